@@ -1,0 +1,26 @@
+cmake_minimum_required(VERSION 3.25)
+project(ingot VERSION 0.1.0 LANGUAGES CXX)
+
+if(PROJECT_SOURCE_DIR STREQUAL PROJECT_BINARY_DIR)
+  message(FATAL_ERROR "Build outside the source tree, for example: cmake --preset release")
+endif()
+
+option(INGOT_BUILD_CLI "Build the ingot command" ${PROJECT_IS_TOP_LEVEL})
+option(INGOT_BUILD_TESTS "Build the tests and examples (needs GoogleTest)" OFF)
+option(INGOT_BUILD_BENCHMARKS "Build the kernel benchmarks (needs Google Benchmark and OpenBLAS)" OFF)
+set(INGOT_SANITIZE "" CACHE STRING "Sanitizers, as for -fsanitize=")
+
+include(cmake/Options.cmake)
+
+add_subdirectory(src)
+if(INGOT_BUILD_CLI OR INGOT_BUILD_TESTS)
+  add_subdirectory(cli)
+endif()
+if(INGOT_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(examples)
+  add_subdirectory(tests)
+endif()
+if(INGOT_BUILD_BENCHMARKS)
+  add_subdirectory(bench)
+endif()

@@ -1,0 +1,104 @@
+// Times workloads by the method of bench/peers.py, and prints the same keys.
+
+#include <algorithm>
+#include <chrono>
+#include <nlohmann/json.hpp>
+
+#include "commands.h"
+#include "ingot/base/format.h"
+#include "ingot/base/system.h"
+#include "workloads.h"
+
+namespace ingot::cli {
+namespace {
+
+using Json = nlohmann::ordered_json;
+using Clock = std::chrono::steady_clock;
+
+double milliseconds_since(Clock::time_point start) {
+  return std::chrono::duration<double, std::milli>(Clock::now() - start).count();
+}
+
+const Workload& find_workload(const std::string& name) {
+  const auto found = std::ranges::find(workloads(), name, &Workload::name);
+  if (found != workloads().end()) return *found;
+  throw InputError(fmt::format("There is no workload named '{}'.", printable(name)),
+                   fmt::format("Choose from: {}.",
+                               join(workloads(), ", ", [](const Workload& w) { return w.name; })));
+}
+
+void time_steps(const Workload& workload, const BenchSettings& settings, bool json) {
+  const Tensors batch = workload.batch();
+  Clock::time_point start = Clock::now();
+  const Function function = workload.build(nn::Weights().training(), settings.device);
+  const auto step = [&] { return function.call(batch)[0].item<double>(); };
+  step();
+  const double first = milliseconds_since(start);
+  for (int i = 0; i < 5; ++i) step();
+
+  std::vector<double> times;
+  for (start = Clock::now();
+       times.size() < 10 || milliseconds_since(start) < 1e3 * settings.seconds;) {
+    const Clock::time_point before = Clock::now();
+    step();
+    times.push_back(milliseconds_since(before));
+  }
+  std::ranges::sort(times);
+  const double median = times[times.size() / 2];
+  const std::int64_t peak = peak_memory_bytes() >> 20;
+  const Json line = {{"peer", "ingot"},
+                     {"workload", workload.name},
+                     {"device", settings.device.device},
+                     {"step_ms", median},
+                     {"first_step_ms", first},
+                     {"peak_mib", peak},
+                     {"gflop", workload.flops / 1e9},
+                     {"loss", step()}};
+  fmt::print(
+      "{}\n",
+      json ? line.dump()
+           : fmt::format(
+                 "{}: {:.3f} ms a step ({:.0f} GFLOP/s); first step {:.1f} ms; peak memory {} MiB",
+                 workload.name, median, workload.flops / median / 1e6, first, peak));
+}
+
+/// The file holds `weight.0`, `weight.1`, ... and `batch.0`, `batch.1`, ..., as bench/agreement.py
+/// writes them.
+void replay(const Workload& workload, const std::filesystem::path& path,
+            const CompileOptions& device) {
+  const NamedTensors given = load(path);
+  const auto take = [&](std::string_view kind, std::size_t index) {
+    const auto found = given.find(fmt::format("{}.{}", kind, index));
+    if (found == given.end())
+      throw InputError(fmt::format("{}: it has no '{}.{}'.", path.string(), kind, index));
+    return found->second;
+  };
+  const nn::Scope net = nn::Weights().training();
+  const Function step = workload.build(net, device);
+  std::size_t index = 0;
+  for (const auto& [name, weight] : net.parameters()) weight.assign(take("weight", index++));
+  Tensors batch;
+  while (batch.size() < step.inputs().size()) batch.push_back(take("batch", batch.size()));
+  std::vector<double> losses(5);
+  for (double& loss : losses) loss = step.call(batch)[0].item<double>();
+  fmt::print("{}\n", Json{{"workload", workload.name}, {"losses", losses}}.dump());
+}
+
+}  // namespace
+
+void bench(const BenchSettings& settings, bool json) {
+  std::vector<Workload> chosen;
+  for (const std::string& name : settings.workloads) chosen.push_back(find_workload(name));
+  if (chosen.empty()) chosen.assign(workloads().begin(), workloads().end());
+  for (const Workload& workload : chosen) {
+    if (settings.list) {
+      fmt::print("{}\n", workload.name);
+    } else if (settings.replay) {
+      replay(workload, *settings.replay, settings.device);
+    } else {
+      time_steps(workload, settings, json);
+    }
+  }
+}
+
+}  // namespace ingot::cli

@@ -1,0 +1,33 @@
+#pragma once
+
+// The commands. Results go to standard output, and everything else to standard error.
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "ingot/tasks/training.h"
+
+namespace ingot::cli {
+
+struct EvalSettings {
+  std::filesystem::path run;
+  std::filesystem::path data;
+  CompileOptions device;
+};
+
+struct BenchSettings {
+  std::vector<std::string> workloads;
+  double seconds = 2;
+  bool list = false;
+  std::optional<std::filesystem::path> replay;
+  CompileOptions device;
+};
+
+void train(const tasks::TrainSettings& settings, bool json);
+void eval(const EvalSettings& settings, bool json);
+void bench(const BenchSettings& settings, bool json);
+void list_devices(bool json);
+
+}  // namespace ingot::cli

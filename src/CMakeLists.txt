@@ -1,0 +1,30 @@
+function(ingot_library name)
+  set(patterns ${ARGN})
+  list(TRANSFORM patterns REPLACE "(.+)" "ingot/\\1/*.cc")
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${patterns})
+  add_library(${name} STATIC ${sources})
+  target_include_directories(${name} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+  target_compile_features(${name} PUBLIC cxx_std_20)
+  target_link_libraries(${name} PRIVATE fmt::fmt nlohmann_json::nlohmann_json)
+  ingot_target(${name})
+endfunction()
+
+ingot_library(ingot_core base graph ops rewrite autodiff compiler cpu runtime io nn optim)
+add_library(ingot::core ALIAS ingot_core)
+target_link_libraries(ingot_core PRIVATE hwy::hwy Threads::Threads)
+# SSSE3 adds nothing to the scalar fallback's reach, and SVE's vectors cannot be kept in arrays.
+target_compile_definitions(ingot_core PRIVATE
+  "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_AVX3_DL|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")
+# The kernels rely on unrolling and vectorization, and would be too slow to test without them.
+file(GLOB kernels CONFIGURE_DEPENDS ingot/cpu/*.cc)
+set_source_files_properties(${kernels} PROPERTIES COMPILE_OPTIONS $<IF:$<CONFIG:Debug>,-O1,-O3>)
+if(INGOT_SANITIZE)
+  set(sanitizers ", sanitizers ${INGOT_SANITIZE}")
+endif()
+set_source_files_properties(ingot/runtime/devices.cc PROPERTIES COMPILE_DEFINITIONS
+  "INGOT_VERSION=\"${PROJECT_VERSION}\";INGOT_BUILD=\"$<CONFIG>${sanitizers}\";INGOT_COMPILER=\"${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}\"")
+
+find_package(ZLIB REQUIRED)
+ingot_library(ingot data train tasks)
+add_library(ingot::ingot ALIAS ingot)
+target_link_libraries(ingot PUBLIC ingot::core PRIVATE ZLIB::ZLIB)

@@ -1,0 +1,166 @@
+#include "ingot/autodiff/grad.h"
+
+#include <algorithm>
+#include <unordered_set>
+#include <utility>
+
+#include "ingot/graph/elementwise.h"
+#include "ingot/graph/leaves.h"
+#include "ingot/graph/movement.h"
+#include "ingot/graph/primitive.h"
+#include "ingot/graph/walk.h"
+#include "ingot/rewrite/matcher.h"
+
+namespace ingot {
+namespace {
+
+/// One reverse sweep.
+///
+/// Where a node has a stable equivalent, its gradient flows into that and not into its operands.
+/// The user's graph is never rebuilt, so gradients refer to the user's own tensors, and can be
+/// differentiated against any of them again.
+class Sweep {
+ public:
+  Sweep(const Tensors& outputs, const Tensors& wrt, const RewriteSet& stabilizers)
+      : wrt_(wrt), stabilizers_(stabilizers) {
+    std::uint64_t oldest = next_id();
+    for (const Tensor& x : wrt) {
+      if (!is_floating(x.dtype())) continue;
+      active_.insert(x.id());
+      oldest = std::min(oldest, x.id());
+    }
+    const Matcher match(wrt);
+    const Tensors none;
+    order_ = topological_order(outputs, [&](const NodePtr& node) -> const Tensors& {
+      if (node->id <= oldest) return none;
+      const Tensor stable = stabilizers.apply(Tensor(node), match);
+      return stable.defined() ? stable_[node->id] = {stable} : node->operands;
+    });
+    for (const NodePtr& node : order_) {
+      if (!passes_gradient(*node)) continue;
+      for (const Tensor& result : results_of(node)) {
+        if (is_floating(result.dtype())) active_.insert(result.id());
+      }
+    }
+  }
+
+  /// Empty tensors stand for zero, among the seeds and in the result.
+  Tensors run(const Tensors& outputs, const Tensors& seeds) {
+    for (std::size_t i = 0; i < outputs.size(); ++i) send(outputs[i], seeds[i]);
+    for (auto node = order_.rbegin(); node != order_.rend(); ++node) {
+      if (passes_gradient(**node)) step(*node);
+    }
+    return received(wrt_);
+  }
+
+ private:
+  const Tensors& sources(const Node& node) const {
+    const auto found = stable_.find(node.id);
+    return found == stable_.end() ? node.operands : found->second;
+  }
+
+  bool is_active(const Tensor& x) const { return active_.contains(x.id()); }
+
+  bool passes_gradient(const Node& node) const {
+    return primitive(node.op).gradient != nullptr &&
+           std::ranges::any_of(sources(node), [&](const Tensor& x) { return is_active(x); });
+  }
+
+  void send(const Tensor& target, const Tensor& gradient) {
+    if (!gradient.defined() || !is_active(target)) return;
+    Tensor& total = gradients_[target.id()];
+    // The reshape only matters where two sizes are equal by a guard and not by proof.
+    total = total.defined() ? total + gradient : reshape(gradient, target.shape());
+  }
+
+  Tensors received(const Tensors& tensors) const {
+    Tensors result;
+    for (const Tensor& x : tensors) {
+      const auto found = gradients_.find(x.id());
+      result.push_back(found == gradients_.end() ? Tensor() : found->second);
+    }
+    return result;
+  }
+
+  void step(const NodePtr& node) {
+    Backward backward{node->operands, node->attributes, results_of(node), {}, {}, {}};
+    backward.seeds = received(backward.results);
+    if (std::ranges::none_of(backward.seeds, &Tensor::defined)) return;
+    const SiteScope scope(node->site);
+    if (stable_.contains(node->id)) {
+      send(sources(*node)[0], backward.g());
+      return;
+    }
+    for (const Tensor& x : node->operands) backward.wanted.push_back(is_active(x));
+    backward.pullback = [&](const Tensors& outputs, const Tensors& seeds, const Tensors& wrt) {
+      return Sweep(outputs, wrt, stabilizers_).run(outputs, seeds);
+    };
+    const Tensors gradients = primitive(node->op).gradient(backward);
+    for (std::size_t i = 0; i < gradients.size(); ++i) send(node->operands[i], gradients[i]);
+  }
+
+  const Tensors& wrt_;
+  const RewriteSet& stabilizers_;
+  std::vector<NodePtr> order_;
+  ById<Tensors> stable_;
+  std::unordered_set<std::uint64_t> active_;  // tensors through which a gradient can reach `wrt_`
+  ById<Tensor> gradients_;
+};
+
+void check_targets(std::string_view function, const Tensors& outputs, const Tensors& wrt,
+                   bool allow_unused) {
+  std::unordered_set<const Node*> used;
+  if (!allow_unused) {
+    for (const NodePtr& node : topological_order(outputs)) used.insert(node.get());
+  }
+  for (std::size_t i = 0; i < wrt.size(); ++i) {
+    const std::string& name = wrt[i].node().attributes.text;
+    const auto which = [&] {
+      return fmt::format("tensor {}{}", i, name.empty() ? "" : " ('" + name + "')");
+    };
+    if (!is_floating(wrt[i].dtype())) {
+      fail("{}: {} is {}, and only floats have gradients.", function, which(), wrt[i].dtype());
+    }
+    if (!allow_unused && !used.contains(&wrt[i].node())) {
+      throw Error(fmt::format("{}: the cost was not built from {}.", function, which()),
+                  "To get zeros for it, set allow_unused.");
+    }
+  }
+}
+
+Tensors pull_back(std::string_view function, const Tensors& outputs, const Tensors& seeds,
+                  const Tensors& wrt, const GradOptions& options) {
+  check_targets(function, outputs, wrt, options.allow_unused);
+  const RewriteSet stabilizers(stabilizing_rewrites(), options.rewrites);
+  Tensors gradients = Sweep(outputs, wrt, stabilizers).run(outputs, seeds);
+  for (std::size_t i = 0; i < wrt.size(); ++i) {
+    if (!gradients[i].defined()) gradients[i] = zeros_like(wrt[i]);
+  }
+  return gradients;
+}
+
+}  // namespace
+
+Tensors grad(const Operand& cost, const Tensors& wrt, const GradOptions& options) {
+  if (cost.size() != 1 || !is_floating(cost.dtype())) {
+    throw Error(
+        fmt::format("grad: the cost must be one float, but is {}.", to_string(type_of(cost))),
+        cost.size() != 1 ? "Reduce it with sum() or mean()." : "");
+  }
+  return pull_back("grad", {cost}, {ones_like(cost)}, wrt, options);
+}
+
+Tensors vjp(const Tensors& outputs, const Tensors& seeds, const Tensors& wrt,
+            const GradOptions& options, const Site& site) {
+  const SiteScope scope(site);
+  if (outputs.size() != seeds.size()) {
+    fail("vjp: there are {} outputs but {} seeds.", outputs.size(), seeds.size());
+  }
+  Tensors fitted;
+  for (std::size_t i = 0; i < seeds.size(); ++i) {
+    fitted.push_back(broadcast_to(astype(seeds[i], outputs[i].dtype()), outputs[i].shape()));
+  }
+  return pull_back("vjp", outputs, fitted, wrt, options);
+}
+
+}  // namespace ingot

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <concepts>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+namespace ingot {
+
+/// The value of each named dimension in one call.
+using Sizes = std::map<std::string, std::int64_t, std::less<>>;
+
+/// A size: an integer expression of named dimensions, such as `2 * batch + 1`.
+///
+/// It is kept as a canonical polynomial, so `==` is true when two sizes are provably equal. When it
+/// is false they may still be equal in some call. A named dimension is never negative.
+class Dim {
+ public:
+  Dim() = default;
+  template <std::integral T>
+  Dim(T value) : constant_(static_cast<std::int64_t>(value)) {}
+  Dim(const char* name) : Dim(std::string(name)) {}
+  Dim(const std::string& name);
+
+  bool is_constant() const { return terms_ == nullptr; }
+  /// The value of a constant. Throws for anything else.
+  std::int64_t value() const { return is_constant() ? constant_ : evaluate({}); }
+  std::int64_t evaluate(const Sizes& sizes) const;
+  /// The name, if this is one named dimension and nothing more.
+  std::optional<std::string> name() const;
+  /// Adds every name that the expression mentions.
+  void collect_names(std::set<std::string>& names) const;
+  /// True if no values of the named dimensions make it negative.
+  bool never_negative() const;
+
+  friend bool operator==(const Dim& a, const Dim& b);
+  friend Dim operator+(const Dim& a, const Dim& b);
+  friend Dim operator*(const Dim& a, const Dim& b);
+  friend Dim operator-(const Dim& a, const Dim& b) { return a + b * -1; }
+  friend Dim operator-(const Dim& a) { return a * -1; }
+  /// Rounds toward minus infinity. A divisor that turns out to be 0 in a call gives 0.
+  friend Dim operator/(const Dim& a, const Dim& b);
+  friend Dim min(const Dim& a, const Dim& b);
+  friend Dim max(const Dim& a, const Dim& b);
+  friend std::string to_string(const Dim& dim);
+
+ private:
+  struct Atom;
+  struct Term;
+  explicit Dim(Atom atom);
+  static Dim sum(std::vector<Term> terms);
+  std::vector<Term> terms() const;
+
+  std::int64_t constant_ = 0;
+  std::shared_ptr<const std::vector<Term>> terms_;
+};
+
+using Shape = std::vector<Dim>;
+
+/// "[batch, 784]".
+std::string to_string(const Shape& shape);
+
+/// The number of elements.
+Dim product(const Shape& shape);
+
+std::vector<std::int64_t> evaluate(const Shape& shape, const Sizes& sizes);
+
+}  // namespace ingot

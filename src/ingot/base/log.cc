@@ -1,0 +1,56 @@
+#include "ingot/base/log.h"
+
+#include <algorithm>
+#include <array>
+#include <cstdio>
+#include <mutex>
+#include <utility>
+
+#include "ingot/base/format.h"
+#include "ingot/base/system.h"
+
+namespace ingot {
+namespace {
+
+constexpr std::array<std::string_view, 5> kLevels = {"debug", "info", "warning", "error", "off"};
+
+std::mutex sink_mutex;
+
+LogSink& current_sink() {
+  static LogSink sink = [](LogLevel level, std::string_view message) {
+    fmt::print(stderr, "ingot {}: {}\n", kLevels[static_cast<int>(level)], message);
+  };
+  return sink;
+}
+
+int lowest_level() {
+  const std::string name = environment("INGOT_LOG").value_or("info");
+  const auto* found = std::ranges::find(kLevels, name);
+  if (found == kLevels.end()) {
+    throw InputError(fmt::format("INGOT_LOG is '{}', which is not a level.", printable(name)),
+                     fmt::format("Choose from: {}.", join(kLevels)));
+  }
+  return static_cast<int>(found - kLevels.begin());
+}
+
+}  // namespace
+
+LogSink set_log_sink(LogSink sink) {
+  const std::scoped_lock lock(sink_mutex);
+  return std::exchange(current_sink(), std::move(sink));
+}
+
+bool log_enabled(LogLevel level) {
+  static const int lowest = lowest_level();
+  return static_cast<int>(level) >= lowest;
+}
+
+void log_message(LogLevel level, std::string_view message) {
+  if (!log_enabled(level)) return;
+  std::unique_lock lock(sink_mutex);
+  const LogSink sink = current_sink();
+  lock.unlock();  // a sink may log, or take locks of its own
+  if (sink) sink(level, message);
+}
+
+}  // namespace ingot

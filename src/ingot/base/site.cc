@@ -1,0 +1,54 @@
+#include "ingot/base/site.h"
+
+#include <fmt/core.h>
+
+#include <string_view>
+#include <utility>
+
+namespace ingot {
+namespace {
+
+thread_local Site current_site;
+
+bool is_library_source(std::string_view file) {
+  constexpr std::string_view kThisFile = __FILE__;
+  return file.starts_with(kThisFile.substr(0, kThisFile.rfind("base/")));
+}
+
+/// "classifier" from "ingot::Tensor classifier(const ingot::Tensor&)".
+std::string bare_name(std::string_view signature) {
+  signature = signature.substr(0, signature.find('('));
+  return std::string(signature.substr(signature.find_last_of(" :") + 1));
+}
+
+}  // namespace
+
+Site::Site(std::source_location location) {
+  if (!is_library_source(location.file_name())) location_ = location;
+}
+
+const Site& Site::current() { return current_site; }
+
+std::vector<Frame> Site::frames() const {
+  if (trace_) return trace_->frames();
+  if (!known()) return {};
+  return {{location_.file_name(), static_cast<int>(location_.line()),
+           bare_name(location_.function_name())}};
+}
+
+std::string to_string(const Site& site) {
+  const std::vector<Frame> frames = site.frames();
+  if (frames.empty()) return "";
+  const std::string& file = frames[0].file;
+  return fmt::format("{}:{}", file.substr(file.rfind('/') + 1), frames[0].line);
+}
+
+SiteScope::SiteScope(const Site& site) : active_(site.known()) {
+  if (active_) previous_ = std::exchange(current_site, site);
+}
+
+SiteScope::~SiteScope() {
+  if (active_) current_site = std::move(previous_);
+}
+
+}  // namespace ingot

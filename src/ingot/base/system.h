@@ -1,0 +1,39 @@
+#pragma once
+
+// The few calls to the operating system.
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace ingot {
+
+/// The value of an environment variable that is set and not empty.
+std::optional<std::string> environment(const char* name);
+
+/// The cores that this process may use, given its affinity and its control groups' quotas.
+int available_cores();
+
+/// The whole cores that the tightest CPU quota allows, if any group of this process has one.
+/// `root` is the file system's root.
+std::optional<int> cgroup_core_limit(const std::filesystem::path& root);
+
+/// The most memory that this process has held at once.
+std::int64_t peak_memory_bytes();
+
+/// Asks for huge pages under a large block, which makes first touches several times cheaper.
+void prefer_huge_pages(void* start, std::int64_t bytes);
+
+/// A whole file. Throws an `InputError` with the path and the system's reason.
+std::string read_file(const std::filesystem::path& path);
+
+/// Why this process may not write to `path`, if it may not.
+std::error_code check_writable(const std::filesystem::path& path);
+
+/// Writes a new file, syncs it and renames it to `path`: a reader, or a crash,
+/// sees the old file or the new one.
+void write_file(const std::filesystem::path& path, std::string_view content);
+
+}  // namespace ingot

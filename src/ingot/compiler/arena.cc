@@ -1,0 +1,137 @@
+#include "ingot/compiler/arena.h"
+
+#include <map>
+#include <set>
+
+#include "ingot/compiler/passes.h"
+
+namespace ingot {
+namespace {
+
+/// A best-fit allocator over a range that grows at its end.
+class Space {
+ public:
+  Extent take(std::int64_t bytes) {
+    bytes = round_up(bytes, kAlignment);
+    if (bytes == 0) return {};
+    const auto fit = by_size_.lower_bound({bytes, 0});
+    if (fit == by_size_.end()) {
+      const std::int64_t offset = claim_gap_before(end_);
+      end_ = offset + bytes;
+      return {offset, bytes};
+    }
+    const auto [room, offset] = *fit;
+    remove_gap(offset);
+    if (room > bytes) add_gap(offset + bytes, room - bytes);
+    return {offset, bytes};
+  }
+
+  void release(const Extent& extent) {
+    if (extent.bytes == 0) return;
+    const std::int64_t begin = claim_gap_before(extent.offset);
+    std::int64_t end = extent.offset + extent.bytes;
+    if (by_offset_.contains(end)) end += remove_gap(end);
+    add_gap(begin, end - begin);
+  }
+
+  std::int64_t end() const { return end_; }
+
+ private:
+  void add_gap(std::int64_t offset, std::int64_t bytes) {
+    by_offset_[offset] = bytes;
+    by_size_.emplace(bytes, offset);
+  }
+
+  std::int64_t remove_gap(std::int64_t offset) {
+    const std::int64_t bytes = by_offset_.extract(offset).mapped();
+    by_size_.erase({bytes, offset});
+    return bytes;
+  }
+
+  /// Removes the gap that ends at `offset`, if there is one, and returns where it began.
+  std::int64_t claim_gap_before(std::int64_t offset) {
+    const auto after = by_offset_.lower_bound(offset);
+    if (after == by_offset_.begin()) return offset;
+    const auto [begin, bytes] = *std::prev(after);
+    return begin + bytes == offset ? offset - remove_gap(begin) : offset;
+  }
+
+  std::map<std::int64_t, std::int64_t> by_offset_;
+  std::set<std::pair<std::int64_t, std::int64_t>> by_size_;
+  std::int64_t end_ = 0;
+};
+
+/// For each buffer, the last step that touches it.
+std::vector<std::size_t> last_uses(const Plan& plan) {
+  std::vector<std::size_t> last(plan.buffers.size());
+  for (std::size_t i = 0; i < plan.steps.size(); ++i) {
+    for (const View& view : plan.steps[i].operands) last[view.buffer] = i;
+    for (const View& view : plan.steps[i].results) last[view.buffer] = i;
+  }
+  return last;
+}
+
+bool is_temporary(const Plan& plan, const View& view) {
+  return plan.buffers[view.buffer].role == Buffer::Role::temporary;
+}
+
+Dim bytes_of(const Buffer& buffer) {
+  return product(buffer.type.shape) * size_of(buffer.type.dtype);
+}
+
+}  // namespace
+
+void reuse_buffers(Plan& plan) {
+  const std::vector<std::size_t> last = last_uses(plan);
+  std::vector<bool> given(plan.buffers.size());
+  for (std::size_t i = 0; i < plan.steps.size(); ++i) {
+    const Step& step = plan.steps[i];
+    for (int r = 0; r < std::ssize(step.results); ++r) {
+      const View& result = step.results[r];
+      Buffer& buffer = plan.buffers[result.buffer];
+      if (!is_temporary(plan, result) || result != View::whole(result.buffer, buffer.type))
+        continue;
+      for (const View& view : step.operands) {
+        if (is_temporary(plan, view) && last[view.buffer] == i && !given[view.buffer] &&
+            bytes_of(plan.buffers[view.buffer]) == bytes_of(buffer) &&
+            step.can_overwrite(view.buffer, r)) {
+          buffer.reuses = view.buffer;
+          given[view.buffer] = true;
+          break;
+        }
+      }
+    }
+  }
+}
+
+ArenaLayout place(const Plan& plan, const Sizes& sizes, std::span<const std::int64_t> workspaces) {
+  const std::vector<std::size_t> last = last_uses(plan);
+  ArenaLayout layout{std::vector<Extent>(plan.buffers.size()), {}, 0};
+  std::vector<bool> holds(plan.buffers.size());
+  Space space;
+  for (std::size_t i = 0; i < plan.steps.size(); ++i) {
+    const Step& step = plan.steps[i];
+    for (const View& view : step.results) {
+      if (!is_temporary(plan, view) || holds[view.buffer]) continue;
+      const Buffer& buffer = plan.buffers[view.buffer];
+      if (buffer.reuses >= 0) holds[buffer.reuses] = false;
+      holds[view.buffer] = true;
+      layout.buffers[view.buffer] = buffer.reuses >= 0
+                                        ? layout.buffers[buffer.reuses]
+                                        : space.take(bytes_of(buffer).evaluate(sizes));
+    }
+    layout.workspaces.push_back(space.take(workspaces[i]));
+    space.release(layout.workspaces.back());
+    for (const std::vector<View>* views : {&step.operands, &step.results}) {
+      for (const View& view : *views) {
+        if (!holds[view.buffer] || last[view.buffer] != i) continue;
+        holds[view.buffer] = false;
+        space.release(layout.buffers[view.buffer]);
+      }
+    }
+  }
+  layout.bytes = space.end();
+  return layout;
+}
+
+}  // namespace ingot

@@ -1,0 +1,55 @@
+#include <algorithm>
+#include <unordered_set>
+
+#include "ingot/compiler/passes.h"
+#include "ingot/graph/leaves.h"
+#include "ingot/graph/primitive.h"
+#include "ingot/graph/walk.h"
+
+namespace ingot {
+namespace {
+
+/// A larger value would be held for the life of the function, and is better computed in passing.
+constexpr std::int64_t kMostElements = 1 << 20;
+
+bool is_small(const Type& type) {
+  const Dim count = product(type.shape);
+  return count.is_constant() && count.value() <= kMostElements;
+}
+
+}  // namespace
+
+Tensors fold(const Tensors& results) {
+  std::unordered_set<const Node*> fixed;
+  const auto is_fixed = [&](const Tensor& x) { return fixed.contains(&x.node()); };
+
+  Tensors frontier;
+  const auto consider = [&](Tensor x) {
+    if (!is_fixed(x)) return;
+    while (kind_of(x.node()) == Kind::view) x = Tensor(x.node().operands[0]);
+    if (x.node().op != Op::data && x.node().op != Op::constant) frontier.push_back(x);
+  };
+  for (const NodePtr& node : topological_order(results)) {
+    const bool known_now = (kind_of(*node) != Kind::leaf || node->op == Op::data) &&
+                           node->attributes.bodies.empty() && !primitive(node->op).can_fail &&
+                           std::ranges::all_of(node->attributes.dims, &Dim::is_constant) &&
+                           std::ranges::all_of(node->results, is_small);
+    if (known_now && std::ranges::all_of(node->operands, is_fixed)) {
+      fixed.insert(node.get());
+    } else {
+      std::ranges::for_each(node->operands, consider);
+    }
+  }
+  std::ranges::for_each(results, consider);
+  if (frontier.empty()) return results;
+
+  const Tensors values = evaluate(frontier);
+  ById<Tensor> replacements;
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    const Tensor& value = values[i];
+    replacements[frontier[i].id()] = value.size() == 1 ? full_like(value, value.scalar()) : value;
+  }
+  return substitute(results, std::move(replacements));
+}
+
+}  // namespace ingot

@@ -1,0 +1,109 @@
+// Fusion, in one sweep from the results back to the leaves.
+//
+// A group runs where its last node stood. A node may therefore join the earliest group that reads
+// it: every other reader comes later still, so groups can never form a cycle. Nothing is computed
+// twice.
+
+#include <algorithm>
+#include <limits>
+
+#include "ingot/compiler/passes.h"
+#include "ingot/graph/primitive.h"
+#include "ingot/graph/walk.h"
+
+namespace ingot {
+namespace {
+
+/// Bounds a kernel's scratch memory, and the work of lowering it.
+constexpr std::size_t kMostNodes = 96;
+
+/// Who reads a node. Groups are numbered from the last to run, so the earliest has the highest
+/// number.
+struct Readers {
+  int earliest = -1;
+  bool in_place = true;  // the earliest reads element i, and only that, to compute element i
+  bool several = false;  // other groups read it too
+  bool is_result = false;
+  bool is_update = false;
+
+  void add(int group, bool elementwise) {
+    several |= earliest >= 0 && group != earliest;
+    if (group > earliest) in_place = true;
+    if (group >= earliest) in_place &= elementwise;
+    earliest = std::max(earliest, group);
+  }
+
+  /// The readers of a view read what it views.
+  void add_through_view(const Readers& view) {
+    if (view.earliest >= 0) add(view.earliest, false);
+    several |= view.several;
+    is_result |= view.is_result;
+    is_update |= view.is_update;
+  }
+};
+
+Step::Form form_alone(const Node& node) {
+  if (kind_of(node) == Kind::elementwise) return Step::Form::map;
+  return node.op == Op::reduce ? Step::Form::reduce : Step::Form::whole;
+}
+
+bool may_join(const Node& node, const Readers& readers, const Group& group, bool group_updates,
+              const Backend& backend) {
+  if (!readers.in_place || group.nodes.size() >= kMostNodes) return false;
+  // A group that updates a variable runs last, so it must not hold what others wait for.
+  if (readers.several && group_updates) return false;
+  if (group.form == Step::Form::reduce && (readers.several || readers.is_result)) return false;
+  if (kind_of(node) == Kind::elementwise) return true;
+  return group.form == Step::Form::map && backend.absorbs_epilogue(node.op);
+}
+
+}  // namespace
+
+std::vector<Group> fuse(const Tensors& results, std::size_t first_update, bool enabled,
+                        const Backend& backend) {
+  ById<Readers> readers_of;
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    Readers& readers = readers_of[results[i].node().id];
+    readers.is_result = true;
+    readers.is_update |= i >= first_update;
+  }
+
+  std::vector<Group> groups;
+  std::vector<bool> updates;
+  const std::vector<NodePtr> order = topological_order(results);
+  for (auto at = order.rbegin(); at != order.rend(); ++at) {
+    const Node& node = **at;
+    const Kind kind = kind_of(node);
+    if (kind == Kind::leaf || kind == Kind::splat) continue;
+    const Readers readers = readers_of[node.id];
+    if (kind == Kind::view) {
+      readers_of[node.operands[0].node().id].add_through_view(readers);
+      continue;
+    }
+
+    int index = readers.earliest;
+    const bool joins =
+        enabled && index >= 0 && may_join(node, readers, groups[index], updates[index], backend);
+    if (!joins) {
+      index = static_cast<int>(groups.size());
+      groups.push_back({form_alone(node), {}, {}});
+      updates.push_back(readers.is_update);
+    } else if (kind == Kind::whole) {
+      groups[index].form = Step::Form::epilogue;
+    }
+    groups[index].nodes.push_back(*at);
+    groups[index].stored.push_back(!joins || readers.several || readers.is_result);
+    for (const Tensor& x : node.operands) {
+      readers_of[x.node().id].add(index, form_alone(node) != Step::Form::whole);
+    }
+  }
+
+  std::ranges::reverse(groups);
+  for (Group& group : groups) {
+    std::ranges::reverse(group.nodes);
+    std::reverse(group.stored.begin(), group.stored.end());
+  }
+  return groups;
+}
+
+}  // namespace ingot

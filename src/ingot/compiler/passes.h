@@ -1,0 +1,55 @@
+#pragma once
+
+// The passes, one a file. compiler/pipeline.cc gives their order.
+
+#include <vector>
+
+#include "ingot/compiler/backend.h"
+#include "ingot/compiler/plan.h"
+#include "ingot/graph/variable.h"
+#include "ingot/rewrite/rules.h"
+
+namespace ingot {
+
+// From graph to graph. Each takes the results and returns those that replace them.
+
+/// Makes equal subexpressions one.
+Tensors merge(const Tensors& results);
+/// Applies rules until none applies.
+Tensors rewrite(const Tensors& results, const RewriteSet& rules);
+/// Computes now what depends on data and constants alone.
+Tensors fold(const Tensors& results);
+/// Drops the parts of loops that nothing reads.
+Tensors prune(const Tensors& results);
+/// Inserts the copies that strides cannot avoid. Afterwards each result is computed into a buffer
+/// of its own.
+Tensors lay_out(const Tensors& results, const Backend& backend);
+
+/// Throws if `after` is not a sound replacement for `before`. That is a fault in the pass.
+void verify(std::string_view pass, const Graph& before, const Tensors& after);
+
+// From graph to plan.
+
+/// Nodes that run as one step, each after its operands.
+struct Group {
+  Step::Form form;
+  std::vector<NodePtr> nodes;
+  /// For each node, whether anything outside the group reads it.
+  std::vector<bool> stored;
+};
+
+/// Groups the nodes that compute, in an order in which the groups can run. Results from
+/// `first_update` on are new values for variables. Unless `enabled`, each node stands alone.
+std::vector<Group> fuse(const Tensors& results, std::size_t first_update, bool enabled,
+                        const Backend& backend);
+
+/// Gives the groups buffers and formulas. The plans of bodies are left to the caller.
+Plan schedule(const Graph& graph, const std::vector<Group>& groups);
+
+/// Turns the plan's last results into writes to `targets`, after everything else.
+void commit(Plan& plan, const std::vector<Variable>& targets);
+
+/// Lets results take the place of operands that die in their step.
+void reuse_buffers(Plan& plan);
+
+}  // namespace ingot

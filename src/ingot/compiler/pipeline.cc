@@ -1,0 +1,90 @@
+#include "ingot/compiler/pipeline.h"
+
+#include <set>
+
+#include "ingot/base/format.h"
+#include "ingot/base/log.h"
+#include "ingot/compiler/passes.h"
+#include "ingot/graph/primitive.h"
+#include "ingot/graph/walk.h"
+
+namespace ingot {
+namespace {
+
+#ifdef NDEBUG
+constexpr bool kVerify = false;
+#else
+constexpr bool kVerify = true;
+#endif
+
+class Pipeline {
+ public:
+  Pipeline(const Backend& backend, const PlanOptions& options)
+      : backend_(backend),
+        options_(options),
+        simplifiers_(simplifying_rewrites(), options.rewrites),
+        stabilizers_(stabilizing_rewrites(), options.rewrites) {}
+
+  Plan run(Graph graph, const std::vector<Variable>& targets, bool is_body) {
+    const auto after = [&](std::string_view pass, Tensors results) {
+      if (kVerify) verify(pass, graph, results);
+      graph.results = std::move(results);
+      if (log_enabled(LogLevel::debug)) {
+        log_message(LogLevel::debug,
+                    fmt::format("{}: {} nodes", pass, topological_order(graph.results).size()));
+      }
+    };
+    // Rewrites may drop a node, but never the check that its sizes agree.
+    if (!is_body) collect_guards(graph.results);
+    if (options_.optimize) {
+      after("merge", merge(graph.results));
+      after("simplify", rewrite(graph.results, simplifiers_));
+      after("stabilize", rewrite(graph.results, stabilizers_));
+      after("simplify", rewrite(graph.results, simplifiers_));
+      after("merge", merge(graph.results));
+      after("prune", prune(graph.results));
+      // A body may never run, so nothing in it may fail now.
+      if (options_.fold && !is_body) after("fold", fold(graph.results));
+    }
+    after("lay out", lay_out(graph.results, backend_));
+    collect_guards(graph.results);
+
+    const std::size_t first_update = graph.results.size() - targets.size();
+    Plan plan = schedule(graph, fuse(graph.results, first_update, options_.optimize, backend_));
+    for (Step& step : plan.steps) {
+      for (const auto& body : step.node->attributes.bodies)
+        step.bodies.push_back(run(*body, {}, true));
+    }
+    commit(plan, targets);
+    reuse_buffers(plan);
+    if (!is_body) plan.guards = std::move(guards_);
+    return plan;
+  }
+
+ private:
+  void collect_guards(const Tensors& results) {
+    for_each_node(results, [&](const Node& node) {
+      for (const Guard& guard : node.guards) {
+        if (known_.emplace(guard.relation, to_string(guard.right - guard.left)).second) {
+          guards_.push_back(guard);
+        }
+      }
+    });
+  }
+
+  const Backend& backend_;
+  const PlanOptions& options_;
+  RewriteSet simplifiers_;
+  RewriteSet stabilizers_;
+  std::vector<Guard> guards_;
+  std::set<std::pair<Guard::Relation, std::string>> known_;
+};
+
+}  // namespace
+
+Plan make_plan(const Graph& graph, const std::vector<Variable>& targets, const Backend& backend,
+               const PlanOptions& options) {
+  return Pipeline(backend, options).run(graph, targets, false);
+}
+
+}  // namespace ingot

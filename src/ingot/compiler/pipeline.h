@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "ingot/compiler/backend.h"
+#include "ingot/compiler/plan.h"
+#include "ingot/graph/variable.h"
+#include "ingot/rewrite/rules.h"
+
+namespace ingot {
+
+struct PlanOptions {
+  /// If false, the graph runs as written, one node to a step.
+  bool optimize = true;
+  /// Whether constant folding may call `evaluate`. It is off for `evaluate`'s own plans.
+  bool fold = true;
+  RewriteOptions rewrites;
+};
+
+/// The plan for `graph`, whose last results are the new values of `targets`.
+Plan make_plan(const Graph& graph, const std::vector<Variable>& targets, const Backend& backend,
+               const PlanOptions& options);
+
+}  // namespace ingot

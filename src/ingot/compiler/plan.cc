@@ -1,0 +1,48 @@
+#include "ingot/compiler/plan.h"
+
+#include <algorithm>
+
+#include "ingot/graph/primitive.h"
+
+namespace ingot {
+
+bool Step::can_overwrite(int buffer, int result) const {
+  const View& target = results[result];
+  const bool fused = form == Form::map || form == Form::epilogue;
+  const int own = form == Form::epilogue ? static_cast<int>(node->operands.size()) : 0;
+  for (int i = 0; i < std::ssize(operands); ++i) {
+    const View& view = operands[i];
+    if (view.buffer == buffer && !(fused && i >= own && view.dense() && view.offset == 0 &&
+                                   size_of(view.dtype) == size_of(target.dtype))) {
+      return false;
+    }
+  }
+  if (!fused) return true;
+  const auto loads_buffer = [&](int index) {
+    const Instruction& line = formula.code[index];
+    return line.op == Op::input && operands[line.arguments[0]].buffer == buffer;
+  };
+  const auto later = std::span(formula.code).subspan(formula.outputs[result] + 1);
+  return std::ranges::none_of(later, [&](const Instruction& line) {
+    return line.op != Op::input && std::ranges::any_of(line.arguments, loads_buffer);
+  });
+}
+
+int Plan::add_buffer(Buffer::Role role, const Type& type, const Tensor& source) {
+  buffers.push_back({role, type, source});
+  return static_cast<int>(buffers.size()) - 1;
+}
+
+bool Plan::can_fail() const {
+  return std::ranges::any_of(steps, [](const Step& step) {
+    return primitive(step.node->op).can_fail || std::ranges::any_of(step.bodies, &Plan::can_fail);
+  });
+}
+
+Step copy_step(const View& from, const View& to, const NodePtr& node) {
+  const Formula formula{
+      to.shape, {{Op::input, from.dtype, {0}, nullptr}, {Op::copy, to.dtype, {0}, node}}, {1}};
+  return {Step::Form::map, node, {from}, {to}, formula, {}};
+}
+
+}  // namespace ingot

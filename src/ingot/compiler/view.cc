@@ -1,0 +1,82 @@
+#include "ingot/compiler/view.h"
+
+namespace ingot {
+namespace {
+
+/// Splits the old axes into runs that are contiguous among themselves. The reshape is free if each
+/// run becomes a whole number of new axes.
+std::optional<View> reshaped(const View& old, const Shape& shape) {
+  View view = View::whole(old.buffer, {old.dtype, shape});
+  view.offset = old.offset;
+  if (old.dense()) return view;
+
+  auto next = std::ssize(shape) - 1;
+  for (auto axis = std::ssize(old.shape) - 1; axis >= 0;) {
+    if (old.shape[axis] == 1) {
+      --axis;
+      continue;
+    }
+    const Dim stride = old.strides[axis];
+    Dim run = 1;
+    for (; axis >= 0 && (old.shape[axis] == 1 || old.strides[axis] == stride * run); --axis) {
+      run = run * old.shape[axis];
+    }
+    for (Dim covered = 1; covered != run; --next) {
+      if (next < 0) return std::nullopt;
+      view.strides[next] = stride * covered;
+      covered = covered * shape[next];
+    }
+  }
+  return view;
+}
+
+}  // namespace
+
+View View::whole(int buffer, const Type& type) {
+  View view{buffer, type.dtype, type.shape, type.shape, 0};
+  Dim stride = 1;
+  for (auto axis = std::ssize(type.shape) - 1; axis >= 0; --axis) {
+    view.strides[axis] = stride;
+    stride = stride * type.shape[axis];
+  }
+  return view;
+}
+
+bool View::dense() const {
+  Dim stride = 1;
+  for (auto axis = std::ssize(shape) - 1; axis >= 0; --axis) {
+    if (shape[axis] != 1 && strides[axis] != stride) return false;
+    stride = stride * shape[axis];
+  }
+  return true;
+}
+
+View View::sliced(std::int64_t axis, const Dim& start, const Dim& count, std::int64_t step) const {
+  View view = *this;
+  view.offset = offset + start * strides[axis];
+  view.shape[axis] = count;
+  view.strides[axis] = strides[axis] * step;
+  return view;
+}
+
+std::optional<View> apply_view(const Node& node, const View& operand) {
+  const Attributes& attributes = node.attributes;
+  const Shape& shape = node.results[0].shape;
+  if (node.op == Op::reshape) return reshaped(operand, shape);
+  if (node.op == Op::slice) {
+    return operand.sliced(attributes.ints[0], attributes.dims[0], attributes.dims[1],
+                          attributes.ints[1]);
+  }
+  View view{operand.buffer, operand.dtype, shape, Shape(shape.size(), 0), operand.offset};
+  const std::size_t added = shape.size() - operand.shape.size();
+  for (std::size_t axis = 0; axis < operand.shape.size(); ++axis) {
+    if (node.op == Op::transpose) {
+      view.strides[axis] = operand.strides[attributes.ints[axis]];
+    } else if (operand.shape[axis] != 1) {
+      view.strides[added + axis] = operand.strides[axis];
+    }
+  }
+  return view;
+}
+
+}  // namespace ingot

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <optional>
+
+#include "ingot/graph/node.h"
+
+namespace ingot {
+
+/// Where the elements of a tensor lie in a buffer. Offsets and strides count elements.
+struct View {
+  int buffer = -1;
+  DType dtype = float32;
+  Shape shape;
+  Shape strides;
+  Dim offset;
+
+  /// All of a buffer, in row-major order.
+  static View whole(int buffer, const Type& type);
+
+  /// Row-major without gaps, for all sizes.
+  bool dense() const;
+  View sliced(std::int64_t axis, const Dim& start, const Dim& count, std::int64_t step) const;
+
+  bool operator==(const View&) const = default;
+};
+
+/// What a view node makes of its operand's view. Nothing, if strides cannot express it.
+std::optional<View> apply_view(const Node& node, const View& operand);
+
+}  // namespace ingot

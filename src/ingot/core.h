@@ -1,0 +1,28 @@
+#pragma once
+
+// The public interface of the core library: arrays, graphs, layers and optimizers.
+
+#include "ingot/autodiff/grad.h"
+#include "ingot/base/error.h"
+#include "ingot/base/log.h"
+#include "ingot/graph/elementwise.h"
+#include "ingot/graph/leaves.h"
+#include "ingot/graph/movement.h"
+#include "ingot/graph/scan.h"
+#include "ingot/graph/tensor.h"
+#include "ingot/graph/variable.h"
+#include "ingot/io/files.h"
+#include "ingot/nn/initializers.h"
+#include "ingot/nn/layers.h"
+#include "ingot/nn/losses.h"
+#include "ingot/nn/weights.h"
+#include "ingot/ops/activations.h"
+#include "ingot/ops/indexing.h"
+#include "ingot/ops/manipulation.h"
+#include "ingot/ops/products.h"
+#include "ingot/ops/random.h"
+#include "ingot/ops/reduction.h"
+#include "ingot/optim/adam.h"
+#include "ingot/optim/sgd.h"
+#include "ingot/runtime/devices.h"
+#include "ingot/runtime/function.h"

@@ -1,0 +1,101 @@
+// Sums, products, maxima and minima. The order of operations depends on the lengths alone.
+
+#if defined(INGOT_CPU_FOLD_INL_H_) == defined(HWY_TARGET_TOGGLE)
+#ifdef INGOT_CPU_FOLD_INL_H_
+#undef INGOT_CPU_FOLD_INL_H_
+#else
+#define INGOT_CPU_FOLD_INL_H_
+#endif
+
+#include "ingot/cpu/vector-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace ingot::cpu::HWY_NAMESPACE {
+
+template <Op kCombine, class V>
+HWY_INLINE V combine(V a, V b) {
+  if constexpr (kCombine == Op::add) return a + b;
+  if constexpr (kCombine == Op::multiply) return a * b;
+  return kCombine == Op::maximum ? maximum(a, b) : minimum(a, b);
+}
+
+template <Op kCombine, class T>
+constexpr T kIdentity = kCombine == Op::add        ? T{0}
+                        : kCombine == Op::multiply ? T{1}
+                        : kCombine == Op::maximum  ? -kInfinity<T>
+                                                   : kInfinity<T>;
+
+/// The combination of the lanes of `v`.
+template <Op kCombine, class V>
+HWY_INLINE Lane<V> across(V v) {
+#if HWY_TARGET != HWY_SCALAR
+  constexpr hn::DFromV<V> kTag;
+  if constexpr (hn::MaxLanes(kTag) > 1) {
+    const hn::Half<hn::DFromV<V>> half;
+    return across<kCombine>(combine<kCombine>(hn::LowerHalf(half, v), hn::UpperHalf(half, v)));
+  }
+#endif
+  return hn::GetLane(v);
+}
+
+template <Op kCombine, class T>
+HWY_INLINE T fold_row(const T* in, std::int64_t n) {
+  constexpr std::int64_t kN = kLanes<T>;
+  constexpr int kChains = 8;  // enough to hide the latency of each operation
+  Vec<T> total = splat<Vec<T>>(kIdentity<kCombine, T>);
+  std::int64_t i = 0;
+  if (n >= kChains * kN) {
+    Vec<T> chains[kChains];
+    for (int c = 0; c < kChains; ++c) chains[c] = load(in + c * kN);
+    for (i = kChains * kN; i + kChains * kN <= n; i += kChains * kN) {
+      for (int c = 0; c < kChains; ++c)
+        chains[c] = combine<kCombine>(chains[c], load(in + i + c * kN));
+    }
+    for (int c = 0; c < kChains; c += 2)
+      total = combine<kCombine>(total, combine<kCombine>(chains[c], chains[c + 1]));
+  }
+  for (; i + kN <= n; i += kN) total = combine<kCombine>(total, load(in + i));
+  if (i == n) return across<kCombine>(total);
+
+  // The tail is the end of one last whole vector, where there is room for one.
+  const Vec<T> identity = splat<Vec<T>>(kIdentity<kCombine, T>);
+  const Vec<T> tail =
+      n < kN ? load_some(in, n, kIdentity<kCombine, T>)
+             : hn::IfThenElse(hn::FirstN(Tag<T>(), kN - (n - i)), identity, load(in + n - kN));
+  return across<kCombine>(combine<kCombine>(total, tail));
+}
+
+template <Op kCombine, class T>
+void fold_rows(const void* in, std::int64_t stride, std::int64_t rows, std::int64_t n, void* out) {
+  for (std::int64_t row = 0; row < rows; ++row) {
+    static_cast<T*>(out)[row] = fold_row<kCombine>(static_cast<const T*>(in) + row * stride, n);
+  }
+}
+
+template <Op kCombine, class T>
+void fold_into(void* total, const void* in, std::int64_t n) {
+  T* to = static_cast<T*>(total);
+  const T* from = static_cast<const T*>(in);
+  for (; n >= kLanes<T>; n -= kLanes<T>, to += kLanes<T>, from += kLanes<T>) {
+    store(combine<kCombine>(load(to), load(from)), to);
+  }
+  if (n > 0) store_some(combine<kCombine>(load_some(to, n, T{0}), load_some(from, n, T{0})), to, n);
+}
+
+template <Op kCombine, class T>
+constexpr Folder kFolder = {fold_rows<kCombine, T>, fold_into<kCombine, T>};
+
+template <class T>
+Folder folder(Op op) {
+  switch (op) {
+    case Op::add: return kFolder<Op::add, T>;
+    case Op::multiply: return kFolder<Op::multiply, T>;
+    case Op::maximum: return kFolder<Op::maximum, T>;
+    default: return kFolder<Op::minimum, T>;
+  }
+}
+
+}  // namespace ingot::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

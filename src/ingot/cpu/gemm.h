@@ -1,0 +1,49 @@
+#pragma once
+
+// One thread's matrix product: blocking for the caches, around the register tile.
+
+#include <functional>
+
+#include "ingot/cpu/simd.h"
+
+namespace ingot::cpu {
+
+template <class T>
+class Gemm {
+ public:
+  /// Receives a finished, dense block of the product, while that is still in cache.
+  using Finish = std::function<void(std::int64_t row, std::int64_t rows, std::int64_t column,
+                                    std::int64_t columns, const T* block)>;
+
+  /// For products with inner size `k`, and at most `m` rows and `n` columns.
+  Gemm(const Simd& simd, std::int64_t m, std::int64_t n, std::int64_t k);
+
+  std::int64_t scratch_bytes(bool finishing) const;
+  std::int64_t panel_width() const { return kernels_->panel_width; }
+
+  /// c = a * b, or c += a * b.
+  void multiply(Strided<T> a, Strided<T> b, T* c, std::int64_t c_stride, std::int64_t m,
+                std::int64_t n, std::byte* scratch, bool accumulate = false) const;
+  /// Hands a * b to `finish`, block by block.
+  void multiply(Strided<T> a, Strided<T> b, std::int64_t m, std::int64_t n, std::byte* scratch,
+                const Finish& finish) const;
+
+ private:
+  template <class Target, class Done>
+  void multiply_block(Strided<T> a, Strided<T> b, std::int64_t m, std::int64_t n,
+                      std::int64_t c_stride, T* room, bool accumulate, const Target& target,
+                      const Done& done) const;
+  std::int64_t packed_elements() const;
+
+  const MatmulKernels<T>* kernels_;
+  std::int64_t k_;
+  // The sizes of a block. The depth comes from k alone, since it decides the order of the sums.
+  std::int64_t depth_;
+  std::int64_t width_;
+  std::int64_t height_;
+};
+
+extern template class Gemm<float>;
+extern template class Gemm<double>;
+
+}  // namespace ingot::cpu

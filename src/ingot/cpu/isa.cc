@@ -1,0 +1,27 @@
+#include "ingot/cpu/isa.h"
+
+#include "ingot/base/format.h"
+#include "ingot/base/system.h"
+#include "ingot/cpu/simd.h"
+
+namespace ingot::cpu {
+
+std::vector<std::string> instruction_sets() {
+  std::vector<std::string> names;
+  for (const Simd& simd : runnable_simd()) names.emplace_back(simd.name);
+  return names;
+}
+
+const Simd& simd_for(std::string_view name) {
+  const std::string wanted =
+      name.empty() ? environment("INGOT_ISA").value_or("") : std::string(name);
+  for (const Simd& simd : runnable_simd()) {
+    if (wanted.empty() || simd.name == wanted) return simd;
+  }
+  throw InputError(
+      fmt::format("{} is '{}', which this machine cannot run.",
+                  name.empty() ? "INGOT_ISA" : "The instruction set", printable(wanted)),
+      fmt::format("Choose from: {}.", join(instruction_sets())));
+}
+
+}  // namespace ingot::cpu

@@ -1,0 +1,43 @@
+#include "ingot/cpu/kernel.h"
+
+#include "ingot/base/format.h"
+
+namespace ingot::cpu {
+
+void Status::fail(const Node& node, std::int64_t position,
+                  const std::function<std::string()>& cause) {
+  const std::scoped_lock lock(mutex_);
+  if (node_ != nullptr && std::pair(node_->id, position_) <= std::pair(node.id, position)) return;
+  node_ = &node;
+  position_ = position;
+  cause_ = cause();
+  failed_ = true;
+}
+
+void Status::throw_if_failed() const {
+  if (node_ != nullptr) throw Error(cause_, "", node_->site);
+}
+
+Kernel load_kernel(const Step& step, const Machine& machine) {
+  // Most kernels have nothing to prepare before they know their sizes.
+  const auto binding = [&](Task (*bind)(const Step&, const Machine&, const Sizes&)) -> Kernel {
+    return [&step, machine, bind](const Sizes& sizes) { return bind(step, machine, sizes); };
+  };
+  if (step.form == Step::Form::map) return map_kernel(step, machine);
+  switch (step.node->op) {
+    case Op::reduce: return reduce_kernel(step, machine);
+    case Op::matmul: return matmul_kernel(step, machine);
+    case Op::scan: return scan_kernel(step, machine);
+    case Op::softmax:
+    case Op::log_softmax:
+    case Op::logsumexp: return binding(softmax_task);
+    case Op::argmax: return binding(argmax_task);
+    case Op::iota: return binding(iota_task);
+    case Op::gather: return binding(gather_task);
+    case Op::scatter_add: return binding(scatter_task);
+    case Op::random: return binding(random_task);
+    default: fail("{}: the CPU has no kernel for it.", to_string(step.node->op));
+  }
+}
+
+}  // namespace ingot::cpu

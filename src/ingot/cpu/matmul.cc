@@ -1,0 +1,147 @@
+// The matmul kernel: batches, the threads' shares, and the epilogue.
+
+#include <limits>
+#include <optional>
+
+#include "ingot/base/memory.h"
+#include "ingot/cpu/evaluator.h"
+#include "ingot/cpu/gemm.h"
+
+namespace ingot::cpu {
+namespace {
+
+/// Threads divide the batch, then the rows, then the columns.
+struct Grid {
+  std::int64_t batches = 1;
+  std::int64_t rows = 1;
+  std::int64_t columns = 1;
+};
+
+template <class T>
+class Matmul {
+ public:
+  Matmul(const Step& step, const Machine& machine, const Sizes& sizes,
+         std::optional<BoundFormula> epilogue)
+      : a_(step.operands[0], sizes),
+        b_(step.operands[1], sizes),
+        c_(step.results[0], sizes),
+        epilogue_(std::move(epilogue)),
+        k_(step.operands[0].shape.back().evaluate(sizes)),
+        n_(step.operands[1].shape.back().evaluate(sizes)),
+        all_rows_(product(step.node->results[0].shape).evaluate(sizes) / n_),
+        b_shared_(step.operands[1].shape.size() == 2),
+        // A batch that shares its right operand is one tall matrix, as far as its rows are evenly
+        // spaced.
+        m_(b_shared_ ? std::min(all_rows_, a_.run_from(0))
+                     : step.operands[0].shape.rbegin()[1].evaluate(sizes)),
+        threads_(machine.threads),
+        gemm_(*machine.simd, m_, n_, k_),
+        grid_(best_grid(threads_)) {}
+
+  Task task() const {
+    const double cycles = static_cast<double>(all_rows_ * n_ * k_) / 16 +
+                          static_cast<double>(n_ * k_) / 4 + (epilogue_ ? epilogue_->cycles() : 0);
+    return {[*this](const Context& context) { run(context); }, worth_sharing(cycles), 0,
+            gemm_scratch() + (epilogue_ ? epilogue_->scratch_bytes() : 0)};
+  }
+
+ private:
+  std::int64_t gemm_scratch() const {
+    return round_up(gemm_.scratch_bytes(epilogue_.has_value()), kAlignment);
+  }
+
+  std::int64_t column_grain(std::int64_t parts) const {
+    return n_ % (parts * kBlock) == 0 || n_ > 8 * parts * kBlock ? kBlock : gemm_.panel_width();
+  }
+
+  /// The grid whose largest share is cheapest: its multiply-adds, its packing of B and its reading
+  /// of A, in sixteenths of a cycle for each step along k.
+  Grid best_grid(std::int64_t threads) const {
+    Grid best;
+    std::int64_t least = std::numeric_limits<std::int64_t>::max();
+    const std::int64_t batches = all_rows_ / m_;
+    for (std::int64_t b = std::min(threads, batches); b >= 1; --b) {
+      for (std::int64_t r = 1; b * r <= threads; ++r) {
+        const std::int64_t c = threads / (b * r);
+        const std::int64_t rows = ceil_div(m_, r);
+        const std::int64_t columns = round_up(ceil_div(n_, c), column_grain(c));
+        const std::int64_t packing = b_.column_stride == 1 ? 3 : 6;
+        const std::int64_t cost =
+            ceil_div(batches, b) * (rows * columns + packing * columns + 2 * rows);
+        if (cost < least) {
+          least = cost;
+          best = {b, r, c};
+        }
+      }
+    }
+    return best;
+  }
+
+  void run(const Context& context) const {
+    const Worker& worker = context.worker;
+    const Grid grid = worker.count == threads_ ? grid_
+                      : worker.count == 1      ? Grid()
+                                               : best_grid(worker.count);
+    if (worker.index >= grid.batches * grid.rows * grid.columns) return;
+    const Range batches =
+        part_of(all_rows_ / m_, worker.index / (grid.rows * grid.columns), grid.batches);
+    const Range rows = part_of(m_, worker.index / grid.columns % grid.rows, grid.rows);
+    const Range columns =
+        part_of(n_, worker.index % grid.columns, grid.columns, column_grain(grid.columns));
+
+    std::optional<Evaluator> evaluator;
+    if (epilogue_) evaluator.emplace(*epilogue_, context, context.scratch + gemm_scratch());
+    for (std::int64_t batch = batches.begin; batch < batches.end; ++batch) {
+      const std::int64_t top = batch * m_ + rows.begin;
+      const Strided<T> a{context.at<T>(a_.place) + a_.offset(top, 0), a_.row_stride(),
+                         a_.column_stride};
+      const Strided<T> b{
+          context.at<T>(b_.place) + b_.offset(b_shared_ ? 0 : batch * k_, columns.begin),
+          b_.row_stride(), b_.column_stride};
+      if (!evaluator) {
+        gemm_.multiply(a, b, context.at<T>(c_) + top * n_ + columns.begin, n_, rows.size(),
+                       columns.size(), context.scratch);
+        continue;
+      }
+      const auto finish = [&](std::int64_t row, std::int64_t height, std::int64_t column,
+                              std::int64_t width, const T* block) {
+        evaluator->sweep({top + row, height, columns.begin + column, width},
+                         reinterpret_cast<const std::byte*>(block));
+      };
+      gemm_.multiply(a, b, rows.size(), columns.size(), context.scratch, std::cref(finish));
+    }
+  }
+
+  MatrixView a_;
+  MatrixView b_;
+  Place c_;
+  std::optional<BoundFormula> epilogue_;
+  std::int64_t k_;
+  std::int64_t n_;
+  std::int64_t all_rows_;
+  bool b_shared_;
+  std::int64_t m_;
+  int threads_;
+  Gemm<T> gemm_;
+  Grid grid_;
+};
+
+}  // namespace
+
+Kernel matmul_kernel(const Step& step, const Machine& machine) {
+  std::shared_ptr<const Bytecode> bytecode;
+  if (step.form == Step::Form::epilogue)
+    bytecode = std::make_shared<Bytecode>(make_bytecode(step, *machine.simd));
+  return [&step, machine, bytecode](const Sizes& sizes) -> Task {
+    const Type& type = step.node->results[0];
+    if (product(type.shape).evaluate(sizes) == 0) return {};
+    std::optional<BoundFormula> epilogue;
+    const int last = static_cast<int>(type.shape.size()) - 1;
+    if (bytecode)
+      epilogue.emplace(bytecode, step, *machine.simd, sizes, AxisSplit{first_axes(last), {last}});
+    return type.dtype == float32 ? Matmul<float>(step, machine, sizes, epilogue).task()
+                                 : Matmul<double>(step, machine, sizes, epilogue).task();
+  };
+}
+
+}  // namespace ingot::cpu

@@ -1,0 +1,129 @@
+// Elementwise ops, one element at a time.
+
+#include "ingot/cpu/scalar.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "ingot/base/format.h"
+
+namespace ingot::cpu {
+namespace {
+
+using Int = std::int64_t;
+
+/// The `Map` that applies `F`, a lambda of one, two or three values.
+template <class T, class F>
+Map each(F /*function*/) {
+  return [](const void* const* in, void* out, std::int64_t n) {
+    const auto operand = [&](int index) { return static_cast<const T*>(in[index]); };
+    T* const y = static_cast<T*>(out);
+    for (std::int64_t i = 0; i < n; ++i) {
+      if constexpr (std::invocable<F, T>) {
+        y[i] = static_cast<T>(F()(operand(0)[i]));
+      } else if constexpr (std::invocable<F, T, T>) {
+        y[i] = static_cast<T>(F()(operand(0)[i], operand(1)[i]));
+      } else {
+        y[i] = static_cast<T>(F()(operand(0)[i], operand(1)[i], operand(2)[i]));
+      }
+    }
+  };
+}
+
+/// Unsigned arithmetic wraps, where signed overflow would be undefined.
+std::uint64_t wrapping(Int x) { return static_cast<std::uint64_t>(x); }
+
+/// A negative exponent gives the integer part of the true result.
+Int integer_power(Int base, Int exponent) {
+  if (exponent < 0 && base != 1 && base != -1) return 0;
+  std::uint64_t result = 1;
+  std::uint64_t square = wrapping(base);
+  for (std::uint64_t bits = wrapping(exponent); bits != 0; bits >>= 1, square *= square) {
+    if ((bits & 1) != 0) result *= square;
+  }
+  return static_cast<Int>(result);
+}
+
+constexpr auto kAdd = [](Int a, Int b) { return wrapping(a) + wrapping(b); };
+constexpr auto kMultiply = [](Int a, Int b) { return wrapping(a) * wrapping(b); };
+constexpr auto kMaximum = [](Int a, Int b) { return std::max(a, b); };
+constexpr auto kMinimum = [](Int a, Int b) { return std::min(a, b); };
+
+Map integer_map(Op op) {
+  switch (op) {
+    case Op::copy: return each<Int>([](Int x) { return x; });
+    case Op::negative: return each<Int>([](Int x) { return -wrapping(x); });
+    case Op::abs: return each<Int>([](Int x) { return x < 0 ? -wrapping(x) : wrapping(x); });
+    case Op::sign: return each<Int>([](Int x) { return std::clamp<Int>(x, -1, 1); });
+    case Op::relu: return each<Int>([](Int x) { return std::max<Int>(x, 0); });
+    case Op::add: return each<Int>(kAdd);
+    case Op::subtract: return each<Int>([](Int a, Int b) { return wrapping(a) - wrapping(b); });
+    case Op::multiply: return each<Int>(kMultiply);
+    case Op::pow: return each<Int>([](Int a, Int b) { return integer_power(a, b); });
+    case Op::maximum: return each<Int>(kMaximum);
+    case Op::minimum: return each<Int>(kMinimum);
+    case Op::equal: return each<Int>([](Int a, Int b) { return a == b; });
+    case Op::not_equal: return each<Int>([](Int a, Int b) { return a != b; });
+    case Op::less: return each<Int>([](Int a, Int b) { return a < b; });
+    case Op::less_equal: return each<Int>([](Int a, Int b) { return a <= b; });
+    case Op::where:
+      return each<Int>([](Int condition, Int a, Int b) { return condition != 0 ? a : b; });
+    default: return nullptr;
+  }
+}
+
+template <class T>
+Map real_map(Op op) {
+  switch (op) {
+    case Op::floor: return each<T>([](T x) { return std::floor(x); });
+    case Op::ceil: return each<T>([](T x) { return std::ceil(x); });
+    case Op::round: return each<T>([](T x) { return std::rint(x); });
+    case Op::erf: return each<T>([](T x) { return std::erf(x); });
+    case Op::erfc: return each<T>([](T x) { return std::erfc(x); });
+    case Op::sin: return each<T>([](T x) { return std::sin(x); });
+    case Op::cos: return each<T>([](T x) { return std::cos(x); });
+    case Op::pow: return each<T>([](T a, T b) { return std::pow(a, b); });
+    default: return nullptr;
+  }
+}
+
+template <class F>
+Folder folding(F /*combine*/) {
+  return {
+      .rows =
+          [](const void* in, std::int64_t stride, std::int64_t rows, std::int64_t n, void* out) {
+            for (std::int64_t row = 0; row < rows; ++row) {
+              const Int* x = static_cast<const Int*>(in) + row * stride;
+              Int total = x[0];
+              for (std::int64_t i = 1; i < n; ++i) total = static_cast<Int>(F()(total, x[i]));
+              static_cast<Int*>(out)[row] = total;
+            }
+          },
+      .into =
+          [](void* total, const void* in, std::int64_t n) {
+            const void* const operands[] = {total, in};
+            each<Int>(F())(operands, total, n);
+          },
+  };
+}
+
+}  // namespace
+
+Map scalar_map(Op op, DType lane) {
+  const Map map = lane == int64     ? integer_map(op)
+                  : lane == float32 ? real_map<float>(op)
+                                    : real_map<double>(op);
+  if (map == nullptr) fail("{}: the CPU has no kernel for {}.", to_string(op), lane);
+  return map;
+}
+
+Folder integer_folder(Op combine) {
+  switch (combine) {
+    case Op::add: return folding(kAdd);
+    case Op::multiply: return folding(kMultiply);
+    case Op::maximum: return folding(kMaximum);
+    default: return folding(kMinimum);
+  }
+}
+
+}  // namespace ingot::cpu

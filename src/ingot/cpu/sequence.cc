@@ -1,0 +1,98 @@
+#include "ingot/cpu/sequence.h"
+
+#include <algorithm>
+
+#include "ingot/base/memory.h"
+#include "ingot/cpu/float_mode.h"
+
+namespace ingot::cpu {
+namespace {
+
+/// A step's use of a buffer of its own, or of part of the arena.
+struct Touch {
+  int buffer;  // -1 for the arena
+  Extent extent;
+  bool writes;
+  bool shared;
+
+  /// Steps that are not shared all run on the first worker, and so in order.
+  bool races(const Touch& other) const {
+    return (writes || other.writes) && (shared || other.shared) && buffer == other.buffer &&
+           (buffer >= 0 || extent.overlaps(other.extent));
+  }
+};
+
+/// A barrier now and then keeps the search for races linear.
+constexpr std::size_t kMostTouches = 512;
+
+}  // namespace
+
+std::vector<Kernel> load_kernels(const Plan& plan, const Machine& machine) {
+  std::vector<Kernel> kernels;
+  kernels.reserve(plan.steps.size());
+  for (const Step& step : plan.steps) kernels.push_back(load_kernel(step, machine));
+  return kernels;
+}
+
+Sequence::Sequence(const Plan& plan, const std::vector<Kernel>& kernels, const Sizes& sizes)
+    : plan_(&plan), barrier_before_(kernels.size()) {
+  std::vector<std::int64_t> workspaces;
+  for (const Kernel& kernel : kernels) {
+    const Task& task = tasks_.emplace_back(kernel(sizes));
+    workspaces.push_back(task.workspace_bytes);
+    shared_ |= task.shared;
+    scratch_bytes_ = std::max(scratch_bytes_, round_up(task.scratch_bytes, kAlignment));
+  }
+  layout_ = place(plan, sizes, workspaces);
+  if (shared_) find_barriers();
+}
+
+void Sequence::find_barriers() {
+  std::vector<Touch> since_barrier;
+  for (std::size_t i = 0; i < tasks_.size(); ++i) {
+    const bool shared = tasks_[i].shared;
+    std::vector<Touch> touches = {{-1, layout_.workspaces[i], true, shared}};
+    const auto touch = [&](const View& view, bool writes) {
+      const bool in_arena = plan_->buffers[view.buffer].role == Buffer::Role::temporary;
+      touches.push_back(
+          {in_arena ? -1 : view.buffer, layout_.buffers[view.buffer], writes, shared});
+    };
+    for (const View& view : plan_->steps[i].operands) touch(view, false);
+    for (const View& view : plan_->steps[i].results) touch(view, true);
+
+    const auto races = [&](const Touch& now) {
+      return std::ranges::any_of(since_barrier,
+                                 [&](const Touch& earlier) { return now.races(earlier); });
+    };
+    // Before the commits, every worker must know of every failure.
+    barrier_before_[i] = (i == plan_->first_commit && plan_->can_fail()) ||
+                         since_barrier.size() > kMostTouches || std::ranges::any_of(touches, races);
+    if (barrier_before_[i]) since_barrier.clear();
+    since_barrier.insert(since_barrier.end(), touches.begin(), touches.end());
+  }
+}
+
+void Sequence::place_temporaries(std::byte** buffers, std::byte* arena) const {
+  for (std::size_t i = 0; i < layout_.buffers.size(); ++i) {
+    if (plan_->buffers[i].role == Buffer::Role::temporary)
+      buffers[i] = arena + layout_.buffers[i].offset;
+  }
+}
+
+void Sequence::run(const Context& context) const {
+  for (std::size_t i = 0; i < tasks_.size(); ++i) {
+    if (barrier_before_[i]) context.worker.meet();
+    if (i == plan_->first_commit) {
+      if (context.status->failed()) return;
+      // An optimizer's averages decay into the subnormals, where some processors are 100 times
+      // slower.
+      FloatMode::flush_subnormals();
+    }
+    const Task& task = tasks_[i];
+    if (!task.run || (!task.shared && context.worker.index != 0)) continue;
+    task.run({task.shared ? context.worker : Worker(), context.buffers,
+              context.workspace + layout_.workspaces[i].offset, context.scratch, context.status});
+  }
+}
+
+}  // namespace ingot::cpu

@@ -1,0 +1,185 @@
+// The format: two zero bytes, a type code, the rank, each size as a big-endian 32-bit integer, and
+// the elements, big-endian too.
+
+#include "ingot/data/idx.h"
+
+#include <zlib.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <map>
+#include <set>
+
+#include "ingot/base/format.h"
+#include "ingot/graph/elementwise.h"
+#include "ingot/graph/leaves.h"
+
+namespace ingot {
+namespace {
+
+namespace fs = std::filesystem;
+
+class Reader {
+ public:
+  explicit Reader(const fs::path& path) : path_(path), file_(gzopen(path.c_str(), "rbe"), gzclose) {
+    if (!file_) unreadable();
+  }
+
+  Tensor read() {
+    static const std::map<unsigned, DType> kTypes = {{0x08, uint8},   {0x09, int8},
+                                                     {0x0b, int16},   {0x0c, int32},
+                                                     {0x0d, float32}, {0x0e, float64}};
+    const std::vector<std::uint8_t> magic = take(4, "header");
+    if (magic[0] != 0 || magic[1] != 0 || !kTypes.contains(magic[2]) || magic[3] == 0) {
+      reject("it does not start with an IDX header");
+    }
+    const DType dtype = kTypes.at(magic[2]);
+    Shape shape;
+    std::int64_t extent = size_of(dtype);
+    for (int axis = 0; axis < magic[3]; ++axis) {
+      std::int64_t size = 0;
+      for (const std::uint8_t byte : take(4, "header")) size = size << 8 | byte;
+      shape.emplace_back(size);
+      if (__builtin_mul_overflow(extent, std::max<std::int64_t>(size, 1), &extent))
+        reject("its sizes are impossibly large");
+    }
+
+    const auto data = std::make_shared<std::vector<std::uint8_t>>(
+        take(product(shape).value() * size_of(dtype), fmt::format("data, {}{},", dtype, shape)));
+    if (!take_up_to(1).empty())
+      reject(fmt::format("more follows the {}{} that its header declares", dtype, shape));
+    for (auto at = data->begin(); size_of(dtype) > 1 && at != data->end(); at += size_of(dtype)) {
+      std::reverse(at, at + size_of(dtype));
+    }
+    if (data->empty()) return eval(zeros(shape, dtype));
+    return from_memory(Memory(data, reinterpret_cast<std::byte*>(data->data())), shape, dtype);
+  }
+
+ private:
+  [[noreturn]] void unreadable() const {
+    throw InputError(fmt::format("{}: cannot be read: {}.", path_.string(),
+                                 std::generic_category().message(errno)));
+  }
+
+  [[noreturn]] void reject(std::string_view cause) const {
+    throw InputError(fmt::format("{}: not a readable IDX file: {}.", path_.string(), cause),
+                     "Copy or download it again.");
+  }
+
+  std::vector<std::uint8_t> take_up_to(std::int64_t wanted) {
+    std::vector<std::uint8_t> bytes;
+    std::vector<std::uint8_t> piece(std::min<std::int64_t>(wanted, 1 << 20));
+    while (std::ssize(bytes) < wanted) {
+      const auto most =
+          static_cast<unsigned>(std::min(std::ssize(piece), wanted - std::ssize(bytes)));
+      const int got = gzread(file_.get(), piece.data(), most);
+      int error = Z_OK;
+      gzerror(file_.get(), &error);
+      if (error == Z_ERRNO) unreadable();
+      if (error != Z_OK)
+        reject(error == Z_BUF_ERROR ? "its compressed data is cut short"
+                                    : "its compressed data is damaged");
+      if (got == 0) break;
+      bytes.insert(bytes.end(), piece.begin(), piece.begin() + got);
+    }
+    return bytes;
+  }
+
+  std::vector<std::uint8_t> take(std::int64_t wanted, std::string_view what) {
+    std::vector<std::uint8_t> bytes = take_up_to(wanted);
+    if (std::ssize(bytes) < wanted) {
+      reject(fmt::format("it is cut short: its {} needs {} more bytes", what,
+                         wanted - std::ssize(bytes)));
+    }
+    return bytes;
+  }
+
+  fs::path path_;
+  std::unique_ptr<gzFile_s, int (*)(gzFile)> file_;
+};
+
+/// A name in lower case, with dashes for dots: some unpackers write `train-images.idx3-ubyte`.
+std::string spelling(const fs::path& name) {
+  std::string text = name;
+  for (char& c : text)
+    c = c == '.' ? '-' : static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  return text;
+}
+
+/// The file whose name has one of `parts` and `role`. One that lies beside its own archive counts
+/// once.
+std::optional<fs::path> find_file(const std::set<fs::path>& files,
+                                  std::initializer_list<std::string_view> parts,
+                                  std::string_view role) {
+  std::optional<fs::path> found;
+  for (const fs::path& file : files) {
+    const std::string name = spelling(file.filename());
+    const auto has = [&](std::string_view part) { return name.find(part) != std::string::npos; };
+    if (name.starts_with('-') || !has("idx") || !has(role) || std::ranges::none_of(parts, has))
+      continue;
+    if (found && file.extension() == ".gz" && spelling(file.stem()) == spelling(found->filename()))
+      continue;
+    if (found &&
+        !(found->extension() == ".gz" && spelling(found->stem()) == spelling(file.filename()))) {
+      throw InputError(
+          fmt::format("{}: both {} and {} could be the {}.", file.parent_path().string(),
+                      printable(found->filename().string()), printable(file.filename().string()),
+                      role),
+          "Keep one data set in a folder.");
+    }
+    found = file;
+  }
+  return found;
+}
+
+std::optional<IdxPair> find_pair(const std::set<fs::path>& files,
+                                 std::initializer_list<std::string_view> parts) {
+  const std::optional<fs::path> images = find_file(files, parts, "images");
+  const std::optional<fs::path> labels = find_file(files, parts, "labels");
+  if (images && labels) return IdxPair{*images, *labels};
+  if (!images && !labels) return std::nullopt;
+  throw InputError(fmt::format("{}: the {} that go with it are not in its folder.",
+                               images.value_or(labels.value_or("")).string(),
+                               images ? "labels" : "images"));
+}
+
+}  // namespace
+
+Tensor read_idx(const fs::path& path) { return Reader(path).read(); }
+
+Dataset IdxPair::read() const {
+  const Tensor x = read_idx(images);
+  const Tensor y = read_idx(labels);
+  if (y.rank() != 1 || !is_integer(y.dtype())) {
+    throw InputError(fmt::format("{}: labels should be a list of integers, but these are {}{}.",
+                                 labels.string(), y.dtype(), y.shape()));
+  }
+  if (x.rank() < 2 || x.size() == 0) {
+    throw InputError(
+        fmt::format("{}: it holds no images: its shape is {}.", images.string(), x.shape()));
+  }
+  if (x.dim(0) != y.dim(0)) {
+    throw InputError(fmt::format("{} has {} images, but {} has {} labels.", images.string(),
+                                 x.dim(0), labels.string(), y.dim(0)));
+  }
+  return {{x, astype(y, int64)}};
+}
+
+IdxFolder::IdxFolder(const fs::path& folder) {
+  constexpr std::string_view kRemedy =
+      "Give a folder with train-images-idx3-ubyte and train-labels-idx1-ubyte, plain or .gz.";
+  std::error_code error;
+  std::set<fs::path> files;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder, error)) {
+    if (!entry.is_directory()) files.insert(entry.path());
+  }
+  if (error)
+    throw InputError(fmt::format("{}: cannot be read: {}.", folder.string(), error.message()),
+                     kRemedy);
+  train = find_pair(files, {"train"});
+  test = find_pair(files, {"t10k", "test"});
+  if (!train && !test)
+    throw InputError(fmt::format("{}: there are no IDX files in it.", folder.string()), kRemedy);
+}
+
+}  // namespace ingot

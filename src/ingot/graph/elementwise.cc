@@ -1,0 +1,140 @@
+// Broadcasting and promotion, which make operands fit the strict elementwise primitives.
+
+#include "ingot/graph/elementwise.h"
+
+#include "ingot/base/format.h"
+#include "ingot/graph/leaves.h"
+#include "ingot/graph/movement.h"
+#include "ingot/graph/node.h"
+
+namespace ingot {
+namespace {
+
+Tensor in_type(Op op, const Operand& x, DType dtype) {
+  if (x.weak() && x.node().op == Op::constant && is_integer(dtype)) {
+    const Scalar& value = x.node().attributes.value;
+    if (value.astype(dtype).integer() != value.integer()) {
+      throw Error(fmt::format("{}: the number {} does not fit in {}.", to_string(op), value, dtype),
+                  "Convert the tensor to a wider dtype with astype().");
+    }
+  }
+  return astype(x, dtype);
+}
+
+/// Applies `op` to operands broadcast to one shape. Sizes that may be equal are left for the
+/// primitive to guard, so that a mismatch is reported in its name.
+Tensor broadcasting(Op op, Tensors operands) {
+  Shape shape;
+  for (const Tensor& x : operands) shape = broadcast_shapes(to_string(op), shape, x.shape());
+  for (Tensor& x : operands) {
+    Shape own = shape;
+    for (int i = 1; i <= x.rank(); ++i) {
+      if (x.dim(-i) != 1) own[own.size() - i] = x.dim(-i);
+    }
+    x = broadcast_to(x, own);
+  }
+  return make(op, std::move(operands));
+}
+
+Tensor binary(Op op, const Operand& a, const Operand& b, DType dtype) {
+  return broadcasting(op, {in_type(op, a, dtype), in_type(op, b, dtype)});
+}
+
+Tensor binary(Op op, const Operand& a, const Operand& b) {
+  return binary(op, a, b, result_type(a, b));
+}
+
+/// Unlike arithmetic, a comparison may name a number that the other side cannot hold.
+Tensor compare(Op op, const Operand& a, const Operand& b) {
+  const DType dtype = result_type(a, b);
+  return binary(op, a, b, is_integer(dtype) && (a.weak() || b.weak()) ? int64 : dtype);
+}
+
+Tensor real(Op op, const Operand& x) { return make(op, {astype(x, floating_type(x.dtype()))}); }
+
+Tensor rounding(Op op, const Operand& x) {
+  return is_floating(x.dtype()) ? make(op, {x}) : Tensor(x);
+}
+
+int category(DType dtype) { return is_floating(dtype) ? 2 : is_integer(dtype) ? 1 : 0; }
+
+}  // namespace
+
+DType result_type(const Operand& a, const Operand& b) {
+  if (a.weak() && !b.weak() && category(a.dtype()) <= category(b.dtype())) return b.dtype();
+  if (b.weak() && !a.weak() && category(b.dtype()) <= category(a.dtype())) return a.dtype();
+  return promote(a.dtype(), b.dtype());
+}
+
+DType floating_type(DType dtype) { return is_floating(dtype) ? dtype : promote(dtype, float16); }
+
+Tensor astype(const Operand& x, DType dtype) {
+  if (x.dtype() == dtype) return x;
+  if (x.weak()) {
+    const Attributes& number = x.node().attributes;
+    return x.node().op == Op::size ? size_value(number.dims[0], dtype)
+                                   : full({}, number.value, dtype);
+  }
+  return make(Op::cast, {x}, {.dtype = dtype});
+}
+
+Tensor stop_gradient(const Operand& x) { return make(Op::stop_gradient, {x}); }
+
+Tensor operator+(const Operand& a, const Operand& b) {
+  return result_type(a, b) == bool_ ? logical_or(a, b) : binary(Op::add, a, b);
+}
+Tensor operator-(const Operand& a, const Operand& b) { return binary(Op::subtract, a, b); }
+Tensor operator*(const Operand& a, const Operand& b) { return binary(Op::multiply, a, b); }
+Tensor operator/(const Operand& a, const Operand& b) {
+  const DType dtype = result_type(a, b);
+  return binary(Op::divide, a, b, is_floating(dtype) ? dtype : float64);
+}
+Tensor operator-(const Operand& x) { return make(Op::negative, {x}); }
+
+Tensor operator==(const Operand& a, const Operand& b) { return compare(Op::equal, a, b); }
+Tensor operator!=(const Operand& a, const Operand& b) { return compare(Op::not_equal, a, b); }
+Tensor operator<(const Operand& a, const Operand& b) { return compare(Op::less, a, b); }
+Tensor operator<=(const Operand& a, const Operand& b) { return compare(Op::less_equal, a, b); }
+Tensor operator>(const Operand& a, const Operand& b) { return b < a; }
+Tensor operator>=(const Operand& a, const Operand& b) { return b <= a; }
+
+Tensor logical_and(const Operand& a, const Operand& b) { return binary(Op::minimum, a, b, bool_); }
+Tensor logical_or(const Operand& a, const Operand& b) { return binary(Op::maximum, a, b, bool_); }
+Tensor logical_not(const Operand& x) { return astype(x, bool_) == false; }
+
+Tensor where(const Operand& condition, const Operand& a, const Operand& b) {
+  const DType dtype = result_type(a, b);
+  return broadcasting(Op::where, {astype(condition, bool_), in_type(Op::where, a, dtype),
+                                  in_type(Op::where, b, dtype)});
+}
+Tensor maximum(const Operand& a, const Operand& b) { return binary(Op::maximum, a, b); }
+Tensor minimum(const Operand& a, const Operand& b) { return binary(Op::minimum, a, b); }
+Tensor pow(const Operand& base, const Operand& exponent) { return binary(Op::pow, base, exponent); }
+Tensor logaddexp(const Operand& a, const Operand& b) {
+  return binary(Op::logaddexp, a, b, floating_type(result_type(a, b)));
+}
+
+Tensor abs(const Operand& x) { return make(Op::abs, {x}); }
+Tensor sign(const Operand& x) { return make(Op::sign, {x}); }
+Tensor relu(const Operand& x) { return make(Op::relu, {x}); }
+Tensor floor(const Operand& x) { return rounding(Op::floor, x); }
+Tensor ceil(const Operand& x) { return rounding(Op::ceil, x); }
+Tensor round(const Operand& x) { return rounding(Op::round, x); }
+
+Tensor sqrt(const Operand& x) { return real(Op::sqrt, x); }
+Tensor exp(const Operand& x) { return real(Op::exp, x); }
+Tensor expm1(const Operand& x) { return real(Op::expm1, x); }
+Tensor log(const Operand& x) { return real(Op::log, x); }
+Tensor log1p(const Operand& x) { return real(Op::log1p, x); }
+Tensor tanh(const Operand& x) { return real(Op::tanh, x); }
+Tensor sigmoid(const Operand& x) { return real(Op::sigmoid, x); }
+Tensor erf(const Operand& x) { return real(Op::erf, x); }
+Tensor erfc(const Operand& x) { return real(Op::erfc, x); }
+Tensor sin(const Operand& x) { return real(Op::sin, x); }
+Tensor cos(const Operand& x) { return real(Op::cos, x); }
+
+Tensor chain(const Operand& gradient, const Operand& derivative) {
+  return binary(Op::chain, gradient, derivative, gradient.dtype());
+}
+
+}  // namespace ingot

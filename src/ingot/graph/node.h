@@ -1,0 +1,100 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <shared_mutex>
+#include <string>
+#include <vector>
+
+#include "ingot/base/memory.h"
+#include "ingot/graph/op.h"
+#include "ingot/graph/tensor.h"
+
+namespace ingot {
+
+struct Type {
+  DType dtype = float32;
+  Shape shape;
+
+  bool operator==(const Type&) const = default;
+};
+
+inline Type type_of(const Tensor& tensor) { return {tensor.dtype(), tensor.shape()}; }
+
+/// "float32[batch, 784]".
+std::string to_string(const Type& type);
+
+/// Results as a function of parameters. As the body of a node it is closed: its only other leaves
+/// are constants and sizes.
+struct Graph {
+  Tensors parameters;
+  Tensors results;
+};
+
+/// What a variable holds. A call holds `mutex` from its first read to its last write.
+struct VariableState {
+  Memory memory;
+  std::shared_mutex mutex;
+  /// The state of a random generator, which every function that reads it advances.
+  bool advances = false;
+};
+
+/// Whatever defines a node besides its op and operands. Each primitive says which fields it uses;
+/// passes compare and print them without knowing.
+struct Attributes {
+  DType dtype = float32;
+  Shape dims;
+  std::vector<std::int64_t> ints;
+  Scalar value;
+  std::string text;
+  std::vector<std::shared_ptr<const Graph>> bodies;
+  Memory data;
+  std::shared_ptr<VariableState> state;
+
+  bool operator==(const Attributes&) const = default;
+};
+
+/// A relation between sizes that could not be proved, and is checked when a call binds them.
+struct Guard {
+  enum class Relation : std::uint8_t { equal, at_most };
+  Dim left;
+  Relation relation;
+  Dim right;
+  std::string cause;
+  Site site;
+
+  bool holds(const Sizes& sizes) const;
+};
+
+struct Node {
+  Op op = Op::constant;
+  Tensors operands;
+  Attributes attributes;
+  std::vector<Type> results;
+  std::vector<Guard> guards;
+  Site site;
+  std::uint64_t id = 0;  // of the first result; the others follow
+
+  Node() = default;
+  Node(const Node&) = delete;
+  Node& operator=(const Node&) = delete;
+  ~Node();
+};
+
+using NodePtr = std::shared_ptr<const Node>;
+
+/// A node at the current site, its types given by the primitive's shape rule.
+NodePtr make_node(Op op, Tensors operands, Attributes attributes = {});
+
+/// The first result of a new node.
+Tensor make(Op op, Tensors operands, Attributes attributes = {});
+
+Tensors results_of(const NodePtr& node);
+
+/// The id that the next node will have, at the least.
+std::uint64_t next_id();
+
+/// The position of `axis` among `rank` axes. Throws, naming `function`, if there is none.
+int normalize_axis(std::string_view function, std::int64_t axis, int rank);
+
+}  // namespace ingot

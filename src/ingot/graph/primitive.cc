@@ -1,0 +1,60 @@
+#include "ingot/graph/primitive.h"
+
+#include <array>
+
+namespace ingot {
+
+const Primitive& primitive(Op op) {
+  static const auto by_op = [] {
+    std::array<const Primitive*, 256> rows{};
+    for (const auto table : {leaf_primitives(), elementwise_primitives(), movement_primitives(),
+                             reduction_primitives(), matmul_primitives(), indexing_primitives(),
+                             random_primitives(), control_primitives()}) {
+      for (const Primitive& row : table) rows[static_cast<int>(row.op)] = &row;
+    }
+    return rows;
+  }();
+  return *by_op[static_cast<int>(op)];
+}
+
+std::string_view to_string(Op op) { return primitive(op).name; }
+
+void Inference::reject(std::string_view cause, std::string_view remedy) const {
+  throw Error(fmt::format("{}: {}", to_string(node_.op), cause), remedy);
+}
+
+void Inference::require(const Dim& a, Guard::Relation relation, const Dim& b, const Cause& cause) {
+  const bool equality = relation == Guard::Relation::equal;
+  if (a == b || (!equality && (b - a).never_negative())) return;
+  if ((a - b - 1).never_negative() || (equality && (b - a - 1).never_negative())) reject(cause());
+  node_.guards.push_back(
+      {a, relation, b, fmt::format("{}: {}", to_string(node_.op), cause()), node_.site});
+}
+
+void Inference::require_equal(const Dim& a, const Dim& b, const Cause& cause) {
+  require(a, Guard::Relation::equal, b, cause);
+}
+
+void Inference::require_equal(const Shape& a, const Shape& b, const Cause& cause) {
+  if (a.size() != b.size()) reject(cause());
+  for (std::size_t i = 0; i < a.size(); ++i) require_equal(a[i], b[i], cause);
+}
+
+void Inference::require_at_most(const Dim& a, const Dim& b, const Cause& cause) {
+  require(a, Guard::Relation::at_most, b, cause);
+}
+
+void Inference::require_sizes(const Shape& shape) {
+  for (const Dim& dim : shape) {
+    require_at_most(0, dim, [&] { return fmt::format("a size is negative in {}.", shape); });
+  }
+}
+
+void Inference::require_real(int index) const {
+  const DType dtype = operands[index].dtype();
+  if (dtype != float32 && dtype != float64) {
+    reject(fmt::format("expected float32 or float64, got {}.", dtype));
+  }
+}
+
+}  // namespace ingot

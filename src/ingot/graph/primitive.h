@@ -1,0 +1,103 @@
+#pragma once
+
+// What a primitive is: a row with a name, a shape rule and a gradient rule.
+
+#include <functional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "ingot/base/format.h"
+#include "ingot/graph/node.h"
+
+namespace ingot {
+
+/// What a shape rule works with: it reads the operands and states the results.
+class Inference {
+ public:
+  /// Makes the text of an error, which most nodes never need.
+  using Cause = std::function<std::string()>;
+
+  explicit Inference(Node& node)
+      : operands(node.operands), attributes(node.attributes), node_(node) {}
+
+  const Tensors& operands;
+  const Attributes& attributes;
+
+  void result(DType dtype, Shape shape) { node_.results.push_back({dtype, std::move(shape)}); }
+
+  /// Throws, in the op's name.
+  [[noreturn]] void reject(std::string_view cause, std::string_view remedy = {}) const;
+
+  /// These throw if the relation is provably false, and leave a guard if it is not provably true.
+  void require_equal(const Dim& a, const Dim& b, const Cause& cause);
+  void require_equal(const Shape& a, const Shape& b, const Cause& cause);
+  void require_at_most(const Dim& a, const Dim& b, const Cause& cause);
+  void require_sizes(const Shape& shape);
+
+  /// Throws unless operand `index` is float32 or float64.
+  void require_real(int index) const;
+
+ private:
+  void require(const Dim& a, Guard::Relation relation, const Dim& b, const Cause& cause);
+
+  Node& node_;
+};
+
+/// The gradients of `outputs`, weighted by `seeds`, against `wrt`; empty tensors stand for zero.
+using Pullback =
+    std::function<Tensors(const Tensors& outputs, const Tensors& seeds, const Tensors& wrt)>;
+
+/// What a gradient rule works with.
+struct Backward {
+  const Tensors& operands;
+  const Attributes& attributes;
+  Tensors results;
+  /// The gradient that reached each result; empty where none did.
+  Tensors seeds;
+  /// Which operands lead to something that is being differentiated against.
+  std::vector<bool> wanted;
+  /// Differentiates a body.
+  Pullback pullback;
+
+  const Tensor& x(int index = 0) const { return operands[index]; }
+  const Tensor& y() const { return results[0]; }
+  const Tensor& g() const { return seeds[0]; }
+};
+
+/// How the compiler may treat a primitive.
+enum class Kind : std::uint8_t {
+  leaf,         // names memory
+  splat,        // the same value everywhere; needs no memory
+  elementwise,  // operands and result have one shape
+  view,         // other strides over its operand's memory
+  whole,        // anything else
+};
+
+struct Primitive {
+  Op op;
+  std::string_view name;
+  Kind kind;
+  void (*infer)(Inference&);
+  /// One gradient per operand; a missing or empty one is zero. Null if the op is piecewise
+  /// constant.
+  Tensors (*gradient)(const Backward&) = nullptr;
+  /// Its kernel checks values, and may fail the call.
+  bool can_fail = false;
+};
+
+const Primitive& primitive(Op op);
+
+inline Kind kind_of(const Node& node) { return primitive(node.op).kind; }
+
+// One table for each file under primitives/.
+std::span<const Primitive> leaf_primitives();
+std::span<const Primitive> elementwise_primitives();
+std::span<const Primitive> movement_primitives();
+std::span<const Primitive> reduction_primitives();
+std::span<const Primitive> matmul_primitives();
+std::span<const Primitive> indexing_primitives();
+std::span<const Primitive> random_primitives();
+std::span<const Primitive> control_primitives();
+
+}  // namespace ingot

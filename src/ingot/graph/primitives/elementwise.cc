@@ -1,0 +1,169 @@
+// The elementwise primitives. All operands have the result's shape; cast uses `dtype`.
+
+#include "ingot/graph/elementwise.h"
+
+#include <limits>
+#include <numbers>
+
+#include "ingot/graph/primitive.h"
+
+namespace ingot {
+namespace {
+
+const Shape& common_shape(Inference& in) {
+  const Shape& shape = in.operands[0].shape();
+  for (const Tensor& x : in.operands) {
+    if (x.shape() == shape) continue;
+    in.require_equal(shape, x.shape(), [&] {
+      return fmt::format("the shapes differ: {} and {}.", shape, x.shape());
+    });
+  }
+  return shape;
+}
+
+/// The dtype that the operands from `first` on share.
+DType common_dtype(const Inference& in, std::size_t first = 0) {
+  const DType dtype = in.operands[first].dtype();
+  for (const Tensor& x : std::span(in.operands).subspan(first)) {
+    if (x.dtype() != dtype)
+      in.reject(fmt::format("the dtypes differ: {} and {}.", dtype, x.dtype()));
+  }
+  return dtype;
+}
+
+void any_type(Inference& in) { in.result(common_dtype(in), common_shape(in)); }
+
+void numeric(Inference& in) {
+  if (common_dtype(in) == bool_) {
+    in.reject("expected numbers, got bool.", "Use a logical function, or convert with astype().");
+  }
+  any_type(in);
+}
+
+void floating(Inference& in) {
+  const DType dtype = common_dtype(in);
+  if (!is_floating(dtype)) in.reject(fmt::format("expected floats, got {}.", dtype));
+  any_type(in);
+}
+
+void comparison(Inference& in) {
+  common_dtype(in);
+  in.result(bool_, common_shape(in));
+}
+
+void infer_cast(Inference& in) { in.result(in.attributes.dtype, common_shape(in)); }
+
+void infer_where(Inference& in) { in.result(common_dtype(in, 1), common_shape(in)); }
+
+/// The gradient rule of a function of one operand, from its derivative at x, where it is y.
+template <Tensor (*derivative)(const Tensor& x, const Tensor& y)>
+Tensors by_derivative(const Backward& b) {
+  return {chain(b.g(), derivative(b.x(), b.y()))};
+}
+
+Tensor d_abs(const Tensor& x, const Tensor&) { return sign(x); }
+Tensor d_sqrt(const Tensor&, const Tensor& y) { return 0.5 / y; }
+Tensor d_exp(const Tensor&, const Tensor& y) { return y; }
+Tensor d_expm1(const Tensor& x, const Tensor&) { return exp(x); }
+Tensor d_log(const Tensor& x, const Tensor&) { return 1 / x; }
+Tensor d_log1p(const Tensor& x, const Tensor&) { return 1 / (1 + x); }
+Tensor d_tanh(const Tensor&, const Tensor& y) { return 1 - y * y; }
+Tensor d_sigmoid(const Tensor&, const Tensor& y) { return y * (1 - y); }
+Tensor d_erf(const Tensor& x, const Tensor&) {
+  return 2 * std::numbers::inv_sqrtpi * exp(-(x * x));
+}
+Tensor d_erfc(const Tensor& x, const Tensor& y) { return -d_erf(x, y); }
+Tensor d_sin(const Tensor& x, const Tensor&) { return cos(x); }
+Tensor d_cos(const Tensor& x, const Tensor&) { return -sin(x); }
+
+Tensors copy_gradient(const Backward& b) { return {b.g()}; }
+Tensors cast_gradient(const Backward& b) { return {astype(b.g(), b.x().dtype())}; }
+Tensors negative_gradient(const Backward& b) { return {-b.g()}; }
+Tensors add_gradient(const Backward& b) { return {b.g(), b.g()}; }
+Tensors subtract_gradient(const Backward& b) { return {b.g(), -b.g()}; }
+
+// Reading the result, not the operand, lets the operand stay inside a matmul's epilogue.
+Tensors relu_gradient(const Backward& b) { return {where(b.y() <= 0, 0, b.g())}; }
+
+Tensors product_gradient(const Backward& b) { return {chain(b.g(), b.x(1)), chain(b.g(), b.x(0))}; }
+
+Tensors divide_gradient(const Backward& b) {
+  return {chain(b.g(), 1 / b.x(1)), chain(b.g(), -(b.y() / b.x(1)))};
+}
+
+Tensors pow_gradient(const Backward& b) {
+  const Tensor& base = b.x(0);
+  const Tensor& exponent = b.x(1);
+  // As factors of chain, a zero exponent and a zero power win over 1/0 and log(0).
+  return {chain(b.g(), chain(exponent, pow(base, exponent - 1))),
+          chain(b.g(), b.y() * log(where(base == 0, 1, base)))};
+}
+
+Tensors logaddexp_gradient(const Backward& b) {
+  // Equal infinities have no difference. As in logsumexp, the empty sum passes nothing back.
+  constexpr double kInfinity = std::numeric_limits<double>::infinity();
+  const Tensor gap = where(minimum(b.x(0), b.x(1)) == kInfinity, 0, b.x(0) - b.x(1));
+  const Tensor g = where(b.y() == -kInfinity, 0, b.g());
+  return {chain(g, sigmoid(gap)), chain(g, sigmoid(-gap))};
+}
+
+Tensors extreme_gradient(const Backward& b) {
+  const Tensor share = where(b.x(0) == b.x(1), 0.5 * b.g(), b.g());
+  const auto if_chosen = [&](const Tensor& x) {
+    return where(logical_or(x == b.y(), x != x), share, 0);
+  };
+  return {if_chosen(b.x(0)), if_chosen(b.x(1))};
+}
+
+Tensors where_gradient(const Backward& b) {
+  return {Tensor(), where(b.x(0), b.g(), 0), where(b.x(0), 0, b.g())};
+}
+
+constexpr Primitive row(Op op, std::string_view name, void (*infer)(Inference&),
+                        Tensors (*gradient)(const Backward&) = nullptr) {
+  return {op, name, Kind::elementwise, infer, gradient};
+}
+
+constexpr Primitive kPrimitives[] = {
+    row(Op::copy, "copy", any_type, copy_gradient),
+    row(Op::stop_gradient, "stop_gradient", any_type),
+    row(Op::cast, "astype", infer_cast, cast_gradient),
+    row(Op::negative, "negative", numeric, negative_gradient),
+    row(Op::abs, "abs", any_type, by_derivative<d_abs>),
+    row(Op::sign, "sign", numeric),
+    row(Op::relu, "relu", numeric, relu_gradient),
+    row(Op::floor, "floor", floating),
+    row(Op::ceil, "ceil", floating),
+    row(Op::round, "round", floating),
+    row(Op::sqrt, "sqrt", floating, by_derivative<d_sqrt>),
+    row(Op::exp, "exp", floating, by_derivative<d_exp>),
+    row(Op::expm1, "expm1", floating, by_derivative<d_expm1>),
+    row(Op::log, "log", floating, by_derivative<d_log>),
+    row(Op::log1p, "log1p", floating, by_derivative<d_log1p>),
+    row(Op::tanh, "tanh", floating, by_derivative<d_tanh>),
+    row(Op::sigmoid, "sigmoid", floating, by_derivative<d_sigmoid>),
+    row(Op::erf, "erf", floating, by_derivative<d_erf>),
+    row(Op::erfc, "erfc", floating, by_derivative<d_erfc>),
+    row(Op::sin, "sin", floating, by_derivative<d_sin>),
+    row(Op::cos, "cos", floating, by_derivative<d_cos>),
+    row(Op::add, "add", numeric, add_gradient),
+    row(Op::subtract, "subtract", numeric, subtract_gradient),
+    row(Op::multiply, "multiply", any_type, product_gradient),
+    row(Op::divide, "divide", floating, divide_gradient),
+    row(Op::chain, "chain", floating, product_gradient),
+    row(Op::pow, "pow", numeric, pow_gradient),
+    row(Op::logaddexp, "logaddexp", floating, logaddexp_gradient),
+    row(Op::maximum, "maximum", any_type, extreme_gradient),
+    row(Op::minimum, "minimum", any_type, extreme_gradient),
+    row(Op::equal, "equal", comparison),
+    row(Op::not_equal, "not_equal", comparison),
+    row(Op::less, "less", comparison),
+    row(Op::less_equal, "less_equal", comparison),
+    row(Op::where, "where", infer_where, where_gradient),
+};
+
+}  // namespace
+
+std::span<const Primitive> elementwise_primitives() { return kPrimitives; }
+
+}  // namespace ingot

@@ -1,0 +1,70 @@
+// iota: `dims` is {count}.  gather, scatter_add: `text` and `ints[0]` are the fields of a Lookup.
+
+#include "ingot/graph/leaves.h"
+#include "ingot/graph/prim.h"
+#include "ingot/graph/primitive.h"
+
+namespace ingot {
+namespace {
+
+Attributes attributes_of(const prim::Lookup& lookup) {
+  return {.ints = {lookup.wrap ? 1 : 0}, .text = std::string(lookup.function)};
+}
+
+void infer_iota(Inference& in) {
+  in.require_sizes(in.attributes.dims);
+  in.result(int64, in.attributes.dims);
+}
+
+/// The shape of the rows that the indices pick.
+Shape picked_shape(Inference& in) {
+  const Tensor& x = in.operands[0];
+  const Tensor& indices = in.operands[1];
+  in.require_equal(x.dim(0), indices.dim(0), [&] {
+    return fmt::format("the batch sizes differ: {} indexed by {}.", x.shape(), indices.shape());
+  });
+  return {x.dim(0), indices.dim(1), x.dim(2)};
+}
+
+void infer_gather(Inference& in) { in.result(in.operands[0].dtype(), picked_shape(in)); }
+
+Tensors gather_gradient(const Backward& b) {
+  return {make(Op::scatter_add, {zeros_like(b.x()), b.x(1), b.g()}, b.attributes)};
+}
+
+void infer_scatter(Inference& in) {
+  const Shape picked = picked_shape(in);
+  const Shape& values = in.operands[2].shape();
+  in.require_equal(picked, values, [&] {
+    return fmt::format("the indices pick {}, but the values are {}.", picked, values);
+  });
+  in.result(in.operands[0].dtype(), in.operands[0].shape());
+}
+
+Tensors scatter_add_gradient(const Backward& b) {
+  return {b.g(), Tensor(), make(Op::gather, {b.g(), b.x(1)}, b.attributes)};
+}
+
+constexpr Primitive kPrimitives[] = {
+    {Op::iota, "arange", Kind::whole, infer_iota},
+    {Op::gather, "gather", Kind::whole, infer_gather, gather_gradient, /*can_fail=*/true},
+    {Op::scatter_add, "scatter_add", Kind::whole, infer_scatter, scatter_add_gradient,
+     /*can_fail=*/true},
+};
+
+}  // namespace
+
+std::span<const Primitive> indexing_primitives() { return kPrimitives; }
+
+Tensor prim::iota(const Dim& count) { return make(Op::iota, {}, {.dims = {count}}); }
+
+Tensor prim::gather(const Tensor& x, const Tensor& indices, const Lookup& lookup) {
+  return make(Op::gather, {x, indices}, attributes_of(lookup));
+}
+
+Tensor prim::scatter_add(const Tensor& x, const Tensor& indices, const Tensor& values,
+                         const Lookup& lookup) {
+  return make(Op::scatter_add, {x, indices, values}, attributes_of(lookup));
+}
+
+}  // namespace ingot

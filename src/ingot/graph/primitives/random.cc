@@ -1,0 +1,33 @@
+// random: `dtype` and `dims` are the type, and `ints` is {stream}.
+
+#include "ingot/graph/prim.h"
+#include "ingot/graph/primitive.h"
+
+namespace ingot {
+namespace {
+
+void infer_random(Inference& in) {
+  const DType dtype = in.attributes.dtype;
+  if (dtype != float32 && dtype != float64) {
+    in.reject(fmt::format("expected float32 or float64, got {}.", dtype));
+  }
+  in.require_sizes(in.attributes.dims);
+  in.result(dtype, in.attributes.dims);
+}
+
+constexpr Primitive kPrimitives[] = {
+    {Op::random, "random", Kind::whole, infer_random},
+};
+
+}  // namespace
+
+std::span<const Primitive> random_primitives() { return kPrimitives; }
+
+Tensor prim::random(const Tensor& state, const Tensor& iteration, std::uint64_t stream, Shape shape,
+                    DType dtype) {
+  return make(
+      Op::random, {state, iteration},
+      {.dtype = dtype, .dims = std::move(shape), .ints = {static_cast<std::int64_t>(stream)}});
+}
+
+}  // namespace ingot

@@ -1,0 +1,107 @@
+// reduce: `ints` are the axes, and `value` is the elementwise op that combines.
+// argmax, softmax, log_softmax, logsumexp: `ints` is {axis}.
+
+#include "ingot/graph/elementwise.h"
+#include "ingot/graph/leaves.h"
+#include "ingot/graph/prim.h"
+#include "ingot/graph/primitive.h"
+
+namespace ingot {
+namespace {
+
+/// The operand's shape with 1 along the axes. `needs_elements` names a function that has no value
+/// for no elements, if this is one.
+Shape reduced_shape(Inference& in, std::string_view needs_elements) {
+  const Tensor& x = in.operands[0];
+  Shape shape = x.shape();
+  for (const std::int64_t axis : in.attributes.ints) {
+    if (!needs_elements.empty()) {
+      in.require_at_most(1, shape[axis], [&] {
+        return fmt::format("axis {} of {} is empty, so it has no {}.", axis, x.shape(),
+                           needs_elements);
+      });
+    }
+    shape[axis] = 1;
+  }
+  return shape;
+}
+
+void infer_reduce(Inference& in) {
+  const Op combine = prim::combiner(in.attributes);
+  const bool extreme = combine == Op::maximum || combine == Op::minimum;
+  in.result(in.operands[0].dtype(), reduced_shape(in, extreme ? to_string(combine) : ""));
+}
+
+/// The product of the others, for each element. Zeros are set aside rather than divided by; they
+/// return as factors in a form that keeps second derivatives right.
+Tensor product_of_others(const Tensor& x, const Axes& axes) {
+  const auto others = [&](const Tensor& v) { return prim::reduce(Op::add, v, axes) - v; };
+  const Tensor zero = x == 0;
+  const Tensor nonzero = where(zero, 1, x);
+  const Tensor other_zeros = others(astype(zero, x.dtype()));
+  const Tensor zero_factor =
+      where(other_zeros == 0, 1, where(other_zeros == 1, others(where(zero, x, 0)), 0));
+  return prim::reduce(Op::multiply, nonzero, axes) / nonzero * zero_factor;
+}
+
+Tensors reduce_gradient(const Backward& b) {
+  const Axes axes = b.attributes.ints;
+  switch (prim::combiner(b.attributes)) {
+    case Op::add: return {broadcast_to(b.g(), b.x().shape())};
+    case Op::multiply: return {chain(b.g(), product_of_others(b.x(), axes))};
+    default: break;
+  }
+  const Tensor chosen = logical_or(b.x() == b.y(), b.x() != b.x());
+  const Tensor ties = prim::reduce(Op::add, astype(chosen, b.x().dtype()), axes);
+  return {where(chosen, b.g() / ties, 0)};
+}
+
+void infer_argmax(Inference& in) { in.result(int64, reduced_shape(in, "extreme element")); }
+
+void infer_softmax(Inference& in) {
+  in.require_real(0);
+  in.result(in.operands[0].dtype(), in.operands[0].shape());
+}
+
+Tensors softmax_gradient(const Backward& b) {
+  const Tensor weighted = chain(b.y(), b.g());
+  return {weighted - chain(prim::reduce(Op::add, weighted, b.attributes.ints), b.y())};
+}
+
+Tensors log_softmax_gradient(const Backward& b) {
+  return {b.g() - chain(prim::reduce(Op::add, b.g(), b.attributes.ints), exp(b.y()))};
+}
+
+void infer_logsumexp(Inference& in) {
+  in.require_real(0);
+  in.result(in.operands[0].dtype(), reduced_shape(in, ""));
+}
+
+Tensors logsumexp_gradient(const Backward& b) {
+  return {chain(b.g(), make(Op::softmax, {b.x()}, b.attributes))};
+}
+
+constexpr Primitive kPrimitives[] = {
+    {Op::reduce, "reduce", Kind::whole, infer_reduce, reduce_gradient},
+    {Op::argmax, "argmax", Kind::whole, infer_argmax},
+    {Op::softmax, "softmax", Kind::whole, infer_softmax, softmax_gradient},
+    {Op::log_softmax, "log_softmax", Kind::whole, infer_softmax, log_softmax_gradient},
+    {Op::logsumexp, "logsumexp", Kind::whole, infer_logsumexp, logsumexp_gradient},
+};
+
+}  // namespace
+
+std::span<const Primitive> reduction_primitives() { return kPrimitives; }
+
+Tensor prim::reduce(Op combine, const Tensor& x, const Axes& axes) {
+  if (axes.empty()) return x;
+  return make(Op::reduce, {x}, {.ints = axes, .value = static_cast<int>(combine)});
+}
+
+Op prim::combiner(const Attributes& reduce) { return static_cast<Op>(reduce.value.integer()); }
+
+Tensor prim::argmax(const Tensor& x, int axis) { return make(Op::argmax, {x}, {.ints = {axis}}); }
+
+Tensor prim::softmax(Op op, const Tensor& x, int axis) { return make(op, {x}, {.ints = {axis}}); }
+
+}  // namespace ingot

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <initializer_list>
+#include <string>
+#include <vector>
+
+#include "ingot/graph/tensor.h"
+
+namespace ingot {
+
+/// State of a fixed type that every function built on it shares.
+class Variable : public Tensor {
+ public:
+  Variable() = default;
+  /// Throws unless `tensor` is a variable.
+  explicit Variable(const Tensor& tensor);
+
+  const std::string& name() const;
+  /// A snapshot, which no later call or assignment changes.
+  Tensor value() const;
+  /// Replaces the value. The shape and dtype stay; a plain number fills the variable.
+  void assign(const Operand& value) const;
+};
+
+/// A new variable that starts as a copy of `initial`. The name is for plans and messages.
+Variable variable(const Operand& initial, std::string name = {});
+
+struct Update {
+  /// Throws unless `value` has the variable's shape and dtype, or is a plain number.
+  Update(const Variable& variable, const Operand& value);
+
+  Variable variable;
+  Tensor value;
+};
+
+/// The new values that a call gives to variables, all computed from the old values.
+class Updates {
+ public:
+  Updates() = default;
+  Updates(std::initializer_list<Update> updates);
+
+  /// Throws if the variable has an update already.
+  void add(Update update);
+  bool contains(const Tensor& variable) const;
+
+  auto begin() const { return updates_.begin(); }
+  auto end() const { return updates_.end(); }
+
+  Updates& operator|=(const Updates& other);
+  friend Updates operator|(Updates a, const Updates& b) { return a |= b; }
+
+ private:
+  std::vector<Update> updates_;
+};
+
+}  // namespace ingot

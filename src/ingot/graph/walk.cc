@@ -1,0 +1,152 @@
+#include "ingot/graph/walk.h"
+
+#include <algorithm>
+#include <bit>
+#include <unordered_set>
+
+namespace ingot {
+namespace {
+
+Tensors look_up(const Tensors& tensors, const ById<Tensor>& replacements) {
+  Tensors result = tensors;
+  for (Tensor& tensor : result) {
+    if (const auto found = replacements.find(tensor.id()); found != replacements.end()) {
+      tensor = found->second;
+    }
+  }
+  return result;
+}
+
+Tensors rebuild(const Tensors& roots, const std::vector<NodePtr>& order, const Replace& replace,
+                ById<Tensor> replacements) {
+  for (const NodePtr& node : order) {
+    const SiteScope scope(node->site);
+    const Tensors results = replace(with_operands(node, look_up(node->operands, replacements)));
+    for (std::size_t i = 0; i < results.size(); ++i) {
+      if (results[i].defined() && results[i].id() != node->id + i) {
+        replacements.try_emplace(node->id + i, results[i]);
+      }
+    }
+  }
+  return look_up(roots, replacements);
+}
+
+void append_text(std::string& key, std::string_view text) {
+  append_key(key, std::ssize(text));
+  key += text;
+}
+
+}  // namespace
+
+std::vector<NodePtr> topological_order(const Tensors& roots, const Edges& edges) {
+  struct Visit {
+    const NodePtr* node;
+    const Tensors* next;
+    std::size_t done = 0;
+  };
+  std::vector<NodePtr> order;
+  std::unordered_set<const Node*> seen;
+  std::vector<Visit> stack = {{nullptr, &roots}};
+  while (!stack.empty()) {
+    Visit& top = stack.back();
+    if (top.done == top.next->size()) {
+      if (top.node != nullptr) order.push_back(*top.node);
+      stack.pop_back();
+    } else if (const Tensor& next = (*top.next)[top.done++]; seen.insert(&next.node()).second) {
+      stack.push_back({&next.shared_node(), &edges(next.shared_node())});
+    }
+  }
+  return order;
+}
+
+std::vector<NodePtr> topological_order(const Tensors& roots) {
+  return topological_order(roots, [](const NodePtr& node) -> auto& { return node->operands; });
+}
+
+std::vector<NodePtr> topological_order(const Tensors& roots, std::uint64_t oldest) {
+  const Tensors none;
+  std::vector<NodePtr> order = topological_order(roots, [&](const NodePtr& node) -> const Tensors& {
+    return node->id < oldest ? none : node->operands;
+  });
+  std::erase_if(order, [&](const NodePtr& node) { return node->id < oldest; });
+  return order;
+}
+
+void for_each_node(const Tensors& roots, const std::function<void(const Node&)>& visit) {
+  for (const NodePtr& node : topological_order(roots)) {
+    for (const auto& body : node->attributes.bodies) for_each_node(body->results, visit);
+    visit(*node);
+  }
+}
+
+NodePtr with_operands(const NodePtr& node, Tensors operands) {
+  if (std::ranges::equal(operands, node->operands, &Tensor::is)) return node;
+  const SiteScope scope(node->site);
+  return make_node(node->op, std::move(operands), node->attributes);
+}
+
+Tensors transform(const Tensors& roots, const Replace& replace, std::uint64_t oldest) {
+  return rebuild(roots, topological_order(roots, oldest), replace, {});
+}
+
+Tensors substitute(const Tensors& roots, ById<Tensor> replacements) {
+  // A node older than everything replaced cannot depend on any of it.
+  std::uint64_t oldest = next_id();
+  for (const auto& [id, replacement] : replacements) oldest = std::min(oldest, id);
+  const Tensors none;
+  const auto order = topological_order(roots, [&](const NodePtr& node) -> const Tensors& {
+    const bool replaced = node->results.size() == 1 && replacements.contains(node->id);
+    return replaced || node->id < oldest ? none : node->operands;
+  });
+  return rebuild(roots, order, results_of, std::move(replacements));
+}
+
+Tensors inline_graph(const Graph& body, const Tensors& arguments) {
+  ById<Tensor> replacements;
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    replacements[body.parameters[i].id()] = arguments[i];
+  }
+  return substitute(body.results, std::move(replacements));
+}
+
+void append_key(std::string& key, std::int64_t number) {
+  key.append(reinterpret_cast<const char*>(&number), sizeof number);
+}
+
+void append_key(std::string& key, const Attributes& attributes) {
+  key += static_cast<char>(attributes.dtype);
+  for (const Dim& dim : attributes.dims) {
+    key += dim.is_constant() ? 'c' : 's';
+    dim.is_constant() ? append_key(key, dim.value()) : append_text(key, to_string(dim));
+  }
+  for (const std::int64_t number : attributes.ints) append_key(key += 'i', number);
+  const Scalar& value = attributes.value;
+  append_key(key += 'v', is_floating(value.dtype()) ? std::bit_cast<std::int64_t>(value.real())
+                                                    : value.integer());
+  for (const auto& body : attributes.bodies) append_key(key += 'b', *body);
+  append_text(key += 't', attributes.text);
+}
+
+void append_key(std::string& key, const Graph& graph) {
+  Tensors roots = graph.parameters;
+  roots.insert(roots.end(), graph.results.begin(), graph.results.end());
+  ById<std::int64_t> numbers;
+  const auto append_tensors = [&](const Tensors& tensors) {
+    append_key(key, std::ssize(tensors));
+    for (const Tensor& tensor : tensors) append_key(key, numbers.at(tensor.id()));
+  };
+  const std::vector<NodePtr> order = topological_order(roots);
+  append_key(key, std::ssize(order));
+  for (const NodePtr& node : order) {
+    key += static_cast<char>(node->op);
+    append_key(key, node->attributes);
+    append_tensors(node->operands);
+    for (std::size_t i = 0; i < node->results.size(); ++i) {
+      numbers.emplace(node->id + i, std::ssize(numbers));
+    }
+  }
+  append_tensors(graph.parameters);
+  append_tensors(graph.results);
+}
+
+}  // namespace ingot

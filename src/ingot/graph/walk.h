@@ -1,0 +1,55 @@
+#pragma once
+
+// Ways through a graph. None recurses along it, so depth is no limit.
+
+#include <functional>
+#include <string>
+#include <unordered_map>
+
+#include "ingot/graph/node.h"
+
+namespace ingot {
+
+template <class Value>
+using ById = std::unordered_map<std::uint64_t, Value>;
+
+/// The tensors that a walk goes on to from a node. The list must outlive the walk.
+using Edges = std::function<const Tensors&(const NodePtr&)>;
+
+/// Every node that `roots` depend on, each after its operands, in depth-first order. Bodies are
+/// not entered.
+std::vector<NodePtr> topological_order(const Tensors& roots);
+std::vector<NodePtr> topological_order(const Tensors& roots, const Edges& edges);
+/// The same, without the nodes whose ids are below `oldest`.
+std::vector<NodePtr> topological_order(const Tensors& roots, std::uint64_t oldest);
+
+/// Visits every node, those in bodies too.
+void for_each_node(const Tensors& roots, const std::function<void(const Node&)>& visit);
+
+/// `node` on other operands, at the same site; `node` itself if they are the same.
+NodePtr with_operands(const NodePtr& node, Tensors operands);
+
+/// Gives the tensors that take the place of a node's results.
+using Replace = std::function<Tensors(const NodePtr&)>;
+
+/// Rebuilds a graph from its leaves up. `replace` sees each node with its operands already
+/// replaced, and what it makes belongs to that node's site. Nodes with ids below `oldest` stay as
+/// they are.
+Tensors transform(const Tensors& roots, const Replace& replace, std::uint64_t oldest = 0);
+
+/// `roots` with the tensors of these ids replaced. What lies behind those is not visited.
+Tensors substitute(const Tensors& roots, ById<Tensor> replacements);
+
+/// A body's results, computed from `arguments` in place of its parameters.
+Tensors inline_graph(const Graph& body, const Tensors& arguments);
+
+/// Appends bytes that are equal for two attribute sets exactly when they mean the same. Bodies
+/// count by structure; data and variables do not count.
+void append_key(std::string& key, const Attributes& attributes);
+
+/// Appends bytes that are equal for two graphs exactly when they have the same structure.
+void append_key(std::string& key, const Graph& graph);
+
+void append_key(std::string& key, std::int64_t number);
+
+}  // namespace ingot

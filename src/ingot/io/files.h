@@ -1,0 +1,24 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <string>
+#include <string_view>
+
+#include "ingot/graph/tensor.h"
+
+namespace ingot {
+
+using NamedTensors = std::map<std::string, Tensor>;
+
+/// Writes the tensors' values, atomically, in the format that the extension names: .safetensors.
+void save(const std::filesystem::path& path, const NamedTensors& tensors);
+
+/// Reads what `save` writes. A damaged file is an `InputError` that names the file and the cause.
+NamedTensors load(const std::filesystem::path& path);
+
+/// The safetensors format, in memory. `origin` names the bytes in errors.
+std::string to_safetensors(const NamedTensors& tensors);
+NamedTensors from_safetensors(std::string_view bytes, std::string_view origin = "safetensors");
+
+}  // namespace ingot

@@ -1,0 +1,180 @@
+// The format: a little-endian 64-bit length, a JSON header of that length, and the tensors' bytes,
+// which the header's ranges must cover exactly once.
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <nlohmann/json.hpp>
+
+#include "ingot/base/format.h"
+#include "ingot/graph/leaves.h"
+#include "ingot/io/files.h"
+
+namespace ingot {
+namespace {
+
+using Json = nlohmann::json;
+
+/// In the order of DType.
+constexpr std::array<std::string_view, 10> kTypeNames = {"BOOL", "U8",  "I8",   "I16", "I32",
+                                                         "I64",  "F16", "BF16", "F32", "F64"};
+constexpr std::string_view kMetadata = "__metadata__";
+constexpr std::uint64_t kLongestHeader = 100'000'000;  // the format's own limit
+constexpr std::size_t kHighestRank = 64;
+constexpr int kDeepestHeader = 8;
+
+struct Entry {
+  std::string name;
+  DType dtype;
+  Shape shape;
+  std::pair<std::int64_t, std::int64_t> range;
+};
+
+class Reader {
+ public:
+  Reader(std::string_view bytes, std::string_view origin) : data_(bytes), origin_(origin) {}
+
+  NamedTensors read() {
+    const Json header = take_header();
+    std::vector<Entry> entries;
+    for (const auto& [name, description] : header.items()) {
+      if (name != kMetadata) entries.push_back(parse_entry(name, description));
+    }
+    std::ranges::sort(entries, {}, &Entry::range);
+
+    NamedTensors tensors;
+    std::int64_t covered = 0;
+    for (const Entry& entry : entries) {
+      if (entry.range.first != covered)
+        reject("'{}' overlaps another tensor, or leaves a gap", printable(entry.name));
+      covered = entry.range.second;
+      if (covered > std::ssize(data_)) {
+        reject("it is cut short: '{}' ends at byte {} of the data, but there are {}",
+               printable(entry.name), covered, data_.size());
+      }
+      const std::string_view bytes = data_.substr(entry.range.first, covered - entry.range.first);
+      if (entry.dtype == bool_ && bytes.find_first_not_of({"\0\1", 2}) != std::string_view::npos) {
+        reject("'{}' has booleans other than 0 and 1", printable(entry.name));
+      }
+      tensors[entry.name] = from_bytes(std::as_bytes(std::span(bytes)), entry.shape, entry.dtype);
+    }
+    if (covered != std::ssize(data_))
+      reject("{} bytes follow the last tensor", std::ssize(data_) - covered);
+    return tensors;
+  }
+
+ private:
+  template <class... Args>
+  [[noreturn]] void reject(fmt::format_string<Args...> cause, Args&&... args) const {
+    throw InputError(fmt::format("{}: not a readable safetensors file: {}.", origin_,
+                                 fmt::format(cause, std::forward<Args>(args)...)),
+                     "Save, copy or download it again.");
+  }
+
+  Json take_header() {
+    std::uint64_t length = 0;
+    if (data_.size() <= sizeof length) reject("it has only {} bytes", data_.size());
+    std::memcpy(&length, data_.data(), sizeof length);
+    data_.remove_prefix(sizeof length);
+    if (data_[0] != '{' || length > kLongestHeader)
+      reject("it does not start with a safetensors header");
+    if (length > data_.size())
+      reject("it is cut short: the header takes {} bytes, but {} are left", length, data_.size());
+    const auto shallow = [&](int depth, Json::parse_event_t, const Json&) {
+      if (depth > kDeepestHeader) reject("its header is nested too deeply");
+      return true;
+    };
+    Json header = Json::parse(data_.substr(0, length), shallow, /*allow_exceptions=*/false);
+    if (!header.is_object()) reject("its header is not valid JSON");
+    data_.remove_prefix(length);
+    return header;
+  }
+
+  std::vector<std::int64_t> counts(const std::string& name, const Json& entry,
+                                   const char* field) const {
+    const auto is_count = [](const Json& x) {
+      return x.is_number_unsigned() && x.get<std::uint64_t>() <= INT64_MAX;
+    };
+    const auto found = entry.find(field);
+    if (found == entry.end() || !found->is_array() || found->size() > kHighestRank ||
+        !std::all_of(found->begin(), found->end(), is_count)) {
+      reject("'{}' has no valid {}", printable(name), field);
+    }
+    return found->get<std::vector<std::int64_t>>();
+  }
+
+  Entry parse_entry(const std::string& name, const Json& entry) const {
+    const auto type = entry.find("dtype");
+    if (type == entry.end() || !type->is_string())
+      reject("'{}' has no valid dtype", printable(name));
+    const auto* const known = std::ranges::find(kTypeNames, type->get<std::string>());
+    if (known == kTypeNames.end()) {
+      throw InputError(fmt::format("{}: '{}' has the dtype {}, which Ingot lacks.", origin_,
+                                   printable(name), printable(type->get<std::string>())),
+                       fmt::format("Convert it to one of: {}.", join(kTypeNames)));
+    }
+    const auto dtype = static_cast<DType>(known - kTypeNames.begin());
+    const std::vector<std::int64_t> shape = counts(name, entry, "shape");
+    const std::vector<std::int64_t> range = counts(name, entry, "data_offsets");
+    if (range.size() != 2) reject("'{}' has no valid data_offsets", printable(name));
+
+    // Zeros count as ones at first, since strides must not overflow even in an empty tensor.
+    std::int64_t bytes = size_of(dtype);
+    for (const std::int64_t size : shape) {
+      if (__builtin_mul_overflow(bytes, std::max<std::int64_t>(size, 1), &bytes))
+        reject("'{}' is impossibly large", printable(name));
+    }
+    if (std::ranges::count(shape, 0) > 0) bytes = 0;
+    if (bytes != range[1] - range[0]) {
+      reject("'{}' is {}[{}], which takes {} bytes, but it is given {}", printable(name), dtype,
+             join(shape), bytes, range[1] - range[0]);
+    }
+    return {name, dtype, {shape.begin(), shape.end()}, {range[0], range[1]}};
+  }
+
+  std::string_view data_;
+  std::string_view origin_;
+};
+
+}  // namespace
+
+std::string to_safetensors(const NamedTensors& tensors) {
+  if (tensors.contains(std::string(kMetadata))) fail("save: the name '{}' is reserved.", kMetadata);
+  // The widest types go first, which leaves every tensor aligned.
+  std::vector<std::pair<std::string, Tensor>> ordered(tensors.begin(), tensors.end());
+  std::ranges::stable_sort(ordered, std::greater(),
+                           [](const auto& entry) { return size_of(entry.second.dtype()); });
+  Tensors values;
+  for (const auto& [name, tensor] : ordered) values.push_back(tensor);
+  values = evaluate(values);
+
+  Json header = Json::object();
+  std::size_t end = 0;
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    const std::size_t begin = std::exchange(end, end + values[i].bytes().size());
+    header[ordered[i].first] = {{"dtype", kTypeNames[static_cast<int>(values[i].dtype())]},
+                                {"shape", evaluate(values[i].shape(), {})},
+                                {"data_offsets", {begin, end}}};
+  }
+  std::string text;
+  try {
+    text = header.dump();
+  } catch (const Json::type_error&) {
+    fail("save: a tensor's name is not valid UTF-8.");
+  }
+  text.resize(round_up(std::ssize(text), 8), ' ');
+
+  const std::uint64_t length = text.size();
+  std::string file(reinterpret_cast<const char*>(&length), sizeof length);
+  file.reserve(file.size() + length + end);
+  file += text;
+  for (const Tensor& value : values)
+    file.append(reinterpret_cast<const char*>(value.bytes().data()), value.bytes().size());
+  return file;
+}
+
+NamedTensors from_safetensors(std::string_view bytes, std::string_view origin) {
+  return Reader(bytes, origin).read();
+}
+
+}  // namespace ingot

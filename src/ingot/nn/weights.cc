@@ -1,0 +1,158 @@
+#include "ingot/nn/weights.h"
+
+#include <map>
+#include <set>
+
+#include "ingot/base/format.h"
+#include "ingot/graph/node.h"
+
+namespace ingot::nn {
+
+struct Weights::Store {
+  explicit Store(std::uint64_t seed) : seed(seed), first_values(seed), masks(seed) {}
+
+  const Variable& add(const std::string& name, const Tensor& value) {
+    entries.emplace_back(name, variable(value, name));
+    return by_name[name] = entries.back().second;
+  }
+
+  std::uint64_t seed;
+  random::Generator first_values;  // never advances, unlike the other
+  random::Generator masks;
+  std::vector<Entry> entries;
+  std::map<std::string, Variable, std::less<>> by_name;
+  std::set<std::string> trainable;
+};
+
+Weights::Weights(std::uint64_t seed) : store_(std::make_shared<Store>(seed)) {}
+
+Scope Weights::training() const { return {*this, true}; }
+
+Scope Weights::inference() const { return {*this, false}; }
+
+Variable Weights::operator[](std::string_view name) const {
+  const auto found = store_->by_name.find(name);
+  if (found != store_->by_name.end()) return found->second;
+  const std::string names = join(*this, ", ", [](const Entry& entry) { return entry.first; });
+  throw Error(fmt::format("There is no weight named '{}'.", name),
+              size() == 0 ? "Layers make their weights when they are first used."
+                          : "There are: " + printable(names));
+}
+
+bool Weights::contains(std::string_view name) const { return store_->by_name.contains(name); }
+
+std::vector<Weights::Entry>::const_iterator Weights::begin() const {
+  return store_->entries.begin();
+}
+
+std::vector<Weights::Entry>::const_iterator Weights::end() const { return store_->entries.end(); }
+
+std::size_t Weights::size() const { return store_->entries.size(); }
+
+const random::Generator& Weights::generator() const { return store_->masks; }
+
+/// One reading of all the variables, so that no other thread's step falls between two of them.
+NamedTensors Weights::values() const {
+  Tensors variables;
+  for (const auto& [name, variable] : *this) variables.push_back(variable);
+  const Tensors snapshots = evaluate(variables);
+  NamedTensors named;
+  for (std::size_t i = 0; i < snapshots.size(); ++i) named[store_->entries[i].first] = snapshots[i];
+  return named;
+}
+
+void Weights::take(const NamedTensors& values, std::string_view origin) const {
+  for (const auto& [name, variable] : *this) {
+    const auto found = values.find(name);
+    const std::string wanted = to_string(type_of(variable));
+    if (found == values.end() || type_of(found->second) != type_of(variable)) {
+      throw InputError(
+          fmt::format("{}: '{}' should be {}, but is {}.", origin, name, wanted,
+                      found == values.end() ? "missing" : to_string(type_of(found->second))),
+          "These weights belong to a different model.");
+    }
+  }
+  for (const auto& [name, value] : values) {
+    if (contains(name)) {
+      (*this)[name].assign(value);
+    } else {
+      store_->add(name, value);
+    }
+  }
+}
+
+Weights Weights::clone() const {
+  Weights copy(store_->seed);
+  const NamedTensors snapshots = values();
+  for (const auto& [name, variable] : *this) copy.store_->add(name, snapshots.at(name));
+  copy.store_->trainable = store_->trainable;
+  copy.generator().state().assign(generator().state());
+  return copy;
+}
+
+void Weights::copy_from(const Weights& other) const { take(other.values(), "copy_from"); }
+
+void Weights::save(const std::filesystem::path& path) const { ingot::save(path, {begin(), end()}); }
+
+void Weights::load(const std::filesystem::path& path) const {
+  take(ingot::load(path), path.string());
+}
+
+Scope::Scope(Weights weights, bool training)
+    : weights_(std::move(weights)), training_(training), updates_(std::make_shared<Updates>()) {}
+
+Scope Scope::operator/(std::string_view name) const {
+  if (name.empty()) fail("A scope's name cannot be empty.");
+  Scope inner = *this;
+  inner.path_.append(path_.empty() ? "" : ".").append(name);
+  return inner;
+}
+
+Variable Scope::state(std::string_view name, const Shape& shape, const Initializer& initializer,
+                      DType dtype, const Site& site) const {
+  const SiteScope scope(site);
+  const std::string path = (*this / name).path_;
+  const Type wanted{dtype, shape};
+  if (!product(shape).is_constant()) {
+    throw Error(fmt::format("'{}' would be {}, but a weight's sizes must be fixed.", path,
+                            to_string(wanted)),
+                "Give the input's feature axis a number, not a name.");
+  }
+  if (weights_.contains(path)) {
+    Variable existing = weights_[path];
+    if (type_of(existing) == wanted) return existing;
+    throw Error(fmt::format("'{}' exists as {}, but is now wanted as {}.", path,
+                            to_string(type_of(existing)), to_string(wanted)),
+                "Layers with one name share their weights; give this one another name.");
+  }
+  Weights::Store& store = *weights_.store_;
+  const Tensor first = initializer(shape, {dtype, store.first_values / "first" / path});
+  if (type_of(first) != wanted) {
+    fail("The initializer of '{}' gave {}, and not {}.", path, to_string(type_of(first)),
+         to_string(wanted));
+  }
+  return store.add(path, first);
+}
+
+Variable Scope::parameter(std::string_view name, const Shape& shape, const Initializer& initializer,
+                          DType dtype, const Site& site) const {
+  Variable result = state(name, shape, initializer, dtype, site);
+  weights_.store_->trainable.insert(result.name());
+  return result;
+}
+
+std::vector<Weights::Entry> Scope::parameters() const {
+  std::vector<Weights::Entry> found;
+  for (const Weights::Entry& entry : weights_) {
+    const bool inside =
+        path_.empty() || entry.first == path_ || entry.first.starts_with(path_ + '.');
+    if (inside && weights_.store_->trainable.contains(entry.first)) found.push_back(entry);
+  }
+  return found;
+}
+
+void Scope::update(const Variable& variable, const Operand& value) const {
+  updates_->add({variable, value});
+}
+
+}  // namespace ingot::nn

@@ -1,0 +1,99 @@
+#pragma once
+
+// A graph is built once, so a layer is a function and not a class: it takes a scope, and creates or
+// finds its parameters under the scope's name. The same name shares weights.
+
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "ingot/graph/variable.h"
+#include "ingot/io/files.h"
+#include "ingot/nn/initializers.h"
+
+namespace ingot::nn {
+
+class Scope;
+
+/// An ordered map from names, such as "hidden.weight", to variables. Copies share their variables;
+/// `clone` does not.
+class Weights {
+ public:
+  using Entry = std::pair<std::string, Variable>;
+
+  /// A parameter's first value depends on the seed and on its name, and on nothing else.
+  explicit Weights(std::uint64_t seed = 0);
+
+  /// The root scope for building a training graph, or one for prediction.
+  Scope training() const;
+  Scope inference() const;
+
+  /// Throws, listing the names, if there is none such.
+  Variable operator[](std::string_view name) const;
+  bool contains(std::string_view name) const;
+  /// In the order of creation.
+  std::vector<Entry>::const_iterator begin() const;
+  std::vector<Entry>::const_iterator end() const;
+  std::size_t size() const;
+
+  /// The source of dropout's masks.
+  const random::Generator& generator() const;
+
+  Weights clone() const;
+  /// Gives each variable the value of its name in `other`, and adds the names that only `other`
+  /// has. If a name is missing or a type differs, it throws and changes nothing.
+  void copy_from(const Weights& other) const;
+  void save(const std::filesystem::path& path) const;
+  /// As `copy_from`, from a file. It may come before the layers are built, or after.
+  void load(const std::filesystem::path& path) const;
+
+ private:
+  friend class Scope;
+  struct Store;
+
+  NamedTensors values() const;
+  void take(const NamedTensors& values, std::string_view origin) const;
+
+  std::shared_ptr<Store> store_;
+};
+
+/// A place in a `Weights`, and whether the graph being built is for training.
+class Scope {
+ public:
+  Scope operator/(std::string_view name) const;
+
+  /// The names from the root, joined by dots.
+  const std::string& path() const { return path_; }
+  bool training() const { return training_; }
+
+  /// The trainable variable of this name, made by `initializer` if it is new.
+  /// Throws if it exists with another type.
+  Variable parameter(std::string_view name, const Shape& shape, const Initializer& initializer,
+                     DType dtype = float32, const Site& site = Site::here()) const;
+  /// The same for a variable that optimizers leave alone, such as a running mean.
+  Variable state(std::string_view name, const Shape& shape, const Initializer& initializer,
+                 DType dtype = float32, const Site& site = Site::here()) const;
+
+  /// The trainable variables under this scope, with their full names.
+  std::vector<Weights::Entry> parameters() const;
+
+  /// Records a new value for a state variable. `minimize` includes it in its updates.
+  void update(const Variable& variable, const Operand& value) const;
+  /// All that were recorded through the root that this scope came from.
+  const Updates& updates() const { return *updates_; }
+
+  random::Generator generator() const { return weights_.generator() / path_; }
+
+ private:
+  friend class Weights;
+  Scope(Weights weights, bool training);
+
+  Weights weights_;
+  bool training_;
+  std::string path_;
+  std::shared_ptr<Updates> updates_;
+};
+
+}  // namespace ingot::nn

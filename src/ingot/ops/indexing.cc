@@ -1,0 +1,80 @@
+#include "ingot/ops/indexing.h"
+
+#include "ingot/base/format.h"
+#include "ingot/graph/elementwise.h"
+#include "ingot/graph/prim.h"
+#include "ingot/ops/manipulation.h"
+
+namespace ingot {
+namespace {
+
+Tensor as_indices(std::string_view function, const Tensor& indices) {
+  if (!is_integer(indices.dtype())) {
+    fail("{}: expected integer indices, got {}.", function, indices.dtype());
+  }
+  return astype(indices, int64);
+}
+
+}  // namespace
+
+Tensor slice(const Operand& x, int axis, const Slice& range) {
+  axis = normalize_axis("slice", axis, x.rank());
+  if (range.step == 0) fail("slice: the step cannot be 0.");
+  const Dim size = x.dim(axis);
+  const bool forward = range.step > 0;
+  const Dim lowest = forward ? 0 : -1;
+  const Dim highest = size + lowest;
+  const auto place = [&](const std::optional<Dim>& index, const Dim& otherwise) {
+    if (!index) return otherwise;
+    const bool from_end = (-*index - 1).never_negative();
+    return from_end ? max(*index + size, lowest) : min(*index, highest);
+  };
+  const Dim start = place(range.start, forward ? lowest : highest);
+  const Dim stop = place(range.stop, forward ? highest : lowest);
+  const std::int64_t stride = std::abs(range.step);
+  const Dim count = max((forward ? stop - start : start - stop) + (stride - 1), 0) / stride;
+  return prim::slice(x, axis, start, count, range.step);
+}
+
+Tensor prim::take(const Tensor& x, const Tensor& indices, int axis, const Lookup& lookup) {
+  const auto at = x.shape().begin() + normalize_axis(lookup.function, axis, x.rank());
+  const Shape before(x.shape().begin(), at);
+  const Shape after(at + 1, x.shape().end());
+  const Tensor flat = reshape(as_indices(lookup.function, indices), {indices.size()});
+  const Tensor picked = gather(reshape(x, {product(before), *at, product(after)}),
+                               broadcast_to(flat, {product(before), indices.size()}), lookup);
+  Shape shape = before;
+  shape.insert(shape.end(), indices.shape().begin(), indices.shape().end());
+  shape.insert(shape.end(), after.begin(), after.end());
+  return reshape(picked, shape);
+}
+
+Tensor prim::take_along_axis(const Tensor& x, const Tensor& indices, int axis,
+                             const Lookup& lookup) {
+  if (x.rank() != indices.rank()) {
+    fail("{}: the ranks differ: {} indexed by {}.", lookup.function, x.shape(), indices.shape());
+  }
+  axis = normalize_axis(lookup.function, axis, x.rank());
+  const Tensor rows = moveaxis(x, axis, -1);
+  const Tensor picks = moveaxis(as_indices(lookup.function, indices), axis, -1);
+  const auto others = [](const Tensor& t) { return Shape(t.shape().begin(), t.shape().end() - 1); };
+  const Shape batch = broadcast_shapes(lookup.function, others(rows), others(picks));
+  const auto batched = [&](const Tensor& t) {
+    Shape shape = batch;
+    shape.push_back(t.dim(-1));
+    return broadcast_to(t, shape);
+  };
+  const Tensor picked = gather(reshape(batched(rows), {product(batch), rows.dim(-1), 1}),
+                               reshape(batched(picks), {product(batch), picks.dim(-1)}), lookup);
+  return moveaxis(reshape(picked, batched(picks).shape()), -1, axis);
+}
+
+Tensor take(const Operand& x, const Operand& indices, int axis) {
+  return prim::take(x, indices, axis, {.function = "take", .wrap = true});
+}
+
+Tensor take_along_axis(const Operand& x, const Operand& indices, int axis) {
+  return prim::take_along_axis(x, indices, axis, {.function = "take_along_axis", .wrap = true});
+}
+
+}  // namespace ingot

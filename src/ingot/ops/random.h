@@ -1,0 +1,54 @@
+#pragma once
+
+// Counter-based random numbers: the same on every run and with any number of threads.
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string_view>
+
+#include "ingot/graph/variable.h"
+
+namespace ingot::random {
+
+/// A source of draws. Each draw made from it has a stream of its own, and each call of a compiled
+/// function that holds a draw advances the generator's step, and so gets new values.
+/// Copies share their state.
+class Generator {
+ public:
+  explicit Generator(std::uint64_t seed = 0);
+
+  /// The same state, with draws counted apart under `name`: they stay as they are when draws are
+  /// added under other names.
+  Generator operator/(std::string_view name) const;
+
+  /// int64 [seed, step, index of the first example]. Saving and restoring it resumes the draws.
+  const Variable& state() const;
+
+  /// A new draw, uniform on [0, 1).
+  Tensor draw(Shape shape, DType dtype) const;
+
+ private:
+  struct Shared;
+  std::shared_ptr<Shared> shared_;
+  std::uint64_t branch_ = 0;
+};
+
+/// Replaces the generator that draws use by default, which starts with seed 0.
+void seed(std::uint64_t seed);
+
+struct DrawOptions {
+  DType dtype = float32;
+  std::optional<Generator> generator;
+};
+
+/// Uniform on [low, high).
+Tensor uniform(const Shape& shape, const Operand& low = 0, const Operand& high = 1,
+               const DrawOptions& options = {}, const Site& site = Site::here());
+Tensor normal(const Shape& shape, const Operand& mean = 0, const Operand& stddev = 1,
+              const DrawOptions& options = {}, const Site& site = Site::here());
+/// True with probability `p`.
+Tensor bernoulli(const Shape& shape, const Operand& p = 0.5,
+                 const std::optional<Generator>& generator = {}, const Site& site = Site::here());
+
+}  // namespace ingot::random

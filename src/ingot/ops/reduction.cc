@@ -1,0 +1,139 @@
+#include "ingot/ops/reduction.h"
+
+#include <algorithm>
+
+#include "ingot/base/format.h"
+#include "ingot/graph/elementwise.h"
+#include "ingot/graph/prim.h"
+
+namespace ingot {
+namespace {
+
+/// `kept` has size 1 along `axes`.
+Tensor finish(const Tensor& kept, const Axes& axes, ReduceOptions options) {
+  if (options.keepdims) return kept;
+  Shape shape;
+  for (int axis = 0; axis < kept.rank(); ++axis) {
+    if (!std::ranges::binary_search(axes, axis)) shape.push_back(kept.dim(axis));
+  }
+  return reshape(kept, shape);
+}
+
+Tensor reduce(std::string_view function, Op combine, const Tensor& x, const Over& over,
+              ReduceOptions options) {
+  const Axes axes = over.resolve(function, x.rank());
+  return finish(prim::reduce(combine, x, axes), axes, options);
+}
+
+/// The dtype in which floats of this dtype, or integers taken as reals, are combined.
+DType wide(DType dtype) { return promote(dtype, float32); }
+
+Tensor accumulate(std::string_view function, Op combine, const Tensor& x, const Over& over,
+                  ReduceOptions options) {
+  if (!is_floating(x.dtype())) return reduce(function, combine, astype(x, int64), over, options);
+  return astype(reduce(function, combine, astype(x, wide(x.dtype())), over, options), x.dtype());
+}
+
+Tensor position_of_max(std::string_view function, const Tensor& x, std::optional<int> axis,
+                       ReduceOptions options) {
+  if (axis) {
+    const int index = normalize_axis(function, *axis, x.rank());
+    return finish(prim::argmax(x, index), index, options);
+  }
+  return reshape(prim::argmax(reshape(x, {x.size()}), 0),
+                 Shape(options.keepdims ? x.rank() : 0, 1));
+}
+
+/// Softmax over several axes at once, which are moved to the end and merged for it.
+Tensor normalize(Op op, const Tensor& x, const Over& over) {
+  const Axes axes = over.resolve(to_string(op), x.rank());
+  const auto along = [&](const Tensor& v, std::int64_t axis) {
+    const Tensor y = prim::softmax(op, astype(v, wide(v.dtype())), static_cast<int>(axis));
+    return astype(y, floating_type(v.dtype()));
+  };
+  if (axes.size() == 1) return along(x, axes[0]);
+
+  Axes order;
+  Shape merged;
+  for (int axis = 0; axis < x.rank(); ++axis) {
+    if (std::ranges::binary_search(axes, axis)) continue;
+    order.push_back(axis);
+    merged.push_back(x.dim(axis));
+  }
+  merged.emplace_back(1);
+  for (const std::int64_t axis : axes) {
+    order.push_back(axis);
+    merged.back() = merged.back() * x.shape()[axis];
+  }
+  Axes back = order;
+  for (int i = 0; i < x.rank(); ++i) back[order[i]] = i;
+  const Tensor moved = permute_dims(x, order);
+  return permute_dims(reshape(along(reshape(moved, merged), std::ssize(merged) - 1), moved.shape()),
+                      back);
+}
+
+}  // namespace
+
+Axes Over::resolve(std::string_view function, int rank) const {
+  Axes axes;
+  if (!axes_) {
+    for (int axis = 0; axis < rank; ++axis) axes.push_back(axis);
+    return axes;
+  }
+  for (const std::int64_t axis : *axes_) axes.push_back(normalize_axis(function, axis, rank));
+  std::ranges::sort(axes);
+  if (std::ranges::adjacent_find(axes) != axes.end()) {
+    fail("{}: [{}] names an axis twice.", function, join(*axes_));
+  }
+  return axes;
+}
+
+Tensor sum(const Operand& x, const Over& axes, ReduceOptions options) {
+  return accumulate("sum", Op::add, x, axes, options);
+}
+
+Tensor prod(const Operand& x, const Over& axes, ReduceOptions options) {
+  return accumulate("prod", Op::multiply, x, axes, options);
+}
+
+Tensor mean(const Operand& x, const Over& axes, ReduceOptions options) {
+  const DType dtype = is_floating(x.dtype()) ? x.dtype() : float64;
+  Dim count = 1;
+  for (const std::int64_t axis : axes.resolve("mean", x.rank())) count = count * x.shape()[axis];
+  return astype(sum(astype(x, wide(dtype)), axes, options) / count, dtype);
+}
+
+Tensor max(const Operand& x, const Over& axes, ReduceOptions options) {
+  return reduce("max", Op::maximum, x, axes, options);
+}
+
+Tensor min(const Operand& x, const Over& axes, ReduceOptions options) {
+  return reduce("min", Op::minimum, x, axes, options);
+}
+
+Tensor argmax(const Operand& x, std::optional<int> axis, ReduceOptions options) {
+  return position_of_max("argmax", x, axis, options);
+}
+
+Tensor argmin(const Operand& x, std::optional<int> axis, ReduceOptions options) {
+  // -1 - x reverses the order of integers, and unlike -x it cannot overflow.
+  const Tensor reversed = is_floating(x.dtype()) ? -x : -1 - astype(x, int64);
+  return position_of_max("argmin", reversed, axis, options);
+}
+
+Tensor logsumexp(const Operand& x, const Over& axes, ReduceOptions options) {
+  const Axes resolved = axes.resolve("logsumexp", x.rank());
+  Tensor y = astype(x, wide(x.dtype()));
+  for (auto axis = resolved.rbegin(); axis != resolved.rend(); ++axis) {
+    y = prim::softmax(Op::logsumexp, y, static_cast<int>(*axis));
+  }
+  return finish(astype(y, floating_type(x.dtype())), resolved, options);
+}
+
+Tensor softmax(const Operand& x, const Over& axes) { return normalize(Op::softmax, x, axes); }
+
+Tensor log_softmax(const Operand& x, const Over& axes) {
+  return normalize(Op::log_softmax, x, axes);
+}
+
+}  // namespace ingot

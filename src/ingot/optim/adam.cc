@@ -1,0 +1,33 @@
+#include "ingot/optim/adam.h"
+
+#include <cmath>
+
+#include "ingot/graph/elementwise.h"
+
+namespace ingot::optim {
+
+Adam::Adam(AdamOptions options) : Optimizer(options.lr), options_(options) {
+  check_range("beta1", options.beta1, 0, 1);
+  check_range("beta2", options.beta2, 0, 1);
+  check_range("eps", options.eps, 0, HUGE_VAL);
+  check_range("weight_decay", options.weight_decay, 0, HUGE_VAL);
+}
+
+Tensor Adam::apply(const Step& step) const {
+  const double beta1 = options_.beta1;
+  const double beta2 = options_.beta2;
+  Tensor g = step.gradient;
+  if (options_.weight_decay != 0) g = g + options_.weight_decay * step.weight;
+  const Tensor mean =
+      step.advance("exp_avg", [&](const Tensor& m) { return (1 - beta1) * g + beta1 * m; });
+  const Tensor power =
+      step.advance("exp_avg_sq", [&](const Tensor& v) { return g * g * (1 - beta2) + beta2 * v; });
+
+  // Both bias corrections are folded into two scalars.
+  const Tensor correction = sqrt(1 - pow(beta2, step.count));
+  const Tensor rate = step.lr * correction / (1 - pow(beta1, step.count));
+  return step.weight -
+         mean / (sqrt(power) + step.factor(options_.eps * correction)) * step.factor(rate);
+}
+
+}  // namespace ingot::optim

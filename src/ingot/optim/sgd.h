@@ -1,0 +1,26 @@
+#pragma once
+
+#include "ingot/optim/optimizer.h"
+
+namespace ingot::optim {
+
+struct SGDOptions {
+  double lr = 1e-3;
+  double momentum = 0;
+  /// Adds this multiple of the weight to its gradient.
+  double weight_decay = 0;
+  bool nesterov = false;
+};
+
+/// Stochastic gradient descent, as in PyTorch.
+class SGD : public Optimizer {
+ public:
+  explicit SGD(SGDOptions options = {});
+
+ private:
+  Tensor apply(const Step& step) const override;
+
+  SGDOptions options_;
+};
+
+}  // namespace ingot::optim

@@ -1,0 +1,134 @@
+// Rewrites that save work. Apart from the sign of a zero and the rounding of a power, they change
+// no value.
+
+#include <algorithm>
+#include <cmath>
+
+#include "ingot/graph/elementwise.h"
+#include "ingot/graph/leaves.h"
+#include "ingot/graph/movement.h"
+#include "ingot/graph/primitive.h"
+#include "ingot/rewrite/matcher.h"
+#include "ingot/rewrite/rules.h"
+
+namespace ingot {
+namespace {
+
+const Tensor& operand(const Tensor& y, int index = 0) { return y.node().operands[index]; }
+
+Tensor view_of_constant(const Tensor& y, const Matcher& match) {
+  if (kind_of(y.node()) != Kind::view) return {};
+  const std::optional<Scalar> value = match.constant(operand(y));
+  return value ? full_like(y, *value) : Tensor();
+}
+
+Tensor constant_arithmetic(const Tensor& y, const Matcher& match) {
+  if (kind_of(y.node()) != Kind::elementwise) return {};
+  const std::optional<Scalar> a = match.constant(y.node().operands.front());
+  const std::optional<Scalar> b = match.constant(y.node().operands.back());
+  if (!a || !b) return {};
+  if (y.node().op == Op::cast) return full_like(y, *a);
+  if (!is_floating(y.dtype())) return {};
+  // Rounding these in float64 and again in a narrower type equals rounding once.
+  switch (y.node().op) {
+    case Op::negative: return full_like(y, -a->real());
+    case Op::add: return full_like(y, a->real() + b->real());
+    case Op::subtract: return full_like(y, a->real() - b->real());
+    case Op::multiply: return full_like(y, a->real() * b->real());
+    case Op::divide: return full_like(y, a->real() / b->real());
+    default: return {};
+  }
+}
+
+Tensor identity(const Tensor& y, const Matcher& match) {
+  const Tensor* kept = nullptr;
+  switch (y.node().op) {
+    case Op::stop_gradient: return operand(y);
+    case Op::add: kept = match.beside(y.node(), 0); break;
+    case Op::multiply: kept = match.beside(y.node(), 1); break;
+    case Op::subtract: return match.is(operand(y, 1), 0) ? operand(y) : Tensor();
+    case Op::divide: return match.is(operand(y, 1), 1) ? operand(y) : Tensor();
+    default: break;
+  }
+  return kept != nullptr ? *kept : Tensor();
+}
+
+Tensor negations(const Tensor& y, const Matcher& match) {
+  const Op op = y.node().op;
+  if (op != Op::negative && op != Op::add && op != Op::subtract) return {};
+  const Node* negated = match.as(y.node().operands.back(), Op::negative);
+  if (negated == nullptr) return {};
+  const Tensor& x = negated->operands[0];
+  return op == Op::negative ? x : op == Op::add ? operand(y) - x : operand(y) + x;
+}
+
+Tensor plain_chain(const Tensor& y, const Matcher& match) {
+  if (y.node().op != Op::chain) return {};
+  if (match.is(operand(y), 0)) return zeros_like(y);
+  const std::optional<Scalar> derivative = match.constant(operand(y, 1));
+  const bool harmless =
+      match.constant(operand(y)) || (derivative && std::isfinite(derivative->real()));
+  return harmless ? operand(y) * operand(y, 1) : Tensor();
+}
+
+Tensor small_power(const Tensor& y, const Matcher& match) {
+  if (y.node().op != Op::pow) return {};
+  const Tensor& x = operand(y);
+  const auto power = [&](double exponent) { return match.is(operand(y, 1), exponent); };
+  if (power(0)) return ones_like(y);
+  if (power(1)) return x;
+  if (power(2)) return x * x;
+  if (power(3)) return x * x * x;
+  if (!is_floating(y.dtype())) return {};
+  if (power(0.5)) return sqrt(x);
+  if (power(-0.5)) return 1 / sqrt(x);
+  return power(-1) ? 1 / x : Tensor();
+}
+
+Tensor nested_views(const Tensor& y, const Matcher& match) {
+  if (kind_of(y.node()) != Kind::view) return {};
+  const Node* inner = match.as(operand(y), y.node().op);
+  if (inner == nullptr) return {};
+  if (inner->op == Op::reshape) return reshape(inner->operands[0], y.shape());
+  if (inner->op == Op::broadcast) return broadcast_to(inner->operands[0], y.shape());
+  if (inner->op != Op::transpose) return {};
+  Axes axes;
+  for (const std::int64_t axis : y.node().attributes.ints)
+    axes.push_back(inner->attributes.ints[axis]);
+  return permute_dims(inner->operands[0], axes);
+}
+
+Tensor broadcast_last(const Tensor& y, const Matcher& match) {
+  if (kind_of(y.node()) != Kind::elementwise) return {};
+  const Shape* small = nullptr;
+  for (const Tensor& x : y.node().operands) {
+    if (match.constant(x)) continue;
+    const Node* spread = match.as(x, Op::broadcast);
+    if (spread == nullptr || (small != nullptr && *small != spread->operands[0].shape())) return {};
+    small = &spread->operands[0].shape();
+  }
+  if (small == nullptr) return {};
+  Tensors operands;
+  for (const Tensor& x : y.node().operands) {
+    const std::optional<Scalar> value = match.constant(x);
+    operands.push_back(value ? full(*small, *value, x.dtype()) : operand(x));
+  }
+  return broadcast_to(make(y.node().op, operands, y.node().attributes), y.shape());
+}
+
+constexpr Rewrite kRewrites[] = {
+    {"view_of_constant", "simplify", "reshape(full(c)) -> full(c)", view_of_constant},
+    {"constant_arithmetic", "simplify", "2 * 3 -> 6", constant_arithmetic},
+    {"identity", "simplify", "x + 0, x * 1 -> x", identity},
+    {"negations", "simplify", "-(-x) -> x; a + (-b) -> a - b", negations},
+    {"plain_chain", "simplify", "chain(g, c) -> g * c", plain_chain},
+    {"small_power", "simplify", "pow(x, 2) -> x * x", small_power},
+    {"nested_views", "simplify", "transpose(transpose(x)) -> x", nested_views},
+    {"broadcast_last", "simplify", "f(broadcast(x)) -> broadcast(f(x))", broadcast_last},
+};
+
+}  // namespace
+
+std::span<const Rewrite> simplifying_rewrites() { return kRewrites; }
+
+}  // namespace ingot

@@ -1,0 +1,131 @@
+// Reading tensors goes through the compiler. Plans are cached by the structure of the graph: its
+// data, its variables and most of its numbers are arguments.
+
+#include <algorithm>
+#include <cmath>
+
+#include "ingot/base/format.h"
+#include "ingot/graph/leaves.h"
+#include "ingot/graph/movement.h"
+#include "ingot/graph/walk.h"
+#include "ingot/runtime/executable.h"
+
+namespace ingot {
+namespace {
+
+constexpr std::size_t kMostPlans = 256;
+/// Larger graphs are seldom seen twice, and would make the cache large.
+constexpr std::size_t kLongestKey = 1 << 16;
+constexpr std::int64_t kLargestIdleArena = 1 << 20;
+
+/// The numbers that rewrites look for stay in the plan.
+bool shapes_the_plan(const Scalar& number) {
+  const double size = std::abs(number.real());
+  return size == 0 || size == 0.5 || size == 1 || size == 2 || size == 3;
+}
+
+Tensor holding(const Scalar& number) {
+  Memory memory = allocate(size_of(number.dtype()));
+  number.store(memory.get());
+  return from_memory(std::move(memory), {}, number.dtype());
+}
+
+/// Tensors as a function of their leaves, and the arguments that give them back.
+struct Reading {
+  explicit Reading(const Tensors& tensors) {
+    std::map<std::string, Tensor> numbers;  // so that equal numbers stay equal subexpressions
+    graph.results = transform(tensors, [&](const NodePtr& node) -> Tensors {
+      const Attributes& leaf = node->attributes;
+      switch (node->op) {
+        case Op::input:
+          throw Error(
+              fmt::format("This tensor cannot be read: it depends on the input '{}'.", leaf.text),
+              "Compile it, and call the function with a value for that input.", caller);
+        case Op::parameter:
+          throw Error("This tensor cannot be read: it has a value only inside its loop or branch.",
+                      "", caller);
+        case Op::data: return {pass(Tensor(node))};
+        case Op::variable:
+          variables.add(leaf.state.get(), false);
+          return {pass(from_memory(leaf.state->memory, leaf.dims, leaf.dtype))};
+        case Op::constant: {
+          if (shapes_the_plan(leaf.value)) return results_of(node);
+          Tensor& number = numbers[fmt::format("{} {}", leaf.dtype, leaf.value)];
+          if (!number.defined()) number = pass(holding(leaf.value));
+          return {broadcast_to(number, leaf.dims)};
+        }
+        default: return results_of(node);
+      }
+    });
+  }
+
+  Tensor pass(const Tensor& value) {
+    arguments.push_back(value);
+    return graph.parameters.emplace_back(input("", value.shape(), value.dtype()));
+  }
+
+  std::shared_ptr<Executable> compile() const {
+    return std::make_shared<Executable>(graph, std::vector<Variable>(), open_backend({}),
+                                        PlanOptions{.fold = false});
+  }
+
+  Tensors run(Executable& executable) {
+    const std::scoped_lock lock(variables);
+    Tensors values = executable.run(arguments);
+    executable.shrink_to(kLargestIdleArena);
+    return values;
+  }
+
+  Site caller = Site::current();
+  Graph graph;
+  Tensors arguments;
+  VariableLocks variables;
+};
+
+Tensors compute(const Tensors& tensors) {
+  static std::mutex mutex;
+  static auto& plans =
+      *new LruCache<std::string, std::shared_ptr<Executable>>(kMostPlans);  // outlives main
+
+  Reading reading(tensors);
+  std::string key;
+  append_key(key, reading.graph);
+  std::unique_lock lock(mutex);
+  const auto* const found = plans.find(key);
+  std::shared_ptr<Executable> executable = found != nullptr ? *found : nullptr;
+  lock.unlock();
+  if (executable) {
+    try {
+      return reading.run(*executable);
+    } catch (const Error&) {
+      // The cached plan would blame the lines of whoever made it first. A fresh one blames ours.
+      return reading.run(*reading.compile());
+    }
+  }
+  executable = reading.compile();
+  if (key.size() <= kLongestKey) {
+    const std::scoped_lock again(mutex);
+    plans.insert(std::move(key), executable);
+  }
+  return reading.run(*executable);
+}
+
+}  // namespace
+
+Tensors evaluate(const Tensors& tensors) {
+  Tensors values = tensors;
+  Tensors formulas;
+  for (Tensor& x : values) {
+    if (x.node().op == Op::constant && x.rank() == 0) x = holding(x.node().attributes.value);
+    if (x.node().op != Op::data) formulas.push_back(x);
+  }
+  if (formulas.empty()) return values;
+  const Tensors computed = compute(formulas);
+  auto next = computed.begin();
+  for (Tensor& x : values) {
+    if (x.node().op != Op::data) x = *next++;
+  }
+  return values;
+}
+
+}  // namespace ingot

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+
+#include "ingot/graph/variable.h"
+#include "ingot/rewrite/rules.h"
+
+namespace ingot {
+
+class Executable;
+
+struct CompileOptions {
+  /// New values for variables. A call commits all of them, or, if it fails, none.
+  Updates updates;
+  std::string device = "cpu";
+  /// On the CPU. 0 means `INGOT_THREADS`, or else every core that the process may use.
+  int threads = 0;
+  /// On the CPU. Empty means `INGOT_ISA`, or else the best instruction set.
+  std::string isa;
+  /// If false, the graph runs as written: no rewrites and no fusion.
+  bool optimize = true;
+  RewriteOptions rewrites;
+};
+
+/// A compiled graph. Copies share one plan. Any thread may call it; calls take turns.
+class Function {
+ public:
+  Function() = default;
+  explicit Function(std::shared_ptr<Executable> executable) : executable_(std::move(executable)) {}
+
+  /// One argument for each input: a tensor that can be read, or a number for a scalar.
+  /// The results are snapshots, which no later call changes.
+  template <class... Rest>
+  Tensors operator()(const Operand& first, const Rest&... rest) const {
+    std::size_t index = 0;
+    const Tensor arguments[] = {argument(index++, first),
+                                argument(index++, Operand(rest, Site()))...};
+    return call(arguments, Site());
+  }
+  Tensors operator()(const Site& site = Site::here()) const { return call({}, site); }
+  Tensors call(std::span<const Tensor> arguments, const Site& site = Site::here()) const;
+
+  /// The placeholders that it was compiled with.
+  const Tensors& inputs() const;
+  /// The compiled steps as text, with their formulas and source lines.
+  std::string plan() const;
+
+ private:
+  Executable& executable() const;
+  Tensor argument(std::size_t index, const Operand& value) const;
+
+  std::shared_ptr<Executable> executable_;
+};
+
+/// Compiles `outputs`, and the updates, as a function of `inputs`. This happens once: calls with
+/// new sizes for the named dimensions compile nothing.
+Function compile(const Tensors& inputs, const Tensors& outputs, const CompileOptions& options = {},
+                 const Site& site = Site::here());
+
+}  // namespace ingot

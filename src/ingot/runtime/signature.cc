@@ -1,0 +1,65 @@
+#include "ingot/runtime/signature.h"
+
+#include <algorithm>
+
+#include "ingot/base/format.h"
+
+namespace ingot {
+
+Signature::Signature(Tensors inputs) : inputs_(std::move(inputs)) {
+  for (const Tensor& input : inputs_) {
+    std::vector<int>& axes = name_of_.emplace_back();
+    for (const Dim& dim : input.shape()) {
+      const std::optional<std::string> name = dim.name();
+      has_expressions_ |= !name && !dim.is_constant();
+      if (name && std::ranges::find(names_, *name) == names_.end()) names_.push_back(*name);
+      axes.push_back(name ? static_cast<int>(std::ranges::find(names_, *name) - names_.begin())
+                          : -1);
+    }
+  }
+}
+
+void Signature::reject(std::size_t index, const Tensor& argument, const std::string& remedy) const {
+  throw Error(fmt::format("call: the input '{}' is {}, but its argument is {}.",
+                          inputs_[index].node().attributes.text, to_string(type_of(inputs_[index])),
+                          to_string(type_of(argument))),
+              remedy);
+}
+
+Sizes Signature::sizes(const std::vector<std::int64_t>& values) const {
+  Sizes result;
+  for (std::size_t i = 0; i < names_.size(); ++i) result[names_[i]] = values[i];
+  return result;
+}
+
+void Signature::match(std::span<const Tensor> arguments, std::vector<std::int64_t>& values) const {
+  if (arguments.size() != inputs_.size()) {
+    fail("call: expected {} arguments ({}), got {}.", inputs_.size(),
+         join(inputs_, ", ", [](const Tensor& x) { return x.node().attributes.text; }),
+         arguments.size());
+  }
+  values.assign(names_.size(), -1);
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    const Tensor& argument = arguments[i];
+    const Shape& expected = inputs_[i].shape();
+    if (argument.dtype() != inputs_[i].dtype()) reject(i, argument, "Convert it with astype().");
+    if (argument.shape().size() != expected.size()) reject(i, argument);
+    for (std::size_t axis = 0; axis < expected.size(); ++axis) {
+      const std::int64_t size = argument.shape()[axis].value();
+      const int name = name_of_[i][axis];
+      if (expected[axis].is_constant() && expected[axis].value() != size) reject(i, argument);
+      if (name < 0) continue;
+      if (values[name] >= 0 && values[name] != size) {
+        reject(i, argument,
+               fmt::format("An earlier axis has made '{}' {}.", names_[name], values[name]));
+      }
+      values[name] = size;
+    }
+  }
+  for (std::size_t i = 0; has_expressions_ && i < arguments.size(); ++i) {
+    if (evaluate(inputs_[i].shape(), sizes(values)) != evaluate(arguments[i].shape(), {}))
+      reject(i, arguments[i]);
+  }
+}
+
+}  // namespace ingot

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "ingot/graph/node.h"
+
+namespace ingot {
+
+/// A function's inputs, as a test of arguments and a source of sizes.
+class Signature {
+ public:
+  explicit Signature(Tensors inputs);
+
+  const Tensors& inputs() const { return inputs_; }
+  /// The dimensions that stand alone in some input, and so get their sizes from a call.
+  const std::vector<std::string>& names() const { return names_; }
+
+  /// Sets `values` to the size of each of `names()`. Throws if the arguments do not fit.
+  void match(std::span<const Tensor> arguments, std::vector<std::int64_t>& values) const;
+  Sizes sizes(const std::vector<std::int64_t>& values) const;
+
+ private:
+  [[noreturn]] void reject(std::size_t index, const Tensor& argument,
+                           const std::string& remedy = {}) const;
+
+  Tensors inputs_;
+  std::vector<std::string> names_;
+  /// For each axis of each input, its place in `names_`; or -1.
+  std::vector<std::vector<int>> name_of_;
+  bool has_expressions_ = false;
+};
+
+}  // namespace ingot

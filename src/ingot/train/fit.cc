@@ -1,0 +1,77 @@
+#include "ingot/train/fit.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "ingot/base/format.h"
+#include "ingot/base/memory.h"
+#include "ingot/base/philox.h"
+
+namespace ingot {
+namespace {
+
+/// The batch size, no larger than the data.
+std::int64_t checked_batch(std::string_view function, const Dataset& examples, std::int64_t batch) {
+  if (examples.size() == 0) fail("{}: there are no examples.", function);
+  if (batch < 1) fail("{}: a batch needs at least one example, got {}.", function, batch);
+  return std::min(batch, examples.size());
+}
+
+double loss_of(const Tensors& results, const Progress& progress) {
+  if (results.empty()) fail("fit: the step must return its loss.");
+  const auto loss = results[0].item<double>();
+  if (std::isfinite(loss)) return loss;
+  throw Error(fmt::format("Training stopped: the loss is {} at step {}.", loss, progress.step),
+              "Lower the learning rate, or look for NaN and huge values in the data.");
+}
+
+}  // namespace
+
+Progress fit(const Function& step, const Dataset& examples, const FitOptions& options,
+             const Site& site) {
+  const SiteScope scope(site);
+  const std::int64_t batch = checked_batch("fit", examples, options.batch);
+  if (options.steps.value_or(options.epochs) < 0)
+    fail("fit: the number of steps or epochs is negative.");
+  const std::int64_t per_epoch = ceil_div(examples.size(), batch);
+  Progress progress;
+  progress.steps = options.steps ? *options.steps : (Dim(options.epochs) * per_epoch).value();
+  progress.epochs = ceil_div(progress.steps, per_epoch);
+
+  for (bool going = true; going && progress.step < progress.steps;) {
+    const std::vector<std::int64_t> order =
+        shuffled_rows(examples.size(), derive_key(options.seed, ++progress.epoch));
+    double total = 0;
+    for (std::int64_t seen = 0;
+         going && seen < examples.size() && progress.step < progress.steps;) {
+      const std::int64_t count = std::min(batch, examples.size() - seen);
+      const Tensors results =
+          step.call(examples.select(std::span(order).subspan(seen, count)).columns());
+      ++progress.step;
+      seen += count;
+      total += loss_of(results, progress) * static_cast<double>(count);
+      progress.loss = total / static_cast<double>(seen);
+      going = !options.after_step || options.after_step(progress);
+    }
+    going = going && (!options.after_epoch || options.after_epoch(progress));
+  }
+  return progress;
+}
+
+std::vector<double> score(const Function& measure, const Dataset& examples, std::int64_t batch,
+                          const Site& site) {
+  const SiteScope scope(site);
+  batch = checked_batch("score", examples, batch);
+  std::vector<double> means;
+  for (std::int64_t begin = 0; begin < examples.size(); begin += batch) {
+    const Dataset part = examples.range(begin, std::min(examples.size(), begin + batch));
+    const Tensors results = measure.call(part.columns());
+    means.resize(results.size());
+    for (std::size_t i = 0; i < results.size(); ++i)
+      means[i] += results[i].item<double>() * static_cast<double>(part.size());
+  }
+  for (double& mean : means) mean /= static_cast<double>(examples.size());
+  return means;
+}
+
+}  // namespace ingot
