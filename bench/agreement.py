@@ -1,0 +1,74 @@
+#!/usr/bin/env python3
+"""Checks that Ingot's first losses match PyTorch's, from the same weights and batch, with dropout off."""
+
+import argparse
+import sys
+import tempfile
+from pathlib import Path
+
+import torch
+from safetensors.torch import save_file
+
+import peers
+import with_torch
+import workloads
+from process import BenchError, result_of
+
+STEPS = 5
+TOLERANCE = 1e-3
+
+
+def save_replay(workload: with_torch.Workload, path: Path) -> None:
+    """Writes the trainable parameters, in the order in which the optimizers hold them, and the batch."""
+    groups = [group for optimizer in workload.optimizers for group in optimizer.param_groups]
+    weights = [weight for group in groups for weight in group["params"] if weight.requires_grad]
+    tensors = {f"weight.{i}": weight for i, weight in enumerate(weights)}
+    tensors |= {f"batch.{i}": part for i, part in enumerate(workload.batch)}
+    # safetensors refuses channels-last tensors and views that share storage.
+    save_file({key: t.detach().clone(memory_format=torch.contiguous_format) for key, t in tensors.items()}, path)
+
+
+def ingot_losses(ingot: str, name: str, replay: Path, device: str) -> list[float]:
+    command = [ingot, "bench", name, "--replay", str(replay), "--device", device, "--json"]
+    losses = result_of(f"{name} in ingot", command, ["losses"])["losses"]
+    if not (isinstance(losses, list) and len(losses) == STEPS and all(isinstance(x, int | float) for x in losses)):
+        raise BenchError(f"{name} in ingot: expected {STEPS} numbers as the losses, got {losses!r}.")
+    return losses
+
+
+def check(ingot: str, name: str, device: str) -> float:
+    """The largest difference between the two sides' losses. Raises BenchError if it is over the tolerance."""
+    # The reference stays on the CPU: on a GPU, PyTorch's convolutions round their operands to TF32.
+    workload = with_torch.make(name, "cpu", dropout=False)
+    with tempfile.TemporaryDirectory() as folder:
+        replay = Path(folder) / f"{name}.safetensors"
+        save_replay(workload, replay)
+        actual = ingot_losses(ingot, name, replay, device)
+    step = with_torch.training_step(workload)
+    expected = [step() for _ in range(STEPS)]
+
+    differences = [abs(a - e) for a, e in zip(actual, expected, strict=True)]
+    if all(difference <= TOLERANCE for difference in differences):  # false for NaN, which max() can hide
+        return max(differences)
+    lines = [f"{name}: Ingot's losses differ from PyTorch's by more than {TOLERANCE:g}."]
+    for i in range(STEPS):
+        lines.append(f"  step {i + 1}: Ingot {actual[i]:.6f}, PyTorch {expected[i]:.6f}, off by {differences[i]:.1e}")
+    raise BenchError("\n".join(lines))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--ingot", required=True, metavar="PATH", help="the ingot executable")
+    parser.add_argument("workloads", nargs="+", choices=workloads.NAMES)
+    parser.add_argument("--device", choices=peers.DEVICES, default="cpu", help="where Ingot runs")
+    options = parser.parse_args()
+    try:
+        for name in options.workloads:
+            difference = check(options.ingot, name, options.device)
+            print(f"{name}: {STEPS} losses agree with PyTorch's within {difference:.1e}")
+    except BenchError as error:
+        sys.exit(str(error))
+
+
+if __name__ == "__main__":
+    main()
