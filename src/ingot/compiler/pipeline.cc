@@ -40,11 +40,10 @@ class Pipeline {
       after("merge", merge(graph.results));
       after("simplify", rewrite(graph.results, simplifiers_));
       after("stabilize", rewrite(graph.results, stabilizers_));
+      if (options_.fold && !is_body) after("fold", fold(graph.results));  // bodies stay closed
       after("simplify", rewrite(graph.results, simplifiers_));
       after("merge", merge(graph.results));
       after("prune", prune(graph.results));
-      // A body may never run, so nothing in it may fail now.
-      if (options_.fold && !is_body) after("fold", fold(graph.results));
     }
     after("lay out", lay_out(graph.results, backend_));
     collect_guards(graph.results);

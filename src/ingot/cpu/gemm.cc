@@ -1,6 +1,7 @@
 #include "ingot/cpu/gemm.h"
 
 #include <algorithm>
+#include <cstring>
 
 #include "ingot/base/memory.h"
 
@@ -13,11 +14,26 @@ constexpr std::int64_t kDeepest = 320;
 constexpr std::int64_t kPackedBytes = 256 << 10;
 /// Where partial sums wait in scratch memory, the most rows of them.
 constexpr std::int64_t kHighest = 384;
+/// A transposed A is packed this many strips at a time, so that whole cache lines of it are used.
+constexpr std::int64_t kPackedStrips = 8;
 
 /// The size of equal pieces of `total`, each at most `most` and a multiple of `grain`.
 std::int64_t even_piece(std::int64_t total, std::int64_t most, std::int64_t grain) {
   total = std::max<std::int64_t>(total, 1);
   return round_up(ceil_div(total, ceil_div(total, most / grain * grain)), grain);
+}
+
+/// Copies strips whose columns are contiguous, each to a run of its own.
+template <class T>
+void pack_strips(Strided<T> a, std::int64_t strips, std::int64_t k, T* packed) {
+  constexpr std::int64_t kAhead = 8;  // the processor does not foresee such long strides
+  for (std::int64_t i = 0; i < k; ++i) {
+    for (std::int64_t s = 0; s < strips; ++s) {
+      __builtin_prefetch(a.from(s * kStripRows, std::min(i + kAhead, k - 1)).data);
+      std::memcpy(packed + (s * k + i) * kStripRows, a.from(s * kStripRows, i).data,
+                  kStripRows * sizeof(T));
+    }
+  }
 }
 
 template <class T>
@@ -42,7 +58,7 @@ Gemm<T>::Gemm(const Simd& simd, std::int64_t m, std::int64_t n, std::int64_t k)
 
 template <class T>
 std::int64_t Gemm<T>::packed_elements() const {
-  return depth_ * width_ + round_up(depth_ * kStripRows, kBlock);
+  return depth_ * width_ + round_up(depth_ * kStripRows * kPackedStrips, kBlock);
 }
 
 template <class T>
@@ -62,7 +78,7 @@ void Gemm<T>::multiply_block(Strided<T> a, Strided<T> b, std::int64_t m, std::in
   // Packing pays only for what is read many times, or that the tile cannot read as it lies.
   const bool pack_b =
       b.column_stride != 1 || n % kernels_->lanes != 0 || (strips > 3 && b.row_stride > 4 * panel);
-  const bool pack_a = std::abs(a.column_stride) > kBlock && n > 4 * panel;
+  const bool pack_a = a.row_stride == 1 && a.column_stride > kBlock;
   T* const packed_a = room + depth_ * width_;
 
   for (std::int64_t along = 0; along == 0 || along < k_; along += depth_) {
@@ -76,12 +92,10 @@ void Gemm<T>::multiply_block(Strided<T> a, Strided<T> b, std::int64_t m, std::in
       // Two strips of four rows are faster than one of six and one of two.
       const std::int64_t rows = left > 3 ? kStripRows : ceil_div(m - row, left);
       Strided<T> strip = a.from(row, along);
-      if (pack_a && rows == kStripRows) {
-        for (std::int64_t i = 0; i < k; ++i) {
-          for (std::int64_t r = 0; r < kStripRows; ++r)
-            packed_a[i * kStripRows + r] = *strip.from(r, i).data;
-        }
-        strip = {packed_a, 1, kStripRows};
+      if (pack_a && left > 3) {
+        const std::int64_t place = (strips - left) % kPackedStrips;
+        if (place == 0) pack_strips(strip, std::min(kPackedStrips, left - 3), k, packed_a);
+        strip = {packed_a + place * k * kStripRows, 1, kStripRows};
       }
       kernels_->strip(strip, panels, target(row), c_stride, rows, k, n, accumulate || along > 0);
       if (along + k == k_) done(row, rows);

@@ -26,6 +26,10 @@ HWY_NOINLINE void tile(Strided<T> a, const T* b, std::int64_t b_stride, T* c, st
                        std::int64_t k, bool accumulate) {
   using V = Vec<T>;
   V sums[kRows][kVectors] = {};
+  // Asking for c now hides its latency behind the loop.
+#pragma GCC unroll 6
+  for (int r = 0; r < kRows; ++r) __builtin_prefetch(c + r * c_stride, 1);
+#pragma GCC unroll 2
   for (std::int64_t along = 0; k > 0; --k, along += a.column_stride, b += b_stride) {
     V right[kVectors];
 #pragma GCC unroll 4

@@ -60,6 +60,10 @@ class Matmul {
     Grid best;
     std::int64_t least = std::numeric_limits<std::int64_t>::max();
     const std::int64_t batches = all_rows_ / m_;
+    // An epilogue streams best over whole rows. They also keep each row of a weight with the thread
+    // that reads it in the forward pass.
+    const auto split_rows_cost =
+        static_cast<std::int64_t>(epilogue_ ? 4 * epilogue_->cycles() : 0) / (k_ + 1);
     for (std::int64_t b = std::min(threads, batches); b >= 1; --b) {
       for (std::int64_t r = 1; b * r <= threads; ++r) {
         const std::int64_t c = threads / (b * r);
@@ -67,7 +71,8 @@ class Matmul {
         const std::int64_t columns = round_up(ceil_div(n_, c), column_grain(c));
         const std::int64_t packing = b_.column_stride == 1 ? 3 : 6;
         const std::int64_t cost =
-            ceil_div(batches, b) * (rows * columns + packing * columns + 2 * rows);
+            ceil_div(batches, b) * (rows * columns + packing * columns + 2 * rows) +
+            (c > 1 ? split_rows_cost / threads : 0);
         if (cost < least) {
           least = cost;
           best = {b, r, c};

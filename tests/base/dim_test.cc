@@ -1,0 +1,48 @@
+#include "support/testing.h"
+
+namespace ingot::testing {
+namespace {
+
+TEST(Dim, EqualExpressionsAreEqual) {
+  const Dim n = "n";
+  const Dim m = "m";
+  EXPECT_EQ((n + 1) * (m + 2), m * n + 2 * n + m + 2);
+  EXPECT_EQ(n * m * 6 / (m * 2), 3 * n);
+  EXPECT_EQ((2 * n + 3) / 2, n + 1);
+  EXPECT_EQ(max(n, 0), n);
+  EXPECT_EQ(min(n, m), min(m, n));
+  EXPECT_NE(n / 2 * 2, n);
+  EXPECT_EQ(to_string(2 * n - m / 3 - 1), "-(m / 3) + 2 * n - 1");
+}
+
+TEST(Dim, RandomExpressionsEvaluateAsIntegersDo) {
+  std::mt19937 random(5);
+  for (int trial = 0; trial < 200; ++trial) {
+    const Sizes sizes = {{"a", random() % 9}, {"b", random() % 9}};
+    std::vector<std::pair<Dim, std::int64_t>> made = {
+        {"a", sizes.at("a")}, {"b", sizes.at("b")}, {3, 3}, {-2, -2}};
+    for (int step = 0; step < 6; ++step) {
+      const auto [p, x] = made[random() % made.size()];
+      const auto [q, y] = made[random() % made.size()];
+      switch (random() % (y == 0 ? 5 : 6)) {
+        case 0: made.emplace_back(p + q, x + y); break;
+        case 1: made.emplace_back(p - q, x - y); break;
+        case 2: made.emplace_back(p * q, x * y); break;
+        case 3: made.emplace_back(min(p, q), std::min(x, y)); break;
+        case 4: made.emplace_back(max(p, q), std::max(x, y)); break;
+        default:
+          made.emplace_back(p / q, std::floor(static_cast<double>(x) / static_cast<double>(y)));
+      }
+      ASSERT_EQ(made.back().first.evaluate(sizes), made.back().second)
+          << to_string(made.back().first);
+    }
+  }
+}
+
+TEST(Dim, RefusesOverflowAndBadNames) {
+  EXPECT_ERROR(product({INT64_MAX / 2, 3}), "too large");
+  EXPECT_ERROR(input("x", {"n + 1"}), "cannot name a dimension");
+}
+
+}  // namespace
+}  // namespace ingot::testing

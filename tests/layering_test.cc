@@ -1,0 +1,36 @@
+#include <algorithm>
+#include <fstream>
+
+#include "support/testing.h"
+
+namespace ingot::testing {
+namespace {
+
+// Data flows down this list, and a folder includes only folders above it.
+const std::vector<std::string> kFolders = {"base",     "graph", "ops",     "rewrite", "autodiff",
+                                           "compiler", "cpu",   "runtime", "io",      "nn",
+                                           "optim",    "data",  "train",   "tasks"};
+
+TEST(Layering, FoldersIncludeOnlyThoseAboveThem) {
+  const std::filesystem::path root = INGOT_SOURCE_DIR "/src/ingot";
+  const auto place = [](const std::string& path) {
+    return std::ranges::find(kFolders, path.substr(0, path.find('/'))) - kFolders.begin();
+  };
+  int includes = 0;
+  for (const auto& entry : std::filesystem::recursive_directory_iterator(root)) {
+    if (entry.is_directory() || entry.path().parent_path() == root) continue;
+    const std::string file = entry.path().lexically_relative(root);
+    EXPECT_LT(place(file), std::ssize(kFolders)) << file << " is in no known folder";
+    std::ifstream text(entry.path());
+    for (std::string line; std::getline(text, line);) {
+      constexpr std::string_view kInclude = "#include \"ingot/";
+      if (!line.starts_with(kInclude)) continue;
+      EXPECT_LE(place(line.substr(kInclude.size())), place(file)) << file << ": " << line;
+      ++includes;
+    }
+  }
+  EXPECT_GT(includes, 100);
+}
+
+}  // namespace
+}  // namespace ingot::testing

@@ -1,0 +1,37 @@
+#include "support/testing.h"
+
+namespace ingot::testing {
+namespace {
+
+TEST(Random, DrawsHaveTheirDistributions) {
+  for (const DType dtype : {float32, float64}) {
+    const Tensor u = eval(random::uniform({100'000}, 2, 4, {.dtype = dtype}));
+    const Tensor z = eval(random::normal({250, 401}, 1, 2, {.dtype = dtype}));
+    EXPECT_TRUE(holds(stack({min(u), mean(u), max(u)}), {2, 3, 4}, 3e-3));
+    EXPECT_TRUE(holds(stack({mean(z), mean(square(z - 1)), mean(z > 3)}), {1, 4, 0.1587}, 1e-2));
+  }
+  EXPECT_TRUE(holds(mean(random::bernoulli({300, 300}, 0.2)), {0.2}, 5e-3));
+}
+
+TEST(Random, EachDrawAndEachCallDiffer) {
+  const random::Generator generator(5);
+  const Function f = compile({}, {generator.draw({4}, float32), generator.draw({4}, float32)});
+  const Tensors first = f();
+  EXPECT_FALSE(same_bits(first[0], first[1]));
+  EXPECT_FALSE(same_bits(first[0], f()[0]));
+  generator.state().assign(asarray<std::int64_t>({5, 0, 0}));
+  EXPECT_TRUE(same_bits(first[0], f()[0]));
+}
+
+TEST(Random, AnExampleDoesNotDependOnTheBatchItIsIn) {
+  const Tensor whole = eval(random::Generator(1).draw({6, 5}, float32));
+  for (const CompileOptions& options : every_isa()) {
+    const random::Generator shard(1);
+    shard.state().assign(asarray<std::int64_t>({1, 0, 4}));
+    EXPECT_TRUE(
+        same_bits(compile({}, {shard.draw({2, 5}, float32)}, options)()[0], slice(whole, 0, {4})));
+  }
+}
+
+}  // namespace
+}  // namespace ingot::testing

@@ -1,0 +1,231 @@
+#include "support/reference.h"
+
+#include <algorithm>
+#include <cmath>
+#include <stdexcept>
+
+#include "ingot/graph/prim.h"
+#include "ingot/graph/primitive.h"
+#include "ingot/graph/walk.h"
+
+namespace ingot::testing {
+namespace {
+
+/// Fills `y` from a function of the index.
+template <class F>
+Array tabulate(Array y, const F& f) {
+  std::size_t next = 0;
+  for (const Index& index : indices_of(y.shape)) y.values[next++] = f(index);
+  return y;
+}
+
+/// The elements along `axis` through `index`.
+std::vector<double> line(const Array& x, Index index, std::int64_t axis) {
+  std::vector<double> values;
+  for (index[axis] = 0; index[axis] < x.shape[axis]; ++index[axis]) values.push_back(x[index]);
+  return values;
+}
+
+double log_sum_exp(const std::vector<double>& values) {
+  long double sum = 0;  // its range makes shifting needless
+  for (const double value : values) sum += std::exp(static_cast<long double>(value));
+  return static_cast<double>(std::log(sum));
+}
+
+Array moved(const Node& node, const Arrays& x, Array y, const Sizes& sizes) {
+  const Index& ints = node.attributes.ints;
+  const auto along = [&](Index index) {
+    index[ints[0]] = node.attributes.dims[0].evaluate(sizes) + index[ints[0]] * ints[1];
+    return index;
+  };
+  switch (node.op) {
+    case Op::reshape: y.values = x[0].values; return y;
+    case Op::slice: return tabulate(y, [&](const Index& i) { return x[0][along(i)]; });
+    case Op::unslice:
+      for (const Index& i : indices_of(x[0].shape)) y[along(i)] = x[0][i];
+      return y;
+    case Op::transpose:
+      return tabulate(y, [&](const Index& i) {
+        Index from = i;
+        for (std::size_t axis = 0; axis < i.size(); ++axis) from[ints[axis]] = i[axis];
+        return x[0][from];
+      });
+    case Op::broadcast:
+      return tabulate(y, [&](const Index& i) {
+        Index from(i.end() - std::ssize(x[0].shape), i.end());
+        for (std::size_t axis = 0; axis < from.size(); ++axis) from[axis] %= x[0].shape[axis];
+        return x[0][from];
+      });
+    default:
+      return tabulate(y, [&](Index i) {
+        auto part = x.begin();
+        for (; i[ints[0]] >= part->shape[ints[0]]; ++part) i[ints[0]] -= part->shape[ints[0]];
+        return (*part)[i];
+      });
+  }
+}
+
+Array reduced(const Node& node, const Array& x, const Index& shape) {
+  const Op op = prim::combiner(node.attributes);
+  Array y(shape, op == Op::add        ? 0
+                 : op == Op::multiply ? 1
+                 : op == Op::maximum  ? -HUGE_VAL
+                                      : HUGE_VAL);
+  const Tensor sample = zeros({}, float64);
+  const NodePtr combine = make_node(op, {sample, sample});
+  for (Index i : indices_of(x.shape)) {
+    const double value = x[i];
+    for (const std::int64_t axis : node.attributes.ints) i[axis] = 0;
+    y[i] = reference_element(*combine, {y[i], value});
+  }
+  return y;
+}
+
+double along_line(Op op, const std::vector<double>& values, double own) {
+  if (op == Op::argmax) {
+    const auto nan = std::ranges::find_if(values, [](double v) { return std::isnan(v); });
+    return static_cast<double>((nan != values.end() ? nan : std::ranges::max_element(values)) -
+                               values.begin());
+  }
+  const double total = log_sum_exp(values);
+  if (op == Op::logsumexp) return total;
+  const double logarithm = total == -HUGE_VAL ? total : own - total;
+  return op == Op::softmax ? std::exp(logarithm) : logarithm;
+}
+
+double product_element(const Array& a, const Array& b, const Index& i) {
+  Index right(i.end() - std::ssize(b.shape), i.end());
+  const std::vector<double> row = line(a, i, std::ssize(i) - 1);
+  const std::vector<double> column = line(b, right, std::ssize(right) - 2);
+  double sum = 0;
+  for (std::size_t k = 0; k < row.size(); ++k) sum += row[k] * column[k];
+  return sum;
+}
+
+Index picked(const Arrays& x, Index i) {
+  i[1] = (static_cast<std::int64_t>(x[1][{i[0], i[1]}]) + x[0].shape[1]) % x[0].shape[1];
+  return i;
+}
+
+Arrays scanned(const Node& node, Arrays x, Arrays y, const Sizes& sizes) {
+  const ScanLayout layout(node.attributes);
+  const Graph& body = *node.attributes.bodies[0];
+  const std::int64_t length = layout.length.evaluate(sizes);
+  for (std::int64_t step = 0; step < length; ++step) {
+    const std::int64_t t = layout.reverse ? length - 1 - step : step;
+    Arrays arguments = x;
+    for (int i = layout.carries; i < layout.carries + layout.sequences; ++i) {
+      Array& row = arguments[i] = Array(Index(x[i].shape.begin() + 1, x[i].shape.end()));
+      std::copy_n(x[i].values.begin() + t * std::ssize(row.values), row.values.size(),
+                  row.values.begin());
+    }
+    const Arrays results = reference(body.parameters, body.results, arguments, sizes);
+    std::copy_n(results.begin(), layout.carries, x.begin());
+    for (std::size_t i = layout.carries; i < y.size(); ++i) {
+      std::ranges::copy(results[i].values, y[i].values.begin() + t * std::ssize(results[i].values));
+    }
+  }
+  std::copy_n(x.begin(), layout.carries, y.begin());
+  return y;
+}
+
+Array elementwise(const Node& node, const Arrays& x, Array y) {
+  std::vector<double> operands(x.size());
+  for (std::size_t i = 0; i < y.values.size(); ++i) {
+    for (std::size_t k = 0; k < x.size(); ++k) operands[k] = x[k].values[i];
+    y.values[i] = reference_element(node, operands);
+  }
+  return y;
+}
+
+Arrays compute(const NodePtr& node, const Arrays& x, const Sizes& sizes) {
+  Arrays results;
+  for (const Type& type : node->results) results.emplace_back(evaluate(type.shape, sizes));
+  Array& y = results[0];
+  const Attributes& attributes = node->attributes;
+  if (kind_of(*node) == Kind::elementwise) return {elementwise(*node, x, y)};
+  if (kind_of(*node) == Kind::view) return {moved(*node, x, y, sizes)};
+  switch (node->op) {
+    case Op::data: return {Array(Tensor(node))};
+    case Op::variable: return {Array(Variable(Tensor(node)).value())};
+    case Op::constant: return {Array(y.shape, attributes.value.real())};
+    case Op::size: return {Array({}, static_cast<double>(attributes.dims[0].evaluate(sizes)))};
+    case Op::iota: return {tabulate(y, [](const Index& i) { return static_cast<double>(i[0]); })};
+    case Op::unslice:
+    case Op::concat: return {moved(*node, x, y, sizes)};
+    case Op::reduce: return {reduced(*node, x[0], y.shape)};
+    case Op::argmax:
+    case Op::softmax:
+    case Op::log_softmax:
+    case Op::logsumexp:
+      return {tabulate(y, [&](const Index& i) {
+        const std::vector<double> values = line(x[0], i, attributes.ints[0]);
+        return along_line(node->op, values, values.empty() ? 0 : x[0][i]);
+      })};
+    case Op::matmul:
+      return {tabulate(y, [&](const Index& i) { return product_element(x[0], x[1], i); })};
+    case Op::gather: return {tabulate(y, [&](const Index& i) { return x[0][picked(x, i)]; })};
+    case Op::scatter_add:
+      y = x[0];
+      for (const Index& i : indices_of(x[2].shape)) y[picked(x, i)] += x[2][i];
+      return results;
+    case Op::scan: return scanned(*node, x, results, sizes);
+    default: throw std::logic_error("no reference for " + std::string(to_string(node->op)));
+  }
+}
+
+}  // namespace
+
+Array::Array(Index shape, double value)
+    : shape(std::move(shape)),
+      values(product({this->shape.begin(), this->shape.end()}).value(), value) {}
+
+Array::Array(const Tensor& tensor) : Array(evaluate(tensor.shape(), {})) {
+  const Tensor value = eval(tensor);
+  const std::byte* const bytes = value.bytes().data();
+  const DType dtype = value.dtype();
+  for (std::size_t i = 0; i < values.size(); ++i)
+    values[i] = Scalar::load(dtype, bytes + i * size_of(dtype)).real();
+}
+
+double& Array::operator[](const Index& index) {
+  std::int64_t position = 0;
+  for (std::size_t axis = 0; axis < shape.size(); ++axis)
+    position = position * shape[axis] + index[axis];
+  return values.at(position);
+}
+
+std::vector<Index> indices_of(const Index& shape) {
+  std::vector<Index> all(Array(shape).values.size(), shape);
+  for (std::int64_t i = 0; i < std::ssize(all); ++i) {
+    std::int64_t rest = i;
+    for (auto axis = std::ssize(shape) - 1; axis >= 0; rest /= shape[axis--])
+      all[i][axis] = rest % shape[axis];
+  }
+  return all;
+}
+
+Arrays reference(const Tensors& inputs, const Tensors& outputs, const Arrays& arguments,
+                 Sizes sizes) {
+  ById<Array> known;
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    known[inputs[i].id()] = arguments[i];
+    for (int axis = 0; axis < inputs[i].rank(); ++axis) {
+      if (const auto name = inputs[i].dim(axis).name()) sizes[*name] = arguments[i].shape[axis];
+    }
+  }
+  const auto values_of = [&](const Tensors& tensors) {
+    Arrays values;
+    for (const Tensor& x : tensors) values.push_back(known.at(x.id()));
+    return values;
+  };
+  for (const NodePtr& node : topological_order(outputs)) {
+    if (known.contains(node->id)) continue;
+    std::uint64_t id = node->id;
+    for (Array& result : compute(node, values_of(node->operands), sizes))
+      known[id++] = std::move(result);
+  }
+  return values_of(outputs);
+}
+
+}  // namespace ingot::testing
