@@ -50,6 +50,28 @@ enum class Op : std::uint8_t {
   less,
   less_equal,
   where,
+  // special
+  tan,
+  asin,
+  acos,
+  atan2,
+  sinh,
+  cosh,
+  asinh,
+  acosh,
+  atanh,
+  copysign,
+  nextafter,
+  floor_divide,
+  remainder,
+  bitwise_and,
+  bitwise_or,
+  bitwise_xor,
+  shift_left,
+  shift_right,
+  lgamma,
+  polygamma,
+  log_ndtr,
   // movement
   reshape,
   transpose,
@@ -69,10 +91,31 @@ enum class Op : std::uint8_t {
   iota,
   gather,
   scatter_add,
+  scatter,
+  // ordering
+  argsort,
+  searchsorted,
+  cumulate,
+  // linalg
+  cholesky,
+  cholesky_pullback,
+  solve_triangular,
+  solve,
+  slogdet,
+  qr,
+  eigh,
+  svd,
+  // checks
+  check,
+  print,
   // random
   random,
   // control
   scan,
+  // custom
+  cond,
+  custom_gradient,
+  combine,
 };
 
 std::string_view to_string(Op op);

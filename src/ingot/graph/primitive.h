@@ -99,5 +99,10 @@ std::span<const Primitive> matmul_primitives();
 std::span<const Primitive> indexing_primitives();
 std::span<const Primitive> random_primitives();
 std::span<const Primitive> control_primitives();
+std::span<const Primitive> special_primitives();
+std::span<const Primitive> ordering_primitives();
+std::span<const Primitive> linalg_primitives();
+std::span<const Primitive> check_primitives();
+std::span<const Primitive> custom_primitives();
 
 }  // namespace ingot
