@@ -1,0 +1,123 @@
+#include "ingot/ops/creation.h"
+
+#include <cmath>
+
+#include "ingot/base/format.h"
+#include "ingot/graph/elementwise.h"
+#include "ingot/graph/leaves.h"
+#include "ingot/graph/prim.h"
+
+namespace ingot {
+namespace {
+
+Dim as_size(const Operand& x) {
+  return x.node().op == Op::size ? x.node().attributes.dims[0] : Dim(x.scalar().integer());
+}
+
+Dim count_of_integers(const Dim& start, const Dim& stop, std::int64_t step) {
+  const std::int64_t stride = std::abs(step);
+  return max((step > 0 ? stop - start : start - stop) + (stride - 1), 0) / stride;
+}
+
+Dim count_of_reals(double start, double stop, double step) {
+  const double count = std::ceil((stop - start) / step);
+  if (std::isnan(count) || count >= 0x1p63) {
+    fail("arange: expected a finite range, got {} to {} by {}.", start, stop, step);
+  }
+  return static_cast<std::int64_t>(std::max(count, 0.0));
+}
+
+/// The diagonal that each element of a matrix lies on.
+Tensor diagonal_numbers(const Dim& rows, const Dim& columns) {
+  return prim::iota(columns) - reshape(prim::iota(rows), {rows, 1});
+}
+
+Tensor diagonal_numbers(std::string_view function, const Tensor& x) {
+  if (x.rank() < 2) fail("{}: expected two or more axes, got {}.", function, x.shape());
+  return diagonal_numbers(x.dim(-2), x.dim(-1));
+}
+
+}  // namespace
+
+Tensor arange(const Operand& start, const Operand& stop, const Operand& step,
+              std::optional<DType> dtype) {
+  bool real = false;
+  bool symbolic = false;
+  for (const Operand* x : {&start, &stop, &step}) {
+    if (x->rank() != 0) fail("arange: expected numbers or sizes, got the shape {}.", x->shape());
+    real |= is_floating(x->dtype());
+    symbolic |= x->node().op == Op::size;
+  }
+  if (step.node().op == Op::size || (real && symbolic)) {
+    throw Error("arange: with a named size, the ends must be integers and the step a fixed one.",
+                "Scale arange(size), or use linspace().");
+  }
+  const Scalar by = step.scalar();
+  if (by.real() == 0) fail("arange: the step cannot be 0.");
+  const Dim count = real ? count_of_reals(start.scalar().real(), stop.scalar().real(), by.real())
+                         : count_of_integers(as_size(start), as_size(stop), by.integer());
+  const DType working = real ? float64 : int64;
+  return astype(astype(start, working) + astype(prim::iota(count), working) * by,
+                dtype.value_or(working));
+}
+
+Tensor arange(const Operand& stop, std::optional<DType> dtype) { return arange(0, stop, 1, dtype); }
+
+Tensor linspace(const Operand& start, const Operand& stop, const Dim& count,
+                LinspaceOptions options) {
+  if ((-count - 1).never_negative()) fail("linspace: expected 0 or more values, got {}.", count);
+  Shape column(broadcast_shapes("linspace", start.shape(), stop.shape()).size() + 1, 1);
+  column[0] = count;
+  const Tensor i = reshape(astype(prim::iota(count), float64), column);
+  const Tensor first = astype(start, float64);
+  const Tensor last = astype(stop, float64);
+  const Dim steps = max(options.endpoint ? count - 1 : count, 1);
+  const Tensor values = where(i == steps, last, first + i * ((last - first) / steps));
+
+  const DType given = result_type(start, stop);
+  const DType dtype = options.dtype.value_or(is_floating(given) ? given : float64);
+  return astype(is_integer(dtype) ? floor(values) : values, dtype);
+}
+
+Tensor eye(const Dim& rows, const EyeOptions& options, const Site& site) {
+  const SiteScope scope(site);
+  const Dim columns = options.columns.value_or(rows);
+  if ((-min(rows, columns) - 1).never_negative()) {
+    fail("eye: a size is negative in {}.", Shape{rows, columns});
+  }
+  return astype(diagonal_numbers(rows, columns) == options.k, options.dtype);
+}
+
+Tensor tril(const Operand& x, std::int64_t k) {
+  return where(diagonal_numbers("tril", x) <= k, x, false);
+}
+
+Tensor triu(const Operand& x, std::int64_t k) {
+  return where(diagonal_numbers("triu", x) >= k, x, false);
+}
+
+Tensors meshgrid(const Tensors& vectors, GridOrder order, const Site& site) {
+  const SiteScope scope(site);
+  const bool swapped = order == GridOrder::xy && vectors.size() > 1;
+  const auto axis_of = [&](std::size_t i) { return swapped && i < 2 ? 1 - i : i; };
+  Shape grid(vectors.size());
+  for (std::size_t i = 0; i < vectors.size(); ++i) {
+    if (vectors[i].rank() != 1) fail("meshgrid: expected vectors, got {}.", vectors[i].shape());
+    grid[axis_of(i)] = vectors[i].dim(0);
+  }
+  Tensors coordinates;
+  for (std::size_t i = 0; i < vectors.size(); ++i) {
+    Shape line(vectors.size(), 1);
+    line[axis_of(i)] = vectors[i].dim(0);
+    coordinates.push_back(broadcast_to(reshape(vectors[i], line), grid));
+  }
+  return coordinates;
+}
+
+Tensor empty(Shape shape, DType dtype, const Site& site) {
+  return zeros(std::move(shape), dtype, site);
+}
+
+Tensor empty_like(const Operand& x) { return zeros_like(x); }
+
+}  // namespace ingot
