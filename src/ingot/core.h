@@ -2,9 +2,11 @@
 
 // The public interface of the core library: arrays, graphs, layers and optimizers.
 
+#include "ingot/autodiff/derivatives.h"
 #include "ingot/autodiff/grad.h"
 #include "ingot/base/error.h"
 #include "ingot/base/log.h"
+#include "ingot/graph/custom.h"
 #include "ingot/graph/elementwise.h"
 #include "ingot/graph/leaves.h"
 #include "ingot/graph/movement.h"
@@ -22,6 +24,7 @@
 #include "ingot/ops/products.h"
 #include "ingot/ops/random.h"
 #include "ingot/ops/reduction.h"
+#include "ingot/ops/user_ops.h"
 #include "ingot/optim/adam.h"
 #include "ingot/optim/sgd.h"
 #include "ingot/runtime/devices.h"

@@ -169,6 +169,13 @@ Arrays compute(const NodePtr& node, const Arrays& x, const Sizes& sizes) {
       y = x[0];
       for (const Index& i : indices_of(x[2].shape)) y[picked(x, i)] += x[2][i];
       return results;
+    case Op::custom_gradient: return {x.begin(), x.begin() + std::ssize(results)};
+    case Op::cond: {
+      const bool first = x[0].values[0] != 0;
+      const Graph& body = *attributes.bodies[first ? 0 : 1];
+      const auto captures = first ? x.begin() + 1 : x.end() - std::ssize(body.parameters);
+      return reference(body.parameters, body.results, {captures, x.end()}, sizes);
+    }
     case Op::scan: return scanned(*node, x, results, sizes);
     default: throw std::logic_error("no reference for " + std::string(to_string(node->op)));
   }

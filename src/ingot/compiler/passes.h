@@ -13,6 +13,8 @@ namespace ingot {
 
 // From graph to graph. Each takes the results and returns those that replace them.
 
+/// Removes the nodes that matter only to `grad`.
+Tensors unwrap(const Tensors& results);
 /// Makes equal subexpressions one.
 Tensors merge(const Tensors& results);
 /// Applies rules until none applies.

@@ -36,6 +36,7 @@ class Pipeline {
     };
     // Rewrites may drop a node, but never the check that its sizes agree.
     if (!is_body) collect_guards(graph.results);
+    after("unwrap", unwrap(graph.results));
     if (options_.optimize) {
       after("merge", merge(graph.results));
       after("simplify", rewrite(graph.results, simplifiers_));

@@ -28,6 +28,7 @@ Kernel load_kernel(const Step& step, const Machine& machine) {
     case Op::reduce: return reduce_kernel(step, machine);
     case Op::matmul: return matmul_kernel(step, machine);
     case Op::scan: return scan_kernel(step, machine);
+    case Op::cond: return cond_kernel(step, machine);
     case Op::softmax:
     case Op::log_softmax:
     case Op::logsumexp: return binding(softmax_task);

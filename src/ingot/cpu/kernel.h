@@ -83,6 +83,7 @@ Kernel map_kernel(const Step& step, const Machine& machine);
 Kernel reduce_kernel(const Step& step, const Machine& machine);
 Kernel matmul_kernel(const Step& step, const Machine& machine);
 Kernel scan_kernel(const Step& step, const Machine& machine);
+Kernel cond_kernel(const Step& step, const Machine& machine);
 Task softmax_task(const Step& step, const Machine& machine, const Sizes& sizes);
 Task argmax_task(const Step& step, const Machine& machine, const Sizes& sizes);
 Task iota_task(const Step& step, const Machine& machine, const Sizes& sizes);

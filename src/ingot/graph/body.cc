@@ -14,22 +14,13 @@ namespace {
 
 thread_local Tensor current_iteration;
 
-}  // namespace
+using NodeSet = std::unordered_set<const Node*>;
 
-Tensor parameter(const Type& type) {
-  return make(Op::parameter, {}, {.dtype = type.dtype, .dims = type.shape});
-}
-
-std::shared_ptr<const Graph> close_body(Tensors parameters, const Tensors& results,
+/// Closes the graph of the nodes `inside`, which are among `order`.
+std::shared_ptr<const Graph> close_over(const std::vector<NodePtr>& order, const NodeSet& inside,
+                                        Tensors parameters, const Tensors& results,
                                         Tensors& captures) {
-  std::unordered_set<const Node*> inside;
-  std::uint64_t oldest = next_id();
-  for (const Tensor& p : parameters) {
-    inside.insert(&p.node());
-    oldest = std::min(oldest, p.id());
-  }
   const auto is_inside = [&](const Tensor& tensor) { return inside.contains(&tensor.node()); };
-
   ById<Tensor> replacements;
   const auto capture = [&](Tensor tensor) {
     while (!is_inside(tensor) && kind_of(tensor.node()) == Kind::view) {
@@ -40,15 +31,58 @@ std::shared_ptr<const Graph> close_body(Tensors parameters, const Tensors& resul
     parameters.push_back(replacements[tensor.id()] = parameter(type_of(tensor)));
     captures.push_back(tensor);
   };
-
-  for (const NodePtr& node : topological_order(results, oldest)) {
-    if (std::ranges::none_of(node->operands, is_inside)) continue;
-    inside.insert(node.get());
-    std::ranges::for_each(node->operands, capture);
+  for (const NodePtr& node : order) {
+    if (inside.contains(node.get())) std::ranges::for_each(node->operands, capture);
   }
   std::ranges::for_each(results, capture);
   return std::make_shared<Graph>(
       Graph{std::move(parameters), substitute(results, std::move(replacements))});
+}
+
+}  // namespace
+
+Tensor parameter(const Type& type) {
+  return make(Op::parameter, {}, {.dtype = type.dtype, .dims = type.shape});
+}
+
+Tensors parameters_like(const Tensors& tensors) {
+  Tensors parameters;
+  for (const Tensor& x : tensors) parameters.push_back(parameter(type_of(x)));
+  return parameters;
+}
+
+std::shared_ptr<const Graph> close_body(Tensors parameters, const Tensors& results,
+                                        Tensors& captures) {
+  NodeSet inside;
+  std::uint64_t oldest = next_id();
+  for (const Tensor& p : parameters) {
+    inside.insert(&p.node());
+    oldest = std::min(oldest, p.id());
+  }
+  const std::vector<NodePtr> order = topological_order(results, oldest);
+  for (const NodePtr& node : order) {
+    const auto is_inside = [&](const Tensor& x) { return inside.contains(&x.node()); };
+    if (std::ranges::any_of(node->operands, is_inside)) inside.insert(node.get());
+  }
+  return close_over(order, inside, std::move(parameters), results, captures);
+}
+
+std::shared_ptr<const Graph> close_branch(const std::function<Tensors()>& branch,
+                                          Tensors& captures) {
+  const std::uint64_t first = next_id();
+  const Tensors results = branch();
+  const std::vector<NodePtr> order = topological_order(results, first);
+  NodeSet inside;
+  for (const NodePtr& node : order) {
+    if (kind_of(*node) != Kind::leaf) inside.insert(node.get());
+  }
+  return close_over(order, inside, {}, results, captures);
+}
+
+Tensors joined(std::initializer_list<Tensors> lists) {
+  Tensors all;
+  for (const Tensors& list : lists) all.insert(all.end(), list.begin(), list.end());
+  return all;
 }
 
 IterationScope::IterationScope(const Tensor& iteration, const Dim& count)

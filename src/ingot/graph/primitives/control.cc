@@ -16,15 +16,6 @@
 namespace ingot {
 namespace {
 
-Tensors part(const Tensors& tensors, std::ptrdiff_t begin, std::ptrdiff_t end) {
-  return {tensors.begin() + begin, tensors.begin() + end};
-}
-
-Tensors operator+(Tensors a, const Tensors& b) {
-  a.insert(a.end(), b.begin(), b.end());
-  return a;
-}
-
 void infer_scan(Inference& in) {
   const ScanLayout layout(in.attributes);
   const Graph& body = *in.attributes.bodies[0];
@@ -79,8 +70,8 @@ Tensors scan_gradient(const Backward& b) {
       init.push_back(or_zeros(i < layout.carries ? b.seeds[i] : Tensor(), b.x(i)));
     }
   }
-  Tensors xs = part(b.results, results - layout.carries, results) +
-               part(b.operands, layout.carries, first_capture);
+  Tensors xs = joined({part(b.results, results - layout.carries, results),
+                       part(b.operands, layout.carries, first_capture)});
   for (int i = layout.carries; i < results; ++i) {
     if (b.seeds[i].defined()) xs.push_back(b.seeds[i]);
   }
@@ -96,8 +87,9 @@ Tensors scan_gradient(const Backward& b) {
     // Differentiating before the arguments go in keeps apart two captures of one tensor.
     Tensors gradients = b.pullback(body.results, seeds, body.parameters);
     for (int i = 0; i < operands; ++i) gradients[i] = or_zeros(gradients[i], body.parameters[i]);
-    gradients = inline_graph({body.parameters, gradients},
-                             part(x, 0, first_capture) + part(b.operands, first_capture, operands));
+    gradients = inline_graph(
+        {body.parameters, gradients},
+        joined({part(x, 0, first_capture), part(b.operands, first_capture, operands)}));
     std::pair<Tensors, Tensors> next;
     for (std::size_t k = 0; k < carried.size(); ++k) {
       const Tensor& g = gradients[carried[k]];
@@ -131,9 +123,8 @@ ScanLayout::ScanLayout(const Attributes& attributes)
 std::pair<Tensors, Tensors> scan(const ScanSteps& step, const Tensors& init, const Tensors& xs,
                                  const ScanOptions& options, const Site& site) {
   const SiteScope scope(site);
-  Tensors carry;
+  const Tensors carry = parameters_like(init);
   Tensors rows;
-  for (const Tensor& x : init) carry.push_back(parameter(type_of(x)));
   for (const Tensor& x : xs) {
     if (x.rank() == 0) fail("scan: a sequence needs a first axis to run along, but is a scalar.");
     rows.push_back(parameter({x.dtype(), Shape(x.shape().begin() + 1, x.shape().end())}));
@@ -150,8 +141,9 @@ std::pair<Tensors, Tensors> scan(const ScanSteps& step, const Tensors& init, con
     fail("scan: there are {} carries, but the step returns {}.", init.size(), next.size());
   }
 
-  Tensors operands = init + xs + Tensors{prim::iota(length)};
-  const auto body = close_body(carry + rows + Tensors{iteration}, next + outputs + carry, operands);
+  Tensors operands = joined({init, xs, {prim::iota(length)}});
+  const auto body =
+      close_body(joined({carry, rows, {iteration}}), joined({next, outputs, carry}), operands);
   const Tensors results =
       results_of(make_node(Op::scan, operands,
                            {.dims = {length},

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <concepts>
+#include <functional>
+#include <utility>
+
+#include "ingot/graph/tensor.h"
+
+namespace ingot {
+
+/// A function from tensors to tensors, as users write one: a lambda of one to four tensors, or of
+/// one `const Tensors&`, that returns a `Tensor` or `Tensors`.
+class Lambda {
+ public:
+  Lambda() = default;
+
+  template <class F>
+    requires(!std::same_as<F, Lambda>)
+  Lambda(F f) {
+    using T = const Tensor&;
+    if constexpr (std::invocable<F, const Tensors&>) {
+      function_ = [f](const Tensors& x) { return Tensors{f(x)}; };
+    } else if constexpr (std::invocable<F, T>) {
+      function_ = [f](const Tensors& x) { return Tensors{f(expect(x, 1)[0])}; };
+    } else if constexpr (std::invocable<F, T, T>) {
+      function_ = [f](const Tensors& x) { return Tensors{f(expect(x, 2)[0], x[1])}; };
+    } else if constexpr (std::invocable<F, T, T, T>) {
+      function_ = [f](const Tensors& x) { return Tensors{f(expect(x, 3)[0], x[1], x[2])}; };
+    } else {
+      function_ = [f](const Tensors& x) { return Tensors{f(expect(x, 4)[0], x[1], x[2], x[3])}; };
+    }
+  }
+
+  bool defined() const { return function_ != nullptr; }
+
+  /// All the results.
+  Tensors call(const Tensors& arguments, const Site& site = Site::here()) const;
+
+  /// The only result.
+  template <class... Rest>
+  Tensor operator()(const Operand& first, const Rest&... rest) const {
+    return only(call({first, Operand(rest, Site())...}, Site()));
+  }
+
+ private:
+  static const Tensors& expect(const Tensors& arguments, std::size_t count);
+  static Tensor only(const Tensors& results);
+
+  std::function<Tensors(const Tensors&)> function_;
+};
+
+}  // namespace ingot
