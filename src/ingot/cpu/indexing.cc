@@ -36,7 +36,9 @@ class Picks {
     return -1;
   }
 
-  double cycles() const { return static_cast<double>(table.outer * count * (table.inner / 4 + 8)); }
+  double cycles() const {
+    return static_cast<double>(table.outer * count * (table.inner + 32)) / 4;
+  }
 
   Lines table;
   std::int64_t count;
