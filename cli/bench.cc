@@ -92,7 +92,8 @@ void bench(const BenchSettings& settings, bool json) {
   if (chosen.empty()) chosen.assign(workloads().begin(), workloads().end());
   for (const Workload& workload : chosen) {
     if (settings.list) {
-      fmt::print("{}\n", workload.name);
+      fmt::print("{}\n",
+                 json ? Json{{"workload", workload.name}}.dump() : std::string(workload.name));
     } else if (settings.replay) {
       replay(workload, *settings.replay, settings.device);
     } else {

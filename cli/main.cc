@@ -17,7 +17,10 @@ constexpr int kBadInput = 2;
 
 /// CLI11's own checks print their bounds with hundreds of digits, and let NaN through.
 CLI::Validator number_within(double low, double high, const std::string& expected) {
-  const auto check = [=](const std::string& text) {
+  const auto check = [=](std::string& text) {
+    while (text.size() > 1 && text[0] == '0' &&
+           std::isdigit(static_cast<unsigned char>(text[1])) != 0)
+      text.erase(0, 1);  // or "010" would be octal
     char* end = nullptr;
     const double value = std::strtod(text.c_str(), &end);
     return end != text.c_str() && *end == '\0' && value >= low && value <= high
@@ -28,13 +31,13 @@ CLI::Validator number_within(double low, double high, const std::string& expecte
 }
 
 const CLI::Validator kCount = number_within(1, 1e12, "a whole number from 1 to 10^12");
-const CLI::Validator kAmount = number_within(1e-30, 1e30, "a number above 0");
+const CLI::Validator kAmount = number_within(1e-30, 1e30, "a number from 1e-30 to 1e30");
 
 void add_common(CLI::App& command, CompileOptions& device, bool& json) {
   command.add_option("--device", device.device, "Where to run; see `ingot devices`")
       ->capture_default_str();
   command.add_option("--threads", device.threads, "CPU threads (default: all cores)")
-      ->check(number_within(1, 4096, "a whole number from 1 to 4096"));
+      ->transform(number_within(1, 4096, "a whole number from 1 to 4096"));
   command.add_flag("--json", json, "Print the result as JSON");
 }
 
@@ -47,19 +50,19 @@ void add_train(CLI::App& app, tasks::TrainSettings& settings, bool& json) {
   command.add_option("--task", "What to learn")->check(CLI::IsMember({"classify"}));
   command.add_option("--model", "A preset")->check(CLI::IsMember({"mlp"}));
   command.add_option("--epochs", settings.epochs, "Passes over the data")
-      ->check(kCount)
+      ->transform(kCount)
       ->capture_default_str();
   command.add_option("--steps", settings.steps, "Train for this many steps, in place of --epochs")
-      ->check(kCount);
+      ->transform(kCount);
   command.add_option("--batch", settings.batch, "Examples in a step")
-      ->check(kCount)
+      ->transform(kCount)
       ->capture_default_str();
   command.add_option("--lr", settings.lr, "The first learning rate")
       ->check(kAmount)
       ->capture_default_str();
   command
       .add_option("--seed", settings.seed, "Decides the first weights and the order of examples")
-      ->check(number_within(0, 1e18, "a whole number from 0 to 10^18"))
+      ->transform(number_within(0, 1e18, "a whole number from 0 to 10^18"))
       ->capture_default_str();
   add_common(command, settings.device, json);
   command.callback([&] { train(settings, json); });

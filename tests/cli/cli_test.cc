@@ -71,7 +71,7 @@ TEST_F(Cli, WeightsDependOnTheSeedAndNotOnTheThreads) {
     return read_file(folder / run / "weights.safetensors");
   };
   const std::string expected = weights("a", "--threads 1");
-  EXPECT_TRUE(weights("b", "--threads 2") == expected);
+  EXPECT_TRUE(weights("b", "--threads 2 --batch 064") == expected);
   EXPECT_TRUE(weights("c", "--threads 5") == expected);
   EXPECT_FALSE(weights("d", "--seed 1") == expected);
 }
@@ -86,9 +86,11 @@ TEST_F(Cli, RefusesDamagedFiles) {
   const std::string model = read_file(folder / "run/model.json");
   write_file(folder / "run/model.json",
              std::string(model).replace(model.find("256"), 3, "4000000000"));
-  expect_refusal("eval run data", "belong to different runs");
+  expect_refusal("eval run data", "but model.json calls for float32[4000000000, 36]");
   write_file(folder / "run/model.json", model.substr(0, 30));
   expect_refusal("eval run data", "not a valid model description");
+  write_file(folder / "run/model.json", std::string(model).replace(model.find("256"), 3, "256.5"));
+  expect_refusal("eval run data", "/hidden/0 should be a whole number");
   write_file(folder / "run/model.json", R"({"format_version": 99})");
   expect_refusal("eval run data", "Use a newer Ingot");
   write_file(folder / "run/model.json", model);
@@ -103,7 +105,7 @@ TEST_F(Cli, RefusesDamagedFiles) {
 
 TEST_F(Cli, RefusesWrongCalls) {
   expect_refusal("train data", "--out is required");
-  expect_refusal("train data --out run --lr nan", "expected a number above 0");
+  expect_refusal("train data --out run --lr nan", "expected a number from 1e-30");
   expect_refusal("train nowhere --out run", "nowhere: cannot be read");
   expect_refusal("eval data data", "not a run folder");
   expect_refusal("bench nothing", "Choose from: mlp");
@@ -118,6 +120,11 @@ TEST_F(Cli, DescribesItself) {
   EXPECT_TRUE(has(out, "3 threads, scalar"));
   EXPECT_EQ(ingot("bench mlp --seconds 0.001 --json"), 0);
   EXPECT_LT(nlohmann::json::parse(out)["loss"], 2);
+}
+
+TEST_F(Cli, AModelThatGivesNaNIsNoSuccess) {
+  EXPECT_EQ(ingot("train data --out run --steps 1 --lr 1e30"), 1);
+  EXPECT_TRUE(has(err, "not finite"));
 }
 
 }  // namespace

@@ -56,7 +56,8 @@ TEST_F(Idx, RefusesLiesWithoutAllocatingForThem) {
 
 TEST_F(Idx, FindsFilesAsPeopleUnpackThem) {
   for (const char* name :
-       {"train-images.idx3-ubyte", "train-images-idx3-ubyte.gz", "._train-images.idx3-ubyte"}) {
+       {"train-images.idx3-ubyte", "train-images-idx3-ubyte.gz", "._train-images.idx3-ubyte",
+        "train-images-idx3-ubyte.md5", "latest-images-idx3-ubyte"}) {
     write_file(folder / name, idx_file({1, 2}, "ab"));
   }
   EXPECT_INPUT_ERROR(IdxFolder{folder.path}, "the labels that go with it are not in its folder");
@@ -64,6 +65,13 @@ TEST_F(Idx, FindsFilesAsPeopleUnpackThem) {
   EXPECT_INPUT_ERROR(IdxFolder(folder.path).train.value_or(IdxPair()).read(), "has 1 images, but");
   write_file(folder / "other-train-labels-idx1-ubyte.gz", "");
   EXPECT_INPUT_ERROR(IdxFolder{folder.path}, "Keep one data set in a folder");
+}
+
+TEST_F(Idx, RefusesALargeArchiveThatLacksOnlyItsChecksum) {
+  for (const int size : {300'000, (1 << 20) - 1, 1 << 20}) {
+    const std::string whole = gzipped(idx_file({size}, std::string(size, 'x')));
+    EXPECT_INPUT_ERROR(read(whole.substr(0, whole.size() - 8)), "cut short") << size;
+  }
 }
 
 }  // namespace

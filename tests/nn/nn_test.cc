@@ -36,6 +36,9 @@ TEST(Weights, CloneSaveAndLoad) {
   EXPECT_TRUE(same_bits(model(weights), expected));
   EXPECT_TRUE(same_bits(model(loaded_first), expected));
 
+  EXPECT_ERROR(nn::linear(loaded_first.inference() / "b", ones({3}), 2),
+               "would predict with random values");
+
   const nn::Weights wider;
   model(wider, 3);
   EXPECT_INPUT_ERROR(wider.copy_from(weights),

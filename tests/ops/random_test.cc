@@ -33,5 +33,9 @@ TEST(Random, AnExampleDoesNotDependOnTheBatchItIsIn) {
   }
 }
 
+TEST(Random, UniformNeverReachesItsUpperEnd) {
+  EXPECT_LT(max(random::uniform({5000}, 1, 2, {.dtype = bfloat16})).item<double>(), 2);
+}
+
 }  // namespace
 }  // namespace ingot::testing

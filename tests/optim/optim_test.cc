@@ -65,5 +65,19 @@ TEST(Optimizer, TrainsOneSubtreeAndKeepsRecordedUpdates) {
   EXPECT_ERROR(optim::SGD().minimize(loss, net / "tail"), "no parameter under 'tail'");
 }
 
+TEST(Optimizer, NeverSharesStateBetweenVariables) {
+  const optim::SGD sgd({.lr = 1, .momentum = 0.9});
+  const Variable a = variable(zeros({}));
+  const Variable b = variable(zeros({}));
+  compile({}, {}, {.updates = sgd.minimize(a, {a})})();
+  compile({}, {}, {.updates = sgd.minimize(-b, {b})})();
+  EXPECT_TRUE(holds(stack({a, b}), {-1, 1}));
+
+  const Problem first(sgd);
+  EXPECT_ERROR(Problem{sgd}, "already trains another variable named 'w'");
+  const Variable half = variable(zeros({}, float16));
+  EXPECT_ERROR(sgd.minimize(half, {half}), "too coarse to train");
+}
+
 }  // namespace
 }  // namespace ingot::testing

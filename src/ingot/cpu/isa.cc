@@ -19,7 +19,7 @@ const Simd& simd_for(std::string_view name) {
     if (wanted.empty() || simd.name == wanted) return simd;
   }
   throw InputError(
-      fmt::format("{} is '{}', which this machine cannot run.",
+      fmt::format("{} is '{}', which is not one that this machine runs.",
                   name.empty() ? "INGOT_ISA" : "The instruction set", printable(wanted)),
       fmt::format("Choose from: {}.", join(instruction_sets())));
 }

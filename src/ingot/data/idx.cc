@@ -29,7 +29,7 @@ class Reader {
     static const std::map<unsigned, DType> kTypes = {{0x08, uint8},   {0x09, int8},
                                                      {0x0b, int16},   {0x0c, int32},
                                                      {0x0d, float32}, {0x0e, float64}};
-    const std::vector<std::uint8_t> magic = take(4, "header");
+    const std::vector<std::uint8_t> magic = header_word();
     if (magic[0] != 0 || magic[1] != 0 || !kTypes.contains(magic[2]) || magic[3] == 0) {
       reject("it does not start with an IDX header");
     }
@@ -38,16 +38,22 @@ class Reader {
     std::int64_t extent = size_of(dtype);
     for (int axis = 0; axis < magic[3]; ++axis) {
       std::int64_t size = 0;
-      for (const std::uint8_t byte : take(4, "header")) size = size << 8 | byte;
+      for (const std::uint8_t byte : header_word()) size = size << 8 | byte;
       shape.emplace_back(size);
-      if (__builtin_mul_overflow(extent, std::max<std::int64_t>(size, 1), &extent))
+      if (__builtin_mul_overflow(extent, std::max<std::int64_t>(size, 1), &extent) ||
+          extent == INT64_MAX)
         reject("its sizes are impossibly large");
     }
 
-    const auto data = std::make_shared<std::vector<std::uint8_t>>(
-        take(product(shape).value() * size_of(dtype), fmt::format("data, {}{},", dtype, shape)));
-    if (!take_up_to(1).empty())
+    // Asking for a byte too many also makes zlib check the end of the archive.
+    const std::int64_t bytes = product(shape).value() * size_of(dtype);
+    const auto data = std::make_shared<std::vector<std::uint8_t>>(take_up_to(bytes + 1));
+    if (std::ssize(*data) > bytes)
       reject(fmt::format("more follows the {}{} that its header declares", dtype, shape));
+    if (std::ssize(*data) < bytes) {
+      reject(fmt::format("it is cut short: {}{} takes {} bytes, but there are {}", dtype, shape,
+                         bytes, data->size()));
+    }
     for (auto at = data->begin(); size_of(dtype) > 1 && at != data->end(); at += size_of(dtype)) {
       std::reverse(at, at + size_of(dtype));
     }
@@ -70,8 +76,10 @@ class Reader {
     std::vector<std::uint8_t> bytes;
     std::vector<std::uint8_t> piece(std::min<std::int64_t>(wanted, 1 << 20));
     while (std::ssize(bytes) < wanted) {
+      // The last byte is never asked for alone: zlib would not look for it.
+      const std::int64_t left = wanted - std::ssize(bytes);
       const auto most =
-          static_cast<unsigned>(std::min(std::ssize(piece), wanted - std::ssize(bytes)));
+          static_cast<unsigned>(left <= std::ssize(piece) ? left : std::ssize(piece) - 1);
       const int got = gzread(file_.get(), piece.data(), most);
       int error = Z_OK;
       gzerror(file_.get(), &error);
@@ -85,12 +93,9 @@ class Reader {
     return bytes;
   }
 
-  std::vector<std::uint8_t> take(std::int64_t wanted, std::string_view what) {
-    std::vector<std::uint8_t> bytes = take_up_to(wanted);
-    if (std::ssize(bytes) < wanted) {
-      reject(fmt::format("it is cut short: its {} needs {} more bytes", what,
-                         wanted - std::ssize(bytes)));
-    }
+  std::vector<std::uint8_t> header_word() {
+    std::vector<std::uint8_t> bytes = take_up_to(4);
+    if (bytes.size() < 4) reject("it is cut short, within its header");
     return bytes;
   }
 
@@ -98,12 +103,23 @@ class Reader {
   std::unique_ptr<gzFile_s, int (*)(gzFile)> file_;
 };
 
-/// A name in lower case, with dashes for dots: some unpackers write `train-images.idx3-ubyte`.
+/// A name in lower case, with dashes between its words: some unpackers write
+/// `train-images.idx3-ubyte`.
 std::string spelling(const fs::path& name) {
   std::string text = name;
   for (char& c : text)
-    c = c == '.' ? '-' : static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+    c = c == '.' || c == '_' ? '-' : static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
   return text;
+}
+
+/// Whether a spelling ends as "idx3", "idx3-ubyte" or "idx3-ubyte-gz" do, unlike that of a
+/// checksum.
+bool is_idx_name(std::string_view name) {
+  for (const std::string_view suffix :
+       {"-gz", "-ubyte", "-byte", "-short", "-int", "-float", "-double"}) {
+    if (name.ends_with(suffix)) name.remove_suffix(suffix.size());
+  }
+  return name.substr(0, name.find_last_not_of("0123456789") + 1).ends_with("idx");
 }
 
 /// The file whose name has one of `parts` and `role`. One that lies beside its own archive counts
@@ -114,8 +130,11 @@ std::optional<fs::path> find_file(const std::set<fs::path>& files,
   std::optional<fs::path> found;
   for (const fs::path& file : files) {
     const std::string name = spelling(file.filename());
-    const auto has = [&](std::string_view part) { return name.find(part) != std::string::npos; };
-    if (name.starts_with('-') || !has("idx") || !has(role) || std::ranges::none_of(parts, has))
+    const auto has = [&](std::string_view word) {
+      return ('-' + name).find(fmt::format("-{}-", word)) != std::string::npos;
+    };
+    if (name.starts_with('-') || !is_idx_name(name) || !has(role) ||
+        std::ranges::none_of(parts, has))
       continue;
     if (found && file.extension() == ".gz" && spelling(file.stem()) == spelling(found->filename()))
       continue;

@@ -67,6 +67,10 @@ Updates::Updates(std::initializer_list<Update> updates) {
 }
 
 void Updates::add(Update update) {
+  const auto repeats = [&](const Update& u) {
+    return u.variable.is(update.variable) && u.value.is(update.value);
+  };
+  if (std::ranges::any_of(updates_, repeats)) return;
   if (contains(update.variable)) {
     throw Error(fmt::format("update: {} is updated twice.", describe(update.variable)),
                 "Combine the two into one new value.", update.value.node().site);

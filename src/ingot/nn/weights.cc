@@ -8,6 +8,14 @@
 
 namespace ingot::nn {
 
+namespace {
+
+std::string names_of(const Weights& weights) {
+  return printable(join(weights, ", ", [](const Weights::Entry& entry) { return entry.first; }));
+}
+
+}  // namespace
+
 struct Weights::Store {
   explicit Store(std::uint64_t seed) : seed(seed), first_values(seed), masks(seed) {}
 
@@ -22,6 +30,8 @@ struct Weights::Store {
   std::vector<Entry> entries;
   std::map<std::string, Variable, std::less<>> by_name;
   std::set<std::string> trainable;
+  /// Where weights were last loaded from, if they were.
+  std::string origin;
 };
 
 Weights::Weights(std::uint64_t seed) : store_(std::make_shared<Store>(seed)) {}
@@ -33,10 +43,10 @@ Scope Weights::inference() const { return {*this, false}; }
 Variable Weights::operator[](std::string_view name) const {
   const auto found = store_->by_name.find(name);
   if (found != store_->by_name.end()) return found->second;
-  const std::string names = join(*this, ", ", [](const Entry& entry) { return entry.first; });
+
   throw Error(fmt::format("There is no weight named '{}'.", name),
               size() == 0 ? "Layers make their weights when they are first used."
-                          : "There are: " + printable(names));
+                          : "There are: " + names_of(*this));
 }
 
 bool Weights::contains(std::string_view name) const { return store_->by_name.contains(name); }
@@ -79,6 +89,7 @@ void Weights::take(const NamedTensors& values, std::string_view origin) const {
       store_->add(name, value);
     }
   }
+  store_->origin = origin;
 }
 
 Weights Weights::clone() const {
@@ -126,6 +137,13 @@ Variable Scope::state(std::string_view name, const Shape& shape, const Initializ
                 "Layers with one name share their weights; give this one another name.");
   }
   Weights::Store& store = *weights_.store_;
+  if (!training_ && !store.origin.empty()) {
+    throw Error(
+        fmt::format(
+            "'{}' is not among the weights from {}, so it would predict with random values.", path,
+            store.origin),
+        "There are: " + names_of(weights_));
+  }
   const Tensor first = initializer(shape, {dtype, store.first_values / "first" / path});
   if (type_of(first) != wanted) {
     fail("The initializer of '{}' gave {}, and not {}.", path, to_string(type_of(first)),

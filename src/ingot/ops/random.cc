@@ -75,7 +75,8 @@ Tensor uniform(const Shape& shape, const Operand& low, const Operand& high,
                const DrawOptions& options, const Site& site) {
   const SiteScope scope(site);
   const Tensor u = unit_draw("uniform", shape, options);
-  return astype(like(u, low) + (like(u, high) - like(u, low)) * u, options.dtype);
+  const Tensor y = astype(like(u, low) + (like(u, high) - like(u, low)) * u, options.dtype);
+  return where(y == like(y, high), like(y, low), y);  // rounding can reach the open end
 }
 
 Tensor normal(const Shape& shape, const Operand& mean, const Operand& stddev,

@@ -6,7 +6,8 @@
 
 namespace ingot::optim {
 
-Adam::Adam(AdamOptions options) : Optimizer(options.lr), options_(options) {
+Adam::Adam(AdamOptions options, const Site& site) : Optimizer(options.lr, site), options_(options) {
+  const SiteScope scope(site);
   check_range("beta1", options.beta1, 0, 1);
   check_range("beta2", options.beta2, 0, 1);
   check_range("eps", options.eps, 0, HUGE_VAL);

@@ -16,7 +16,7 @@ struct AdamOptions {
 /// Adam (Kingma and Ba, 2015), as in PyTorch.
 class Adam : public Optimizer {
  public:
-  explicit Adam(AdamOptions options = {});
+  explicit Adam(AdamOptions options = {}, const Site& site = Site::here());
 
  private:
   Tensor apply(const Step& step) const override;

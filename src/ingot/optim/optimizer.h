@@ -1,6 +1,9 @@
 #pragma once
 
 #include <functional>
+#include <map>
+#include <memory>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -24,10 +27,10 @@ class Optimizer {
   const nn::Weights& state() const { return state_; }
 
   double lr() const { return lr_.item<double>(); }
-  void set_lr(double lr) const;
+  void set_lr(double lr, const Site& site = Site::here()) const;
 
  protected:
-  explicit Optimizer(double lr);
+  Optimizer(double lr, const Site& site);
 
   /// One parameter's part in a step.
   struct Step {
@@ -52,10 +55,15 @@ class Optimizer {
   static void check_range(std::string_view name, double value, double low, double high);
 
  private:
-  Updates descend(const Tensor& loss, const std::vector<nn::Weights::Entry>& parameters,
+  Updates descend(const Tensor& loss, const std::vector<Variable>& weights,
                   std::string_view group) const;
 
+  /// The name under which a variable's state is kept. Throws if another variable has that name.
+  std::string claim(const Variable& weight) const;
+
   nn::Weights state_;
+  std::shared_ptr<std::map<std::string, Variable>> trained_ =
+      std::make_shared<std::map<std::string, Variable>>();
   Variable lr_;
 };
 

@@ -2,12 +2,16 @@
 
 #include <cmath>
 
+#include "ingot/base/error.h"
 #include "ingot/graph/elementwise.h"
 
 namespace ingot::optim {
 
-SGD::SGD(SGDOptions options) : Optimizer(options.lr), options_(options) {
+SGD::SGD(SGDOptions options, const Site& site) : Optimizer(options.lr, site), options_(options) {
+  const SiteScope scope(site);
   check_range("momentum", options.momentum, 0, 1);
+  if (options.nesterov && options.momentum == 0)
+    throw Error("SGD: nesterov needs a momentum above 0.");
   check_range("weight_decay", options.weight_decay, 0, HUGE_VAL);
 }
 

@@ -15,7 +15,7 @@ struct SGDOptions {
 /// Stochastic gradient descent, as in PyTorch.
 class SGD : public Optimizer {
  public:
-  explicit SGD(SGDOptions options = {});
+  explicit SGD(SGDOptions options = {}, const Site& site = Site::here());
 
  private:
   Tensor apply(const Step& step) const override;

@@ -82,6 +82,10 @@ Scores evaluate(const ClassifierSpec& spec, const nn::Weights& weights, const Da
   const ClassifierGraph graph(spec, weights.inference(), examples.columns()[0].dtype());
   const std::vector<double> means =
       score(compile(graph.inputs, {graph.loss, graph.accuracy}, options), examples);
+  if (!std::isfinite(means[0])) {
+    throw Error("The model's loss is not finite: its weights have overflowed or hold NaN.",
+                "Train it with a lower learning rate.");
+  }
   return {examples.size(), means[0], means[1]};
 }
 

@@ -1,11 +1,10 @@
 #include "ingot/tasks/run_folder.h"
 
-#include <algorithm>
-#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "ingot/base/format.h"
 #include "ingot/base/system.h"
+#include "ingot/graph/node.h"
 
 namespace ingot::tasks {
 namespace {
@@ -29,30 +28,62 @@ std::string metrics_table(const std::vector<EpochRecord>& history) {
   return table;
 }
 
-ClassifierSpec read_spec(const fs::path& path) {
-  const auto damaged = [&](std::string_view cause) {
-    return InputError(fmt::format("{}: not a valid model description: {}.", path.string(), cause));
-  };
-  ClassifierSpec spec;
-  try {
-    const Json model = Json::parse(read_file(path));
-    if (const int version = model.at("format_version"); version != kFormatVersion) {
-      throw InputError(fmt::format("{}: its format version is {}, and this Ingot reads version {}.",
-                                   path.string(), version, kFormatVersion),
-                       "Use a newer Ingot.");
-    }
-    const Json& input = model.at("input");
-    spec = {input.at("shape"), input.at("mean"), input.at("stddev"), model.at("hidden"),
-            model.at("classes")};
-  } catch (const Json::exception& error) {
-    const std::string_view what = error.what();  // "[json.exception.kind] cause"
-    throw damaged(printable(what.substr(what.find(' ') + 1)));
+/// The fields of model.json, by their JSON pointers.
+class Description {
+ public:
+  explicit Description(fs::path path)
+      : path_(std::move(path)),
+        json_(Json::parse(read_file(path_), nullptr, /*allow_exceptions=*/false)) {
+    if (!json_.is_object()) reject("it is not a JSON object in UTF-8");
   }
+
+  double number(const std::string& name) const { return field(name, &Json::is_number, "a number"); }
+
+  std::int64_t count(const std::string& name) const {
+    const std::int64_t value = field(name, &Json::is_number_unsigned, "a whole number");
+    if (value < 1) reject(name + " should be at least 1");
+    return value;
+  }
+
+  std::vector<std::int64_t> counts(const std::string& name) const {
+    std::vector<std::int64_t> values(field(name, &Json::is_array, "a list").size());
+    for (std::size_t i = 0; i < values.size(); ++i)
+      values[i] = count(fmt::format("{}/{}", name, i));
+    return values;
+  }
+
+  [[noreturn]] void reject(std::string_view cause) const {
+    throw InputError(fmt::format("{}: not a valid model description: {}.", path_.string(), cause));
+  }
+
+ private:
+  const Json& field(const std::string& name, bool (Json::*is_right)() const noexcept,
+                    std::string_view expected) const {
+    const Json::json_pointer pointer(name);
+    if (!json_.contains(pointer) || !(json_[pointer].*is_right)())
+      reject(fmt::format("{} should be {}", name, expected));
+    return json_[pointer];
+  }
+
+  fs::path path_;
+  Json json_;
+};
+
+ClassifierSpec read_spec(const fs::path& path) {
+  const Description model(path);
+  if (const std::int64_t version = model.count("/format_version"); version != kFormatVersion) {
+    throw InputError(fmt::format("{}: its format version is {}, and this Ingot reads version {}.",
+                                 path.string(), version, kFormatVersion),
+                     "Use a newer Ingot.");
+  }
+  ClassifierSpec spec{model.counts("/input/shape"), model.number("/input/mean"),
+                      model.number("/input/stddev"), model.counts("/hidden"),
+                      model.count("/classes")};
   double features = 1;
-  for (const std::int64_t size : spec.input_shape)
-    features *= size > 0 ? static_cast<double>(size) : HUGE_VAL;
-  if (spec.input_shape.empty() || features > 0x1p53 || spec.stddev <= 0)
-    throw damaged("its input is impossible");
+  for (const std::int64_t size : spec.input_shape) features *= static_cast<double>(size);
+  if (spec.input_shape.empty() || features > 0x1p53)
+    model.reject("/input/shape is empty or impossibly large");
+  if (spec.stddev <= 0) model.reject("/input/stddev should be above 0");
   return spec;
 }
 
@@ -66,13 +97,14 @@ void check_layers(const Run& run, const fs::path& folder) {
     const std::string layer = layer_name(run.spec, i);
     for (const auto& [name, shape] :
          {std::pair(layer + ".weight", Shape{outputs, inputs}), {layer + ".bias", {outputs}}}) {
-      if (run.weights.contains(name) && run.weights[name].shape() == shape &&
-          run.weights[name].dtype() == float32 && outputs != 0) {
-        continue;
-      }
-      throw InputError(fmt::format("{}: it has no float32{} named '{}', which {} calls for.",
-                                   (folder / kWeightsFile).string(), shape, name, kModelFile),
-                       "The two files belong to different runs.");
+      const std::string wanted = to_string(Type{float32, shape});
+      const std::string found =
+          run.weights.contains(name) ? to_string(type_of(run.weights[name])) : "missing";
+      if (found == wanted) continue;
+      throw InputError(
+          fmt::format("{}: '{}' is {}, but {} calls for {}.", (folder / kWeightsFile).string(),
+                      name, found, kModelFile, wanted),
+          "Use the two files as one run wrote them.");
     }
     inputs = outputs;
   }
@@ -81,6 +113,7 @@ void check_layers(const Run& run, const fs::path& folder) {
 }  // namespace
 
 void check_unused(const fs::path& folder) {
+  if (folder.empty()) throw InputError("The run's folder has an empty name.");
   std::error_code error;
   if (!fs::exists(folder, error) ||
       (fs::is_directory(folder, error) && fs::is_empty(folder, error)))

@@ -67,6 +67,10 @@ std::vector<double> score(const Function& measure, const Dataset& examples, std:
     const Dataset part = examples.range(begin, std::min(examples.size(), begin + batch));
     const Tensors results = measure.call(part.columns());
     means.resize(results.size());
+    for (const Tensor& result : results) {
+      if (result.size() != 1)
+        fail("score: each result must be one mean, but one is {}.", result.shape());
+    }
     for (std::size_t i = 0; i < results.size(); ++i)
       means[i] += results[i].item<double>() * static_cast<double>(part.size());
   }
