@@ -89,5 +89,11 @@ TEST(Elementwise, MaximumReturnsNaNFromEitherSide) {
   }
 }
 
+TEST(Elementwise, ANumberWinsOverANameOnEitherSide) {
+  const Tensor x = input("x", {"n"});
+  EXPECT_EQ((x + ones({3})).shape(), Shape{3});
+  EXPECT_EQ((ones({3}) + x).shape(), Shape{3});
+}
+
 }  // namespace
 }  // namespace ingot::testing

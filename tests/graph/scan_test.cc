@@ -79,5 +79,22 @@ TEST(Scan, GivesTheSameBitsWithThreadsInside) {
                         compile(x, {slope}, {.threads = 3}).call(values)[0]));
 }
 
+TEST(Scan, DifferentiatesAgainstAViewOrAConstantThatItUses) {
+  for (const Tensor& w : {ones({2}), reshape(asarray({1.0F, 1.0F}, {2, 1}), {2})}) {
+    const auto step = [&](const Tensor& c, const Tensor& x) { return std::pair(c + x * w, c); };
+    const Tensor last = scan(step, zeros({2}), asarray({1.0F, 2.0F, 3.0F})).first;
+    EXPECT_TRUE(holds(grad(sum(last), {w})[0], {6, 6}));
+  }
+}
+
+TEST(Scan, ALayerMayMakeItsWeightsInsideTheStep) {
+  const nn::Scope net = nn::Weights().training();
+  const auto step = [&](const Tensor& c, const Tensor& x) {
+    return std::pair(nn::linear(net, c + x, 2), c);
+  };
+  const Tensor last = scan(step, zeros({2}), ones({1, 2})).first;
+  EXPECT_TRUE(same_bits(last, nn::linear(net, ones({2}), 2)));
+}
+
 }  // namespace
 }  // namespace ingot::testing

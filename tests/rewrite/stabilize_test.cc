@@ -24,7 +24,11 @@ const std::vector<Spelling> kSpellings = {
      {-999, 5, -999, 5},
      {kLog2 - 999, kLog2 + 5},
      {0.5, 0, 0.5, 0}},
-    {"log_mean_exp", WRITTEN(log(mean(exp(x)))), {1000, 1000}, {1000}, {0.5, 0.5}},
+    {"log_mean_exp",
+     WRITTEN(log(mean(exp(x)))),
+     {200, 200, 200, 200},
+     {200},
+     {0.25, 0.25, 0.25, 0.25}},
     {"log_add_exp",
      WRITTEN(log(exp(x) + exp(sum(x) / 2))),
      {200, 200},
@@ -85,6 +89,12 @@ TEST(Stabilize, ReachesIntoLoops) {
   const Tensor total = scan(step, full({}, -kInf), xs).first;
   EXPECT_TRUE(holds(total, {500 + kLog2}));
   EXPECT_TRUE(holds(grad(total, {xs})[0], {0.5, 0.5}));
+}
+
+TEST(Stabilize, TakesNoLogarithmOfASizeThatMayBeNegative) {
+  const Tensor x = input("x", {"n"});
+  EXPECT_TRUE(holds(compile({x}, {log(size_value(x.dim(0) - 5, float32) + 10)})(zeros({2}))[0],
+                    {std::log(7)}));
 }
 
 }  // namespace

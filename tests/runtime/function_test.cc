@@ -72,5 +72,12 @@ TEST(Function, ExplainsMistakes) {
   EXPECT_ERROR(Updates({{w, w}, {w, 0}}), "'w' is updated twice");
 }
 
+TEST(Function, NeverNarrowsANumberSilently) {
+  const Tensor x = input("x", {}, uint8);
+  EXPECT_ERROR(compile({x}, {x})(300), "call: the number 300 does not fit in uint8");
+  EXPECT_ERROR(variable(zeros({}, int32)).assign(2.7),
+               "assign: the number 2.7 does not fit in int32");
+}
+
 }  // namespace
 }  // namespace ingot::testing

@@ -16,17 +16,19 @@ thread_local Tensor current_iteration;
 
 using NodeSet = std::unordered_set<const Node*>;
 
-/// Closes the graph of the nodes `inside`, which are among `order`.
-std::shared_ptr<const Graph> close_over(const std::vector<NodePtr>& order, const NodeSet& inside,
-                                        Tensors parameters, const Tensors& results,
-                                        Tensors& captures) {
+/// Closes the graph of the nodes `inside`, which are among `order`: those from id `oldest` on.
+std::shared_ptr<const Graph> close_over(std::uint64_t oldest, const std::vector<NodePtr>& order,
+                                        const NodeSet& inside, Tensors parameters,
+                                        const Tensors& results, Tensors& captures) {
   const auto is_inside = [&](const Tensor& tensor) { return inside.contains(&tensor.node()); };
   ById<Tensor> replacements;
   const auto capture = [&](Tensor tensor) {
-    while (!is_inside(tensor) && kind_of(tensor.node()) == Kind::view) {
-      tensor = Tensor(tensor.node().operands[0]);
-    }
-    if (is_inside(tensor) || kind_of(tensor.node()) == Kind::splat) return;
+    // An older view or constant is captured as it is, since the user may differentiate against it.
+    const auto is_new = [&](Kind kind) {
+      return tensor.id() >= oldest && kind_of(tensor.node()) == kind;
+    };
+    while (!is_inside(tensor) && is_new(Kind::view)) tensor = Tensor(tensor.node().operands[0]);
+    if (is_inside(tensor) || is_new(Kind::splat)) return;
     if (replacements.contains(tensor.id())) return;
     parameters.push_back(replacements[tensor.id()] = parameter(type_of(tensor)));
     captures.push_back(tensor);
@@ -64,7 +66,7 @@ std::shared_ptr<const Graph> close_body(Tensors parameters, const Tensors& resul
     const auto is_inside = [&](const Tensor& x) { return inside.contains(&x.node()); };
     if (std::ranges::any_of(node->operands, is_inside)) inside.insert(node.get());
   }
-  return close_over(order, inside, std::move(parameters), results, captures);
+  return close_over(oldest, order, inside, std::move(parameters), results, captures);
 }
 
 std::shared_ptr<const Graph> close_branch(const std::function<Tensors()>& branch,
@@ -76,7 +78,7 @@ std::shared_ptr<const Graph> close_branch(const std::function<Tensors()>& branch
   for (const NodePtr& node : order) {
     if (kind_of(*node) != Kind::leaf) inside.insert(node.get());
   }
-  return close_over(order, inside, {}, results, captures);
+  return close_over(first, order, inside, {}, results, captures);
 }
 
 Tensors joined(std::initializer_list<Tensors> lists) {
@@ -89,6 +91,8 @@ IterationScope::IterationScope(const Tensor& iteration, const Dim& count)
     : previous_(current_iteration) {
   current_iteration = previous_.defined() ? previous_ * count + iteration : iteration;
 }
+
+IterationScope::IterationScope() : previous_(std::exchange(current_iteration, Tensor())) {}
 
 IterationScope::~IterationScope() { current_iteration = std::move(previous_); }
 

@@ -6,19 +6,13 @@
 #include "ingot/graph/leaves.h"
 #include "ingot/graph/movement.h"
 #include "ingot/graph/node.h"
+#include "ingot/graph/numbers.h"
 
 namespace ingot {
 namespace {
 
 Tensor in_type(Op op, const Operand& x, DType dtype) {
-  if (x.weak() && x.node().op == Op::constant && is_integer(dtype)) {
-    const Scalar& value = x.node().attributes.value;
-    if (value.astype(dtype).integer() != value.integer()) {
-      throw Error(fmt::format("{}: the number {} does not fit in {}.", to_string(op), value, dtype),
-                  "Convert the tensor to a wider dtype with astype().");
-    }
-  }
-  return astype(x, dtype);
+  return x.weak() && is_integer(dtype) ? number_as(to_string(op), x, dtype) : astype(x, dtype);
 }
 
 /// Applies `op` to operands broadcast to one shape. Sizes that may be equal are left for the

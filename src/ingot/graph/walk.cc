@@ -95,7 +95,9 @@ Tensors substitute(const Tensors& roots, ById<Tensor> replacements) {
   for (const auto& [id, replacement] : replacements) oldest = std::min(oldest, id);
   const Tensors none;
   const auto order = topological_order(roots, [&](const NodePtr& node) -> const Tensors& {
-    const bool replaced = node->results.size() == 1 && replacements.contains(node->id);
+    bool replaced = false;
+    for (std::size_t i = 0; i < node->results.size(); ++i)
+      replaced |= replacements.contains(node->id + i);
     return replaced || node->id < oldest ? none : node->operands;
   });
   return rebuild(roots, order, results_of, std::move(replacements));
@@ -106,7 +108,12 @@ Tensors inline_graph(const Graph& body, const Tensors& arguments) {
   for (std::size_t i = 0; i < arguments.size(); ++i) {
     replacements[body.parameters[i].id()] = arguments[i];
   }
-  return substitute(body.results, std::move(replacements));
+  // Constants are made anew too, so that a body being traced takes them for its own.
+  const auto renew = [](const NodePtr& node) {
+    const bool constant = node->operands.empty() && node->op != Op::parameter;
+    return results_of(constant ? make_node(node->op, {}, node->attributes) : node);
+  };
+  return rebuild(body.results, topological_order(body.results), renew, std::move(replacements));
 }
 
 void append_key(std::string& key, std::int64_t number) {

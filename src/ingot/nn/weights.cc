@@ -4,7 +4,7 @@
 #include <set>
 
 #include "ingot/base/format.h"
-#include "ingot/graph/node.h"
+#include "ingot/graph/body.h"
 
 namespace ingot::nn {
 
@@ -144,6 +144,7 @@ Variable Scope::state(std::string_view name, const Shape& shape, const Initializ
             store.origin),
         "There are: " + names_of(weights_));
   }
+  const IterationScope outside_loops;
   const Tensor first = initializer(shape, {dtype, store.first_values / "first" / path});
   if (type_of(first) != wanted) {
     fail("The initializer of '{}' gave {}, and not {}.", path, to_string(type_of(first)),

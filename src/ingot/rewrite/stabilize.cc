@@ -112,7 +112,7 @@ Tensor direct_log(const Tensor& x, const Matcher& match, int reach = kReach) {
   return beneath_views(x, match, [&](const Tensor& y) -> Tensor {
     const Node& node = y.node();
     if (node.op == Op::exp) return node.operands[0];
-    if (node.op == Op::size) return log(y);
+    if (node.op == Op::size && node.attributes.dims[0].never_negative()) return log(y);
     if (const auto found = softmax_of(node, match)) return log_softmax(found->logits, found->axes);
     if (const Tensor u = logit_of(node, match); u.defined()) return log_sigmoid(u);
     if (const Tensor u = logit_of_complement(node, match); u.defined()) return -softplus(u);

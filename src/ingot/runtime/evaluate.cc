@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "ingot/base/format.h"
+#include "ingot/compiler/passes.h"
 #include "ingot/graph/leaves.h"
 #include "ingot/graph/movement.h"
 #include "ingot/graph/walk.h"
@@ -34,7 +35,9 @@ Tensor holding(const Scalar& number) {
 struct Reading {
   explicit Reading(const Tensors& tensors) {
     std::map<std::string, Tensor> numbers;  // so that equal numbers stay equal subexpressions
-    graph.results = transform(tensors, [&](const NodePtr& node) -> Tensors {
+    // Stabilizing looks at any number, so it comes before they turn into arguments.
+    static const RewriteSet stabilizers(stabilizing_rewrites(), {});
+    graph.results = transform(rewrite(tensors, stabilizers), [&](const NodePtr& node) -> Tensors {
       const Attributes& leaf = node->attributes;
       switch (node->op) {
         case Op::input:

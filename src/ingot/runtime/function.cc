@@ -6,6 +6,7 @@
 #include "ingot/base/format.h"
 #include "ingot/graph/elementwise.h"
 #include "ingot/graph/leaves.h"
+#include "ingot/graph/numbers.h"
 #include "ingot/graph/walk.h"
 #include "ingot/runtime/executable.h"
 
@@ -68,8 +69,7 @@ Executable& Function::executable() const {
 
 Tensor Function::argument(std::size_t index, const Operand& value) const {
   if (!value.weak() || index >= inputs().size()) return value;
-  const DType dtype = inputs()[index].dtype();
-  return is_floating(value.dtype()) && !is_floating(dtype) ? Tensor(value) : astype(value, dtype);
+  return number_as("call", value, inputs()[index].dtype());
 }
 
 Tensors Function::call(std::span<const Tensor> arguments, const Site& site) const {

@@ -10,13 +10,18 @@
 namespace ingot {
 namespace {
 
-const Shape& common_shape(Inference& in) {
-  const Shape& shape = in.operands[0].shape();
+Shape common_shape(Inference& in) {
+  const Shape& first = in.operands[0].shape();
+  Shape shape = first;
   for (const Tensor& x : in.operands) {
-    if (x.shape() == shape) continue;
-    in.require_equal(shape, x.shape(), [&] {
-      return fmt::format("the shapes differ: {} and {}.", shape, x.shape());
+    if (x.shape() == first) continue;
+    in.require_equal(first, x.shape(), [&] {
+      return fmt::format("the shapes differ: {} and {}.", first, x.shape());
     });
+    // Of two sizes that a guard makes equal, a number says more than a name.
+    for (int axis = 0; axis < x.rank(); ++axis) {
+      if (x.dim(axis).is_constant()) shape[axis] = x.dim(axis);
+    }
   }
   return shape;
 }
@@ -68,7 +73,8 @@ Tensor d_expm1(const Tensor& x, const Tensor&) { return exp(x); }
 Tensor d_log(const Tensor& x, const Tensor&) { return 1 / x; }
 Tensor d_log1p(const Tensor& x, const Tensor&) { return 1 / (1 + x); }
 Tensor d_tanh(const Tensor&, const Tensor& y) { return 1 - y * y; }
-Tensor d_sigmoid(const Tensor&, const Tensor& y) { return y * (1 - y); }
+// Not y * (1 - y), which a rewrite would turn into a second sigmoid.
+Tensor d_sigmoid(const Tensor&, const Tensor& y) { return y - y * y; }
 Tensor d_erf(const Tensor& x, const Tensor&) {
   return 2 * std::numbers::inv_sqrtpi * exp(-(x * x));
 }

@@ -201,7 +201,7 @@ Shape broadcast_shapes(std::string_view function, const Shape& a, const Shape& b
     if (p != 1 && q != 1 && p != q && (p - q).is_constant()) {
       fail("{}: the shapes do not broadcast: {} and {}.", function, a, b);
     }
-    shape[shape.size() - i] = p == 1 ? q : p;
+    shape[shape.size() - i] = p == 1 || (q != 1 && q.is_constant()) ? q : p;
   }
   return shape;
 }
