@@ -53,9 +53,12 @@ Tensors cond_gradient(const Backward& b) {
   };
   const auto branch = [&](const Graph& body, std::ptrdiff_t begin) {
     const std::ptrdiff_t end = begin + std::ssize(body.parameters);
+    const Tensors seeds = parameters_like(b.results);
     const Tensors own =
-        with_zeros(b.pullback(body.results, b.seeds, body.parameters), body.parameters);
-    const Tensors inlined = inline_graph({body.parameters, own}, part(b.operands, begin, end));
+        with_zeros(b.pullback(body.results, seeds, body.parameters), body.parameters);
+    const Tensors inlined =
+        inline_graph({joined({body.parameters, seeds}), own},
+                     joined({part(b.operands, begin, end), with_zeros(b.seeds, b.results)}));
     return wanted_of(with_zeros(joined({Tensors(begin), inlined}), b.operands));
   };
   const Graph& first = *b.attributes.bodies[0];
