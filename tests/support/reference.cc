@@ -7,6 +7,7 @@
 #include "ingot/graph/prim.h"
 #include "ingot/graph/primitive.h"
 #include "ingot/graph/walk.h"
+#include "support/reference_linalg.h"
 
 namespace ingot::testing {
 namespace {
@@ -145,6 +146,7 @@ Arrays compute(const NodePtr& node, const Arrays& x, const Sizes& sizes) {
   const Attributes& attributes = node->attributes;
   if (kind_of(*node) == Kind::elementwise) return {elementwise(*node, x, y)};
   if (kind_of(*node) == Kind::view) return {moved(*node, x, y, sizes)};
+  if (node->op >= Op::cholesky && node->op <= Op::svd) return reference_linalg(*node, x, results);
   switch (node->op) {
     case Op::data: return {Array(Tensor(node))};
     case Op::variable: return {Array(Variable(Tensor(node)).value())};

@@ -3,6 +3,7 @@
 #include "ingot/base/format.h"
 #include "ingot/cpu/float_mode.h"
 #include "ingot/cpu/isa.h"
+#include "ingot/cpu/linalg.h"
 #include "ingot/cpu/sequence.h"
 
 namespace ingot::cpu {
@@ -58,6 +59,7 @@ class CpuBackend : public Backend {
   bool absorbs_epilogue(Op op) const override { return op == Op::matmul; }
 
   bool accepts_strides(Op op, int operand) const override {
+    if (is_linalg(op)) return true;
     return op == Op::matmul || ((op == Op::gather || op == Op::scatter_add) && operand == 1);
   }
 

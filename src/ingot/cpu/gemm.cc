@@ -36,20 +36,11 @@ void pack_strips(Strided<T> a, std::int64_t strips, std::int64_t k, T* packed) {
   }
 }
 
-template <class T>
-const MatmulKernels<T>* kernels_of(const Simd& simd) {
-  if constexpr (std::same_as<T, float>) {
-    return &simd.matmul_f32;
-  } else {
-    return &simd.matmul_f64;
-  }
-}
-
 }  // namespace
 
 template <class T>
 Gemm<T>::Gemm(const Simd& simd, std::int64_t m, std::int64_t n, std::int64_t k)
-    : kernels_(kernels_of<T>(simd)),
+    : kernels_(&matmul_kernels<T>(simd)),
       k_(k),
       depth_(even_piece(k, kDeepest, 4)),
       width_(

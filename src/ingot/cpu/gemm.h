@@ -9,6 +9,15 @@
 namespace ingot::cpu {
 
 template <class T>
+const MatmulKernels<T>& matmul_kernels(const Simd& simd) {
+  if constexpr (std::same_as<T, float>) {
+    return simd.matmul_f32;
+  } else {
+    return simd.matmul_f64;
+  }
+}
+
+template <class T>
 class Gemm {
  public:
   /// Receives a finished, dense block of the product, while that is still in cache.

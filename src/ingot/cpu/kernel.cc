@@ -1,6 +1,7 @@
 #include "ingot/cpu/kernel.h"
 
 #include "ingot/base/format.h"
+#include "ingot/cpu/linalg.h"
 
 namespace ingot::cpu {
 
@@ -24,6 +25,7 @@ Kernel load_kernel(const Step& step, const Machine& machine) {
     return [&step, machine, bind](const Sizes& sizes) { return bind(step, machine, sizes); };
   };
   if (step.form == Step::Form::map) return map_kernel(step, machine);
+  if (is_linalg(step.node->op)) return binding(linalg_task);
   switch (step.node->op) {
     case Op::reduce: return reduce_kernel(step, machine);
     case Op::matmul: return matmul_kernel(step, machine);
