@@ -6,6 +6,7 @@
 
 #include "ingot/base/format.h"
 #include "ingot/cpu/chunk.h"
+#include "ingot/cpu/copy_matrix.h"
 #include "ingot/cpu/linalg.h"
 
 namespace ingot::cpu {
@@ -70,13 +71,7 @@ void write_factor(const Square<T>& u, bool failed, T* l) {
   for (std::int64_t k = 0; k < u.chunks; ++k) {
     if (!u.owns(k)) continue;
     const Range rows = u.block(k);
-    const Strided<T> band = u.chunk(k).as_band();
-    for (std::int64_t left = 0; left < rows.end; left += kChunk) {
-      for (std::int64_t i = rows.begin; i < rows.end; ++i) {
-        for (std::int64_t j = left; j < std::min(left + kChunk, i + 1); ++j)
-          l[i * u.n + j] = *band.from(i - rows.begin, j).data;
-      }
-    }
+    copy_matrix(u.chunk(k).as_band(), rows.size(), rows.end, l + rows.begin * u.n, u.n);
     for (std::int64_t i = rows.begin; i < rows.end; ++i) {
       if (failed) std::fill_n(l + i * u.n, i + 1, std::numeric_limits<T>::quiet_NaN());
       std::fill(l + i * u.n + i + 1, l + (i + 1) * u.n, T{0});

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <limits>
 
+#include "ingot/cpu/copy_matrix.h"
 #include "ingot/cpu/gemm.h"
 
 namespace ingot::cpu {
@@ -38,19 +39,12 @@ void Chunk<T>::load(Range rows, Strided<T> from) const {
   T* const to = row(rows.begin);
   // Stale bits in the padding would be harmless, but may be subnormal and slow.
   if (width_ < stride_) std::fill_n(to, rows.size() * stride_, T{0});
-  if (from.column_stride == 1) {
-    for (std::int64_t i = 0; i < rows.size(); ++i)
-      std::copy_n(from.from(i, 0).data, width_, to + i * stride_);
-    return;
-  }
-  for (std::int64_t j = 0; j < width_; ++j) {
-    for (std::int64_t i = 0; i < rows.size(); ++i) to[i * stride_ + j] = *from.from(i, j).data;
-  }
+  copy_matrix(from, rows.size(), width_, to, stride_);
 }
 
 template <class T>
 void Chunk<T>::store(T* to, std::int64_t row_stride) const {
-  for (std::int64_t i = 0; i < height_; ++i) std::copy_n(row(i), width_, to + i * row_stride);
+  copy_matrix<T>({data_, stride_, 1}, height_, width_, to, row_stride);
 }
 
 template <class T>

@@ -46,7 +46,9 @@ Transfer transfer(DType from, DType to) {
   const bool loading = to == lane_of(to);
   return visit_dtype(loading ? from : to, [&]<class Stored>(Stored) {
     return visit_lane(loading ? to : from, [&]<class Lane>(Lane) -> Transfer {
-      return loading ? transfer_as<Stored, Lane> : transfer_as<Lane, Stored>;
+      // Compilers vectorize a loop that reads bytes, but not one that reads bools.
+      using Read = std::conditional_t<std::same_as<Stored, bool>, std::uint8_t, Stored>;
+      return loading ? transfer_as<Read, Lane> : transfer_as<Lane, Stored>;
     });
   });
 }

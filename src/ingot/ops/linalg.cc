@@ -5,6 +5,7 @@
 #include "ingot/base/format.h"
 #include "ingot/graph/elementwise.h"
 #include "ingot/graph/prim.h"
+#include "ingot/ops/creation.h"
 #include "ingot/ops/indexing.h"
 #include "ingot/ops/manipulation.h"
 #include "ingot/ops/reduction.h"
@@ -80,8 +81,7 @@ Tensor solve(const Operand& a, const Operand& b) {
 
 Tensor inv(const Operand& a) {
   const Tensor matrices = square_matrices("inv", a);
-  const Tensor places = astype(prim::iota(a.dim(-1)), matrices.dtype());
-  const Tensor identity = astype(expand_dims(places, 1) == places, matrices.dtype());
+  const Tensor identity = eye(a.dim(-1), {.dtype = matrices.dtype()});
   return solve_with(Op::solve, matrices, identity, {.text = "inv"});
 }
 

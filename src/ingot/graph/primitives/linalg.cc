@@ -116,7 +116,7 @@ void add_to(Tensor& sum, const Tensor& term) { sum = sum.defined() ? sum + term 
 
 // From dA = dL L' + L dL', a symmetric gradient S of A gives L the gradient tril(2 S L).
 Tensors cholesky_gradient(const Backward& b) {
-  return {make(Op::cholesky_pullback, {b.y(), b.g()}) * 0.5};
+  return {make(Op::cholesky_pullback, {b.y(), b.g() * 0.5})};
 }
 
 // It is linear in G, and its transpose is twice the forward derivative of the factorization.
