@@ -12,7 +12,10 @@ thread_local Site current_site;
 
 bool is_library_source(std::string_view file) {
   constexpr std::string_view kThisFile = __FILE__;
-  return file.starts_with(kThisFile.substr(0, kThisFile.rfind("base/")));
+  constexpr std::string_view kRoot = kThisFile.substr(0, kThisFile.rfind("src/ingot/"));
+  if (!file.starts_with(kRoot)) return false;
+  file.remove_prefix(kRoot.size());
+  return file.starts_with("src/ingot/") || file.starts_with("python/src/");
 }
 
 /// "classifier" from "ingot::Tensor classifier(const ingot::Tensor&)".

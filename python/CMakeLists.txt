@@ -1,0 +1,32 @@
+# The package is assembled in <build>/python, which can go on the module path as it is.
+
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
+  OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
+find_package(nanobind CONFIG REQUIRED)
+
+set(package ${CMAKE_CURRENT_BINARY_DIR}/ingot)
+file(MAKE_DIRECTORY ${package})
+file(GLOB modules CONFIGURE_DEPENDS ingot/*.py ingot/py.typed)
+foreach(module IN LISTS modules)
+  cmake_path(GET module FILENAME name)
+  file(CREATE_LINK ${module} ${package}/${name} SYMBOLIC)
+endforeach()
+file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/ingot_ml.dist-info/METADATA
+  "Metadata-Version: 2.1\nName: ingot-ml\nVersion: ${PROJECT_VERSION}\n")
+
+file(GLOB sources CONFIGURE_DEPENDS src/*.cc)
+nanobind_add_module(ingot_extension NB_SUPPRESS_WARNINGS ${sources})
+target_link_libraries(ingot_extension PRIVATE ingot::ingot fmt::fmt)
+target_link_options(ingot_extension PRIVATE LINKER:--exclude-libs,ALL)
+ingot_target(ingot_extension)
+set_target_properties(ingot_extension PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package})
+
+nanobind_add_stub(ingot_python MODULE ingot._core RECURSIVE
+  PYTHON_PATH ${CMAKE_CURRENT_BINARY_DIR} OUTPUT_PATH ${package} OUTPUT ${package}/_core/__init__.pyi
+  DEPENDS ingot_extension)
+
+if(SKBUILD)
+  install(TARGETS ingot_extension LIBRARY DESTINATION ingot)
+  install(DIRECTORY ${package}/_core DESTINATION ingot)
+endif()

@@ -1,0 +1,25 @@
+"""Ingot: arrays, gradients and neural networks, compiled whole in milliseconds."""
+
+import sys as _sys
+
+from ingot import _core
+from ingot._core import *  # noqa: F403
+from ingot._errors import Error as Error
+from ingot._errors import InputError as InputError
+from ingot._objective import Objective as Objective
+from ingot._objective import objective as objective
+from ingot._scan import scan as scan
+
+__version__: str = _core.version()
+
+# The array API's spelling. In the extension's stubs it would hide the built-in type.
+bool = _core.bool_
+
+# Lets `import ingot.nn` find the extension's submodules.
+_sys.modules.update(
+    {
+        name.replace("._core", ""): module
+        for name, module in _sys.modules.copy().items()
+        if name.startswith("ingot._core.")
+    }
+)

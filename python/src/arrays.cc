@@ -1,0 +1,202 @@
+#include "arrays.h"
+
+#include <nanobind/ndarray.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "bind.h"
+#include "ingot/base/format.h"
+#include "ingot/graph/elementwise.h"
+#include "ingot/graph/leaves.h"
+#include "ingot/ops/manipulation.h"
+
+namespace ingot::python {
+namespace {
+
+using Array = nb::ndarray<nb::ro, nb::device::cpu>;
+
+nb::object helper(const char* name) { return nb::module_::import_("ingot._numpy").attr(name); }
+
+nb::dlpack::dtype dlpack_dtype(DType dtype) {
+  using enum nb::dlpack::dtype_code;
+  const auto code = dtype == bool_       ? Bool
+                    : dtype == uint8     ? UInt
+                    : dtype == bfloat16  ? Bfloat
+                    : is_floating(dtype) ? Float
+                                         : Int;
+  return {static_cast<std::uint8_t>(code), static_cast<std::uint8_t>(8 * size_of(dtype)), 1};
+}
+
+/// The first axis from which on the elements lie in row-major order, with no gaps.
+std::size_t first_dense_axis(const Array& array) {
+  std::size_t axis = array.ndim();
+  for (std::int64_t run = 1; axis > 0; --axis) {
+    if (array.shape(axis - 1) != 1 && array.stride(axis - 1) != run) break;
+    run *= array.shape_ptr()[axis - 1];
+  }
+  return axis;
+}
+
+Memory dense_copy(const Array& array) {
+  const auto item = static_cast<std::int64_t>(array.itemsize());
+  const auto total = static_cast<std::int64_t>(array.size()) * item;
+  const std::size_t outer = first_dense_axis(array);
+  std::int64_t run = item;
+  for (std::size_t axis = outer; axis < array.ndim(); ++axis) run *= array.shape_ptr()[axis];
+
+  Memory memory = allocate(total);
+  const auto* const first = static_cast<const std::byte*>(array.data());
+  std::vector<std::int64_t> index(outer);
+  for (std::int64_t done = 0, offset = 0; done < total; done += run) {
+    std::memcpy(memory.get() + done, first + offset * item, run);
+    for (std::size_t axis = outer; axis-- > 0;) {
+      offset += array.stride(axis);
+      if (++index[axis] < array.shape_ptr()[axis]) break;
+      offset -= array.stride(axis) * std::exchange(index[axis], 0);
+    }
+  }
+  return memory;
+}
+
+[[noreturn]] void refuse_copy(std::string_view reason) {
+  throw nb::value_error(fmt::format("asarray: copy=False, but {}.", reason).c_str());
+}
+
+Tensor from_array(const Array& array, DType dtype, Copy copy) {
+  Shape shape(array.shape_ptr(), array.shape_ptr() + array.ndim());
+  const bool usable = array.size() > 0 && first_dense_axis(array) == 0 &&
+                      reinterpret_cast<std::uintptr_t>(array.data()) % array.itemsize() == 0;
+  if (usable && copy != Copy::always) {
+    auto* const data = static_cast<std::byte*>(const_cast<void*>(array.data()));
+    return from_memory(Memory(std::make_shared<Array>(array), data), std::move(shape), dtype);
+  }
+  if (copy == Copy::never && array.size() > 0) refuse_copy("the array is not dense and aligned");
+  return from_memory(dense_copy(array), std::move(shape), dtype);
+}
+
+/// NumPy would read the tensors in a list, and so cut them off from their history.
+bool holds_tensors(nb::handle object, int depth = 0) {
+  constexpr int kDeepest = 64;  // a list can hold itself
+  if (nb::isinstance<Tensor>(object) || nb::isinstance<DimObject>(object)) return true;
+  if (!is_list(object) || depth == kDeepest) return false;
+  for (const nb::handle item : object) {
+    if (!PyFloat_CheckExact(item.ptr()) && holds_tensors(item, depth + 1)) return true;
+  }
+  return false;
+}
+
+/// The same as `import_array`, except that `wanted` is only a hint.
+Tensor import_values(nb::handle object, std::optional<DType> wanted, Copy copy) {
+  if (nb::isinstance<Tensor>(object)) return *nb::inst_ptr<Tensor>(object);
+  if (Array array; nb::ndarray_check(object) && nb::try_cast(object, array, false)) {
+    for (const DType dtype : kDTypes) {
+      if (dlpack_dtype(dtype) != array.dtype()) continue;
+      const bool converts = wanted && wanted != dtype;  // which copies anyway
+      return from_array(array, dtype, converts ? Copy::if_needed : copy);
+    }
+  }
+  if (copy == Copy::never) refuse_copy("this is no array of a dtype that Ingot has");
+  if (nb::isinstance<DimObject>(object)) return size_value(nb::cast<Dim>(object));
+  if (holds_tensors(object)) return stack(nb::cast<Tensors>(object));
+  const nb::object plain =
+      helper("plain_array")(object, wanted ? nb::cast(to_string(*wanted)) : nb::object(nb::none()));
+  return from_array(nb::cast<Array>(plain[0]), nb::cast<DType>(plain[1]), Copy::if_needed);
+}
+
+/// A view of `value`'s memory, which it keeps alive.
+template <class... Traits>
+nb::object export_array(const Tensor& value, DType dtype) {
+  std::vector<std::size_t> shape;
+  for (const Dim& dim : value.shape()) shape.push_back(dim.value());
+  return nb::cast(nb::ndarray<Traits...>(const_cast<std::byte*>(value.bytes().data()), shape.size(),
+                                         shape.data(), nb::cast(Tensor(value)), nullptr,
+                                         dlpack_dtype(dtype)));
+}
+
+nb::object to_numpy(const Tensor& x) {
+  if (x.dtype() != bfloat16) return export_array<nb::numpy, nb::ro>(read(x), x.dtype());
+  return helper("as_bfloat16")(export_array<nb::numpy, nb::ro>(read(x), int16));
+}
+
+nb::object to_dlpack(const Tensor& x, nb::handle stream, nb::handle max_version,
+                     nb::handle dl_device, std::optional<bool> copy) {
+  const Tensor value = read(x);
+  const nb::object exporter =
+      copy == true
+          ? export_array<nb::array_api>(from_bytes(value.bytes(), x.shape(), x.dtype()), x.dtype())
+          : export_array<nb::array_api, nb::ro>(value, x.dtype());
+  return exporter.attr("__dlpack__")("stream"_a = stream, "max_version"_a = max_version,
+                                     "dl_device"_a = dl_device);
+}
+
+void bind(nb::module_& m) {
+  def(
+      m, "asarray",
+      [](nb::typed<nb::handle, Tensor> object, std::optional<DType> dtype,
+         std::optional<bool> copy) {
+        return import_array(object, dtype, copy == false ? Copy::never : Copy::always);
+      },
+      "A tensor from an array, nested lists or a number. With copy=False it shares the array's "
+      "memory, which must then not change.",
+      "obj"_a, "dtype"_a = nb::none(), nb::kw_only(), "copy"_a = nb::none());
+  def(
+      m, "from_dlpack",
+      [](nb::handle object, std::optional<bool> copy) {
+        return import_array(object, {},
+                            !copy   ? Copy::if_needed
+                            : *copy ? Copy::always
+                                    : Copy::never);
+      },
+      "A tensor that shares the array's memory where it can. That memory must then not change.",
+      "x"_a, nb::kw_only(), "copy"_a = nb::none());
+  def_unary(
+      m, "eval", [](const Operand& x) { return read(x); },
+      "The value of `x` as it is now, without its history.");
+
+  nb::class_<Tensor> type = tensor_class();
+  type.attr("__array_priority__") = 1000;  // so that `array + tensor` is a tensor
+  type.def("numpy", to_numpy, nb::sig("def numpy(self) -> numpy.ndarray"),
+           "The value as a read-only array, without a copy.")
+      .def(
+          "tolist", [](const Tensor& x) { return to_numpy(x).attr("tolist")(); },
+          "The value as nested lists.")
+      .def(
+          "__array__",
+          [](const Tensor& x, nb::handle dtype, nb::handle copy) {
+            const nb::object convert = nb::module_::import_("numpy").attr("asarray");
+            return convert(to_numpy(x), dtype, "copy"_a = copy);
+          },
+          "dtype"_a = nb::none(), "copy"_a = nb::none(),
+          nb::sig("def __array__(self, dtype: object = None, copy: bool | None = None) -> "
+                  "numpy.ndarray"))
+      .def("__dlpack__", to_dlpack, nb::kw_only(), "stream"_a = nb::none(),
+           "max_version"_a = nb::none(), "dl_device"_a = nb::none(), "copy"_a = nb::none())
+      .def("__dlpack_device__", [](const Tensor&) { return std::pair(nb::device::cpu::value, 0); });
+}
+
+const Bindings kBindings(bind);
+
+}  // namespace
+
+Tensor import_array(nb::handle object, std::optional<DType> dtype, Copy copy) {
+  const Tensor x = import_values(object, dtype, copy);
+  if (!dtype || dtype == x.dtype()) return x;
+  if (copy == Copy::never) refuse_copy(fmt::format("{} must become {}", x.dtype(), *dtype));
+  return holds_tensors(object) ? astype(x, *dtype) : read(astype(x, *dtype));
+}
+
+Tensor to_tensor(nb::handle object) { return import_values(object, {}, Copy::always); }
+
+bool is_tensor_like(nb::handle object) {
+  return nb::isinstance<Tensor>(object) || PyFloat_Check(object.ptr()) ||
+         PyLong_Check(object.ptr()) || nb::isinstance<DimObject>(object) || is_list(object) ||
+         PyRange_Check(object.ptr()) || nb::ndarray_check(object) ||
+         nb::hasattr(object.type(), "__array__");
+}
+
+nb::object numpy_dtype(DType dtype) {
+  return to_numpy(from_memory(allocate(0), {0}, dtype)).attr("dtype");
+}
+
+}  // namespace ingot::python

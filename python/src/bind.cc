@@ -1,0 +1,31 @@
+#include "bind.h"
+
+#include "ingot/graph/node.h"
+
+namespace ingot::python {
+
+Tensor read(const Tensor& x) {
+  if (x.node().op == Op::data) return x;
+  const WithoutGil unlocked;
+  return eval(x);
+}
+
+void def_unary(nb::module_& m, const char* name, Unary function, const char* doc) {
+  def(m, name, function, doc, "x"_a);
+}
+
+void def_binary(nb::module_& m, const char* name, Binary function, const char* doc) {
+  def(m, name, function, doc, "x1"_a, "x2"_a);
+}
+
+void def_reduction(nb::module_& m, const char* name, Reducer function, const char* doc) {
+  def(m, name, function, doc, "x"_a, "axis"_a = nb::none(), nb::kw_only(), "keepdims"_a = false);
+}
+
+void def_operator(const std::string& name, Binary function) {
+  const auto reflected = [function](const Operand& b, const Operand& a) { return function(a, b); };
+  def(tensor_class(), ("__" + name + "__").c_str(), function, "", nb::is_operator());
+  def(tensor_class(), ("__r" + name + "__").c_str(), reflected, "", nb::is_operator());
+}
+
+}  // namespace ingot::python

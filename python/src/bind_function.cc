@@ -1,0 +1,161 @@
+// compile, Function, Updates and devices.
+
+#include "arrays.h"
+#include "calls.h"
+#include "ingot/base/format.h"
+#include "ingot/graph/elementwise.h"
+#include "ingot/graph/leaves.h"
+#include "ingot/runtime/devices.h"
+
+namespace ingot::python {
+namespace {
+
+using Names = std::vector<std::string>;
+
+/// An `Updates` or a dict, as signatures show it.
+struct UpdatesLike : nb::object {
+  NB_OBJECT_DEFAULT(UpdatesLike, object,
+                    "ingot._core.Updates | dict[ingot._core.Variable, typing.Any]", accepts)
+  static bool accepts(nb::handle object) {
+    return nb::isinstance<Updates>(object) || nb::isinstance<nb::dict>(object);
+  }
+};
+
+bool converts(DType from, DType to) {
+  return is_floating(to) || from == bool_ || (is_integer(from) && is_integer(to));
+}
+
+Tensor number_for(const Scalar& number, const Tensor& input) {
+  const DType dtype = converts(number.dtype(), input.dtype()) ? input.dtype() : number.dtype();
+  const Scalar value = number.astype(dtype);
+  if (is_integer(dtype) && value.integer() != number.integer()) {
+    fail("call: the number {} does not fit in {}.", number, dtype);
+  }
+  Memory memory = allocate(size_of(dtype));
+  value.store(memory.get());
+  return from_memory(std::move(memory), {}, dtype);
+}
+
+// A call takes no site: Python's own traceback shows the caller, and the nodes know their lines.
+nb::typed<nb::tuple, Tensor, nb::ellipsis> call(const Function& function, const nb::args& args) {
+  const Tensors arguments = arguments_for(function, args);
+  Tensors results;
+  {
+    const WithoutGil unlocked;
+    results = function.call(arguments, Site());
+  }
+  auto tuple = nb::steal<nb::tuple>(PyTuple_New(std::ssize(results)));
+  if (!tuple.is_valid()) throw nb::python_error();
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    PyTuple_SET_ITEM(tuple.ptr(), i, nb::cast(std::move(results[i])).release().ptr());
+  }
+  return tuple;
+}
+
+void bind_updates(nb::module_& m) {
+  nb::class_<Updates> type(m, "Updates",
+                           "New values for variables, all computed from the old values. They "
+                           "combine with `|`, with each other and with dicts.");
+  def(
+      type, "__init__",
+      [](Updates* self, const UpdatesLike& updates) { new (self) Updates(to_updates(updates)); },
+      "", "updates"_a = nb::dict());
+  def(
+      type, "__or__", [](const Updates& a, const UpdatesLike& b) { return a | to_updates(b); }, "",
+      nb::is_operator());
+  def(
+      type, "__ror__", [](const Updates& b, const UpdatesLike& a) { return to_updates(a) | b; }, "",
+      nb::is_operator());
+  type.def("__len__", [](const Updates& updates) { return updates.end() - updates.begin(); })
+      .def("__contains__", &Updates::contains)
+      .def(
+          "items",
+          [](const Updates& updates) {
+            std::vector<std::pair<Variable, Tensor>> items;
+            for (const auto& [variable, value] : updates) items.emplace_back(variable, value);
+            return items;
+          },
+          "Each variable with its new value.");
+}
+
+void bind_devices(nb::module_& m) {
+  nb::class_<Device>(m, "Device", "Somewhere that functions can run.")
+      .def_ro("name", &Device::name, "What `compile` takes as `device`.")
+      .def_ro("available", &Device::available)
+      .def_ro("description", &Device::description, "What it is, or why it is not available.")
+      .def("__repr__", [](const Device& device) {
+        return fmt::format("<{}: {}>", device.name, device.description);
+      });
+  m.def("devices", devices, "Every kind of device, available or not.");
+  m.def("version", version, "Ingot's version, such as '0.1.0'.");
+  m.def("build_options", build_options, "The compiler, build type and libraries of this build.");
+}
+
+void bind(nb::module_& m) {
+  bind_updates(m);
+  bind_devices(m);
+
+  nb::class_<Function>(m, "Function", "A compiled graph. Any thread may call it; calls take turns.")
+      .def("__call__", call,
+           "One array, tensor or number for each input. The results are snapshots, which no later "
+           "call changes.")
+      .def_prop_ro("inputs", &Function::inputs, "The placeholders that it was compiled with.")
+      .def("plan", &Function::plan, "The compiled steps, with their formulas and source lines.");
+  def(
+      m, "compile",
+      [](const Tensors& inputs, const Tensors& outputs, const UpdatesLike& updates,
+         std::string device, int threads, std::string isa, bool optimize, Names disable,
+         Names enable) {
+        const CompileOptions options{.updates = to_updates(updates),
+                                     .device = std::move(device),
+                                     .threads = threads,
+                                     .isa = std::move(isa),
+                                     .optimize = optimize,
+                                     .rewrites = {std::move(disable), std::move(enable)}};
+        const WithoutGil unlocked;
+        return compile(inputs, outputs, options);
+      },
+      "Compiles `outputs`, and the `updates` of variables, as a function of `inputs`. Calls with "
+      "new sizes for the named dimensions compile nothing. `disable` and `enable` switch rewrites "
+      "by name or tag.",
+      "inputs"_a, "outputs"_a, nb::kw_only(), "updates"_a = nb::dict(), "device"_a = "cpu",
+      "threads"_a = 0, "isa"_a = "", "optimize"_a = true, "disable"_a = nb::tuple(),
+      "enable"_a = nb::tuple());
+}
+
+const Bindings kBindings(bind);
+
+}  // namespace
+
+Tensor conform(const Tensor& value, const Tensor& input) {
+  if (value.dtype() == input.dtype() || !converts(value.dtype(), input.dtype())) return value;
+  return astype(value, input.dtype());
+}
+
+Tensors arguments_for(const Function& function, const nb::tuple& arguments) {
+  const Tensors& inputs = function.inputs();
+  Tensors values;
+  values.reserve(arguments.size());
+  for (const nb::handle argument : arguments) {
+    if (values.size() >= inputs.size()) {
+      values.push_back(zeros({}));  // only to be counted in the call's complaint
+      continue;
+    }
+    const Tensor& input = inputs[values.size()];
+    const std::optional<Scalar> number = plain_number(argument);
+    values.push_back(number ? number_for(*number, input)
+                            : conform(import_array(argument, {}, Copy::if_needed), input));
+  }
+  return values;
+}
+
+Updates to_updates(nb::handle object) {
+  if (nb::isinstance<Updates>(object)) return nb::cast<Updates>(object);
+  Updates updates;
+  for (const auto [key, value] : nb::cast<nb::dict>(object)) {
+    updates.add({Variable(to_tensor(key)), to_operand(value)});
+  }
+  return updates;
+}
+
+}  // namespace ingot::python

@@ -1,0 +1,163 @@
+// Weights and scopes, initializers, layers and losses.
+
+#include <nanobind/stl/filesystem.h>
+
+#include "bind.h"
+#include "ingot/base/format.h"
+#include "ingot/graph/elementwise.h"
+#include "ingot/nn/layers.h"
+#include "ingot/nn/losses.h"
+
+namespace ingot::python {
+namespace {
+
+using nn::Scope;
+using nn::Weights;
+using random::Generator;
+
+/// In Python an initializer is any function of a shape, a dtype and a generator.
+using PyInitializer = nb::typed<nb::callable, nb::object(Shape, DType, Generator)>;
+
+nn::Initializer from_python(const std::optional<PyInitializer>& function) {
+  if (!function) return {};
+  return [function](const Shape& shape, const random::DrawOptions& draw) {
+    return astype(to_operand((*function)(shape, draw.dtype, draw.generator)), draw.dtype);
+  };
+}
+
+template <class... Args, class... Parameters>
+void def_initializer(nb::module_& m, const char* name, nn::Initializer (*make)(Args...),
+                     const char* doc, const Parameters&... parameters) {
+  const auto wrap = [make](Args... args) {
+    return nb::borrow<PyInitializer>(
+        nb::cpp_function([initializer = make(args...)](const Shape& shape, DType dtype,
+                                                       std::optional<Generator> generator) {
+          return initializer(shape, {dtype, std::move(generator)});
+        }));
+  };
+  m.def(name, wrap, parameters..., doc);
+}
+
+void bind_initializers(nb::module_ m) {
+  def_initializer(m, "constant", nn::init::constant, "`value` everywhere.", "value"_a);
+  def_initializer(m, "uniform", nn::init::uniform, "Uniform on [low, high).", "low"_a, "high"_a);
+  def_initializer(m, "normal", nn::init::normal, "Normally distributed.", "mean"_a, "stddev"_a);
+  def_initializer(m, "lecun_normal", nn::init::lecun_normal, "Variance 1 / fan_in.");
+  def_initializer(m, "glorot_uniform", nn::init::glorot_uniform,
+                  "Variance 2 / (fan_in + fan_out).");
+  def_initializer(m, "he_normal", nn::init::he_normal, "Variance 2 / fan_in, before a ReLU.");
+}
+
+std::vector<std::string> names_of(const Weights& weights) {
+  std::vector<std::string> names;
+  for (const auto& [name, variable] : weights) names.push_back(name);
+  return names;
+}
+
+void bind_weights(nb::module_& m) {
+  const nb::call_guard<WithoutGil> unlocked;
+  nb::class_<Weights>(m, "Weights", "An ordered map from names, such as 'head.bias', to variables.")
+      .def(nb::init<std::uint64_t>(), "seed"_a = 0,
+           "A parameter's first value depends on the seed and its name alone.")
+      .def("training", &Weights::training, "The root scope for building a training graph.")
+      .def("inference", &Weights::inference, "The root scope for prediction.")
+      .def("generator", &Weights::generator, "The source of dropout's masks.")
+      .def("__getitem__", &Weights::operator[])
+      .def("__contains__", &Weights::contains)
+      .def("__len__", &Weights::size)
+      .def("__iter__",
+           [](const Weights& weights) -> nb::typed<nb::iterator, std::string> {
+             return nb::iter(nb::cast(names_of(weights)));
+           })
+      .def("keys", names_of, "The names, in the order of creation.")
+      .def(
+          "items",
+          [](const Weights& weights) { return std::vector(weights.begin(), weights.end()); },
+          "Each name with its variable.")
+      .def("clone", &Weights::clone, unlocked, "A copy that shares no variable.")
+      .def("copy_from", &Weights::copy_from, "other"_a, unlocked,
+           "Gives each variable the value of its name in `other`, and adds the names it lacks.")
+      .def("save", &Weights::save, "path"_a, unlocked, "Writes the values to a file, atomically.")
+      .def("load", &Weights::load, "path"_a, unlocked, "As `copy_from`, from a file.");
+}
+
+void bind_scope(nb::module_& m) {
+  nb::class_<Scope> type(m, "Scope",
+                         "A place in a Weights, and whether the graph is for training.");
+  type.def("__truediv__", &Scope::operator/, "The scope of that name inside this one.")
+      .def_prop_ro("path", &Scope::path, "The names from the root, joined by dots.")
+      .def_prop_ro("training", &Scope::training)
+      .def("parameters", &Scope::parameters, "The trainable variables here, with their full names.")
+      .def("updates", &Scope::updates, "All that were recorded through this scope's root.")
+      .def("generator", &Scope::generator, "The weights' generator, under this scope's name.");
+  def(type, "update", &Scope::update,
+      "Records a new value for a state variable, which `minimize` includes.", "variable"_a,
+      "value"_a);
+  const auto def_variable = [&](const char* method, auto find, const char* doc) {
+    def(
+        type, method,
+        [find](const Scope& scope, std::string_view name, const Shape& shape,
+               const PyInitializer& initializer, DType dtype) {
+          return (scope.*find)(name, shape, from_python(initializer), dtype, Site());
+        },
+        doc, "name"_a, "shape"_a, "initializer"_a, "dtype"_a = float32);
+  };
+  def_variable("parameter", &Scope::parameter,
+               "The trainable variable of this name, made by `initializer` if it is new.");
+  def_variable("state", &Scope::state,
+               "As `parameter`, for a variable that optimizers leave alone.");
+}
+
+nn::Reduction reduction_named(std::string_view function, std::string_view name) {
+  if (name == "mean") return nn::Reduction::mean;
+  if (name == "sum") return nn::Reduction::sum;
+  if (name == "none") return nn::Reduction::none;
+  fail("{}: expected the reduction 'mean', 'sum' or 'none', got '{}'.", function, name);
+}
+
+void def_loss(nb::module_& m, const char* name,
+              Tensor (*loss)(const Operand&, const Operand&, nn::LossOptions), const char* first,
+              const char* doc) {
+  def(
+      m, name,
+      [=](const Operand& x, const Operand& targets, std::string_view reduction) {
+        return loss(x, targets, {reduction_named(name, reduction)});
+      },
+      doc, nb::arg(first), "targets"_a, "reduction"_a = "mean");
+}
+
+void bind(nb::module_& root) {
+  nb::module_ m = root.def_submodule("nn", "Layers and losses, as functions of a scope.");
+  bind_initializers(m.def_submodule("init", "The first values of parameters."));
+  bind_weights(m);
+  bind_scope(m);
+
+  def(
+      m, "linear",
+      [](const Scope& scope, const Operand& x, std::int64_t features, bool bias,
+         const std::optional<PyInitializer>& weight_init,
+         const std::optional<PyInitializer>& bias_init) {
+        return nn::linear(scope, x, features,
+                          {bias, from_python(weight_init), from_python(bias_init)});
+      },
+      "x @ weight.T + bias over the last axis, with PyTorch's names, shapes and first values.",
+      "scope"_a, "x"_a, "features"_a, nb::kw_only(), "bias"_a = true, "weight_init"_a = nb::none(),
+      "bias_init"_a = nb::none());
+  def(m, "dropout", nn::dropout,
+      "In training, zeroes each element with probability `rate` and scales up the others.",
+      "scope"_a, "x"_a, "rate"_a = 0.5);
+  def_unary(m, "flatten", nn::flatten,
+            "[batch, ..., channels] to [batch, features], in PyTorch's order.");
+
+  def_loss(m, "cross_entropy", nn::cross_entropy, "logits",
+           "The negative log-likelihood of class numbers or probabilities, over the last axis.");
+  def_loss(m, "mse_loss", nn::mse_loss, "predictions",
+           "The squared difference. The shapes must be equal.");
+  def_loss(m, "binary_cross_entropy_with_logits", nn::binary_cross_entropy_with_logits, "logits",
+           "The negative log-likelihood of targets from 0 to 1 under sigmoid(logits).");
+}
+
+const Bindings kBindings(bind);
+
+}  // namespace
+}  // namespace ingot::python

@@ -1,0 +1,126 @@
+#pragma once
+
+// How Ingot's value types cross to and from Python. The work is in casters.cc and arrays.cc, so
+// that a binding file compiles little of it.
+
+#include <nanobind/nanobind.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
+
+#include "ingot/graph/variable.h"
+#include "ingot/ops/reduction.h"
+
+namespace ingot::python {
+
+namespace nb = nanobind;
+
+/// What stands behind `ingot.DType` and `ingot.Dim`. Bindings use `DType` and `Dim` themselves.
+struct DTypeObject {
+  DType dtype;
+};
+struct DimObject {
+  Dim dim;
+};
+
+inline bool is_list(nb::handle object) {
+  return nb::isinstance<nb::list>(object) || nb::isinstance<nb::tuple>(object);
+}
+
+/// Whether `to_tensor` is worth trying: a tensor, a number, a size, a list or an array.
+bool is_tensor_like(nb::handle object);
+/// The tensor itself, or a copy of anything else. Throws if it holds no real numbers.
+Tensor to_tensor(nb::handle object);
+/// The value of a Python bool, int or float. NumPy's scalars have dtypes, so they count as arrays.
+std::optional<Scalar> plain_number(nb::handle object);
+
+// `load` returns false, or throws, if the object is not of that kind.
+bool load(nb::handle object, DType& dtype);
+bool load(nb::handle object, Dim& dim);
+bool load(nb::handle object, Shape& shape);
+bool load(nb::handle object, Scalar& number);
+bool load(nb::handle object, Axes& axes);
+bool load(nb::handle object, Over& axes);
+bool load(nb::handle object, ReduceOptions& options);
+bool load(nb::handle object, Tensors& tensors);
+
+nb::object to_python(DType dtype);
+/// A constant size is an int.
+nb::object to_python(const Dim& dim);
+nb::object to_python(const Shape& shape);
+nb::object to_python(const Scalar& number);
+nb::object to_python(const Axes& axes);
+nb::object to_python(const Tensors& tensors);
+
+}  // namespace ingot::python
+
+namespace nanobind::detail {
+
+/// Casts through `load` and `to_python`.
+template <class T>
+struct ingot_caster {
+  NB_TYPE_CASTER(T, const_name("object"))
+
+  bool from_python(handle object, uint32_t, cleanup_list*) noexcept {
+    try {
+      return ingot::python::load(object, value);
+    } catch (const std::exception&) {
+      return false;
+    }
+  }
+
+  static handle from_cpp(const T& x, rv_policy, cleanup_list*) noexcept {
+    try {
+      return ingot::python::to_python(x).release();
+    } catch (const std::exception&) {
+      return {};
+    }
+  }
+};
+
+// The type, then its names in signatures: as a parameter and as a result.
+#define INGOT_CASTER(Type, parameter, result)                   \
+  template <>                                                   \
+  struct type_caster<ingot::Type> : ingot_caster<ingot::Type> { \
+    static constexpr auto Name = io_name(parameter, result);    \
+  }
+
+INGOT_CASTER(DType, "ingot.typing.DTypeLike", "ingot._core.DType");
+INGOT_CASTER(Dim, "ingot.typing.DimLike", "int | ingot._core.Dim");
+INGOT_CASTER(Shape, "ingot.typing.ShapeLike", "tuple[int | ingot._core.Dim, ...]");
+INGOT_CASTER(Scalar, "bool | int | float", "bool | int | float");
+INGOT_CASTER(Axes, "ingot.typing.AxesLike", "tuple[int, ...]");
+INGOT_CASTER(Over, "ingot.typing.AxesLike", "None");
+INGOT_CASTER(ReduceOptions, "bool", "bool");
+INGOT_CASTER(Tensors, "collections.abc.Sequence[ingot.typing.TensorLike]",
+             "list[ingot._core.Tensor]");
+
+#undef INGOT_CASTER
+
+template <>
+struct type_caster<ingot::Tensor> : type_caster_base<ingot::Tensor> {
+  static constexpr auto Name = io_name("ingot.typing.TensorLike", "ingot._core.Tensor");
+  bool from_python(handle object, uint32_t flags, cleanup_list* cleanup) noexcept;
+};
+
+/// Converts only once the overload is chosen, when a failure can be reported with its cause.
+template <>
+struct type_caster<ingot::Operand> {
+  static constexpr auto Name = const_name("ingot.typing.TensorLike");
+  template <class>
+  using Cast = const ingot::Operand&;
+
+  bool from_python(handle object, uint32_t, cleanup_list*) noexcept {
+    object_ = object;
+    return ingot::python::is_tensor_like(object);
+  }
+  explicit operator const ingot::Operand&();
+
+ private:
+  handle object_;
+  std::optional<ingot::Operand> operand_;
+};
+
+}  // namespace nanobind::detail

@@ -1,0 +1,85 @@
+// Python call stacks as sites.
+//
+// A site outlives its frames, and is read and destroyed on threads that must not wait for the GIL,
+// so it holds text. The text is made once for each distinct stack: after that, taking a site is a
+// walk over a few frames and one look-up.
+
+#include <algorithm>
+#include <array>
+#include <map>
+
+#include "bind.h"
+
+namespace ingot::python {
+namespace {
+
+constexpr int kMostFrames = 8;
+constexpr std::size_t kMostStacks = 4096;
+
+class TextTrace : public Trace {
+ public:
+  explicit TextTrace(std::vector<Frame> frames) : frames_(std::move(frames)) {}
+  std::vector<Frame> frames() const override { return frames_; }
+
+ private:
+  std::vector<Frame> frames_;
+};
+
+/// A code object and an offset in its bytecode, innermost first, and then nulls.
+using Stack = std::array<std::pair<PyCodeObject*, int>, kMostFrames>;
+
+struct KnownStack {
+  Site site;
+  nb::list codes;  // kept alive, so that their addresses are not reused
+};
+
+bool in_package(PyCodeObject* code) {
+  static const nb::handle folder =
+      (nb::module_::import_("ingot").attr("__path__")[0] + nb::str("/")).release();
+  return PyUnicode_Tailmatch(code->co_filename, folder.ptr(), 0, PY_SSIZE_T_MAX, -1) == 1;
+}
+
+Stack current_stack() {
+  Stack stack{};
+  nb::object frame = nb::borrow(reinterpret_cast<PyObject*>(PyEval_GetFrame()));
+  for (int depth = 0; frame.is_valid() && depth < kMostFrames;) {
+    auto* const raw = reinterpret_cast<PyFrameObject*>(frame.ptr());
+    PyCodeObject* const code = PyFrame_GetCode(raw);
+    Py_DECREF(code);  // the running frame keeps it
+    if (!in_package(code)) stack[depth++] = {code, PyFrame_GetLasti(raw)};
+    frame = nb::steal(reinterpret_cast<PyObject*>(PyFrame_GetBack(raw)));
+  }
+  return stack;
+}
+
+/// A file's name need not be valid Unicode.
+std::string text_of(PyObject* name) {
+  return nb::bytes(nb::handle(name).attr("encode")("utf-8", "backslashreplace")).c_str();
+}
+
+KnownStack describe(const Stack& stack) {
+  nb::list codes;
+  std::vector<Frame> frames;
+  for (const auto& [code, offset] : stack) {
+    if (code == nullptr) break;
+    codes.append(nb::handle(reinterpret_cast<PyObject*>(code)));
+    const std::string function = text_of(code->co_name);
+    frames.push_back({text_of(code->co_filename), PyCode_Addr2Line(code, offset),
+                      function == "<module>" ? "" : function});
+  }
+  return {Site(std::make_shared<TextTrace>(std::move(frames))), codes};
+}
+
+}  // namespace
+
+Site python_site() {
+  static auto& known = *new std::map<Stack, KnownStack>();  // must outlive the interpreter
+  const Stack stack = current_stack();
+  if (const auto found = known.find(stack); found != known.end()) return found->second.site;
+  // Dropping a code object can run Python code, so the table is whole again before that.
+  std::map<Stack, KnownStack> forgotten;
+  if (known.size() >= kMostStacks) forgotten.swap(known);
+  return known.emplace(stack, describe(stack)).first->second.site;
+}
+
+}  // namespace ingot::python
