@@ -7,6 +7,7 @@
 #include "ingot/graph/elementwise.h"
 #include "ingot/graph/leaves.h"
 #include "ingot/graph/movement.h"
+#include "ingot/graph/origin.h"
 #include "ingot/graph/primitive.h"
 #include "ingot/graph/walk.h"
 #include "ingot/rewrite/matcher.h"
@@ -86,7 +87,7 @@ class Sweep {
     Backward backward{node->operands, node->attributes, results_of(node), {}, {}, {}};
     backward.seeds = received(backward.results);
     if (std::ranges::none_of(backward.seeds, &Tensor::defined)) return;
-    const SiteScope scope(node->site);
+    const SiteScope scope(backward_site(*node));
     if (stable_.contains(node->id)) {
       send(sources(*node)[0], backward.g());
       return;

@@ -1,0 +1,18 @@
+#pragma once
+
+// Small pieces of text that messages, listings and traces share.
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace ingot {
+
+/// A string literal, valid in JSON and in Graphviz, that shows `text` as `printable` does.
+std::string in_quotes(std::string_view text);
+
+/// "[1, 2]": the index of the element at row-major `position` in `shape`.
+std::string index_text(std::int64_t position, std::span<const std::int64_t> shape);
+
+}  // namespace ingot
