@@ -32,6 +32,7 @@ Tensors fold(const Tensors& results) {
   for (const NodePtr& node : topological_order(results)) {
     const bool known_now = (kind_of(*node) != Kind::leaf || node->op == Op::data) &&
                            node->attributes.bodies.empty() && !primitive(node->op).can_fail &&
+                           node->op != Op::print &&
                            std::ranges::all_of(node->attributes.dims, &Dim::is_constant) &&
                            std::ranges::all_of(node->results, is_small);
     if (known_now && std::ranges::all_of(node->operands, is_fixed)) {

@@ -17,6 +17,8 @@ namespace ingot {
 Tensors merge(const Tensors& results);
 /// Applies rules until none applies.
 Tensors rewrite(const Tensors& results, const RewriteSet& rules);
+/// Applies rules once to each node, in bodies too.
+Tensors rewrite_within(const Tensors& results, const RewriteSet& rules);
 /// Computes now what depends on data and constants alone.
 Tensors fold(const Tensors& results);
 /// Drops the parts of loops that nothing reads.

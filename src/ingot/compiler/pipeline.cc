@@ -22,6 +22,7 @@ class Pipeline {
   Pipeline(const Backend& backend, const PlanOptions& options)
       : backend_(backend),
         options_(options),
+        unsafe_(unsafe_rewrites(), options.rewrites),
         simplifiers_(simplifying_rewrites(), options.rewrites),
         stabilizers_(stabilizing_rewrites(), options.rewrites) {}
 
@@ -34,7 +35,10 @@ class Pipeline {
                     fmt::format("{}: {} nodes", pass, topological_order(graph.results).size()));
       }
     };
-    // Rewrites may drop a node, but never the check that its sizes agree.
+    if (options_.optimize && !is_body && !unsafe_.empty()) {
+      after("unsafe", rewrite_within(graph.results, unsafe_));
+    }
+    // The other rewrites may drop a node, but never the check that its sizes agree.
     if (!is_body) collect_guards(graph.results);
     if (options_.optimize) {
       after("merge", merge(graph.results));
@@ -49,13 +53,14 @@ class Pipeline {
     collect_guards(graph.results);
 
     const std::size_t first_update = graph.results.size() - targets.size();
-    Plan plan = schedule(graph, fuse(graph.results, first_update, options_.optimize, backend_));
+    const bool fusing = options_.optimize && options_.fuse;
+    Plan plan = schedule(graph, fuse(graph.results, first_update, fusing, backend_));
     for (Step& step : plan.steps) {
       for (const auto& body : step.node->attributes.bodies)
         step.bodies.push_back(run(*body, {}, true));
     }
     commit(plan, targets);
-    reuse_buffers(plan);
+    if (options_.fuse) reuse_buffers(plan);
     if (!is_body) plan.guards = std::move(guards_);
     return plan;
   }
@@ -73,6 +78,7 @@ class Pipeline {
 
   const Backend& backend_;
   const PlanOptions& options_;
+  RewriteSet unsafe_;
   RewriteSet simplifiers_;
   RewriteSet stabilizers_;
   std::vector<Guard> guards_;

@@ -16,6 +16,9 @@ struct PlanOptions {
   /// Whether constant folding may call `evaluate`. It is off for `evaluate`'s own plans.
   bool fold = true;
   RewriteOptions rewrites;
+  /// If false, each node is a step of its own and overwrites no operand, so that an observer can
+  /// see what every op read and wrote.
+  bool fuse = true;
 };
 
 /// The plan for `graph`, whose last results are the new values of `targets`.

@@ -1,4 +1,5 @@
 #include "ingot/compiler/passes.h"
+#include "ingot/graph/remake.h"
 #include "ingot/graph/walk.h"
 #include "ingot/rewrite/matcher.h"
 
@@ -21,6 +22,16 @@ Tensors rewrite_from(std::uint64_t oldest, const Tensors& results, const Rewrite
 
 Tensors rewrite(const Tensors& results, const RewriteSet& rules) {
   return rewrite_from(0, results, rules);
+}
+
+Tensors rewrite_within(const Tensors& results, const RewriteSet& rules) {
+  const Matcher match;
+  const auto replace = [&](const Draft& draft) {
+    const Tensors made = draft.finish();
+    const Tensor replacement = made.size() == 1 ? rules.apply(made[0], match) : Tensor();
+    return replacement.defined() ? Tensors{replacement} : made;
+  };
+  return remake({{}, results}, replace).results;
 }
 
 }  // namespace ingot

@@ -17,15 +17,16 @@ class CpuBinding : public Binding {
 
   std::int64_t arena_bytes() const override { return scratch_offset(threads_); }
 
-  void run(std::span<std::byte*> buffers, std::byte* arena) const override {
+  std::optional<Failure> run(std::span<std::byte*> buffers, std::byte* arena,
+                             Observer* observer) const override {
     sequence_.place_temporaries(buffers.data(), arena);
-    Status status;
+    Status status(observer);
     const auto work = [&](const Worker& worker) {
       const FloatMode mode;
       sequence_.run({worker, buffers.data(), arena, arena + scratch_offset(worker.index), &status});
     };
     run_together(threads_, std::cref(work));
-    status.throw_if_failed();
+    return status.outcome();
   }
 
  private:

@@ -15,8 +15,22 @@ void Status::fail(const Node& node, std::int64_t position,
   failed_ = true;
 }
 
-void Status::throw_if_failed() const {
-  if (node_ != nullptr) throw Error(cause_, "", node_->site);
+void Status::report(const StepRun& run) {
+  const std::scoped_lock lock(mutex_);
+  if (failed()) return;
+  try {
+    observer_->ran(run);
+  } catch (...) {
+    // The other workers are waiting for this one, so it cannot unwind yet.
+    objection_ = std::current_exception();
+    failed_ = true;
+  }
+}
+
+std::optional<Failure> Status::outcome() const {
+  if (!failed()) return {};
+  if (objection_) std::rethrow_exception(objection_);
+  return Failure{node_, cause_};
 }
 
 Kernel load_kernel(const Step& step, const Machine& machine) {
@@ -37,6 +51,8 @@ Kernel load_kernel(const Step& step, const Machine& machine) {
     case Op::iota: return binding(iota_task);
     case Op::gather: return binding(gather_task);
     case Op::scatter_add: return binding(scatter_task);
+    case Op::check:
+    case Op::print: return binding(check_task);
     case Op::random: return binding(random_task);
     default: fail("{}: the CPU has no kernel for it.", to_string(step.node->op));
   }

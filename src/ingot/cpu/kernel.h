@@ -4,11 +4,12 @@
 // binding makes a `Task`, once for each set of sizes; every call runs the task.
 
 #include <atomic>
+#include <exception>
 #include <functional>
 #include <mutex>
 #include <string>
 
-#include "ingot/compiler/plan.h"
+#include "ingot/compiler/backend.h"
 #include "ingot/cpu/simd.h"
 #include "ingot/cpu/team.h"
 
@@ -20,15 +21,24 @@ struct Machine {
 };
 
 /// Whether a check has failed in this call. Of several failures it keeps the same one, however the
-/// threads were timed.
+/// threads were timed. It also takes the call's observer down into bodies.
 class Status {
  public:
+  explicit Status(Observer* observer = nullptr) : observer_(observer) {}
+
   /// `position` orders the failures of one node.
   void fail(const Node& node, std::int64_t position, const std::function<std::string()>& cause);
   bool failed() const { return failed_.load(std::memory_order_relaxed); }
-  void throw_if_failed() const;
+
+  bool observed() const { return observer_ != nullptr; }
+  void report(const StepRun& run);
+
+  /// When the call is over: the failure, if any. Throws what the observer threw.
+  std::optional<Failure> outcome() const;
 
  private:
+  Observer* observer_;
+  std::exception_ptr objection_;
   std::atomic<bool> failed_ = false;
   std::mutex mutex_;
   const Node* node_ = nullptr;
@@ -88,6 +98,7 @@ Task argmax_task(const Step& step, const Machine& machine, const Sizes& sizes);
 Task iota_task(const Step& step, const Machine& machine, const Sizes& sizes);
 Task gather_task(const Step& step, const Machine& machine, const Sizes& sizes);
 Task scatter_task(const Step& step, const Machine& machine, const Sizes& sizes);
+Task check_task(const Step& step, const Machine& machine, const Sizes& sizes);
 Task random_task(const Step& step, const Machine& machine, const Sizes& sizes);
 
 }  // namespace ingot::cpu

@@ -35,7 +35,7 @@ std::vector<Kernel> load_kernels(const Plan& plan, const Machine& machine) {
 }
 
 Sequence::Sequence(const Plan& plan, const std::vector<Kernel>& kernels, const Sizes& sizes)
-    : plan_(&plan), barrier_before_(kernels.size()) {
+    : plan_(&plan), sizes_(sizes), barrier_before_(kernels.size()) {
   std::vector<std::int64_t> workspaces;
   for (const Kernel& kernel : kernels) {
     const Task& task = tasks_.emplace_back(kernel(sizes));
@@ -79,7 +79,26 @@ void Sequence::place_temporaries(std::byte** buffers, std::byte* arena) const {
   }
 }
 
+inline void Sequence::run_step(std::size_t index, const Context& context) const {
+  const Task& task = tasks_[index];
+  if (!task.run || (!task.shared && context.worker.index != 0)) return;
+  task.run({task.shared ? context.worker : Worker(), context.buffers,
+            context.workspace + layout_.workspaces[index].offset, context.scratch, context.status});
+}
+
+void Sequence::run_and_report(std::size_t index, const Context& context) const {
+  const auto start = StepRun::Clock::now();
+  run_step(index, context);
+  context.worker.meet();
+  if (context.worker.index == 0) {
+    context.status->report(
+        {plan_->steps[index], sizes_, context.buffers, start, StepRun::Clock::now()});
+  }
+  context.worker.meet();
+}
+
 void Sequence::run(const Context& context) const {
+  const bool observed = context.status->observed();
   for (std::size_t i = 0; i < tasks_.size(); ++i) {
     if (barrier_before_[i]) context.worker.meet();
     if (i == plan_->first_commit) {
@@ -88,10 +107,7 @@ void Sequence::run(const Context& context) const {
       // slower.
       FloatMode::flush_subnormals();
     }
-    const Task& task = tasks_[i];
-    if (!task.run || (!task.shared && context.worker.index != 0)) continue;
-    task.run({task.shared ? context.worker : Worker(), context.buffers,
-              context.workspace + layout_.workspaces[i].offset, context.scratch, context.status});
+    observed ? run_and_report(i, context) : run_step(i, context);
   }
 }
 

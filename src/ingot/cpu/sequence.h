@@ -28,8 +28,11 @@ class Sequence {
 
  private:
   void find_barriers();
+  void run_step(std::size_t index, const Context& context) const;
+  void run_and_report(std::size_t index, const Context& context) const;
 
   const Plan* plan_;
+  Sizes sizes_;
   std::vector<Task> tasks_;
   ArenaLayout layout_;
   std::vector<bool> barrier_before_;

@@ -25,7 +25,7 @@ void check_known(const std::vector<std::string>& words) {
 
 std::vector<Rewrite> rewrites() {
   std::vector<Rewrite> all;
-  for (const auto table : {simplifying_rewrites(), stabilizing_rewrites()}) {
+  for (const auto table : {unsafe_rewrites(), simplifying_rewrites(), stabilizing_rewrites()}) {
     all.insert(all.end(), table.begin(), table.end());
   }
   return all;

@@ -39,6 +39,8 @@ class RewriteSet {
   /// Throws if an option names no rewrite and no tag.
   RewriteSet(std::span<const Rewrite> table, const RewriteOptions& options);
 
+  bool empty() const { return rows_.empty(); }
+
   /// What the first rule that applies makes of `y`, or an empty tensor.
   Tensor apply(const Tensor& y, const Matcher& match) const;
 
@@ -48,5 +50,6 @@ class RewriteSet {
 
 std::span<const Rewrite> simplifying_rewrites();
 std::span<const Rewrite> stabilizing_rewrites();
+std::span<const Rewrite> unsafe_rewrites();
 
 }  // namespace ingot

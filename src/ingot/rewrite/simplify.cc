@@ -44,6 +44,8 @@ Tensor identity(const Tensor& y, const Matcher& match) {
   const Tensor* kept = nullptr;
   switch (y.node().op) {
     case Op::stop_gradient: return operand(y);
+    // The guards of a shape assertion have been collected by now, and it has no other effect.
+    case Op::check: return y.node().operands.size() == 1 ? operand(y) : Tensor();
     case Op::add: kept = match.beside(y.node(), 0); break;
     case Op::multiply: kept = match.beside(y.node(), 1); break;
     case Op::subtract: return match.is(operand(y, 1), 0) ? operand(y) : Tensor();

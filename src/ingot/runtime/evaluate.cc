@@ -9,6 +9,7 @@
 #include "ingot/graph/movement.h"
 #include "ingot/graph/walk.h"
 #include "ingot/runtime/executable.h"
+#include "ingot/runtime/timing.h"
 
 namespace ingot {
 namespace {
@@ -70,8 +71,7 @@ struct Reading {
   }
 
   Tensors run(Executable& executable) {
-    const std::scoped_lock lock(variables);
-    Tensors values = executable.run(arguments);
+    Tensors values = executable.run(arguments, &variables);
     executable.shrink_to(kLargestIdleArena);
     return values;
   }
@@ -90,6 +90,10 @@ Tensors compute(const Tensors& tensors) {
   Reading reading(tensors);
   std::string key;
   append_key(key, reading.graph);
+  if (profiling()) {
+    // A profile names lines, so equal graphs from different lines must not share a plan.
+    for_each_node(reading.graph.results, [&](const Node& node) { key += to_string(node.site); });
+  }
   std::unique_lock lock(mutex);
   const auto* const found = plans.find(key);
   std::shared_ptr<Executable> executable = found != nullptr ? *found : nullptr;
@@ -103,7 +107,8 @@ Tensors compute(const Tensors& tensors) {
     }
   }
   executable = reading.compile();
-  if (key.size() <= kLongestKey) {
+  // A cached plan that fails is run again, which must not print again.
+  if (key.size() <= kLongestKey && !executable->prints()) {
     const std::scoped_lock again(mutex);
     plans.insert(std::move(key), executable);
   }

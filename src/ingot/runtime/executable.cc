@@ -3,34 +3,18 @@
 #include <set>
 
 #include "ingot/base/format.h"
-#include "ingot/graph/leaves.h"
 #include "ingot/graph/walk.h"
+#include "ingot/runtime/cross_check.h"
+#include "ingot/runtime/watch.h"
 
 namespace ingot {
+namespace {
 
-Executable::Executable(const Graph& graph, const std::vector<Variable>& targets,
-                       std::unique_ptr<Backend> backend, const PlanOptions& options)
-    : signature_(graph.parameters), backend_(std::move(backend)) {
-  check_names(graph);
-  plan_ = make_plan(graph, targets, *backend_, options);
-  program_ = backend_->load(plan_);
-
-  std::set<const VariableState*> written;
-  for (const Variable& target : targets) written.insert(target.node().attributes.state.get());
-  buffers_.resize(plan_.buffers.size());
-  for (std::size_t i = 0; i < buffers_.size(); ++i) {
-    if (plan_.buffers[i].role != Buffer::Role::leaf) continue;
-    const Attributes& leaf = plan_.buffers[i].source.node().attributes;
-    buffers_[i] = leaf.state ? leaf.state->memory.get() : leaf.data.get();
-    if (leaf.state) variables_.add(leaf.state.get(), written.contains(leaf.state.get()));
-  }
-}
-
-void Executable::check_names(const Graph& graph) const {
+void check_names(const Graph& graph, const Signature& signature) {
   const auto check = [&](const Node& node) {
     std::set<std::string> names;
     for (const Dim& dim : node.attributes.dims) dim.collect_names(names);
-    for (const std::string& name : signature_.names()) names.erase(name);
+    for (const std::string& name : signature.names()) names.erase(name);
     if (names.empty()) return;
     throw Error(
         fmt::format("{}: no input gives the size '{}'.", to_string(node.op), *names.begin()),
@@ -41,61 +25,75 @@ void Executable::check_names(const Graph& graph) const {
   for_each_node(graph.results, check);
 }
 
-Executable::Bound Executable::bind(const Sizes& sizes) const {
-  for (const Guard& guard : plan_.guards) {
-    if (guard.holds(sizes)) continue;
-    const auto equation = [](const auto& size) {
-      return fmt::format("{} = {}", size.first, size.second);
-    };
-    throw Error(guard.cause, fmt::format("In this call, {}.", join(sizes, ", ", equation)),
-                guard.site);
+Plan checked_plan(Graph graph, const Signature& signature, const std::vector<Variable>& targets,
+                  const Backend& backend, PlanOptions options, const Checks& checks) {
+  check_names(graph, signature);
+  if (checks.nan_guard) {
+    // Every op must run in sight of the guard, and before the commits, which are then mere copies.
+    options.fold = options.fuse = false;
+    for (Tensor& value : std::span(graph.results).last(targets.size())) {
+      value = make(Op::copy, {value});
+    }
   }
-  Bound bound;
-  for (const Buffer& buffer : plan_.buffers) {
-    (product(buffer.type.shape) * size_of(buffer.type.dtype))
-        .evaluate(sizes);  // throws on overflow
-  }
-  for (const int result : plan_.results) {
-    const Type& type = plan_.buffers[result].type;
-    const std::vector<std::int64_t> shape = evaluate(type.shape, sizes);
-    bound.results.push_back({type.dtype, {shape.begin(), shape.end()}});
-  }
-  bound.binding = program_->bind(sizes);
-  return bound;
+  return make_plan(graph, targets, backend, options);
 }
 
-Tensors Executable::run(std::span<const Tensor> arguments) {
+}  // namespace
+
+Executable::Executable(const Graph& graph, const std::vector<Variable>& targets,
+                       std::unique_ptr<Backend> backend, const PlanOptions& options,
+                       const Checks& checks)
+    : signature_(graph.parameters),
+      backend_(std::move(backend)),
+      nan_guard_(checks.nan_guard),
+      runner_(checked_plan(graph, signature_, targets, *backend_, options, checks), *backend_,
+              signature_) {
+  std::set<const VariableState*> locked;
+  const auto lock = [&](const Node& node, bool writes) {
+    VariableState* const state = node.attributes.state.get();
+    if (state != nullptr && locked.insert(state).second) variables_.add(state, writes);
+  };
+  for (const Variable& target : targets) lock(target.node(), true);
+  for_each_node(graph.results, [&](const Node& node) {
+    lock(node, false);
+    prints_ |= node.op == Op::print;
+    // The plan keeps only the variables that its rewrites have left.
+    if (node.attributes.state) states_.push_back(node.attributes.state);
+  });
+  if (checks.against_unoptimized) {
+    cross_check_ = std::make_unique<CrossCheck>(graph, targets, *backend_, signature_);
+  }
+}
+
+Executable::~Executable() = default;
+
+Tensors Executable::run(std::span<const Tensor> arguments, VariableLocks* lenders) {
+  if (!prints_ && !nan_guard_ && !profiling()) return run_locked(arguments, lenders, nullptr);
+  Watch watch(plan(), nan_guard_);
+  Tensors results;
+  std::exception_ptr error;
+  try {
+    results = run_locked(arguments, lenders, &watch);
+  } catch (const Error&) {
+    error = std::current_exception();  // what was printed before it may well explain it
+  }
+  watch.publish();
+  if (error) std::rethrow_exception(error);
+  return results;
+}
+
+Tensors Executable::run_locked(std::span<const Tensor> arguments, VariableLocks* lenders,
+                               Observer* observer) {
   const std::scoped_lock turn(mutex_);
   signature_.match(arguments, sizes_);
-  const Bound* bound = bindings_.find(sizes_);
-  if (bound == nullptr) bound = &bindings_.insert(sizes_, bind(signature_.sizes(sizes_)));
-  if (const std::int64_t needed = bound->binding->arena_bytes(); needed > arena_bytes_) {
-    arena_.reset();
-    arena_bytes_ = -1;
-    arena_ = allocate(needed);
-    arena_bytes_ = needed;
-  }
-
-  for (std::size_t i = 0; i < arguments.size(); ++i) {
-    buffers_[plan_.parameters[i]] = arguments[i].node().attributes.data.get();
-  }
-  Tensors results;
-  results.reserve(bound->results.size());
-  for (const auto& [dtype, shape] : bound->results) {
-    Memory memory = allocate(product(shape).value() * size_of(dtype));
-    buffers_[plan_.results[results.size()]] = memory.get();
-    results.push_back(from_memory(std::move(memory), shape, dtype));
-  }
-  const std::scoped_lock variables(variables_);
-  bound->binding->run(buffers_, arena_.get());
-  return results;
+  const std::scoped_lock variables(lenders != nullptr ? *lenders : variables_);
+  return cross_check_ ? cross_check_->run(runner_, arguments, sizes_, observer)
+                      : runner_.run(arguments, sizes_, observer);
 }
 
 void Executable::shrink_to(std::int64_t bytes) {
   const std::scoped_lock turn(mutex_);
-  if (arena_bytes_ <= bytes) return;
-  arena_.reset();
-  arena_bytes_ = -1;
+  runner_.shrink_to(bytes);
 }
 
 }  // namespace ingot

@@ -4,53 +4,57 @@
 #include <mutex>
 #include <span>
 
-#include "ingot/base/lru.h"
 #include "ingot/compiler/pipeline.h"
 #include "ingot/runtime/function.h"
 #include "ingot/runtime/locks.h"
-#include "ingot/runtime/signature.h"
+#include "ingot/runtime/runner.h"
 
 namespace ingot {
+
+class CrossCheck;
 
 /// The back end that the options name. Throws an `InputError` if it cannot be had.
 std::unique_ptr<Backend> open_backend(const CompileOptions& options);
 
-/// What stands behind a `Function`: a plan, its bindings for recent sizes, and one arena.
+/// The debugging modes of `CompileOptions`.
+struct Checks {
+  bool nan_guard = false;
+  bool against_unoptimized = false;
+};
+
+/// What stands behind a `Function`: a runner, the locks around it, and whatever watches it.
 class Executable {
  public:
   Executable(const Graph& graph, const std::vector<Variable>& targets,
-             std::unique_ptr<Backend> backend, const PlanOptions& options);
+             std::unique_ptr<Backend> backend, const PlanOptions& options,
+             const Checks& checks = {});
+  ~Executable();
 
-  /// The arguments must hold their values.
-  Tensors run(std::span<const Tensor> arguments);
+  /// The arguments must hold their values. A graph that has no variables of its own may borrow
+  /// arguments from some, which `lenders` then names.
+  Tensors run(std::span<const Tensor> arguments, VariableLocks* lenders = nullptr);
 
   /// Gives the arena back if it is larger than `bytes`.
   void shrink_to(std::int64_t bytes);
 
   const Tensors& inputs() const { return signature_.inputs(); }
-  const Plan& plan() const { return plan_; }
+  const Plan& plan() const { return runner_.plan(); }
+  bool prints() const { return prints_; }
 
  private:
-  struct Bound {
-    std::unique_ptr<Binding> binding;
-    std::vector<Type> results;
-  };
-
-  void check_names(const Graph& graph) const;
-  Bound bind(const Sizes& sizes) const;
+  Tensors run_locked(std::span<const Tensor> arguments, VariableLocks* lenders, Observer* observer);
 
   Signature signature_;
   std::unique_ptr<Backend> backend_;
-  Plan plan_;
-  std::unique_ptr<Program> program_;
+  std::vector<std::shared_ptr<VariableState>> states_;
   VariableLocks variables_;
+  bool nan_guard_;
+  bool prints_ = false;
 
   std::mutex mutex_;  // for all below
-  LruCache<std::vector<std::int64_t>, Bound> bindings_{64};
   std::vector<std::int64_t> sizes_;
-  std::vector<std::byte*> buffers_;
-  Memory arena_;
-  std::int64_t arena_bytes_ = -1;
+  Runner runner_;
+  std::unique_ptr<CrossCheck> cross_check_;
 };
 
 }  // namespace ingot

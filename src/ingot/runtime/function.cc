@@ -1,7 +1,6 @@
 #include "ingot/runtime/function.h"
 
 #include <algorithm>
-#include <unordered_set>
 
 #include "ingot/base/format.h"
 #include "ingot/graph/elementwise.h"
@@ -10,32 +9,6 @@
 #include "ingot/runtime/executable.h"
 
 namespace ingot {
-namespace {
-
-void check_inputs(const Tensors& inputs, const std::vector<NodePtr>& nodes) {
-  std::unordered_set<std::uint64_t> listed;
-  for (std::size_t i = 0; i < inputs.size(); ++i) {
-    const Node& node = inputs[i].node();
-    if (node.op != Op::input) {
-      throw Error(
-          fmt::format("compile: input {} was made by {}, and not by input().", i,
-                      to_string(node.op)),
-          node.op == Op::variable ? "Variables are found by themselves; leave it out." : "");
-    }
-    if (!listed.insert(node.id).second)
-      fail("compile: the input '{}' is listed twice.", node.attributes.text);
-  }
-  for (const NodePtr& node : nodes) {
-    if (node->op == Op::input && !listed.contains(node->id)) {
-      throw Error(fmt::format("compile: the results depend on the input '{}', which is not listed.",
-                              node->attributes.text));
-    }
-    if (node->op == Op::parameter)
-      fail("compile: a tensor from inside a loop's step is used outside it.");
-  }
-}
-
-}  // namespace
 
 Function compile(const Tensors& inputs, const Tensors& outputs, const CompileOptions& options,
                  const Site& site) {
@@ -46,9 +19,8 @@ Function compile(const Tensors& inputs, const Tensors& outputs, const CompileOpt
     targets.push_back(variable);
     graph.results.push_back(value);
   }
-  const std::vector<NodePtr> nodes = topological_order(graph.results);
-  check_inputs(inputs, nodes);
-  for (const NodePtr& node : nodes) {
+  check_inputs("compile", inputs, graph.results);
+  for (const NodePtr& node : topological_order(graph.results)) {
     const Tensor state(node);
     if (node->op != Op::variable || !node->attributes.state->advances ||
         options.updates.contains(state))
@@ -58,7 +30,8 @@ Function compile(const Tensors& inputs, const Tensors& outputs, const CompileOpt
   }
   return Function(std::make_shared<Executable>(
       graph, targets, open_backend(options),
-      PlanOptions{.optimize = options.optimize, .rewrites = options.rewrites}));
+      PlanOptions{.optimize = options.optimize, .rewrites = options.rewrites},
+      Checks{options.nan_guard, options.check_optimized}));
 }
 
 Executable& Function::executable() const {

@@ -22,6 +22,10 @@ struct CompileOptions {
   /// If false, the graph runs as written: no rewrites and no fusion.
   bool optimize = true;
   RewriteOptions rewrites;
+  /// Fail a call at the first op that makes NaN or infinity. Ops run one at a time, and slowly.
+  bool nan_guard = false;
+  /// Run the graph as written beside the optimized plan, and fail a call where the two disagree.
+  bool check_optimized = false;
 };
 
 /// A compiled graph. Copies share one plan. Any thread may call it; calls take turns.

@@ -1,10 +1,35 @@
 #include "ingot/runtime/signature.h"
 
 #include <algorithm>
+#include <unordered_set>
 
 #include "ingot/base/format.h"
+#include "ingot/graph/walk.h"
 
 namespace ingot {
+
+void check_inputs(std::string_view function, const Tensors& inputs, const Tensors& results) {
+  std::unordered_set<std::uint64_t> listed;
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    const Node& node = inputs[i].node();
+    if (node.op != Op::input) {
+      throw Error(
+          fmt::format("{}: input {} was made by {}, and not by input().", function, i,
+                      to_string(node.op)),
+          node.op == Op::variable ? "Variables are found by themselves; leave it out." : "");
+    }
+    if (!listed.insert(node.id).second)
+      fail("{}: the input '{}' is listed twice.", function, node.attributes.text);
+  }
+  for (const NodePtr& node : topological_order(results)) {
+    if (node->op == Op::input && !listed.contains(node->id)) {
+      throw Error(fmt::format("{}: the results depend on the input '{}', which is not listed.",
+                              function, node->attributes.text));
+    }
+    if (node->op == Op::parameter)
+      fail("{}: a tensor from inside a loop's step is used outside it.", function);
+  }
+}
 
 Signature::Signature(Tensors inputs) : inputs_(std::move(inputs)) {
   for (const Tensor& input : inputs_) {

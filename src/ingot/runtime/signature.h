@@ -8,6 +8,10 @@
 
 namespace ingot {
 
+/// Throws, naming `function`, unless `inputs` are distinct placeholders and all that `results`
+/// need.
+void check_inputs(std::string_view function, const Tensors& inputs, const Tensors& results);
+
 /// A function's inputs, as a test of arguments and a source of sizes.
 class Signature {
  public:

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <functional>
+
+#include "ingot/graph/node.h"
+
+namespace ingot {
+
+/// A node on its way to being made again. The operands and the bodies are the new ones.
+struct Draft {
+  const NodePtr& original;
+  bool in_body;
+  Tensors operands;
+  Attributes attributes;
+
+  /// The results of a node with these operands and attributes: the original, if nothing changed.
+  Tensors finish() const;
+};
+
+/// Rebuilds a graph and the bodies within it. Unlike `transform`, it lets `replace` act before a
+/// node's types are inferred, so that types may change throughout.
+Graph remake(const Graph& graph, const std::function<Tensors(Draft&)>& replace);
+
+}  // namespace ingot

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "ingot/graph/variable.h"
+#include "ingot/runtime/runner.h"
+
+namespace ingot {
+
+/// The graph as written, to hold an optimized plan against. It returns the new values of variables
+/// in place of committing them, so both plans see the same state, and make the same random draws.
+class CrossCheck {
+ public:
+  CrossCheck(const Graph& graph, std::vector<Variable> targets, const Backend& backend,
+             const Signature& signature);
+
+  /// Runs both. If they disagree, it gives the variables their old values back, and throws.
+  /// The caller holds the variables' locks.
+  Tensors run(Runner& optimized, std::span<const Tensor> arguments,
+              const std::vector<std::int64_t>& sizes, Observer* observer);
+
+ private:
+  void compare(const Tensors& actual, const Tensors& expected) const;
+
+  std::vector<Variable> targets_;
+  std::vector<Site> sites_;  // of the results
+  double tolerance_ = 0;
+  Runner unoptimized_;
+};
+
+}  // namespace ingot
