@@ -4,6 +4,10 @@ import sys as _sys
 
 from ingot import _core
 from ingot._core import *  # noqa: F403
+from ingot._custom import cond as cond
+from ingot._custom import custom_gradient as custom_gradient
+from ingot._custom import elementwise as elementwise
+from ingot._custom import reduce as reduce
 from ingot._errors import Error as Error
 from ingot._errors import InputError as InputError
 from ingot._objective import Objective as Objective

@@ -22,15 +22,16 @@ void bind(nb::module_& root) {
                                                                       nb::const_),
       "One step for these variables.", "loss"_a, "variables"_a);
   type.def("state", &Optimizer::state, "All that it remembers. Save it to resume training.")
-      .def_prop_rw("lr", &Optimizer::lr, &Optimizer::set_lr, nb::call_guard<WithoutGil>(),
-                   "The learning rate.");
+      .def_prop_rw(
+          "lr", &Optimizer::lr, [](const Optimizer& self, double lr) { self.set_lr(lr, Site()); },
+          nb::call_guard<WithoutGil>(), "The learning rate.");
 
   const optim::SGDOptions sgd;
   nb::class_<SGD, Optimizer>(m, "SGD", "Stochastic gradient descent, as in PyTorch.")
       .def(
           "__init__",
           [](SGD* self, double lr, double momentum, double weight_decay, bool nesterov) {
-            new (self) SGD({lr, momentum, weight_decay, nesterov});
+            new (self) SGD({lr, momentum, weight_decay, nesterov}, python_site());
           },
           "lr"_a = sgd.lr, nb::kw_only(), "momentum"_a = sgd.momentum,
           "weight_decay"_a = sgd.weight_decay, "nesterov"_a = sgd.nesterov);
@@ -40,7 +41,7 @@ void bind(nb::module_& root) {
       .def(
           "__init__",
           [](Adam* self, double lr, double beta1, double beta2, double eps, double weight_decay) {
-            new (self) Adam({lr, beta1, beta2, eps, weight_decay});
+            new (self) Adam({lr, beta1, beta2, eps, weight_decay}, python_site());
           },
           "lr"_a = adam.lr, nb::kw_only(), "beta1"_a = adam.beta1, "beta2"_a = adam.beta2,
           "eps"_a = adam.eps, "weight_decay"_a = adam.weight_decay);

@@ -7,8 +7,12 @@
 #include "ingot/base/error.h"
 #include "ingot/base/log.h"
 #include "ingot/graph/custom.h"
+== == == =
+#include "ingot/graph/checks.h"
+             >>>>>>> arrays
 #include "ingot/graph/elementwise.h"
 #include "ingot/graph/leaves.h"
+#include "ingot/graph/listing.h"
 #include "ingot/graph/movement.h"
 #include "ingot/graph/scan.h"
 #include "ingot/graph/tensor.h"
@@ -29,3 +33,5 @@
 #include "ingot/optim/sgd.h"
 #include "ingot/runtime/devices.h"
 #include "ingot/runtime/function.h"
+#include "ingot/runtime/gradient_check.h"
+#include "ingot/runtime/profiler.h"

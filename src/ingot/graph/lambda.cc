@@ -1,6 +1,7 @@
 #include "ingot/graph/lambda.h"
 
 #include "ingot/base/format.h"
+#include "ingot/graph/elementwise.h"
 
 namespace ingot {
 
@@ -14,6 +15,10 @@ const Tensors& Lambda::expect(const Tensors& arguments, std::size_t count) {
   if (arguments.size() != count)
     fail("A lambda of {} tensors was given {}.", count, arguments.size());
   return arguments;
+}
+
+Tensor Lambda::beside(const Operand& first, const Operand& other) {
+  return other.weak() ? astype(other, result_type(first, other)) : Tensor(other);
 }
 
 Tensor Lambda::only(const Tensors& results) {

@@ -36,14 +36,15 @@ class Lambda {
   /// All the results.
   Tensors call(const Tensors& arguments, const Site& site = Site::here()) const;
 
-  /// The only result.
+  /// The only result. A plain number takes its dtype from `first`, as in arithmetic.
   template <class... Rest>
   Tensor operator()(const Operand& first, const Rest&... rest) const {
-    return only(call({first, Operand(rest, Site())...}, Site()));
+    return only(call({first, beside(first, Operand(rest, Site()))...}, Site()));
   }
 
  private:
   static const Tensors& expect(const Tensors& arguments, std::size_t count);
+  static Tensor beside(const Operand& first, const Operand& other);
   static Tensor only(const Tensors& results);
 
   std::function<Tensors(const Tensors&)> function_;
