@@ -32,7 +32,8 @@ std::string made_at(const Node& node) {
   std::vector<Frame> frames = node.site.frames();
   frames.resize(std::min(frames.size(), kMostFrames));
   const std::string trace = join(frames, "; from ", [](const Frame& frame) {
-    return fmt::format("{}:{}, in {}()", frame.file, frame.line, frame.function);
+    const std::string line = fmt::format("{}:{}", frame.file, frame.line);
+    return frame.function.empty() ? line : fmt::format("{}, in {}()", line, frame.function);
   });
   return fmt::format("{}{}{}", to_string(node.op), trace.empty() ? "" : " at ", trace);
 }
@@ -64,6 +65,14 @@ void describe_operand(const Location& at, std::size_t index, const Sizes& sizes,
   };
   const auto maker = std::ranges::find_if(at.plan->steps, fills);
   if (maker == at.plan->steps.end()) return;
+  const auto earlier = std::span(at.step->operands).first(index);
+  const auto same_maker = [&](const View& other) {
+    return std::ranges::count(maker->results, other.buffer, &View::buffer) > 0;
+  };
+  if (const auto twin = std::ranges::find_if(earlier, same_maker); twin != earlier.end()) {
+    lines.back() += fmt::format(", from the same kernel as operand {}", twin - earlier.begin());
+    return;
+  }
   lines.back() += ", from the kernel of";
   for (const Node* node : nodes_of(*maker)) lines.push_back("  " + made_at(*node));
 }
