@@ -105,22 +105,25 @@ void bind(nb::module_& m) {
       m, "compile",
       [](const Tensors& inputs, const Tensors& outputs, const UpdatesLike& updates,
          std::string device, int threads, std::string isa, bool optimize, Names disable,
-         Names enable) {
+         Names enable, bool nan_guard, bool check_optimized) {
         const CompileOptions options{.updates = to_updates(updates),
                                      .device = std::move(device),
                                      .threads = threads,
                                      .isa = std::move(isa),
                                      .optimize = optimize,
-                                     .rewrites = {std::move(disable), std::move(enable)}};
+                                     .rewrites = {std::move(disable), std::move(enable)},
+                                     .nan_guard = nan_guard,
+                                     .check_optimized = check_optimized};
         const WithoutGil unlocked;
         return compile(inputs, outputs, options);
       },
       "Compiles `outputs`, and the `updates` of variables, as a function of `inputs`. Calls with "
       "new sizes for the named dimensions compile nothing. `disable` and `enable` switch rewrites "
-      "by name or tag.",
+      "by name or tag. With `nan_guard`, a call fails at the first op that makes NaN or infinity; "
+      "with `check_optimized`, where the optimized plan disagrees with the graph as written.",
       "inputs"_a, "outputs"_a, nb::kw_only(), "updates"_a = nb::dict(), "device"_a = "cpu",
       "threads"_a = 0, "isa"_a = "", "optimize"_a = true, "disable"_a = nb::tuple(),
-      "enable"_a = nb::tuple());
+      "enable"_a = nb::tuple(), "nan_guard"_a = false, "check_optimized"_a = false);
 }
 
 const Bindings kBindings(bind);
