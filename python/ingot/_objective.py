@@ -60,7 +60,7 @@ class Objective:
     def assign(self, x: ArrayLike) -> None:
         """Sets the variables from a flat vector, such as an optimizer's result."""
         for variable, part in zip(self._variables, self._split(x), strict=True):
-            variable.assign(_core.asarray(part, variable.dtype))
+            variable.assign(part)
 
     def _split(self, x: ArrayLike) -> list[NDArray[np.float64]]:
         vector = np.asarray(x, np.float64)

@@ -159,7 +159,8 @@ void bind(nb::module_& m) {
   type.def("numpy", to_numpy, nb::sig("def numpy(self) -> numpy.ndarray"),
            "The value as a read-only array, without a copy.")
       .def(
-          "tolist", [](const Tensor& x) { return to_numpy(x).attr("tolist")(); },
+          "tolist",
+          [](const Tensor& x) { return nb::borrow<nb::any>(to_numpy(x).attr("tolist")()); },
           "The value as nested lists.")
       .def(
           "__array__",

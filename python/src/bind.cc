@@ -1,8 +1,20 @@
 #include "bind.h"
 
+#include <thread>
+
 #include "ingot/graph/node.h"
 
 namespace ingot::python {
+
+void WithoutGil::take_back() const {
+  try {
+    PyEval_RestoreThread(state_);
+  } catch (...) {
+    // At exit, Python ends a daemon thread by unwinding it, which in a destructor would abort the
+    // process. The thread waits for the end here instead.
+    for (;;) std::this_thread::sleep_for(std::chrono::hours(1));
+  }
+}
 
 Tensor read(const Tensor& x) {
   if (x.node().op == Op::data) return x;

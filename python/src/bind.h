@@ -25,7 +25,29 @@ struct CallerScope : SiteScope {
 };
 
 /// Anything that runs a plan, or waits for a variable, belongs in the scope of one of these.
-using WithoutGil = nb::gil_scoped_release;
+class WithoutGil {
+ public:
+  WithoutGil() : state_(PyEval_SaveThread()) {}
+  WithoutGil(const WithoutGil&) = delete;
+  WithoutGil& operator=(const WithoutGil&) = delete;
+  ~WithoutGil() { take_back(); }
+
+  /// Calls `function` with the GIL held, on the thread that released it.
+  template <class Function>
+  auto locked(Function function) const {
+    struct Held {
+      ~Held() { PyEval_SaveThread(); }
+    };
+    take_back();
+    const Held held;
+    return function();
+  }
+
+ private:
+  void take_back() const;
+
+  PyThreadState* state_;
+};
 
 /// The class `ingot.Tensor`, to add methods to.
 inline nb::class_<Tensor> tensor_class() {

@@ -36,6 +36,14 @@ Tensor number_for(const Scalar& number, const Tensor& input) {
   return from_memory(std::move(memory), {}, dtype);
 }
 
+Tensor argument_for(nb::handle argument, const Tensor& input) {
+  // Here the input decides the dtype, so NumPy's float64, a subclass of float, is a number too.
+  if (PyFloat_Check(argument.ptr())) return number_for(PyFloat_AS_DOUBLE(argument.ptr()), input);
+  if (const std::optional<Scalar> number = plain_number(argument))
+    return number_for(*number, input);
+  return conform(import_array(argument, {}, Copy::if_needed), input);
+}
+
 // A call takes no site: Python's own traceback shows the caller, and the nodes know their lines.
 nb::typed<nb::tuple, Tensor, nb::ellipsis> call(const Function& function, const nb::args& args) {
   const Tensors arguments = arguments_for(function, args);
@@ -144,10 +152,7 @@ Tensors arguments_for(const Function& function, const nb::tuple& arguments) {
       values.push_back(zeros({}));  // only to be counted in the call's complaint
       continue;
     }
-    const Tensor& input = inputs[values.size()];
-    const std::optional<Scalar> number = plain_number(argument);
-    values.push_back(number ? number_for(*number, input)
-                            : conform(import_array(argument, {}, Copy::if_needed), input));
+    values.push_back(argument_for(argument, inputs[values.size()]));
   }
   return values;
 }

@@ -30,7 +30,6 @@ Dataset conformed(const Dataset& examples, const Function& function) {
 
 /// Runs Python's signal handlers and then `callback`, which stops the run by returning False.
 bool consult(const PyCallback& callback, const Progress& progress) {
-  const nb::gil_scoped_acquire locked;
   if (PyErr_CheckSignals() != 0) throw nb::python_error();
   if (!callback) return true;
   const nb::object answer = (*callback)(Progress(progress));
@@ -47,17 +46,21 @@ Progress fit_from_python(const Function& step, const Dataset& examples, std::int
     const auto now = std::chrono::steady_clock::now();
     if (!after_step && now < due) return true;
     due = now + kSignalPeriod;
-    return consult(after_step, progress);
+    return unlocked.locked([&] { return consult(after_step, progress); });
   };
   if (after_epoch) {
-    options.after_epoch = [&](const Progress& progress) { return consult(after_epoch, progress); };
+    options.after_epoch = [&](const Progress& progress) {
+      return unlocked.locked([&] { return consult(after_epoch, progress); });
+    };
   }
   return fit(step, conformed(examples, step), options);
 }
 
 void bind_data(nb::module_& m) {
   nb::class_<Dataset>(m, "Dataset", "Examples in memory: arrays with one row for each example.")
-      .def(nb::init_implicit<Tensors>(), "columns"_a)
+      .def(
+          "__init__", [](Dataset* self, const Tensors& columns) { new (self) Dataset(columns); },
+          "columns"_a)
       .def("__len__", &Dataset::size)
       .def_prop_ro("columns", &Dataset::columns)
       .def(
@@ -68,6 +71,7 @@ void bind_data(nb::module_& m) {
           "rows"_a, "The given examples, copied, in that order.")
       .def("range", &Dataset::range, "begin"_a, "end"_a,
            "The examples from `begin` up to `end`, in the same memory.");
+  nb::implicitly_convertible<Tensors, Dataset>();
 
   const nb::call_guard<WithoutGil> unlocked;
   m.def("save", save, "path"_a, "tensors"_a, unlocked,

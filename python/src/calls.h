@@ -1,6 +1,6 @@
 #pragma once
 
-// The arguments of compiled functions.
+// Values for the inputs of compiled functions, and for variables.
 
 #include "bind.h"
 #include "ingot/runtime/function.h"

@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "arrays.h"
+#include "calls.h"
 #include "ingot/base/format.h"
 #include "ingot/graph/elementwise.h"
 #include "ingot/graph/node.h"
@@ -28,7 +29,9 @@ void def_dim_operator(nb::class_<DimObject>& type, const std::string& name, DimR
       }
       return nb::cast(otherwise(to_operand(a), to_operand(b)));
     };
-    def(type, fmt::format("__{}{}__", reflected ? "r" : "", name).c_str(), apply, "");
+    def(
+        type, fmt::format("__{}{}__", reflected ? "r" : "", name).c_str(),
+        [apply](nb::handle a, nb::handle b) { return nb::borrow<nb::any>(apply(a, b)); }, "");
   }
 }
 
@@ -89,9 +92,9 @@ void bind_variable(nb::module_& m) {
       type, "assign",
       [](const Variable& variable, const Operand& value) {
         const WithoutGil unlocked;
-        variable.assign(value);
+        value.weak() ? variable.assign(value) : variable.assign(conform(value, variable));
       },
-      "Replaces the value. The shape and dtype stay; a plain number fills the variable.",
+      "Replaces the value, converted as a call's argument is. A plain number fills the variable.",
       "value"_a);
   def(
       m, "variable",
@@ -136,6 +139,7 @@ void bind_dim(nb::module_& m) {
       .def("__hash__", [text](const DimObject& self) { return nb::hash(nb::cast(text(self))); })
       .def("__neg__", [](const DimObject& self) { return -self.dim; })
       .def("__repr__", text);
+  type.attr("__array_priority__") = 1000;  // so that a size stays weak beside an array
   def_dim_operator(type, "add", [](const Dim& a, const Dim& b) { return a + b; }, operator+);
   def_dim_operator(type, "sub", [](const Dim& a, const Dim& b) { return a - b; }, operator-);
   def_dim_operator(type, "mul", [](const Dim& a, const Dim& b) { return a * b; }, operator*);

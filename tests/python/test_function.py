@@ -46,6 +46,14 @@ def test_nothing_keeps_an_argument_after_the_call():
     assert same.tolist() == w.tolist() == [1, 1, 1]
 
 
+def test_assign_converts_as_a_call_does():
+    w = ig.variable(ig.zeros(2))
+    w.assign(np.array([0.5, 2]))
+    assert (w.tolist(), w.dtype) == ([0.5, 2], ig.float32)
+    with pytest.raises(ig.Error, match="its new value is float64"):
+        ig.variable([1, 2]).assign([0.5, 2])
+
+
 def test_updates_combine_with_dicts():
     a, b, c = (ig.variable(value) for value in [1.0, 2.0, 3.0])
     updates = {a: b} | ig.Updates({b: a}) | {c: 0}

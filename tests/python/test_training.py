@@ -112,19 +112,26 @@ step = ig.compile([x], [ig.mean(x)])
 data = ig.Dataset([ig.ones(8)])
 threading.Timer(0.2, print, ["running"], dict(flush=True)).start()  # it needs the GIL to speak
 """
+LOOPS = ["ig.fit(step, data, steps=10**15)", "while True: step(*data.columns)"]
+PACKAGES = Path(ig.__file__).parents[1]
 
 
-@pytest.mark.parametrize("loop", ["ig.fit(step, data, steps=10**15)", "while True: step(*data.columns)"])
+@pytest.mark.parametrize("loop", LOOPS)
 def test_ctrl_c_stops_a_run(loop):
     command = [sys.executable, "-c", ENDLESS + loop]
-    folder = Path(ig.__file__).parents[1]
-    with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as child:
+    with subprocess.Popen(command, cwd=PACKAGES, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as child:
         try:
             assert child.stdout.readline() == "running\n"
             child.send_signal(signal.SIGINT)
             assert "KeyboardInterrupt" in child.communicate(timeout=60)[1]
         finally:
             child.kill()
+
+
+@pytest.mark.parametrize("loop", LOOPS)
+def test_the_process_can_end_while_a_daemon_thread_runs(loop):
+    program = f"{ENDLESS}threading.Thread(target=exec, args=({loop!r}, globals()), daemon=True).start()"
+    assert subprocess.run([sys.executable, "-c", program], cwd=PACKAGES, timeout=60, check=False).returncode == 0
 
 
 def test_objective_gives_scipy_what_it_needs():
