@@ -22,7 +22,7 @@ target_link_options(ingot_extension PRIVATE LINKER:--exclude-libs,ALL)
 ingot_target(ingot_extension)
 set_target_properties(ingot_extension PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package})
 
-nanobind_add_stub(ingot_python MODULE ingot._core RECURSIVE
+nanobind_add_stub(ingot_python MODULE ingot._core RECURSIVE INCLUDE_PRIVATE
   PYTHON_PATH ${CMAKE_CURRENT_BINARY_DIR} OUTPUT_PATH ${package} OUTPUT ${package}/_core/__init__.pyi
   DEPENDS ingot_extension)
 
