@@ -36,6 +36,14 @@ Tensor number_for(const Scalar& number, const Tensor& input) {
   return from_memory(std::move(memory), {}, dtype);
 }
 
+Tensor argument_for(nb::handle argument, const Tensor& input) {
+  // Here the input decides the dtype, so NumPy's float64, a subclass of float, is a number too.
+  if (PyFloat_Check(argument.ptr())) return number_for(PyFloat_AS_DOUBLE(argument.ptr()), input);
+  if (const std::optional<Scalar> number = plain_number(argument))
+    return number_for(*number, input);
+  return conform(import_array(argument, {}, Copy::if_needed), input);
+}
+
 // A call takes no site: Python's own traceback shows the caller, and the nodes know their lines.
 nb::typed<nb::tuple, Tensor, nb::ellipsis> call(const Function& function, const nb::args& args) {
   const Tensors arguments = arguments_for(function, args);
@@ -105,22 +113,25 @@ void bind(nb::module_& m) {
       m, "compile",
       [](const Tensors& inputs, const Tensors& outputs, const UpdatesLike& updates,
          std::string device, int threads, std::string isa, bool optimize, Names disable,
-         Names enable) {
+         Names enable, bool nan_guard, bool check_optimized) {
         const CompileOptions options{.updates = to_updates(updates),
                                      .device = std::move(device),
                                      .threads = threads,
                                      .isa = std::move(isa),
                                      .optimize = optimize,
-                                     .rewrites = {std::move(disable), std::move(enable)}};
+                                     .rewrites = {std::move(disable), std::move(enable)},
+                                     .nan_guard = nan_guard,
+                                     .check_optimized = check_optimized};
         const WithoutGil unlocked;
         return compile(inputs, outputs, options);
       },
       "Compiles `outputs`, and the `updates` of variables, as a function of `inputs`. Calls with "
       "new sizes for the named dimensions compile nothing. `disable` and `enable` switch rewrites "
-      "by name or tag.",
+      "by name or tag. With `nan_guard`, a call fails at the first op that makes NaN or infinity; "
+      "with `check_optimized`, where the optimized plan disagrees with the graph as written.",
       "inputs"_a, "outputs"_a, nb::kw_only(), "updates"_a = nb::dict(), "device"_a = "cpu",
       "threads"_a = 0, "isa"_a = "", "optimize"_a = true, "disable"_a = nb::tuple(),
-      "enable"_a = nb::tuple());
+      "enable"_a = nb::tuple(), "nan_guard"_a = false, "check_optimized"_a = false);
 }
 
 const Bindings kBindings(bind);
@@ -141,10 +152,7 @@ Tensors arguments_for(const Function& function, const nb::tuple& arguments) {
       values.push_back(zeros({}));  // only to be counted in the call's complaint
       continue;
     }
-    const Tensor& input = inputs[values.size()];
-    const std::optional<Scalar> number = plain_number(argument);
-    values.push_back(number ? number_for(*number, input)
-                            : conform(import_array(argument, {}, Copy::if_needed), input));
+    values.push_back(argument_for(argument, inputs[values.size()]));
   }
   return values;
 }
