@@ -6,10 +6,8 @@
 #include "ingot/autodiff/grad.h"
 #include "ingot/base/error.h"
 #include "ingot/base/log.h"
-#include "ingot/graph/custom.h"
-== == == =
 #include "ingot/graph/checks.h"
-             >>>>>>> arrays
+#include "ingot/graph/custom.h"
 #include "ingot/graph/elementwise.h"
 #include "ingot/graph/leaves.h"
 #include "ingot/graph/listing.h"
