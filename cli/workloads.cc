@@ -1,7 +1,6 @@
 #include "workloads.h"
 
 #include <ingot/ops/creation.h>
-#include <ingot/ops/linalg.h>
 
 namespace ingot::cli {
 namespace {

@@ -3,7 +3,6 @@
 
 #include <ingot/ingot.h>
 #include <ingot/ops/creation.h>
-#include <ingot/ops/linalg.h>
 
 #include <cmath>
 #include <iostream>

@@ -22,6 +22,7 @@
 #include "ingot/nn/weights.h"
 #include "ingot/ops/activations.h"
 #include "ingot/ops/indexing.h"
+#include "ingot/ops/linalg.h"
 #include "ingot/ops/manipulation.h"
 #include "ingot/ops/products.h"
 #include "ingot/ops/random.h"

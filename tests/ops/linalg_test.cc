@@ -1,5 +1,3 @@
-#include "ingot/ops/linalg.h"
-
 #include <array>
 
 #include "ingot/ops/creation.h"
