@@ -67,6 +67,22 @@ def test_the_nan_guard_names_the_line_and_the_pass():
         assert line in str(caught.value)
 
 
+def test_the_tools_reach_into_branches_and_custom_gradients():
+    x = ig.input("x", ())
+    rule, line = (lambda x, y, g: g / y), here()  # twice what it should be
+    y = ig.cond(x >= 0, lambda: ig.custom_gradient(ig.sqrt, rule)(x), lambda: ig.log(x))
+    f = ig.compile([x], [y, *ig.grad(y, [x])], nan_guard=True, check_optimized=True)
+    assert_allclose(f(4), [2, 0.5])
+    with pytest.raises(ig.Error, match=r"(?s)NaN guard: log.*forward.*inside cond"):
+        f(-1)
+    with pytest.raises(ig.Error, match="backward pass, in the gradient of custom_gradient") as caught:
+        f(0)
+    assert line in str(caught.value)
+    (found,) = ig.check_gradients(y, [x], inputs=[x], arguments=[4]).parameters
+    assert_allclose([found.analytic, found.numeric], [0.5, 0.25])
+    assert ig.graphviz([y]).count("subgraph") == 3
+
+
 def test_the_optimized_plan_is_checked():
     x = ig.input("x", ())
     f = ig.compile([x], [(ig.exp(x) - 1) / x], check_optimized=True)

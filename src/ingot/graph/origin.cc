@@ -1,6 +1,7 @@
 #include "ingot/graph/origin.h"
 
 #include "ingot/base/format.h"
+#include "ingot/graph/remake.h"
 
 namespace ingot {
 namespace {
@@ -25,11 +26,21 @@ class BackwardTrace : public Trace {
   Op op_;
 };
 
+Site marked(const Site& site, Op op) {
+  const Site& forward = site.known() ? site : Site::current();
+  return forward.known() ? Site(std::make_shared<BackwardTrace>(forward, op)) : Site();
+}
+
 }  // namespace
 
-Site backward_site(const Node& node) {
-  const Site& forward = node.site.known() ? node.site : Site::current();
-  return forward.known() ? Site(std::make_shared<BackwardTrace>(forward, node.op)) : Site();
+Site backward_site(const Node& node) { return marked(node.site, node.op); }
+
+Graph as_backward(const Graph& rule, Op op) {
+  return remake(rule, [op](const Draft& draft) {
+    if (draft.operands.empty()) return draft.finish();
+    const SiteScope scope(marked(draft.original->site, op));
+    return results_of(make_node(draft.original->op, draft.operands, draft.attributes));
+  });
 }
 
 std::optional<std::string> backward_role(const Site& site) {

@@ -12,6 +12,9 @@ namespace ingot {
 /// The site for the nodes of `node`'s gradient: its own, under one more frame that names its op.
 Site backward_site(const Node& node);
 
+/// A gradient rule that the user wrote for `op`, with its nodes marked in the same way.
+Graph as_backward(const Graph& rule, Op op);
+
 /// For a site from `backward_site`, "gradient of log" or the like.
 std::optional<std::string> backward_role(const Site& site);
 

@@ -9,6 +9,7 @@
 #include "ingot/graph/elementwise.h"
 #include "ingot/graph/leaves.h"
 #include "ingot/graph/movement.h"
+#include "ingot/graph/origin.h"
 #include "ingot/graph/primitive.h"
 #include "ingot/graph/walk.h"
 
@@ -83,8 +84,9 @@ Tensors custom_rule(const Backward& b) {
   const Tensors arguments =
       joined({part(b.operands, results, captures), b.results, with_zeros(b.seeds, b.results),
               part(b.operands, captures, std::ssize(b.operands))});
+  const Graph rule = as_backward(*b.attributes.bodies[0], Op::custom_gradient);
   // The seeds also go on into the function, where they reach all but its arguments.
-  return joined({b.seeds, inline_graph(*b.attributes.bodies[0], arguments)});
+  return joined({b.seeds, inline_graph(rule, arguments)});
 }
 
 constexpr Primitive kPrimitives[] = {
