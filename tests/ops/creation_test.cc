@@ -1,5 +1,3 @@
-#include "ingot/ops/creation.h"
-
 #include "support/op_table.h"
 
 namespace ingot::testing {

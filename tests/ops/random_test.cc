@@ -13,6 +13,28 @@ TEST(Random, DrawsHaveTheirDistributions) {
   EXPECT_TRUE(holds(mean(random::bernoulli({300, 300}, 0.2)), {0.2}, 5e-3));
 }
 
+TEST(Random, DiscreteDrawsHaveTheirDistributions) {
+  const Tensor dice = eval(random::integers({60'000}, -2, 4, {.dtype = int8}));
+  EXPECT_TRUE(holds(stack({min(dice), max(dice), mean(dice == 3)}), {-2, 3, 1.0 / 6}, 5e-3));
+  const Tensor wide = random::integers({1000}, 0, std::int64_t{1} << 62);
+  EXPECT_TRUE(holds(mean(wide & 1), {0.5}, 5e-2));
+  EXPECT_ERROR(random::integers({}, 0, 300, {.dtype = uint8}), "[0, 300) does not fit in uint8");
+
+  const Tensor logits = log(asarray({1.0, 0.0, 3.0, 0.0}));
+  for (const Tensor& draws : {random::categorical(logits, {.shape = Shape{40'000}}),
+                              random::categorical(broadcast_to(logits, {40'000, 4}))}) {
+    EXPECT_TRUE(holds(mean(draws == 2), {0.75}, 5e-3));
+    EXPECT_TRUE(holds(sum(draws & 1), {0}, 0));
+  }
+}
+
+TEST(Random, APermutationIsNewInEachCall) {
+  const Function shuffle = compile({}, {random::permutation(50)});
+  const Tensor order = shuffle()[0];
+  EXPECT_TRUE(same_bits(sort(order), arange(50)));
+  EXPECT_FALSE(same_bits(order, shuffle()[0]));
+}
+
 TEST(Random, EachDrawAndEachCallDiffer) {
   const random::Generator generator(5);
   const Function f = compile({}, {generator.draw({4}, float32), generator.draw({4}, float32)});

@@ -8,6 +8,7 @@
 #include "ingot/graph/primitive.h"
 #include "ingot/graph/walk.h"
 #include "support/reference_linalg.h"
+#include "support/reference_ordering.h"
 
 namespace ingot::testing {
 namespace {
@@ -167,6 +168,13 @@ Arrays compute(const NodePtr& node, const Arrays& x, const Sizes& sizes) {
     case Op::matmul:
       return {tabulate(y, [&](const Index& i) { return product_element(x[0], x[1], i); })};
     case Op::gather: return {tabulate(y, [&](const Index& i) { return x[0][picked(x, i)]; })};
+    case Op::argsort:
+    case Op::searchsorted:
+    case Op::cumulate: return {reference_ordering(*node, x, y)};
+    case Op::scatter:
+      y = x[0];
+      for (const Index& i : indices_of(x[2].shape)) y[picked(x, i)] = x[2][i];
+      return results;
     case Op::scatter_add:
       y = x[0];
       for (const Index& i : indices_of(x[2].shape)) y[picked(x, i)] += x[2][i];

@@ -7,6 +7,25 @@
 namespace ingot::testing {
 namespace {
 
+/// By its defining sum, whose far end is replaced by the integral and its first correction.
+double polygamma_sum(int order, double x) {
+  constexpr int kTerms = 4000;
+  const long double s = order + 1;
+  const long double end = static_cast<long double>(x) + kTerms - 0.5L;
+  long double sum = order == 0 ? -std::log(end) : std::pow(end, 1 - s) / (s - 1);
+  sum -= s / 24 * std::pow(end, -s - 1);
+  for (int k = 0; k < kTerms; ++k) {
+    long double term = 1;
+    for (int i = 0; i <= order; ++i) term /= static_cast<long double>(x) + k;
+    sum += term;
+  }
+  return (order % 2 == 0 ? -1 : 1) * std::tgamma(order + 1) * static_cast<double>(sum);
+}
+
+double on_bits(Op op, std::int64_t a, std::int64_t b) {
+  return static_cast<double>(op == Op::bitwise_and ? a & b : op == Op::bitwise_or ? a | b : a ^ b);
+}
+
 double exact(Op op, double a, double b, double c) {
   const auto truth = [](bool holds) { return holds ? 1.0 : 0.0; };
   const bool nan = std::isnan(a) || std::isnan(b);
@@ -47,6 +66,27 @@ double exact(Op op, double a, double b, double c) {
     case Op::less: return truth(a < b);
     case Op::less_equal: return truth(a <= b);
     case Op::where: return a != 0 ? b : c;
+    case Op::tan: return std::tan(a);
+    case Op::asin: return std::asin(a);
+    case Op::acos: return std::acos(a);
+    case Op::sinh: return std::sinh(a);
+    case Op::cosh: return std::cosh(a);
+    case Op::asinh: return std::asinh(a);
+    case Op::acosh: return std::acosh(a);
+    case Op::atanh: return std::atanh(a);
+    case Op::lgamma: return std::lgamma(a);
+    case Op::atan2: return std::atan2(a, b);
+    case Op::copysign: return std::copysign(a, b);
+    case Op::nextafter: return std::nextafter(a, b);
+    case Op::floor_divide: return std::floor(a / b);
+    case Op::remainder: return a - b * std::floor(a / b);
+    case Op::bitwise_and:
+    case Op::bitwise_or:
+    case Op::bitwise_xor: return on_bits(op, std::llround(a), std::llround(b));
+    case Op::shift_left: return a * std::exp2(b);
+    case Op::shift_right: return std::floor(a / std::exp2(b));
+    case Op::polygamma: return polygamma_sum(static_cast<int>(a), b);
+    case Op::log_ndtr: return static_cast<double>(std::log(std::erfc(-a / std::sqrt(2.0L)) / 2));
     default: throw std::logic_error("no reference for " + std::string(to_string(op)));
   }
 }

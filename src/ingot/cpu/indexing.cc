@@ -1,4 +1,4 @@
-// iota, gather and scatter_add.
+// iota, gather, scatter_add and scatter.
 
 #include <algorithm>
 #include <cstring>
@@ -88,13 +88,14 @@ Task gather_task(const Step& step, const Machine& /*machine*/, const Sizes& size
   return {run, worth_sharing(picks.cycles())};
 }
 
-// Each thread owns some rows of the result and adds to them in the order of the picks, so no sum
-// depends on the threads.
+// Each thread owns some rows of the result and writes to them in the order of the picks, so
+// nothing depends on the threads.
 Task scatter_task(const Step& step, const Machine& /*machine*/, const Sizes& sizes) {
   const Picks picks(step, sizes);
   const Place x(step.operands[0], sizes);
   const Place values(step.operands[2], sizes);
   const Place y(step.results[0], sizes);
+  const bool adds = step.node->op == Op::scatter_add;
   return visit_dtype(step.results[0].dtype, [&]<class T>(T) -> Task {
     const auto run = [=](const Context& context) {
       const auto [batches, length, width] =
@@ -110,8 +111,12 @@ Task scatter_task(const Step& step, const Machine& /*machine*/, const Sizes& siz
           const std::int64_t row = picks.row(context, batch, pick);
           if (row < own.begin || row >= own.end) continue;
           const T* from = context.at<T>(values) + (batch * picks.count + pick) * width;
-          std::transform(from, from + width, out + row * width, out + row * width,
-                         [](T a, T b) { return plus(b, a); });
+          T* const to = out + row * width;
+          if (adds) {
+            std::transform(from, from + width, to, to, [](T a, T b) { return plus(b, a); });
+          } else {
+            std::copy_n(from, width, to);
+          }
         }
       }
     };

@@ -2,6 +2,7 @@
 
 #include "ingot/base/format.h"
 #include "ingot/cpu/linalg.h"
+#include "ingot/cpu/ordering.h"
 
 namespace ingot::cpu {
 
@@ -51,9 +52,13 @@ Kernel load_kernel(const Step& step, const Machine& machine) {
     case Op::argmax: return binding(argmax_task);
     case Op::iota: return binding(iota_task);
     case Op::gather: return binding(gather_task);
+    case Op::scatter:
     case Op::scatter_add: return binding(scatter_task);
     case Op::check:
     case Op::print: return binding(check_task);
+    case Op::argsort: return binding(argsort_task);
+    case Op::searchsorted: return binding(searchsorted_task);
+    case Op::cumulate: return binding(cumulate_task);
     case Op::random: return binding(random_task);
     default: fail("{}: the CPU has no kernel for it.", to_string(step.node->op));
   }

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "ingot/base/format.h"
+#include "ingot/cpu/special.h"
 
 namespace ingot::cpu {
 namespace {
@@ -44,6 +45,32 @@ Int integer_power(Int base, Int exponent) {
   return static_cast<Int>(result);
 }
 
+/// As in NumPy, dividing by zero gives 0.
+Int floor_quotient(Int a, Int b) {
+  if (b == 0 || b == -1) return static_cast<Int>(wrapping(a) * wrapping(b));
+  return a / b - (a % b != 0 && (a < 0) != (b < 0) ? 1 : 0);
+}
+
+Int floor_remainder(Int a, Int b) {
+  return b == 0 ? 0 : static_cast<Int>(wrapping(a) - wrapping(floor_quotient(a, b)) * wrapping(b));
+}
+
+template <std::floating_point T>
+T floor_remainder(T a, T b) {
+  const T rest = std::fmod(a, b);
+  if (rest == 0) return std::copysign(T{0}, b);
+  return (rest < 0) == (b < 0) ? rest : rest + b;
+}
+
+/// Agrees with the remainder, where floor(a / b) would not: 1 / 0.1 rounds up to 10.
+template <std::floating_point T>
+T floor_quotient(T a, T b) {
+  if (b == 0) return a / b;
+  const T rest = std::fmod(a, b);
+  const T quotient = std::rint((a - rest) / b) - (rest != 0 && (rest < 0) != (b < 0) ? 1 : 0);
+  return quotient == 0 ? std::copysign(T{0}, a / b) : quotient;
+}
+
 constexpr auto kAdd = [](Int a, Int b) { return wrapping(a) + wrapping(b); };
 constexpr auto kMultiply = [](Int a, Int b) { return wrapping(a) * wrapping(b); };
 constexpr auto kMaximum = [](Int a, Int b) { return std::max(a, b); };
@@ -66,6 +93,15 @@ Map integer_map(Op op) {
     case Op::not_equal: return each<Int>([](Int a, Int b) { return a != b; });
     case Op::less: return each<Int>([](Int a, Int b) { return a < b; });
     case Op::less_equal: return each<Int>([](Int a, Int b) { return a <= b; });
+    case Op::floor_divide: return each<Int>([](Int a, Int b) { return floor_quotient(a, b); });
+    case Op::remainder: return each<Int>([](Int a, Int b) { return floor_remainder(a, b); });
+    case Op::bitwise_and: return each<Int>([](Int a, Int b) { return a & b; });
+    case Op::bitwise_or: return each<Int>([](Int a, Int b) { return a | b; });
+    case Op::bitwise_xor: return each<Int>([](Int a, Int b) { return a ^ b; });
+    case Op::shift_left:
+      return each<Int>([](Int a, Int b) { return wrapping(b) < 64 ? wrapping(a) << b : 0; });
+    case Op::shift_right:
+      return each<Int>([](Int a, Int b) { return a >> (wrapping(b) < 64 ? b : 63); });
     case Op::where:
       return each<Int>([](Int condition, Int a, Int b) { return condition != 0 ? a : b; });
     default: return nullptr;
@@ -83,6 +119,23 @@ Map real_map(Op op) {
     case Op::sin: return each<T>([](T x) { return std::sin(x); });
     case Op::cos: return each<T>([](T x) { return std::cos(x); });
     case Op::pow: return each<T>([](T a, T b) { return std::pow(a, b); });
+    case Op::tan: return each<T>([](T x) { return std::tan(x); });
+    case Op::asin: return each<T>([](T x) { return std::asin(x); });
+    case Op::acos: return each<T>([](T x) { return std::acos(x); });
+    case Op::sinh: return each<T>([](T x) { return std::sinh(x); });
+    case Op::cosh: return each<T>([](T x) { return std::cosh(x); });
+    case Op::asinh: return each<T>([](T x) { return std::asinh(x); });
+    case Op::acosh: return each<T>([](T x) { return std::acosh(x); });
+    case Op::atanh: return each<T>([](T x) { return std::atanh(x); });
+    case Op::atan2: return each<T>([](T a, T b) { return std::atan2(a, b); });
+    case Op::copysign: return each<T>([](T a, T b) { return std::copysign(a, b); });
+    case Op::nextafter: return each<T>([](T a, T b) { return std::nextafter(a, b); });
+    case Op::floor_divide: return each<T>([](T a, T b) { return floor_quotient(a, b); });
+    case Op::remainder: return each<T>([](T a, T b) { return floor_remainder(a, b); });
+    case Op::lgamma: return each<T>([](T x) { return log_gamma(x); });
+    case Op::polygamma:
+      return each<T>([](T order, T x) { return polygamma(static_cast<int>(order), x); });
+    case Op::log_ndtr: return each<T>([](T x) { return log_normal_cdf(x); });
     default: return nullptr;
   }
 }

@@ -7,13 +7,12 @@
 #include "ingot/graph/movement.h"
 #include "ingot/graph/node.h"
 #include "ingot/graph/numbers.h"
+#include "ingot/graph/promotion.h"
 
 namespace ingot {
 namespace {
 
-Tensor in_type(Op op, const Operand& x, DType dtype) {
-  return x.weak() && is_integer(dtype) ? number_as(to_string(op), x, dtype) : astype(x, dtype);
-}
+using namespace promoting;
 
 /// Applies `op` to operands broadcast to one shape. Sizes that may be equal are left for the
 /// primitive to guard, so that a mismatch is reported in its name.
@@ -30,21 +29,11 @@ Tensor broadcasting(Op op, Tensors operands) {
   return make(op, std::move(operands));
 }
 
-Tensor binary(Op op, const Operand& a, const Operand& b, DType dtype) {
-  return broadcasting(op, {in_type(op, a, dtype), in_type(op, b, dtype)});
-}
-
-Tensor binary(Op op, const Operand& a, const Operand& b) {
-  return binary(op, a, b, result_type(a, b));
-}
-
 /// Unlike arithmetic, a comparison may name a number that the other side cannot hold.
 Tensor compare(Op op, const Operand& a, const Operand& b) {
   const DType dtype = result_type(a, b);
   return binary(op, a, b, is_integer(dtype) && (a.weak() || b.weak()) ? int64 : dtype);
 }
-
-Tensor real(Op op, const Operand& x) { return make(op, {astype(x, floating_type(x.dtype()))}); }
 
 Tensor rounding(Op op, const Operand& x) {
   return is_floating(x.dtype()) ? make(op, {x}) : Tensor(x);
@@ -53,6 +42,31 @@ Tensor rounding(Op op, const Operand& x) {
 int category(DType dtype) { return is_floating(dtype) ? 2 : is_integer(dtype) ? 1 : 0; }
 
 }  // namespace
+
+Tensor promoting::in_type(Op op, const Operand& x, DType dtype) {
+  return x.weak() && is_integer(dtype) ? number_as(to_string(op), x, dtype) : astype(x, dtype);
+}
+
+Tensor promoting::binary(Op op, const Operand& a, const Operand& b, DType dtype) {
+  return broadcasting(op, {in_type(op, a, dtype), in_type(op, b, dtype)});
+}
+
+Tensor promoting::binary(Op op, const Operand& a, const Operand& b) {
+  return binary(op, a, b, result_type(a, b));
+}
+
+DType promoting::real_type(const Operand& a, const Operand& b) {
+  if (a.weak() || b.weak()) return floating_type(result_type(a, b));
+  return promote(floating_type(a.dtype()), floating_type(b.dtype()));
+}
+
+Tensor promoting::real(Op op, const Operand& x) {
+  return make(op, {astype(x, floating_type(x.dtype()))});
+}
+
+Tensor promoting::real(Op op, const Operand& a, const Operand& b) {
+  return binary(op, a, b, real_type(a, b));
+}
 
 DType result_type(const Operand& a, const Operand& b) {
   if (a.weak() && !b.weak() && category(a.dtype()) <= category(b.dtype())) return b.dtype();
@@ -104,9 +118,7 @@ Tensor where(const Operand& condition, const Operand& a, const Operand& b) {
 Tensor maximum(const Operand& a, const Operand& b) { return binary(Op::maximum, a, b); }
 Tensor minimum(const Operand& a, const Operand& b) { return binary(Op::minimum, a, b); }
 Tensor pow(const Operand& base, const Operand& exponent) { return binary(Op::pow, base, exponent); }
-Tensor logaddexp(const Operand& a, const Operand& b) {
-  return binary(Op::logaddexp, a, b, floating_type(result_type(a, b)));
-}
+Tensor logaddexp(const Operand& a, const Operand& b) { return real(Op::logaddexp, a, b); }
 
 Tensor abs(const Operand& x) { return make(Op::abs, {x}); }
 Tensor sign(const Operand& x) { return make(Op::sign, {x}); }

@@ -6,13 +6,10 @@
 #include "ingot/graph/elementwise.h"
 #include "ingot/graph/leaves.h"
 #include "ingot/graph/prim.h"
+#include "ingot/ops/reading.h"
 
 namespace ingot {
 namespace {
-
-Dim as_size(const Operand& x) {
-  return x.node().op == Op::size ? x.node().attributes.dims[0] : Dim(x.scalar().integer());
-}
 
 Dim count_of_integers(const Dim& start, const Dim& stop, std::int64_t step) {
   const std::int64_t stride = std::abs(step);
@@ -52,10 +49,12 @@ Tensor arange(const Operand& start, const Operand& stop, const Operand& step,
     throw Error("arange: with a named size, the ends must be integers and the step a fixed one.",
                 "Scale arange(size), or use linspace().");
   }
-  const Scalar by = step.scalar();
+  const auto number = [](const Tensor& x) { return read_now("arange", x).scalar(); };
+  const Scalar by = number(step);
   if (by.real() == 0) fail("arange: the step cannot be 0.");
-  const Dim count = real ? count_of_reals(start.scalar().real(), stop.scalar().real(), by.real())
-                         : count_of_integers(as_size(start), as_size(stop), by.integer());
+  const Dim count =
+      real ? count_of_reals(number(start).real(), number(stop).real(), by.real())
+           : count_of_integers(read_size("arange", start), read_size("arange", stop), by.integer());
   const DType working = real ? float64 : int64;
   return astype(astype(start, working) + astype(prim::iota(count), working) * by,
                 dtype.value_or(working));
@@ -65,7 +64,7 @@ Tensor arange(const Operand& stop, std::optional<DType> dtype) { return arange(0
 
 Tensor linspace(const Operand& start, const Operand& stop, const Dim& count,
                 LinspaceOptions options) {
-  if ((-count - 1).never_negative()) fail("linspace: expected 0 or more values, got {}.", count);
+  if (is_negative(count)) fail("linspace: expected 0 or more values, got {}.", count);
   Shape column(broadcast_shapes("linspace", start.shape(), stop.shape()).size() + 1, 1);
   column[0] = count;
   const Tensor i = reshape(astype(prim::iota(count), float64), column);
@@ -82,7 +81,7 @@ Tensor linspace(const Operand& start, const Operand& stop, const Dim& count,
 Tensor eye(const Dim& rows, const EyeOptions& options, const Site& site) {
   const SiteScope scope(site);
   const Dim columns = options.columns.value_or(rows);
-  if ((-min(rows, columns) - 1).never_negative()) {
+  if (is_negative(rows) || is_negative(columns)) {
     fail("eye: a size is negative in {}.", Shape{rows, columns});
   }
   return astype(diagonal_numbers(rows, columns) == options.k, options.dtype);

@@ -17,11 +17,9 @@ Tensor as_indices(std::string_view function, const Tensor& indices) {
 
 }  // namespace
 
-Tensor slice(const Operand& x, int axis, const Slice& range) {
-  axis = normalize_axis("slice", axis, x.rank());
-  if (range.step == 0) fail("slice: the step cannot be 0.");
-  const Dim size = x.dim(axis);
-  const bool forward = range.step > 0;
+Slice::Extent Slice::within(const Dim& size) const {
+  if (step == 0) fail("slice: the step cannot be 0.");
+  const bool forward = step > 0;
   const Dim lowest = forward ? 0 : -1;
   const Dim highest = size + lowest;
   const auto place = [&](const std::optional<Dim>& index, const Dim& otherwise) {
@@ -29,10 +27,15 @@ Tensor slice(const Operand& x, int axis, const Slice& range) {
     const bool from_end = (-*index - 1).never_negative();
     return from_end ? max(*index + size, lowest) : min(*index, highest);
   };
-  const Dim start = place(range.start, forward ? lowest : highest);
-  const Dim stop = place(range.stop, forward ? highest : lowest);
-  const std::int64_t stride = std::abs(range.step);
-  const Dim count = max((forward ? stop - start : start - stop) + (stride - 1), 0) / stride;
+  const Dim first = place(start, forward ? lowest : highest);
+  const Dim end = place(stop, forward ? highest : lowest);
+  const std::int64_t stride = std::abs(step);
+  return {first, max((forward ? end - first : first - end) + (stride - 1), 0) / stride};
+}
+
+Tensor slice(const Operand& x, int axis, const Slice& range) {
+  axis = normalize_axis("slice", axis, x.rank());
+  const auto [start, count] = range.within(x.dim(axis));
   return prim::slice(x, axis, start, count, range.step);
 }
 

@@ -12,6 +12,13 @@ struct Slice {
   std::optional<Dim> start;
   std::optional<Dim> stop;
   std::int64_t step = 1;
+
+  struct Extent {
+    Dim start;
+    Dim count;
+  };
+  /// The elements that this takes from an axis of the given size.
+  Extent within(const Dim& size) const;
 };
 
 /// A range of one axis.

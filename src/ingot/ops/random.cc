@@ -10,6 +10,14 @@
 #include "ingot/graph/elementwise.h"
 #include "ingot/graph/leaves.h"
 #include "ingot/graph/prim.h"
+#include "ingot/ops/cumulative.h"
+#include "ingot/ops/indexing.h"
+#include "ingot/ops/manipulation.h"
+#include "ingot/ops/math.h"
+#include "ingot/ops/reading.h"
+#include "ingot/ops/reduction.h"
+#include "ingot/ops/searching.h"
+#include "ingot/ops/sorting.h"
 
 namespace ingot::random {
 namespace {
@@ -36,6 +44,25 @@ Tensor unit_draw(std::string_view function, const Shape& shape, const DrawOption
 /// A distribution's parameter, in the type of the draw.
 Tensor like(const Tensor& draw, const Operand& parameter) {
   return broadcast_to(astype(parameter, draw.dtype()), draw.shape());
+}
+
+/// Checks what can be known of a range now: the ends that are plain numbers.
+void check_range(const Operand& low, const Operand& high, DType dtype) {
+  if (!is_integer(dtype) || !is_integer(low.dtype()) || !is_integer(high.dtype())) {
+    fail("integers: expected integers, got {} to {} as {}.", low.dtype(), high.dtype(), dtype);
+  }
+  if (low.node().op != Op::constant || high.node().op != Op::constant) return;
+  const std::int64_t first = low.node().attributes.value.integer();
+  const std::int64_t end = high.node().attributes.value.integer();
+  if (end <= first || (first < 0 && end > INT64_MAX + first)) {
+    fail("integers: expected from 1 to 2^63 - 1 values, got the range [{}, {}).", first, end);
+  }
+  const auto fits = [&](std::int64_t value) {
+    return Scalar(value).astype(dtype).integer() == value;
+  };
+  if (!fits(first) || !fits(end - 1)) {
+    fail("integers: the range [{}, {}) does not fit in {}.", first, end, dtype);
+  }
 }
 
 }  // namespace
@@ -93,6 +120,37 @@ Tensor bernoulli(const Shape& shape, const Operand& p, const std::optional<Gener
   const SiteScope scope(site);
   const Tensor u = chosen(generator).draw(shape, float32);
   return u < like(u, p);
+}
+
+Tensor integers(const Shape& shape, const Operand& low, const Operand& high,
+                const IntegerOptions& options, const Site& site) {
+  const SiteScope scope(site);
+  check_range(low, high, options.dtype);
+  const Generator generator = chosen(options.generator);
+  const auto word = [&] { return astype(generator.draw(shape, float64) * 0x1p32, int64); };
+  const Tensor upper = bitwise_left_shift(word(), 32);
+  const Tensor bits = upper | word();
+  const Tensor first = like(bits, low);
+  return astype(first + remainder(bits, like(bits, high) - first), options.dtype);
+}
+
+Tensor categorical(const Operand& logits, const CategoricalOptions& options) {
+  if (logits.rank() == 0 || logits.dim(-1) == 0) {
+    fail("categorical: expected one or more classes on the last axis, got {}.", logits.shape());
+  }
+  const Shape batch(logits.shape().begin(), logits.shape().end() - 1);
+  const Tensor u = chosen(options.generator).draw(options.shape.value_or(batch), float64);
+  // The draw is scaled by the computed total, so that rounding never selects an impossible class.
+  const Tensor totals = cumulative_sum(softmax(astype(logits, float64)), -1);
+  const Tensor level = u * like(u, squeeze(slice(totals, -1, {.start = -1}), -1));
+  const Tensor bounds = slice(totals, -1, {.stop = -1});
+  if (batch.empty()) return searchsorted(bounds, level, {.right = true});
+  return sum(bounds <= expand_dims(level, -1), -1);
+}
+
+Tensor permutation(const Operand& x, const std::optional<Generator>& generator) {
+  if (x.rank() > 0) return take(x, permutation(x.dim(0), generator));
+  return argsort(chosen(generator).draw({read_size("permutation", x)}, float64));
 }
 
 }  // namespace ingot::random

@@ -51,4 +51,26 @@ Tensor normal(const Shape& shape, const Operand& mean = 0, const Operand& stddev
 Tensor bernoulli(const Shape& shape, const Operand& p = 0.5,
                  const std::optional<Generator>& generator = {}, const Site& site = Site::here());
 
+struct IntegerOptions {
+  DType dtype = int64;
+  std::optional<Generator> generator;
+};
+
+/// Integers from `low` up to but without `high`, which must be greater by less than 2^63. Their
+/// probabilities are equal to within 2^-64.
+Tensor integers(const Shape& shape, const Operand& low, const Operand& high,
+                const IntegerOptions& options = {}, const Site& site = Site::here());
+
+struct CategoricalOptions {
+  /// The shape of the result, to which the other axes of the logits broadcast.
+  std::optional<Shape> shape;
+  std::optional<Generator> generator;
+};
+
+/// int64 positions along the last axis, with the probabilities softmax(logits).
+Tensor categorical(const Operand& logits, const CategoricalOptions& options = {});
+
+/// The rows of `x` in random order; for a number or a size, `arange(x)` in random order.
+Tensor permutation(const Operand& x, const std::optional<Generator>& generator = {});
+
 }  // namespace ingot::random

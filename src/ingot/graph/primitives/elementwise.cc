@@ -5,10 +5,12 @@
 #include <limits>
 #include <numbers>
 
-#include "ingot/graph/primitive.h"
+#include "ingot/graph/primitives/elementwise_rules.h"
 
 namespace ingot {
 namespace {
+
+using namespace elementwise_rules;
 
 Shape common_shape(Inference& in) {
   const Shape& first = in.operands[0].shape();
@@ -36,21 +38,6 @@ DType common_dtype(const Inference& in, std::size_t first = 0) {
   return dtype;
 }
 
-void any_type(Inference& in) { in.result(common_dtype(in), common_shape(in)); }
-
-void numeric(Inference& in) {
-  if (common_dtype(in) == bool_) {
-    in.reject("expected numbers, got bool.", "Use a logical function, or convert with astype().");
-  }
-  any_type(in);
-}
-
-void floating(Inference& in) {
-  const DType dtype = common_dtype(in);
-  if (!is_floating(dtype)) in.reject(fmt::format("expected floats, got {}.", dtype));
-  any_type(in);
-}
-
 void comparison(Inference& in) {
   common_dtype(in);
   in.result(bool_, common_shape(in));
@@ -59,12 +46,6 @@ void comparison(Inference& in) {
 void infer_cast(Inference& in) { in.result(in.attributes.dtype, common_shape(in)); }
 
 void infer_where(Inference& in) { in.result(common_dtype(in, 1), common_shape(in)); }
-
-/// The gradient rule of a function of one operand, from its derivative at x, where it is y.
-template <Tensor (*derivative)(const Tensor& x, const Tensor& y)>
-Tensors by_derivative(const Backward& b) {
-  return {chain(b.g(), derivative(b.x(), b.y()))};
-}
 
 Tensor d_abs(const Tensor& x, const Tensor&) { return sign(x); }
 Tensor d_sqrt(const Tensor&, const Tensor& y) { return 0.5 / y; }
@@ -125,11 +106,6 @@ Tensors where_gradient(const Backward& b) {
   return {Tensor(), where(b.x(0), b.g(), 0), where(b.x(0), 0, b.g())};
 }
 
-constexpr Primitive row(Op op, std::string_view name, void (*infer)(Inference&),
-                        Tensors (*gradient)(const Backward&) = nullptr) {
-  return {op, name, Kind::elementwise, infer, gradient};
-}
-
 constexpr Primitive kPrimitives[] = {
     row(Op::copy, "copy", any_type, copy_gradient),
     row(Op::stop_gradient, "stop_gradient", any_type),
@@ -169,6 +145,21 @@ constexpr Primitive kPrimitives[] = {
 };
 
 }  // namespace
+
+void elementwise_rules::any_type(Inference& in) { in.result(common_dtype(in), common_shape(in)); }
+
+void elementwise_rules::numeric(Inference& in) {
+  if (common_dtype(in) == bool_) {
+    in.reject("expected numbers, got bool.", "Use a logical function, or convert with astype().");
+  }
+  any_type(in);
+}
+
+void elementwise_rules::floating(Inference& in) {
+  const DType dtype = common_dtype(in);
+  if (!is_floating(dtype)) in.reject(fmt::format("expected floats, got {}.", dtype));
+  any_type(in);
+}
 
 std::span<const Primitive> elementwise_primitives() { return kPrimitives; }
 

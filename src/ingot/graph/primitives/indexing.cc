@@ -1,6 +1,9 @@
-// iota: `dims` is {count}.  gather, scatter_add: `text` and `ints[0]` are the fields of a Lookup.
+// iota: `dims` is {count}.  gather, scatter_add, scatter: `text` and `ints[0]` are the fields of a
+// Lookup.
 
+#include "ingot/graph/elementwise.h"
 #include "ingot/graph/leaves.h"
+#include "ingot/graph/ordering.h"
 #include "ingot/graph/prim.h"
 #include "ingot/graph/primitive.h"
 
@@ -45,11 +48,27 @@ Tensors scatter_add_gradient(const Backward& b) {
   return {b.g(), Tensor(), make(Op::gather, {b.g(), b.x(1)}, b.attributes)};
 }
 
+/// Of the picks that name one row, only the last shows in the result. Scattering their numbers
+/// tells which that is.
+Tensors scatter_gradient(const Backward& b) {
+  const Tensor& indices = b.x(1);
+  const auto scatter = [&](const Tensor& x, const Tensor& values) {
+    return make(Op::scatter, {x, indices, values}, b.attributes);
+  };
+  const auto gather = [&](const Tensor& x) { return make(Op::gather, {x, indices}, b.attributes); };
+  const Dim& count = indices.dim(1);
+  const Tensor pick =
+      broadcast_to(reshape(prim::iota(count), {count, 1}), {b.x().dim(0), count, 1});
+  const Tensor last = gather(scatter(zeros({b.x().dim(0), b.x().dim(1), 1}, int64), pick));
+  return {scatter(b.g(), zeros_like(b.x(2))), Tensor(), where(pick == last, gather(b.g()), 0)};
+}
+
 constexpr Primitive kPrimitives[] = {
     {Op::iota, "arange", Kind::whole, infer_iota},
     {Op::gather, "gather", Kind::whole, infer_gather, gather_gradient, /*can_fail=*/true},
     {Op::scatter_add, "scatter_add", Kind::whole, infer_scatter, scatter_add_gradient,
      /*can_fail=*/true},
+    {Op::scatter, "scatter", Kind::whole, infer_scatter, scatter_gradient, /*can_fail=*/true},
 };
 
 }  // namespace
@@ -65,6 +84,11 @@ Tensor prim::gather(const Tensor& x, const Tensor& indices, const Lookup& lookup
 Tensor prim::scatter_add(const Tensor& x, const Tensor& indices, const Tensor& values,
                          const Lookup& lookup) {
   return make(Op::scatter_add, {x, indices, values}, attributes_of(lookup));
+}
+
+Tensor prim::scatter(const Tensor& x, const Tensor& indices, const Tensor& values,
+                     const Lookup& lookup) {
+  return make(Op::scatter, {x, indices, values}, attributes_of(lookup));
 }
 
 }  // namespace ingot

@@ -1,0 +1,56 @@
+#include "ingot/ops/pad.h"
+
+#include "ingot/base/format.h"
+#include "ingot/graph/elementwise.h"
+#include "ingot/graph/leaves.h"
+#include "ingot/graph/prim.h"
+#include "ingot/ops/indexing.h"
+#include "ingot/ops/math.h"
+#include "ingot/ops/reading.h"
+
+namespace ingot {
+namespace {
+
+/// The places on an axis that supply the places `i` outside it.
+Tensor sources(PadMode mode, const Tensor& i, const Dim& size) {
+  if (mode == PadMode::edge) return clip(i, 0, size - 1);
+  if (mode == PadMode::wrap) return remainder(i, size);
+  const Dim ends = mode == PadMode::symmetric ? 1 : 0;  // whether they appear twice
+  const Dim period = max(2 * (size - 1 + ends), 1);
+  const Tensor phase = remainder(i, period);
+  return where(phase < size, phase, (period - ends) - phase);
+}
+
+/// The `count` places from `start`, which lie outside `x`.
+Tensor margin(const Tensor& x, int axis, const Dim& start, const Dim& count,
+              const PadOptions& options) {
+  if (is_negative(count)) fail("pad: the margin {} is negative.", count);
+  if (options.mode == PadMode::constant || count == 0) {
+    Shape shape = x.shape();
+    shape[axis] = count;
+    return full(shape, options.value, x.dtype());
+  }
+  if (x.dim(axis) == 0) fail("pad: axis {} of {} has no elements to repeat.", axis, x.shape());
+  return prim::take(x, sources(options.mode, prim::iota(count) + start, x.dim(axis)), axis,
+                    {.function = "pad"});
+}
+
+}  // namespace
+
+Tensor pad(const Operand& x, const std::vector<Margins>& margins, const PadOptions& options) {
+  if (margins.size() != 1 && std::ssize(margins) != x.rank()) {
+    fail("pad: expected one pair of margins, or one for each axis of {}, got {}.", x.shape(),
+         margins.size());
+  }
+  Tensor y = x;
+  for (int axis = 0; axis < x.rank(); ++axis) {
+    const auto& [before, after] = margins[axis % margins.size()];
+    if (before == 0 && after == 0) continue;
+    y = concat({margin(y, axis, -before, before, options), y,
+                margin(y, axis, y.dim(axis), after, options)},
+               axis);
+  }
+  return y;
+}
+
+}  // namespace ingot
