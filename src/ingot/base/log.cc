@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "ingot/base/format.h"
+#include "ingot/base/immortal.h"
 #include "ingot/base/system.h"
 
 namespace ingot {
@@ -17,9 +18,9 @@ constexpr std::array<std::string_view, 5> kLevels = {"debug", "info", "warning",
 std::mutex sink_mutex;
 
 LogSink& current_sink() {
-  static LogSink sink = [](LogLevel level, std::string_view message) {
+  static auto& sink = immortal<LogSink>([](LogLevel level, std::string_view message) {
     fmt::print(stderr, "ingot {}: {}\n", kLevels[static_cast<int>(level)], message);
-  };
+  });
   return sink;
 }
 

@@ -4,6 +4,7 @@
 
 #include <vector>
 
+#include "ingot/base/immortal.h"
 #include "ingot/base/philox.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -53,7 +54,7 @@ std::span<const Simd> runnable_simd() {
     std::int64_t bits;
     Simd (*make)(std::string_view);
   };
-  static const std::vector<Simd> tables = [] {
+  static const auto& tables = immortal<std::vector<Simd>>([] {
     const Target targets[] = {
         {"avx512", HWY_AVX3, HWY_CHOOSE_AVX3(table)},
         {"avx2", HWY_AVX2, HWY_CHOOSE_AVX2(table)},
@@ -66,7 +67,7 @@ std::span<const Simd> runnable_simd() {
       if (make != nullptr && (hwy::SupportedTargets() & bits) != 0) runnable.push_back(make(name));
     }
     return runnable;
-  }();
+  }());
   return tables;
 }
 

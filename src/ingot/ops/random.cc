@@ -5,6 +5,7 @@
 #include <numbers>
 
 #include "ingot/base/format.h"
+#include "ingot/base/immortal.h"
 #include "ingot/base/philox.h"
 #include "ingot/graph/body.h"
 #include "ingot/graph/elementwise.h"
@@ -25,7 +26,7 @@ namespace {
 std::mutex default_mutex;
 
 Generator& default_generator() {
-  static Generator generator;
+  static auto& generator = immortal<Generator>();
   return generator;
 }
 

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "ingot/base/format.h"
+#include "ingot/base/immortal.h"
 #include "ingot/compiler/passes.h"
 #include "ingot/graph/leaves.h"
 #include "ingot/graph/movement.h"
@@ -37,7 +38,7 @@ struct Reading {
   explicit Reading(const Tensors& tensors) {
     std::map<std::string, Tensor> numbers;  // so that equal numbers stay equal subexpressions
     // Stabilizing looks at any number, so it comes before they turn into arguments.
-    static const RewriteSet stabilizers(stabilizing_rewrites(), {});
+    static const auto& stabilizers = immortal<RewriteSet>(stabilizing_rewrites(), RewriteOptions());
     graph.results = transform(rewrite(tensors, stabilizers), [&](const NodePtr& node) -> Tensors {
       const Attributes& leaf = node->attributes;
       switch (node->op) {
@@ -87,8 +88,7 @@ struct Reading {
 
 Tensors compute(const Tensors& tensors) {
   static std::mutex mutex;
-  static auto& plans =
-      *new LruCache<std::string, std::shared_ptr<Executable>>(kMostPlans);  // outlives main
+  static auto& plans = immortal<LruCache<std::string, std::shared_ptr<Executable>>>(kMostPlans);
 
   Reading reading(tensors);
   std::string key;
