@@ -1,6 +1,10 @@
 """Ingot: arrays, gradients and neural networks, compiled whole in milliseconds."""
 
 import sys as _sys
+from math import e as e
+from math import inf as inf
+from math import nan as nan
+from math import pi as pi
 
 from ingot import _core
 from ingot._core import *  # noqa: F403
@@ -12,12 +16,18 @@ from ingot._errors import Error as Error
 from ingot._errors import InputError as InputError
 from ingot._objective import Objective as Objective
 from ingot._objective import objective as objective
+from ingot._results import top_k as top_k
+from ingot._results import unique_all as unique_all
+from ingot._results import unique_counts as unique_counts
+from ingot._results import unique_inverse as unique_inverse
+from ingot._results import unique_values as unique_values
 from ingot._scan import scan as scan
 
 __version__: str = _core.version()
 
 # The array API's spelling. In the extension's stubs it would hide the built-in type.
 bool = _core.bool_
+newaxis = None
 
 # Lets `import ingot.nn` find the extension's submodules.
 _sys.modules.update(

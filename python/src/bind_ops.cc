@@ -1,6 +1,7 @@
 // Leaves, movement, look-ups, products and reductions.
 
 #include "bind.h"
+#include "ingot/graph/elementwise.h"
 #include "ingot/graph/leaves.h"
 #include "ingot/ops/indexing.h"
 #include "ingot/ops/manipulation.h"
@@ -39,7 +40,14 @@ void bind_movement(nb::module_& m) {
       "axes"_a);
   def_unary(m, "matrix_transpose", matrix_transpose, "Swaps the last two axes.");
   def(m, "broadcast_to", broadcast_to, "`x` repeated to fill the shape.", "x"_a, "shape"_a);
-  def(m, "concat", concat, "Joins tensors along an axis that they have.", "arrays"_a, "axis"_a = 0);
+  def(
+      m, "concat",
+      [](Tensors tensors, std::optional<int> axis) {
+        for (Tensor& x : tensors) x = axis ? x : reshape(x, {x.size()});
+        return concat(tensors, axis.value_or(0));
+      },
+      "Joins tensors along an axis that they have; with axis=None, flattened.", "arrays"_a,
+      "axis"_a.none() = 0);
   def(m, "stack", stack, "Joins tensors of one shape along a new axis.", "arrays"_a, "axis"_a = 0);
   def(m, "expand_dims", expand_dims, "Inserts an axis of size 1.", "x"_a, "axis"_a = 0);
   def(m, "squeeze", squeeze, "Removes axes of size 1.", "x"_a, "axis"_a);
@@ -53,8 +61,19 @@ void bind_movement(nb::module_& m) {
 }
 
 void bind_reductions(nb::module_& m) {
-  def_reduction(m, "sum", sum, "The sum, accurate however long. Integers are summed as int64.");
-  def_reduction(m, "prod", prod, "The product. Integers are multiplied as int64.");
+  const auto def_total = [&](const char* name, Reducer total, const char* doc) {
+    def(
+        m, name,
+        [total](const Operand& x, const Over& axes, std::optional<DType> dtype,
+                ReduceOptions options) {
+          return dtype ? astype(total(astype(x, *dtype), axes, options), *dtype)
+                       : total(x, axes, options);
+        },
+        doc, "x"_a, "axis"_a = nb::none(), nb::kw_only(), "dtype"_a = nb::none(),
+        "keepdims"_a = false);
+  };
+  def_total("sum", sum, "The sum, accurate however long. Integers give int64 by default.");
+  def_total("prod", prod, "The product. Integers give int64 by default.");
   def_reduction(m, "mean", mean, "The arithmetic mean.");
   def_reduction(m, "max", max, "The greatest element, or NaN if any is. Ties share the gradient.");
   def_reduction(m, "min", min, "The least element, or NaN if any is. Ties share the gradient.");

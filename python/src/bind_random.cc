@@ -36,6 +36,25 @@ void bind(nb::module_& root) {
       "dtype"_a = float32, "generator"_a = nb::none());
   def(m, "bernoulli", random::bernoulli, "True with probability `p`.", "shape"_a, "p"_a = 0.5,
       nb::kw_only(), "generator"_a = nb::none());
+  def(
+      m, "integers",
+      [](const Shape& shape, const Operand& low, const Operand& high, DType dtype,
+         std::optional<Generator> generator) {
+        return random::integers(shape, low, high, {dtype, std::move(generator)});
+      },
+      "Integers from `low` up to but without `high`.", "shape"_a, "low"_a, "high"_a, nb::kw_only(),
+      "dtype"_a = int64, "generator"_a = nb::none());
+  def(
+      m, "categorical",
+      [](const Operand& logits, std::optional<Shape> shape, std::optional<Generator> generator) {
+        return random::categorical(logits, {std::move(shape), std::move(generator)});
+      },
+      "Positions along the last axis, with the probabilities softmax(logits). The other axes "
+      "broadcast to `shape`.",
+      "logits"_a, "shape"_a = nb::none(), nb::kw_only(), "generator"_a = nb::none());
+  def(m, "permutation", random::permutation,
+      "The rows of `x` in random order; for a number or a size, arange(x) in random order.", "x"_a,
+      nb::kw_only(), "generator"_a = nb::none());
 }
 
 const Bindings kBindings(bind);

@@ -28,6 +28,7 @@ struct FloatFormat {
                                     : 128) {}
 
   double largest() const { return std::ldexp(1 - std::ldexp(1.0, -digits), exponent); }
+  double smallest_normal() const { return std::ldexp(1.0, 2 - exponent); }
   double smallest() const { return std::ldexp(1.0, 3 - exponent - digits); }
 
   int digits;
@@ -41,8 +42,10 @@ Tensor logarithm(const Operand& x, double base) {
   const Tensor value = astype(x, working_type(x.dtype()));
   const Tensor y = log(value) / std::log(base);
   // The quotient can miss a whole number by a rounding, and floor(log10(1000)) must not be 2.
+  // Subnormal numbers are too coarse to tell whether they are powers.
   const Tensor whole = round(y);
-  const Tensor missed = logical_and(pow(base, whole) == value, whole != y);
+  const Tensor is_normal = value >= FloatFormat(value.dtype()).smallest_normal();
+  const Tensor missed = is_normal & (pow(base, whole) == value) & (whole != y);
   return astype(y + stop_gradient(where(missed, whole - y, 0)), floating_type(x.dtype()));
 }
 

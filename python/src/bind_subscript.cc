@@ -1,0 +1,115 @@
+// x[...], x.at[...] and iteration.
+
+#include <algorithm>
+
+#include "bind.h"
+#include "ingot/base/format.h"
+#include "ingot/graph/elementwise.h"
+#include "ingot/graph/node.h"
+#include "ingot/ops/manipulation.h"
+#include "ingot/ops/subscript.h"
+
+namespace ingot::python {
+namespace {
+
+std::int64_t slice_number(nb::handle object) {
+  // Python allows any integer here. This is past every size, and far from overflowing.
+  constexpr Py_ssize_t kFar = Py_ssize_t{1} << 61;
+  const Py_ssize_t value = PyNumber_AsSsize_t(object.ptr(), nullptr);
+  if (value == -1 && PyErr_Occurred() != nullptr) throw nb::python_error();
+  return std::clamp(value, -kFar, kFar);
+}
+
+Slice to_slice(nb::handle range) {
+  const auto end = [](const nb::object& given) -> std::optional<Dim> {
+    if (given.is_none()) return std::nullopt;
+    return nb::isinstance<DimObject>(given) ? nb::cast<Dim>(given) : Dim(slice_number(given));
+  };
+  const nb::object step = range.attr("step");
+  return {end(range.attr("start")), end(range.attr("stop")),
+          step.is_none() ? 1 : slice_number(step)};
+}
+
+Subscript to_subscript(nb::handle item) {
+  if (item.is_none()) return newaxis;
+  if (item.is(nb::ellipsis())) return ellipsis;
+  if (nb::isinstance<nb::slice>(item)) return to_slice(item);
+  if (PyLong_CheckExact(item.ptr())) return Dim(slice_number(item));
+  if (nb::isinstance<DimObject>(item)) return nb::cast<Dim>(item);
+  if (!is_tensor_like(item)) {
+    fail("index: expected an integer, a slice, None, ... or an array, got {}.",
+         nb::inst_name(item).c_str());
+  }
+  const Tensor index = to_tensor(item);
+  if (is_list(item) && index.size() == 0) return astype(index, int64);
+  const bool is_number = index.rank() == 0 && index.node().op == Op::data;
+  if (is_number && is_integer(index.dtype())) return Dim(index.scalar().integer());
+  return index;
+}
+
+Subscripts to_subscripts(nb::handle key) {
+  if (!nb::isinstance<nb::tuple>(key)) return {to_subscript(key)};
+  Subscripts subscripts;
+  for (const nb::handle item : key) subscripts.push_back(to_subscript(item));
+  return subscripts;
+}
+
+/// `x.at`, and `x.at[key]`.
+struct At {
+  Tensor x;
+};
+struct Places {
+  Tensor x;
+  Subscripts subscripts;
+};
+
+void bind(nb::module_& m) {
+  nb::class_<Places> places(m, "_Places", "Some places in a tensor, as `x.at[key]` names them.");
+  const auto def_write = [&](const char* name, decltype(&set_at) write, const char* doc) {
+    def(
+        places, name,
+        [write](const Places& self, const Operand& values) {
+          const WithoutGil unlocked;  // a mask is read
+          return write(self.x, self.subscripts, values);
+        },
+        doc, "values"_a);
+  };
+  def_write("set", set_at, "A tensor with `values` in these places. Of repeats, the last stays.");
+  def_write("add", add_at, "A tensor with `values` added in these places, repeats included.");
+  nb::class_<At>(m, "_At").def(
+      "__getitem__",
+      [](const At& self, nb::handle key) { return Places{self.x, to_subscripts(key)}; },
+      "key"_a.none(), nb::call_guard<CallerScope>());
+
+  nb::class_<Tensor> type = tensor_class();
+  type.def_prop_ro(
+      "at", [](const Tensor& x) { return At{x}; },
+      "`x.at[key].set(values)` and `.add(values)` give a changed copy of `x`.");
+  def(
+      type, "__getitem__",
+      [](const Tensor& x, nb::handle key) {
+        const Subscripts subscripts = to_subscripts(key);
+        const WithoutGil unlocked;
+        return at(x, subscripts);
+      },
+      "Indexing, as in NumPy. A boolean mask is read at once.", "key"_a.none());
+  type.def(
+      "__setitem__",
+      [](const Tensor&, nb::handle, nb::handle) {
+        throw nb::type_error("A tensor cannot be changed. Write x = x.at[key].set(values).");
+      },
+      "key"_a.none(), "values"_a);
+  def(
+      type, "__iter__",
+      [](nb::handle self) {
+        nb::len(self);  // throws TypeError, as Python expects, if there are no rows to go through
+        const Tensors rows = unstack(nb::cast<Tensor>(self));
+        return nb::typed<nb::iterator, Tensor>(nb::iter(to_python(rows)));
+      },
+      "");
+}
+
+const Bindings kBindings(bind);
+
+}  // namespace
+}  // namespace ingot::python
