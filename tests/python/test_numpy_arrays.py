@@ -200,6 +200,9 @@ def test_python_forms_of_index():
     x = np.arange(12).reshape(3, 4)
     for key in [1, None, np.int8(-1), [2, 0], [], True, [True, False, True], range(2), slice(-(10**30), 10**30)]:
         assert_same(ig.asarray(x)[key], x[key], repr(key))
+    assert_same(ig.asarray(x).at[1:].set(x[None, :1]), x[[0, 0, 0]])
+    with pytest.raises(ig.Error, match=r"the places have the shape \[4\], but the values \[2\]"):
+        ig.asarray(x).at[0].set([1, 2])
     assert_same(list(ig.asarray(x)), list(x))
     with pytest.raises(TypeError, match=r"x\.at"):
         ig.asarray(x)[0] = 1

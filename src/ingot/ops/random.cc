@@ -150,7 +150,9 @@ Tensor categorical(const Operand& logits, const CategoricalOptions& options) {
 
 Tensor permutation(const Operand& x, const std::optional<Generator>& generator) {
   if (x.rank() > 0) return take(x, permutation(x.dim(0), generator));
-  return argsort(chosen(generator).draw({read_size("permutation", x)}, float64));
+  const Dim count = read_size("permutation", x);
+  if (is_negative(count)) fail("permutation: expected 0 or more elements, got {}.", count);
+  return argsort(chosen(generator).draw({count}, float64));
 }
 
 }  // namespace ingot::random

@@ -38,6 +38,19 @@ void check_mask(const Tensor& mask, const Shape& shape, int first_axis) {
   }
 }
 
+/// `values` in the shape of the places that they go to. As in NumPy, they may have extra leading
+/// axes of size 1.
+Tensor fitted(const Tensor& values, const Shape& places) {
+  Shape shape = values.shape();
+  while (shape.size() > places.size() && shape[0] == 1) shape.erase(shape.begin());
+  const auto fits = [](const Dim& own, const Dim& size) { return own == 1 || !differ(own, size); };
+  if (shape.size() > places.size() ||
+      !std::equal(shape.rbegin(), shape.rend(), places.rbegin(), fits)) {
+    fail("index: the places have the shape {}, but the values {}.", places, values.shape());
+  }
+  return broadcast_to(reshape(values, shape), places);
+}
+
 /// What some subscripts mean for a tensor of some shape.
 class Selection {
  public:
@@ -74,8 +87,8 @@ class Selection {
   Tensor write(Op op, const Tensor& x, const Tensor& values) const {
     const Tensor window = window_of(x);
     if (!picks_.empty()) return with_window(x, scattered(op, window, values));
-    const Tensor fitted = broadcast_to(values, window_);
-    return with_window(x, op == Op::scatter ? fitted : window + fitted);
+    const Tensor given = fitted(values, window_);
+    return with_window(x, op == Op::scatter ? given : window + given);
   }
 
  private:
@@ -191,7 +204,7 @@ class Selection {
     const Tensor written = (op == Op::scatter ? prim::scatter : prim::scatter_add)(
         reshape(table, {before, *at_place, after}),
         broadcast_to(reshape(picks, {picks.size()}), {before, picks.size()}),
-        reshape(broadcast_to(values, selected), {before, picks.size(), after}), kLookup);
+        reshape(fitted(values, selected), {before, picks.size(), after}), kLookup);
     const Shape moved = moveaxis(window, picked_axes_, gathered_axes()).shape();
     return moveaxis(reshape(written, moved), gathered_axes(), picked_axes_);
   }
