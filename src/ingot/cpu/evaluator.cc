@@ -159,6 +159,10 @@ void Evaluator::sweep(Rect rect, const std::byte* product) {
 void Evaluator::sweep(const Rect& rect, const Sink& sink) {
   const Cursor& values = cursors_[bytecode_.reduced];
   const std::int64_t bytes = size_of(bytecode_.slots[bytecode_.reduced].lane);
+  // Values that need no computing and no staging need no tiles either.
+  if (bytecode_.stages.empty() && rect.rows <= kTile && point_at(formula_.loads_[0], rect)) {
+    return sink(rect, values.base, values.row_stride / bytes);
+  }
   for_each_tile(rect, [&](const Rect& tile) {
     run(tile, nullptr, 0);
     sink(tile, values.base, values.row_stride / bytes);

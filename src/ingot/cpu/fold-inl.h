@@ -38,6 +38,15 @@ HWY_INLINE Lane<V> across(V v) {
   return hn::GetLane(v);
 }
 
+/// In bytes. One stream alone does not keep enough reads in flight to fill the memory bus.
+constexpr std::size_t kReadAhead = 2048;
+
+/// The address may lie past the end of the data, so it is not formed as a pointer into it.
+HWY_INLINE void prefetch(const void* base, std::size_t bytes) {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(base) + bytes));
+}
+
 template <Op kCombine, class T>
 HWY_INLINE T fold_row(const T* in, std::int64_t n) {
   constexpr std::int64_t kN = kLanes<T>;
@@ -48,6 +57,8 @@ HWY_INLINE T fold_row(const T* in, std::int64_t n) {
     Vec<T> chains[kChains];
     for (int c = 0; c < kChains; ++c) chains[c] = load(in + c * kN);
     for (i = kChains * kN; i + kChains * kN <= n; i += kChains * kN) {
+      for (std::size_t line = 0; line < sizeof chains; line += 64)
+        prefetch(in + i, kReadAhead + line);
       for (int c = 0; c < kChains; ++c)
         chains[c] = combine<kCombine>(chains[c], load(in + i + c * kN));
     }
@@ -72,18 +83,31 @@ void fold_rows(const void* in, std::int64_t stride, std::int64_t rows, std::int6
   }
 }
 
-template <Op kCombine, class T>
-void fold_into(void* total, const void* in, std::int64_t n) {
-  T* to = static_cast<T*>(total);
-  const T* from = static_cast<const T*>(in);
-  for (; n >= kLanes<T>; n -= kLanes<T>, to += kLanes<T>, from += kLanes<T>) {
-    store(combine<kCombine>(load(to), load(from)), to);
+template <Op kCombine, int kRows, class T>
+HWY_INLINE void fold_band(const T* in, std::int64_t stride, std::int64_t n, T* total) {
+  for (std::int64_t i = 0; i < n; i += kLanes<T>) {
+    Vec<T> v = load_some(total + i, n - i, T{0});
+#pragma GCC unroll 4
+    for (int r = 0; r < kRows; ++r)
+      v = combine<kCombine>(v, load_some(in + r * stride + i, n - i, T{0}));
+    store_some(v, total + i, n - i);
   }
-  if (n > 0) store_some(combine<kCombine>(load_some(to, n, T{0}), load_some(from, n, T{0})), to, n);
+}
+
+/// Four rows at a time save stores, and give the prefetcher four streams. The order stays row by
+/// row.
+template <Op kCombine, class T>
+void fold_columns(const void* in, std::int64_t stride, std::int64_t rows, std::int64_t n,
+                  void* total) {
+  const T* row = static_cast<const T*>(in);
+  for (; rows >= 4; rows -= 4, row += 4 * stride)
+    fold_band<kCombine, 4>(row, stride, n, static_cast<T*>(total));
+  for (; rows > 0; --rows, row += stride)
+    fold_band<kCombine, 1>(row, stride, n, static_cast<T*>(total));
 }
 
 template <Op kCombine, class T>
-constexpr Folder kFolder = {fold_rows<kCombine, T>, fold_into<kCombine, T>};
+constexpr Folder kFolder = {fold_rows<kCombine, T>, fold_columns<kCombine, T>};
 
 template <class T>
 Folder folder(Op op) {

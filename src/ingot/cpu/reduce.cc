@@ -75,7 +75,7 @@ class Reduction {
   void run(const Context& context) const {
     if (chunks_ > 0) {
       Evaluator evaluator(formula_, context, context.scratch + 2 * kTileBytes);
-      if (columns_reduced_ && depth_ == 1 && formula_.columns() <= kTile) {
+      if (columns_reduced_ && depth_ == 1 && formula_.columns() <= kChunk) {
         short_rows(context, evaluator);
       } else {
         const Range units = context.worker.share(groups_ * row_units_ * column_units_);
@@ -130,12 +130,14 @@ class Reduction {
     const std::int64_t row_bytes = rect.columns * narrow_.bytes;
     narrow_.reset(totals, ways * rect.columns);
     const auto sink = [&](const Rect& tile, const std::byte* values, std::int64_t stride) {
+      std::byte* const first = totals + (tile.column - rect.column) * narrow_.bytes;
+      if (ways == 1) return narrow_.fold.columns(values, stride, tile.rows, tile.columns, first);
       const bool adjacent = stride == rect.columns && tile.columns == rect.columns;
       for (std::int64_t row = 0; row < tile.rows;) {
-        const std::int64_t way = ways == 1 ? 0 : (tile.row - rect.row + row) % ways;
+        const std::int64_t way = (tile.row - rect.row + row) % ways;
         const std::int64_t rows = adjacent ? std::min(ways - way, tile.rows - row) : 1;
-        narrow_.fold.into(totals + way * row_bytes + (tile.column - rect.column) * narrow_.bytes,
-                          values + row * stride * narrow_.bytes, rows * tile.columns);
+        narrow_.fold.into(first + way * row_bytes, values + row * stride * narrow_.bytes,
+                          rows * tile.columns);
         row += rows;
       }
     };

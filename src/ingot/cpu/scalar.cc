@@ -152,10 +152,12 @@ Folder folding(F /*combine*/) {
               static_cast<Int*>(out)[row] = total;
             }
           },
-      .into =
-          [](void* total, const void* in, std::int64_t n) {
-            const void* const operands[] = {total, in};
-            each<Int>(F())(operands, total, n);
+      .columns =
+          [](const void* in, std::int64_t stride, std::int64_t rows, std::int64_t n, void* total) {
+            for (std::int64_t row = 0; row < rows; ++row) {
+              const void* const operands[] = {total, static_cast<const Int*>(in) + row * stride};
+              each<Int>(F())(operands, total, n);
+            }
           },
   };
 }

@@ -74,8 +74,11 @@ using Map = void (*)(const void* const* in, void* out, std::int64_t n);
 struct Folder {
   /// out[r] = the combination of the `n` values in row r, where n > 0. The stride counts elements.
   void (*rows)(const void* in, std::int64_t stride, std::int64_t rows, std::int64_t n, void* out);
-  /// total[i] = the combination of total[i] and in[i].
-  void (*into)(void* total, const void* in, std::int64_t n);
+  /// Combines column i of the rows into total[i], for each of `n` columns.
+  void (*columns)(const void* in, std::int64_t stride, std::int64_t rows, std::int64_t n,
+                  void* total);
+
+  void into(void* total, const void* in, std::int64_t n) const { columns(in, 0, 1, n, total); }
 };
 
 /// A matrix with any strides, which count elements.

@@ -68,14 +68,19 @@ HWY_INLINE void store_some(Vec<T> value, T* to, std::int64_t n) {
   }
 }
 
+constexpr bool kX86 = HWY_ARCH_X86 && HWY_TARGET != HWY_SCALAR && HWY_TARGET != HWY_EMU128;
+
 // Highway's Max and Min treat NaN differently on each instruction set. These always return it.
 template <class V>
 HWY_INLINE V maximum(V a, V b) {
+  // x86 returns the second operand if either is NaN, and a mask of all ones is itself a NaN.
+  if (kX86) return hn::Or(hn::Max(a, b), hn::VecFromMask(hn::DFromV<V>(), hn::IsNaN(a)));
   return hn::IfThenElse(hn::Or(hn::Gt(a, b), hn::IsNaN(a)), a, b);
 }
 
 template <class V>
 HWY_INLINE V minimum(V a, V b) {
+  if (kX86) return hn::Or(hn::Min(a, b), hn::VecFromMask(hn::DFromV<V>(), hn::IsNaN(a)));
   return hn::IfThenElse(hn::Or(hn::Lt(a, b), hn::IsNaN(a)), a, b);
 }
 
