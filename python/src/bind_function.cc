@@ -3,6 +3,7 @@
 #include "arrays.h"
 #include "calls.h"
 #include "ingot/base/format.h"
+#include "ingot/graph/checks.h"
 #include "ingot/graph/elementwise.h"
 #include "ingot/graph/leaves.h"
 #include "ingot/runtime/devices.h"
@@ -140,7 +141,11 @@ const Bindings kBindings(bind);
 
 Tensor conform(const Tensor& value, const Tensor& input) {
   if (value.dtype() == input.dtype() || !converts(value.dtype(), input.dtype())) return value;
-  return astype(value, input.dtype());
+  const Tensor converted = astype(value, input.dtype());
+  if (!is_integer(input.dtype()) || promote(value.dtype(), input.dtype()) == input.dtype())
+    return converted;
+  return assert_that(converted, converted == value,
+                     fmt::format("a value does not fit in {}", input.dtype()));
 }
 
 Tensors arguments_for(const Function& function, const nb::tuple& arguments) {

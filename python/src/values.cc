@@ -118,7 +118,12 @@ void bind_dtype(nb::module_& m) {
       .def(
           "__eq__", [](const DTypeObject& self, DType other) { return self.dtype == other; },
           nb::is_operator())
-      .def("__hash__", [](const DTypeObject& self) { return static_cast<int>(self.dtype); })
+      .def("__hash__",
+           [](const DTypeObject& self) {
+             return self.dtype == bfloat16
+                        ? Py_hash_t{1}
+                        : nb::hash(numpy_dtype(self.dtype));  // NumPy has no bfloat16
+           })
       .def("__str__", name)
       .def("__repr__", [](const DTypeObject& self) { return fmt::format("ingot.{}", self.dtype); });
   for (const DType dtype : kDTypes) {

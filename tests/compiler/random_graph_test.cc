@@ -47,7 +47,9 @@ class RandomGraph {
   }
 
   Tensor binary(const Tensor& a, const Tensor& b) {
-    switch (pick(7)) {
+    switch (pick(9)) {
+      case 7: return atan2(a, 2 + cos(b));
+      case 8: return cond(sum(a) > 0.1, [&] { return a * b; }, [&] { return asinh(a) - b; });
       case 0: return a + b;
       case 1: return a - 0.5 * b;
       case 2: return tanh(a * b);
@@ -59,7 +61,9 @@ class RandomGraph {
   }
 
   Tensor along(const Tensor& a, int axis) {
-    switch (pick(8)) {
+    switch (pick(10)) {
+      case 8: return tanh(cumulative_sum(a, axis));
+      case 9: return flip(a, axis);
       case 0: return sum(a, axis, {.keepdims = pick(2) == 0});
       case 1: return softmax(a, axis);
       case 2: return moveaxis(a, axis, 0);

@@ -59,5 +59,10 @@ TEST(Random, UniformNeverReachesItsUpperEnd) {
   EXPECT_LT(max(random::uniform({5000}, 1, 2, {.dtype = bfloat16})).item<double>(), 2);
 }
 
+TEST(Random, IntegersCheckBoundsThatOnlyACallGives) {
+  const Tensor high = input("high", {}, int64);
+  EXPECT_ERROR(compile({high}, {random::integers({3}, 5, high)})(5), "low must be below high");
+}
+
 }  // namespace
 }  // namespace ingot::testing

@@ -57,7 +57,17 @@ TEST(UserOps, ExplainMistakes) {
                "which is not elementwise");
   EXPECT_ERROR(reduce(itself, [](const Tensor& a, const Tensor& b) { return a < b; }, {0})(x),
                "map gives (float32), but combine gives (bool)");
+  EXPECT_ERROR(elementwise([](const Tensor& v) { return v + random::normal({}); })(x),
+               "the same for every element");
   EXPECT_ERROR(kAffine(x), "map gives 1 values, but the identity has 2");
+}
+
+TEST(UserOps, TheIdentityBoundsAMaximumAtFixedAndNamedSizes) {
+  const Reducer highest =
+      reduce(itself, [](const Tensor& a, const Tensor& b) { return maximum(a, b); }, {0});
+  for (const Tensor& x : {input("x", {2}), input("x", {"n"})}) {
+    EXPECT_TRUE(holds(compile({x}, {highest(x)})(asarray({-1.0F, -2.0F}))[0], {0}));
+  }
 }
 
 }  // namespace

@@ -127,3 +127,15 @@ def test_a_bad_setting_is_an_input_error():
     assert any(device.name == "cpu" and device.available for device in ig.devices())
     with pytest.raises(ig.InputError, match="abacus"):
         ig.compile([], [ig.ones(1)], device="abacus")
+
+
+def test_integers_never_wrap_on_their_way_in():
+    x = ig.input("x", ("n",), ig.uint8)
+    f = ig.compile([x], [x])
+    assert np.asarray(f(np.array([0, 255]))[0]).tolist() == [0, 255]
+    with pytest.raises(ig.Error, match="does not fit in uint8"):
+        f(np.array([1, 300]))
+
+
+def test_dtypes_hash_as_numpys_do():
+    assert {np.dtype("f4"): 1}[ig.float32] == 1

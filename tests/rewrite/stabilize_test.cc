@@ -97,5 +97,12 @@ TEST(Stabilize, TakesNoLogarithmOfASizeThatMayBeNegative) {
                     {std::log(7)}));
 }
 
+TEST(Stabilize, SeesThroughAShapeAssertion) {
+  const Tensor x = input("x", {"n"});
+  const Function f = compile({x}, grad(log(sum(assert_shape(exp(x), {2}))), {x}));
+  EXPECT_TRUE(holds(f(asarray({1000.0F, 1.0F}))[0], {1, 0}));
+  EXPECT_ERROR(f(zeros({3})), "expected the shape [2]");
+}
+
 }  // namespace
 }  // namespace ingot::testing

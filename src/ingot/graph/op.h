@@ -115,7 +115,6 @@ enum class Op : std::uint8_t {
   // custom
   cond,
   custom_gradient,
-  combine,
 };
 
 std::string_view to_string(Op op);

@@ -8,6 +8,7 @@
 #include "ingot/base/immortal.h"
 #include "ingot/base/philox.h"
 #include "ingot/graph/body.h"
+#include "ingot/graph/checks.h"
 #include "ingot/graph/elementwise.h"
 #include "ingot/graph/leaves.h"
 #include "ingot/graph/prim.h"
@@ -132,7 +133,9 @@ Tensor integers(const Shape& shape, const Operand& low, const Operand& high,
   const Tensor upper = bitwise_left_shift(word(), 32);
   const Tensor bits = upper | word();
   const Tensor first = like(bits, low);
-  return astype(first + remainder(bits, like(bits, high) - first), options.dtype);
+  const Tensor y = astype(first + remainder(bits, like(bits, high) - first), options.dtype);
+  if (low.node().op == Op::constant && high.node().op == Op::constant) return y;
+  return assert_that(y, low < high, "integers: low must be below high");
 }
 
 Tensor categorical(const Operand& logits, const CategoricalOptions& options) {

@@ -41,6 +41,11 @@ class ScalarGraph {
       return tensors;
     };
     for (const NodePtr& node : topological_order(results_, parameters_[0].id())) {
+      if (node->op == Op::random) {
+        throw Error(fmt::format("{}: a draw inside the lambda would be the same for every element.",
+                                function_),
+                    "Draw outside, and pass the draws as an argument.", node->site);
+      }
       if (std::ranges::none_of(node->operands, is_lifted)) continue;
       if (kind_of(*node) != Kind::elementwise) {
         throw Error(fmt::format("{}: the lambda uses {}, which is not elementwise.", function_,
@@ -80,13 +85,17 @@ Tensors map_elements(std::string_view function, const Lambda& lambda, Tensors ar
 
 /// Reduces with the built-in core, into which the map then fuses; or gives nothing, if a value
 /// needs more than one built-in op. The core has no maximum of nothing.
-Tensors reduce_in_core(const ScalarGraph& combine, Tensors state, const Axes& axes) {
+Tensors reduce_in_core(const ScalarGraph& combine, const std::vector<Scalar>& identity,
+                       Tensors state, const Axes& axes) {
   const bool never_empty = std::ranges::all_of(
       axes, [&](std::int64_t axis) { return (state[0].shape()[axis] - 1).never_negative(); });
   for (std::size_t i = 0; i < state.size(); ++i) {
     const std::optional<Op> op = combine.plain_op(i);
     if (!op || (!never_empty && *op != Op::add && *op != Op::multiply)) return {};
     state[i] = prim::reduce(*op, state[i], axes);
+    // As in the tree, the identity of a maximum or a minimum bounds the result.
+    if (*op == Op::maximum || *op == Op::minimum)
+      state[i] = make(*op, {state[i], full_like(state[i], identity[i])});
   }
   return state;
 }
@@ -165,7 +174,7 @@ Tensors Reducer::call(const Tensors& arguments, const Over& axes, ReduceOptions 
   }
 
   const Axes resolved = axes.resolve("reduce", state[0].rank());
-  Tensors totals = reduce_in_core(combining, state, resolved);
+  Tensors totals = reduce_in_core(combining, identity, state, resolved);
   if (totals.empty()) totals = reduce_as_tree(combining, identity, state, resolved);
   for (Tensor& total : totals) total = options.keepdims ? total : squeeze(total, resolved);
   return finish.defined() ? map_elements("reduce", finish, totals) : totals;

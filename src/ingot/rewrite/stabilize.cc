@@ -29,7 +29,8 @@ Tensor beneath_views(const Tensor& x, const Matcher& match, const Recognize& rec
                      int reach = kReach) {
   const Node* node = match.node(x);
   if (node == nullptr || reach == 0) return {};
-  if (kind_of(*node) != Kind::view && node->op != Op::gather) return recognize(x);
+  const bool checks_shape = node->op == Op::check && node->operands.size() == 1;
+  if (kind_of(*node) != Kind::view && node->op != Op::gather && !checks_shape) return recognize(x);
   Tensors operands = node->operands;
   operands[0] = beneath_views(operands[0], match, recognize, reach - 1);
   return operands[0].defined() ? Tensor(with_operands(x.shared_node(), operands)) : Tensor();
