@@ -9,6 +9,7 @@
 #include "ingot/base/format.h"
 #include "ingot/graph/elementwise.h"
 #include "ingot/graph/leaves.h"
+#include "ingot/graph/node.h"
 #include "ingot/ops/manipulation.h"
 
 namespace ingot::python {
@@ -135,7 +136,11 @@ void bind(nb::module_& m) {
       m, "asarray",
       [](nb::typed<nb::handle, Tensor> object, std::optional<DType> dtype,
          std::optional<bool> copy) {
-        return import_array(object, dtype, copy == false ? Copy::never : Copy::always);
+        const Tensor x = import_array(object, dtype, copy == false ? Copy::never : Copy::always);
+        // Only a variable, or borrowed memory, can change under a tensor.
+        const bool may_change = x.node().op == Op::variable || x.node().op == Op::data;
+        if (copy != true || !nb::isinstance<Tensor>(object) || !may_change) return x;
+        return from_bytes(read(x).bytes(), x.shape(), x.dtype());
       },
       "A tensor from an array, nested lists or a number. With copy=False it shares the array's "
       "memory, which must then not change.",

@@ -139,3 +139,10 @@ def test_integers_never_wrap_on_their_way_in():
 
 def test_dtypes_hash_as_numpys_do():
     assert {np.dtype("f4"): 1}[ig.float32] == 1
+
+
+def test_an_explicit_copy_of_a_variable_is_a_snapshot():
+    v = ig.variable(np.ones(2))
+    copy = ig.asarray(v, copy=True)
+    v.assign(5)
+    assert np.asarray(copy).tolist() == [1, 1]
