@@ -7,7 +7,7 @@ if(PROJECT_IS_TOP_LEVEL)
   set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
   find_program(INGOT_CCACHE ccache)
   if(INGOT_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
-    set(CMAKE_CXX_COMPILER_LAUNCHER ${INGOT_CCACHE})
+    set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_SLOPPINESS=pch_defines,time_macros ${INGOT_CCACHE})
   endif()
 endif()
 
@@ -33,4 +33,11 @@ function(ingot_target target)
     target_compile_options(${target} PRIVATE -fsanitize=${INGOT_SANITIZE} -fno-sanitize-recover=all)
     target_link_options(${target} PUBLIC -fsanitize=${INGOT_SANITIZE})
   endif()
+endfunction()
+
+# Parsing the standard headers is about half the time of a typical file.
+function(ingot_precompile target)
+  target_precompile_headers(${target} PRIVATE
+    <algorithm> <chrono> <cmath> <filesystem> <functional> <map> <memory> <mutex> <optional> <ranges> <set>
+    <shared_mutex> <span> <string> <unordered_map> <unordered_set> <vector> ${ARGN})
 endfunction()

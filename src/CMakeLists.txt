@@ -11,6 +11,7 @@ endfunction()
 
 ingot_library(ingot_core base graph ops rewrite autodiff compiler cpu runtime io nn optim)
 add_library(ingot::core ALIAS ingot_core)
+ingot_precompile(ingot_core)
 target_link_libraries(ingot_core PRIVATE hwy::hwy Threads::Threads)
 # SSSE3 adds nothing to the scalar fallback's reach, and SVE's vectors cannot be kept in arrays.
 target_compile_definitions(ingot_core PRIVATE
@@ -18,6 +19,9 @@ target_compile_definitions(ingot_core PRIVATE
 # The kernels rely on unrolling and vectorization, and would be too slow to test without them.
 file(GLOB kernels CONFIGURE_DEPENDS ingot/cpu/*.cc)
 set_source_files_properties(${kernels} PROPERTIES COMPILE_OPTIONS $<IF:$<CONFIG:Debug>,-O1,-O3>)
+if(CMAKE_BUILD_TYPE STREQUAL Debug)
+  set_source_files_properties(${kernels} PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
+endif()
 if(INGOT_SANITIZE)
   set(sanitizers ", sanitizers ${INGOT_SANITIZE}")
 endif()

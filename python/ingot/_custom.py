@@ -73,12 +73,13 @@ def custom_gradient(function: Callable[..., Any], rule: Callable[[Any, Any, Any]
 def elementwise(function: Callable[..., Any]) -> Callable[..., Any]:
     """A function of scalars, applied to each element of arguments that broadcast together.
 
-    It fuses and differentiates as the built-in functions do, and may return a tuple.
+    It fuses and differentiates as the built-in functions do, and may return a tuple. Keyword arguments are passed
+    on as they are.
     """
 
     @functools.wraps(function)
-    def apply(*arguments: Any) -> Any:
-        flat = _Flat(function)
+    def apply(*arguments: Any, **settings: Any) -> Any:
+        flat = _Flat(functools.partial(function, **settings))
         results = _core.flat_elementwise(flat, _tensors(arguments))
         return flat.nest(results)
 

@@ -57,7 +57,7 @@ def scan(
         nonlocal output_structure
         result = step(unflatten(carry_structure, carry), unflatten(row_structure, rows))
         if not isinstance(result, tuple | list) or len(result) != 2:
-            raise Error(f"scan: expected the step to return (carry, output), got {flatten(result)[1]}.")
+            raise Error(f"scan: expected the step to return (carry, output), got {type(result).__name__}.")
         leaves, structure = flatten(result[0])
         if structure != carry_structure:
             raise Error(f"scan: the carry starts as {carry_structure}, but the step returns {structure}.")

@@ -3,6 +3,7 @@
 
 #include "bind.h"
 #include "ingot/autodiff/derivatives.h"
+#include "ingot/base/format.h"
 #include "ingot/graph/custom.h"
 #include "ingot/ops/user_ops.h"
 
@@ -43,6 +44,12 @@ Tensors flat_reduce(const nb::callable& map, const nb::callable& combine,
       .call(arguments, axes, options, Site());
 }
 
+/// A list would otherwise be stacked into a new tensor, which nothing was built from.
+Tensor one_tensor(std::string_view function, nb::handle x) {
+  if (is_list(x)) fail("{}: expected one tensor to differentiate against, got a list.", function);
+  return to_tensor(x);
+}
+
 void bind(nb::module_& m) {
   def(m, "flat_cond", flat_cond, "`cond` with lists.", "condition"_a, "if_true"_a, "if_false"_a);
   def(m, "flat_custom_gradient", flat_custom_gradient, "`custom_gradient` with lists.",
@@ -61,13 +68,14 @@ void bind(nb::module_& m) {
       "wrt"_a, "tangents"_a, nb::kw_only(), "allow_unused"_a = false);
   def(
       m, "jacobian",
-      [](const Operand& y, const Tensor& x, bool allow_unused) {
-        return jacobian(y, x, {allow_unused});
+      [](const Operand& y, nb::handle x, bool allow_unused) {
+        return jacobian(y, one_tensor("jacobian", x), {allow_unused});
       },
       "The derivative of each element of `y` against each of `x`, with y's axes and then x's.",
       "y"_a, "x"_a, nb::kw_only(), "allow_unused"_a = false);
   def(
-      m, "hessian", [](const Operand& cost, const Tensor& x) { return hessian(cost, x); },
+      m, "hessian",
+      [](const Operand& cost, nb::handle x) { return hessian(cost, one_tensor("hessian", x)); },
       "The second derivatives of a scalar `cost`, with x's axes twice.", "cost"_a, "x"_a);
   def(
       m, "hvp",

@@ -58,6 +58,7 @@ TEST(Math, ShiftsPastTheWidthLeaveOnlyTheSign) {
 TEST(Math, LogarithmsAreExactAtPowers) {
   EXPECT_TRUE(holds(log10(asarray({1e3, 1e15, 1e-5, 0.0, kInf})), {3, 15, -5, -kInf, kInf}, 0));
   EXPECT_TRUE(holds(log2(asarray({0x1p29F, 0x1p-31F})), {29, -31}, 0));
+  EXPECT_TRUE(holds(log2(exp(asarray({800.0, -800.0}))), {800 / std::log(2), -800 / std::log(2)}));
 }
 
 TEST(Math, HypotKeepsItsRange) {

@@ -56,3 +56,10 @@ def test_derivatives_match_the_formulas():
     assert_allclose(ig.hessian(cost, x), expected)
     assert_allclose(ig.jvp([ig.softmax(x)], [x], [t])[0], expected @ t)
     assert_allclose(ig.hvp(cost, [x], [t])[0], expected @ t)
+
+
+def test_keywords_pass_through_and_a_list_is_explained():
+    x = ig.asarray([1.0, 2.0])
+    assert_allclose(ig.elementwise(lambda a, scale=1: a * scale)(x, scale=3), [3, 6])
+    with pytest.raises(ig.Error, match="got a list"):
+        ig.hessian(ig.sum(x * x), [x])

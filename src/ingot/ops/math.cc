@@ -42,9 +42,11 @@ Tensor logarithm(const Operand& x, double base) {
   const Tensor value = astype(x, working_type(x.dtype()));
   const Tensor y = log(value) / std::log(base);
   // The quotient can miss a whole number by a rounding, and floor(log10(1000)) must not be 2.
-  // Subnormal numbers are too coarse to tell whether they are powers.
+  // Subnormal numbers, and an overflow that a rewrite sees past, do not tell whether they are
+  // powers.
   const Tensor whole = round(y);
-  const Tensor is_normal = value >= FloatFormat(value.dtype()).smallest_normal();
+  const Tensor is_normal =
+      (value >= FloatFormat(value.dtype()).smallest_normal()) & isfinite(value);
   const Tensor missed = is_normal & (pow(base, whole) == value) & (whole != y);
   return astype(y + stop_gradient(where(missed, whole - y, 0)), floating_type(x.dtype()));
 }
