@@ -16,11 +16,12 @@ target_link_libraries(ingot_core PRIVATE hwy::hwy Threads::Threads)
 # SSSE3 adds nothing to the scalar fallback's reach, and SVE's vectors cannot be kept in arrays.
 target_compile_definitions(ingot_core PRIVATE
   "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_AVX3_DL|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")
-# The kernels rely on unrolling and vectorization, and would be too slow to test without them.
-file(GLOB kernels CONFIGURE_DEPENDS ingot/cpu/*.cc)
-set_source_files_properties(${kernels} PROPERTIES COMPILE_OPTIONS $<IF:$<CONFIG:Debug>,-O1,-O3>)
+# The kernels rely on unrolling and vectorization. Those on Highway are too slow even to test without.
 if(CMAKE_BUILD_TYPE STREQUAL Debug)
-  set_source_files_properties(${kernels} PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
+  set_source_files_properties(ingot/cpu/simd.cc PROPERTIES COMPILE_OPTIONS -O1 SKIP_PRECOMPILE_HEADERS ON)
+else()
+  file(GLOB kernels CONFIGURE_DEPENDS ingot/cpu/*.cc)
+  set_source_files_properties(${kernels} PROPERTIES COMPILE_OPTIONS -O3)
 endif()
 if(INGOT_SANITIZE)
   set(sanitizers ", sanitizers ${INGOT_SANITIZE}")
