@@ -38,6 +38,15 @@ HWY_INLINE Lane<V> across(V v) {
   return hn::GetLane(v);
 }
 
+/// In bytes. One stream alone does not keep enough reads in flight to fill the memory bus.
+constexpr std::size_t kReadAhead = 2048;
+
+/// The address may lie past the end of the data, so it is not formed as a pointer into it.
+HWY_INLINE void prefetch(const void* base, std::size_t bytes) {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(base) + bytes));
+}
+
 template <Op kCombine, class T>
 HWY_INLINE T fold_row(const T* in, std::int64_t n) {
   constexpr std::int64_t kN = kLanes<T>;
@@ -45,16 +54,13 @@ HWY_INLINE T fold_row(const T* in, std::int64_t n) {
   Vec<T> total = splat<Vec<T>>(kIdentity<kCombine, T>);
   std::int64_t i = 0;
   if (n >= kChains * kN) {
-    // A long row is read as four streams, since one alone does not fill the memory bus.
-    i = n - n % (kChains * kN);
-    const bool streams = n * sizeof(T) >= 16384;
-    const std::int64_t gap = streams ? i / 4 : 2 * kN;
-    const std::int64_t step = streams ? 2 * kN : kChains * kN;
     Vec<T> chains[kChains];
-    for (int c = 0; c < kChains; ++c) chains[c] = load(in + c / 2 * gap + c % 2 * kN);
-    for (std::int64_t at = step; at < (streams ? gap : i); at += step) {
+    for (int c = 0; c < kChains; ++c) chains[c] = load(in + c * kN);
+    for (i = kChains * kN; i + kChains * kN <= n; i += kChains * kN) {
+      for (std::size_t line = 0; line < sizeof chains; line += 64)
+        prefetch(in + i, kReadAhead + line);
       for (int c = 0; c < kChains; ++c)
-        chains[c] = combine<kCombine>(chains[c], load(in + at + c / 2 * gap + c % 2 * kN));
+        chains[c] = combine<kCombine>(chains[c], load(in + i + c * kN));
     }
     for (int c = 0; c < kChains; c += 2)
       total = combine<kCombine>(total, combine<kCombine>(chains[c], chains[c + 1]));
