@@ -16,7 +16,7 @@ class Lambda {
 
   template <class F>
     requires(!std::same_as<F, Lambda>)
-  Lambda(F f) {
+  Lambda(F f) {  // NOLINT(performance-unnecessary-value-param): a function must decay to a pointer
     using T = const Tensor&;
     if constexpr (std::invocable<F, const Tensors&>) {
       function_ = [f](const Tensors& x) { return Tensors{f(x)}; };
