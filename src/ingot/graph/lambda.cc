@@ -11,10 +11,9 @@ Tensors Lambda::call(const Tensors& arguments, const Site& site) const {
   return function_(arguments);
 }
 
-const Tensors& Lambda::expect(const Tensors& arguments, std::size_t count) {
+void Lambda::expect(const Tensors& arguments, std::size_t count) {
   if (arguments.size() != count)
     fail("A lambda of {} tensors was given {}.", count, arguments.size());
-  return arguments;  // NOLINT(bugprone-return-const-ref-from-parameter)
 }
 
 Tensor Lambda::beside(const Operand& first, const Operand& other) {

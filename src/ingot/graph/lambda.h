@@ -21,13 +21,25 @@ class Lambda {
     if constexpr (std::invocable<F, const Tensors&>) {
       function_ = [f](const Tensors& x) { return Tensors{f(x)}; };
     } else if constexpr (std::invocable<F, T>) {
-      function_ = [f](const Tensors& x) { return Tensors{f(expect(x, 1)[0])}; };
+      function_ = [f](const Tensors& x) {
+        expect(x, 1);
+        return Tensors{f(x[0])};
+      };
     } else if constexpr (std::invocable<F, T, T>) {
-      function_ = [f](const Tensors& x) { return Tensors{f(expect(x, 2)[0], x[1])}; };
+      function_ = [f](const Tensors& x) {
+        expect(x, 2);
+        return Tensors{f(x[0], x[1])};
+      };
     } else if constexpr (std::invocable<F, T, T, T>) {
-      function_ = [f](const Tensors& x) { return Tensors{f(expect(x, 3)[0], x[1], x[2])}; };
+      function_ = [f](const Tensors& x) {
+        expect(x, 3);
+        return Tensors{f(x[0], x[1], x[2])};
+      };
     } else {
-      function_ = [f](const Tensors& x) { return Tensors{f(expect(x, 4)[0], x[1], x[2], x[3])}; };
+      function_ = [f](const Tensors& x) {
+        expect(x, 4);
+        return Tensors{f(x[0], x[1], x[2], x[3])};
+      };
     }
   }
 
@@ -43,7 +55,7 @@ class Lambda {
   }
 
  private:
-  static const Tensors& expect(const Tensors& arguments, std::size_t count);
+  static void expect(const Tensors& arguments, std::size_t count);
   static Tensor beside(const Operand& first, const Operand& other);
   static Tensor only(const Tensors& results);
 
