@@ -12,6 +12,7 @@
 #include "ingot/graph/leaves.h"
 #include "ingot/graph/listing.h"
 #include "ingot/graph/movement.h"
+#include "ingot/graph/raw_kernel.h"
 #include "ingot/graph/scan.h"
 #include "ingot/graph/tensor.h"
 #include "ingot/graph/variable.h"

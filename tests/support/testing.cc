@@ -90,6 +90,23 @@ std::vector<CompileOptions> every_isa(int threads) {
   return all;
 }
 
+std::optional<std::string> why_unavailable(const std::string& device) {
+  try {
+    compile({}, {}, {.device = device});
+  } catch (const InputError& error) {
+    return error.what();
+  }
+  return {};
+}
+
+void DeviceTest::SetUp() {
+  if (const auto reason = why_unavailable(GetParam())) GTEST_SKIP() << *reason;
+}
+
+CompileOptions DeviceTest::on_device(Updates updates) const {
+  return {.updates = std::move(updates), .device = GetParam()};
+}
+
 TemporaryFolder::TemporaryFolder() {
   std::string pattern = std::filesystem::temp_directory_path() / "ingot-test-XXXXXX";
   path = mkdtemp(pattern.data());

@@ -40,6 +40,18 @@ Tensor to_tensor(const Array& array, DType dtype);
 /// Options for each instruction set that this machine has.
 std::vector<CompileOptions> every_isa(int threads = 0);
 
+/// A test that runs once on each kind of accelerator, and is skipped where the machine has none.
+/// Use it through INGOT_DEVICE_SUITE.
+class DeviceTest : public ::testing::TestWithParam<std::string> {
+ protected:
+  void SetUp() override;
+  /// Options for the device of this run.
+  CompileOptions on_device(Updates updates = {}) const;
+};
+
+/// Why `device` cannot be used, if it cannot.
+std::optional<std::string> why_unavailable(const std::string& device);
+
 /// A fresh folder, removed at the end.
 struct TemporaryFolder {
   TemporaryFolder();
@@ -56,6 +68,12 @@ struct TemporaryFolder {
 std::string idx_file(const Index& shape, std::string_view data);
 
 }  // namespace ingot::testing
+
+/// Declares a suite for TEST_P. Its tests are named gpu/SUITE.TEST/cuda and gpu/SUITE.TEST/opencl.
+#define INGOT_DEVICE_SUITE(suite)                                           \
+  using suite = ::ingot::testing::DeviceTest;                               \
+  INSTANTIATE_TEST_SUITE_P(gpu, suite, ::testing::Values("cuda", "opencl"), \
+                           [](const auto& run) { return run.param; })
 
 #define EXPECT_ERROR(statement, part) \
   EXPECT_TRUE(::ingot::testing::has(::ingot::testing::error_from([&] { statement; }), part))

@@ -75,10 +75,6 @@ bool is_temporary(const Plan& plan, const View& view) {
   return plan.buffers[view.buffer].role == Buffer::Role::temporary;
 }
 
-Dim bytes_of(const Buffer& buffer) {
-  return product(buffer.type.shape) * size_of(buffer.type.dtype);
-}
-
 }  // namespace
 
 void reuse_buffers(Plan& plan) {
@@ -93,7 +89,7 @@ void reuse_buffers(Plan& plan) {
         continue;
       for (const View& view : step.operands) {
         if (is_temporary(plan, view) && last[view.buffer] == i && !given[view.buffer] &&
-            bytes_of(plan.buffers[view.buffer]) == bytes_of(buffer) &&
+            bytes_of(plan.buffers[view.buffer].type) == bytes_of(buffer.type) &&
             step.can_overwrite(view.buffer, r)) {
           buffer.reuses = view.buffer;
           given[view.buffer] = true;
@@ -118,7 +114,7 @@ ArenaLayout place(const Plan& plan, const Sizes& sizes, std::span<const std::int
       holds[view.buffer] = true;
       layout.buffers[view.buffer] = buffer.reuses >= 0
                                         ? layout.buffers[buffer.reuses]
-                                        : space.take(bytes_of(buffer).evaluate(sizes));
+                                        : space.take(bytes_of(buffer.type).evaluate(sizes));
     }
     layout.workspaces.push_back(space.take(workspaces[i]));
     space.release(layout.workspaces.back());

@@ -3,6 +3,7 @@
 // What the compiler and the runtime ask of a device.
 
 #include <chrono>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -18,8 +19,8 @@ struct StepRun {
 
   const Step& step;
   const Sizes& sizes;
-  /// The address of each buffer of the step's plan.
-  std::byte* const* buffers;
+  /// The contents of a buffer of the step's plan, on the host.
+  std::function<const std::byte*(int index)> buffer;
   Clock::time_point start;
   Clock::time_point end;
 };
@@ -40,27 +41,34 @@ struct Failure {
   std::string cause;
 };
 
+/// What a call gives.
+struct Outcome {
+  Tensors results;
+  /// After a failure the results mean nothing, and no variable has changed.
+  std::optional<Failure> failure;
+};
+
 /// A plan for one set of sizes.
 class Binding {
  public:
   virtual ~Binding() = default;
 
-  /// The room that temporaries need.
-  virtual std::int64_t arena_bytes() const = 0;
-
-  /// `buffers` holds the address of each of the plan's buffers; those of temporaries are filled in
-  /// here. After a failure, no variable has changed. `observer` is normally null.
-  [[nodiscard]] virtual std::optional<Failure> run(std::span<std::byte*> buffers, std::byte* arena,
-                                                   Observer* observer) const = 0;
+  /// The arguments hold their values, and the caller the variables' locks. `observer` is normally
+  /// null.
+  virtual Outcome run(std::span<const Tensor> arguments, Observer* observer) = 0;
 };
 
-/// A plan in a back end's own form. The plan outlives it, and it outlives its bindings.
+/// A plan in a back end's own form, with one arena for all its bindings, which run one at a time.
+/// The plan outlives it, and it outlives its bindings.
 class Program {
  public:
   virtual ~Program() = default;
 
   /// The sizes have passed the plan's guards.
-  virtual std::unique_ptr<Binding> bind(const Sizes& sizes) const = 0;
+  virtual std::unique_ptr<Binding> bind(const Sizes& sizes) = 0;
+
+  /// Gives the arena back if it is larger than `bytes`.
+  virtual void shrink_to(std::int64_t bytes) = 0;
 };
 
 class Backend {
@@ -71,6 +79,12 @@ class Backend {
   virtual bool absorbs_epilogue(Op op) const = 0;
   /// Whether it can read this operand through any strides, rather than dense.
   virtual bool accepts_strides(Op op, int operand) const = 0;
+  /// Whether one kernel can read and write this many views of this rank.
+  virtual bool holds_views(int /*count*/, int /*rank*/) const { return true; }
+  /// The node's results in terms of other primitives, if that is how this back end runs it.
+  virtual Tensors composed(const Node& /*node*/) const { return {}; }
+  /// The value of `Step::visits_host`, for a step that is otherwise complete.
+  virtual bool visits_host(const Step& /*step*/) const { return false; }
 
   virtual std::unique_ptr<Program> load(const Plan& plan) const = 0;
 };

@@ -31,6 +31,7 @@ Tensors fold(const Tensors& results) {
   };
   for (const NodePtr& node : topological_order(results)) {
     const bool known_now = (kind_of(*node) != Kind::leaf || node->op == Op::data) &&
+                           home_of(*node) == nullptr && node->op != Op::raw_kernel &&
                            node->attributes.bodies.empty() && !primitive(node->op).can_fail &&
                            node->op != Op::print &&
                            std::ranges::all_of(node->attributes.dims, &Dim::is_constant) &&

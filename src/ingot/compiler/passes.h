@@ -25,6 +25,8 @@ Tensors rewrite_within(const Tensors& results, const RewriteSet& rules);
 Tensors fold(const Tensors& results);
 /// Drops the parts of loops that nothing reads.
 Tensors prune(const Tensors& results);
+/// Replaces the nodes that the back end runs as a composition of others.
+Tensors compose(const Tensors& results, const Backend& backend);
 /// Inserts the copies that strides cannot avoid. Afterwards each result is computed into a buffer
 /// of its own.
 Tensors lay_out(const Tensors& results, const Backend& backend);

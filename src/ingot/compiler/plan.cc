@@ -33,10 +33,31 @@ int Plan::add_buffer(Buffer::Role role, const Type& type, const Tensor& source) 
   return static_cast<int>(buffers.size()) - 1;
 }
 
-bool Plan::can_fail() const {
-  return std::ranges::any_of(steps, [](const Step& step) {
-    return primitive(step.node->op).can_fail || std::ranges::any_of(step.bodies, &Plan::can_fail);
-  });
+bool Step::can_fail() const {
+  return primitive(node->op).can_fail || std::ranges::any_of(bodies, &Plan::can_fail);
+}
+
+bool Plan::can_fail() const { return std::ranges::any_of(steps, &Step::can_fail); }
+
+std::vector<Storage*> Plan::targets() const {
+  std::vector<Storage*> written;
+  for (const Step& step : std::span(steps).subspan(first_commit)) {
+    for (const View& view : step.results) {
+      const Buffer& buffer = buffers[view.buffer];
+      if (buffer.role == Buffer::Role::leaf) written.push_back(storage_of(buffer.source.node()));
+    }
+  }
+  return written;
+}
+
+std::vector<Type> Plan::result_types(const Sizes& sizes) const {
+  std::vector<Type> types;
+  for (const int result : results) {
+    const Type& type = buffers[result].type;
+    const std::vector<std::int64_t> shape = evaluate(type.shape, sizes);
+    types.push_back({type.dtype, {shape.begin(), shape.end()}});
+  }
+  return types;
 }
 
 Step copy_step(const View& from, const View& to, const NodePtr& node) {

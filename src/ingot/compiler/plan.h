@@ -63,10 +63,14 @@ struct Step {
   std::vector<View> results;
   Formula formula;
   std::vector<Plan> bodies;
+  /// Whether an accelerator must stop for it, and send values to the host.
+  bool visits_host = false;
 
   /// Whether result `result` may lie in `buffer` although the step reads from it: each element
   /// is read, if at all, in its own place and before it is written.
   bool can_overwrite(int buffer, int result) const;
+  /// Whether it checks values, or any step in its bodies does.
+  bool can_fail() const;
 };
 
 struct Plan {
@@ -84,6 +88,10 @@ struct Plan {
   int add_buffer(Buffer::Role role, const Type& type, const Tensor& source = {});
   /// Whether any step checks values.
   bool can_fail() const;
+  /// The variables that the commits write.
+  std::vector<Storage*> targets() const;
+  /// The types of the results, in one call.
+  std::vector<Type> result_types(const Sizes& sizes) const;
 };
 
 /// A step that copies between two views of one shape, on behalf of `node`.

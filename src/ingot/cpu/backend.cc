@@ -5,52 +5,100 @@
 #include "ingot/cpu/isa.h"
 #include "ingot/cpu/linalg.h"
 #include "ingot/cpu/sequence.h"
+#include "ingot/graph/leaves.h"
 
 namespace ingot::cpu {
 namespace {
 
-/// The arena holds the temporaries, then each worker's scratch memory.
-class CpuBinding : public Binding {
- public:
-  CpuBinding(Sequence sequence, int threads)
-      : sequence_(std::move(sequence)), threads_(sequence_.shared() ? threads : 1) {}
-
-  std::int64_t arena_bytes() const override { return scratch_offset(threads_); }
-
-  std::optional<Failure> run(std::span<std::byte*> buffers, std::byte* arena,
-                             Observer* observer) const override {
-    sequence_.place_temporaries(buffers.data(), arena);
-    Status status(observer);
-    const auto work = [&](const Worker& worker) {
-      const FloatMode mode;
-      sequence_.run({worker, buffers.data(), arena, arena + scratch_offset(worker.index), &status});
-    };
-    run_together(threads_, std::cref(work));
-    return status.outcome();
-  }
-
- private:
-  std::int64_t scratch_offset(int worker) const {
-    return sequence_.arena_bytes() + worker * sequence_.scratch_bytes();
-  }
-
-  Sequence sequence_;
-  int threads_;
-};
-
 class CpuProgram : public Program {
  public:
   CpuProgram(const Plan& plan, const Machine& machine)
-      : plan_(plan), kernels_(load_kernels(plan, machine)), threads_(machine.threads) {}
+      : plan_(plan),
+        kernels_(load_kernels(plan, machine)),
+        threads_(machine.threads),
+        targets_(plan.targets()),
+        buffers_(plan.buffers.size()) {
+    for (int i = 0; i < std::ssize(plan.buffers); ++i) {
+      if (plan.buffers[i].role == Buffer::Role::leaf) leaves_.push_back(i);
+    }
+  }
 
-  std::unique_ptr<Binding> bind(const Sizes& sizes) const override {
-    return std::make_unique<CpuBinding>(Sequence(plan_, kernels_, sizes), threads_);
+  std::unique_ptr<Binding> bind(const Sizes& sizes) override {
+    return std::make_unique<Bound>(*this, sizes);
+  }
+
+  void shrink_to(std::int64_t bytes) override {
+    if (arena_bytes_ <= bytes) return;
+    arena_.reset();
+    arena_bytes_ = -1;
   }
 
  private:
+  struct Bound : Binding {
+    Bound(CpuProgram& program, const Sizes& sizes)
+        : program(program),
+          sequence(program.plan_, program.kernels_, sizes),
+          results(program.plan_.result_types(sizes)) {}
+
+    Outcome run(std::span<const Tensor> arguments, Observer* observer) override {
+      Outcome outcome{program.place(arguments, results), {}};
+      outcome.failure = program.run(sequence, observer);
+      return outcome;
+    }
+
+    CpuProgram& program;
+    Sequence sequence;
+    std::vector<Type> results;
+  };
+
+  /// Points at the memory of all but the temporaries, and returns the results still to be filled.
+  Tensors place(std::span<const Tensor> arguments, const std::vector<Type>& types) {
+    for (const int i : leaves_) buffers_[i] = host_memory(plan_.buffers[i].source.node()).get();
+    for (std::size_t i = 0; i < arguments.size(); ++i) {
+      buffers_[plan_.parameters[i]] = host_memory(arguments[i].node()).get();
+    }
+    Tensors results;
+    results.reserve(types.size());
+    for (const Type& type : types) {
+      Memory memory = allocate(bytes_of(type).value());
+      buffers_[plan_.results[results.size()]] = memory.get();
+      results.push_back(from_memory(std::move(memory), type.shape, type.dtype));
+    }
+    return results;
+  }
+
+  /// The arena holds the temporaries, then each worker's scratch memory.
+  std::optional<Failure> run(const Sequence& sequence, Observer* observer) {
+    const int threads = sequence.shared() ? threads_ : 1;
+    const auto scratch_offset = [&](int worker) {
+      return sequence.arena_bytes() + worker * sequence.scratch_bytes();
+    };
+    if (const std::int64_t needed = scratch_offset(threads); needed > arena_bytes_) {
+      shrink_to(-1);
+      arena_ = allocate(needed);
+      arena_bytes_ = needed;
+    }
+    std::byte* const arena = arena_.get();
+    sequence.place_temporaries(buffers_.data(), arena);
+    for (Storage* target : targets_) target->changed_on(nullptr);
+
+    Status status(observer);
+    const auto work = [&](const Worker& worker) {
+      const FloatMode mode;
+      sequence.run({worker, buffers_.data(), arena, arena + scratch_offset(worker.index), &status});
+    };
+    run_together(threads, std::cref(work));
+    return status.outcome();
+  }
+
   const Plan& plan_;
   std::vector<Kernel> kernels_;
   int threads_;
+  std::vector<int> leaves_;
+  std::vector<Storage*> targets_;
+  std::vector<std::byte*> buffers_;
+  Memory arena_;
+  std::int64_t arena_bytes_ = -1;
 };
 
 class CpuBackend : public Backend {

@@ -91,8 +91,8 @@ void Sequence::run_and_report(std::size_t index, const Context& context) const {
   run_step(index, context);
   context.worker.meet();
   if (context.worker.index == 0) {
-    context.status->report(
-        {plan_->steps[index], sizes_, context.buffers, start, StepRun::Clock::now()});
+    const auto buffer = [&](int which) { return context.buffers[which]; };
+    context.status->report({plan_->steps[index], sizes_, buffer, start, StepRun::Clock::now()});
   }
   context.worker.meet();
 }

@@ -56,7 +56,7 @@ Dataset Dataset::range(std::int64_t begin, std::int64_t end) const {
     fail("range: {} to {} is not within {} examples.", begin, end, size());
   Dataset result;
   for (const Tensor& column : columns_) {
-    const Memory& whole = column.node().attributes.data;
+    const Memory& whole = host_memory(column.node());
     result.columns_.push_back(
         rows_like(column, Memory(whole, whole.get() + begin * row_bytes(column)), end - begin));
   }

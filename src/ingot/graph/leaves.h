@@ -6,7 +6,7 @@
 #include <ranges>
 #include <string>
 
-#include "ingot/base/memory.h"
+#include "ingot/base/storage.h"
 #include "ingot/graph/tensor.h"
 
 namespace ingot {
@@ -28,6 +28,12 @@ Tensor size_value(const Dim& size, DType dtype = int64);
 
 /// A tensor over row-major `memory`, which must not change while the tensor lives.
 Tensor from_memory(Memory memory, Shape shape, DType dtype);
+
+/// The same for a value that may lie on an accelerator.
+Tensor from_storage(std::shared_ptr<Storage> storage, Shape shape, DType dtype);
+
+/// A tensor that holds its value, as plain host data.
+Tensor on_host(const Tensor& value);
 
 struct ArrayOptions {
   /// If false, the tensor borrows the memory, which must outlive it and not change.

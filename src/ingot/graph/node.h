@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "ingot/base/memory.h"
+#include "ingot/base/storage.h"
 #include "ingot/graph/op.h"
 #include "ingot/graph/tensor.h"
 
@@ -20,6 +20,7 @@ struct Type {
 };
 
 inline Type type_of(const Tensor& tensor) { return {tensor.dtype(), tensor.shape()}; }
+inline Dim bytes_of(const Type& type) { return product(type.shape) * size_of(type.dtype); }
 
 /// "float32[batch, 784]".
 std::string to_string(const Type& type);
@@ -33,7 +34,9 @@ struct Graph {
 
 /// What a variable holds. A call holds `mutex` from its first read to its last write.
 struct VariableState {
-  Memory memory;
+  VariableState(Memory memory, std::int64_t bytes) : storage(std::move(memory), bytes) {}
+
+  Storage storage;
   std::shared_mutex mutex;
   /// The state of a random generator, which every function that reads it advances.
   bool advances = false;
@@ -48,7 +51,9 @@ struct Attributes {
   Scalar value;
   std::string text;
   std::vector<std::shared_ptr<const Graph>> bodies;
+  /// A data node has its value in one of these two.
   Memory data;
+  std::shared_ptr<Storage> storage;
   std::shared_ptr<VariableState> state;
 
   bool operator==(const Attributes&) const = default;
@@ -82,6 +87,22 @@ struct Node {
 };
 
 using NodePtr = std::shared_ptr<const Node>;
+
+/// Where a variable or a data node keeps its value; null for plain host data.
+inline Storage* storage_of(const Node& leaf) {
+  return leaf.attributes.state ? &leaf.attributes.state->storage : leaf.attributes.storage.get();
+}
+
+/// The value of a variable or a data node, fetched from its device if need be.
+inline const Memory& host_memory(const Node& leaf) {
+  Storage* const storage = storage_of(leaf);
+  return storage != nullptr ? storage->on_host() : leaf.attributes.data;
+}
+
+/// The accelerator that a data node belongs to, or null.
+inline Accelerator* home_of(const Node& node) {
+  return node.attributes.storage ? node.attributes.storage->home() : nullptr;
+}
 
 /// A node at the current site, its types given by the primitive's shape rule.
 NodePtr make_node(Op op, Tensors operands, Attributes attributes = {});

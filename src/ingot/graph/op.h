@@ -87,6 +87,18 @@ enum class Op : std::uint8_t {
   logsumexp,
   // matmul
   matmul,
+  pack,
+  // windows
+  windows,
+  unwindows,
+  picked_product,
+  picked_pullback,
+  // rows
+  rows,
+  merge_rows,
+  update_rows,
+  // ctc
+  ctc,
   // indexing
   iota,
   gather,
@@ -115,6 +127,8 @@ enum class Op : std::uint8_t {
   // custom
   cond,
   custom_gradient,
+  // raw
+  raw_kernel,
 };
 
 std::string_view to_string(Op op);

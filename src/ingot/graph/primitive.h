@@ -104,5 +104,9 @@ std::span<const Primitive> ordering_primitives();
 std::span<const Primitive> linalg_primitives();
 std::span<const Primitive> check_primitives();
 std::span<const Primitive> custom_primitives();
+std::span<const Primitive> raw_primitives();
+std::span<const Primitive> window_primitives();
+std::span<const Primitive> row_primitives();
+std::span<const Primitive> ctc_primitives();
 
 }  // namespace ingot

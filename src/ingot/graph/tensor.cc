@@ -3,7 +3,7 @@
 #include "ingot/base/format.h"
 #include "ingot/graph/elementwise.h"
 #include "ingot/graph/leaves.h"
-#include "ingot/graph/node.h"
+#include "ingot/graph/walk.h"
 
 namespace ingot {
 
@@ -24,8 +24,12 @@ std::span<const std::byte> Tensor::bytes() const {
   if (node().op != Op::data) {
     throw Error("bytes: this tensor is a formula and holds no value.", "Call eval() on it first.");
   }
-  return {node().attributes.data.get(),
-          static_cast<std::size_t>(size().value() * size_of(dtype()))};
+  return {host_memory(node()).get(), static_cast<std::size_t>(size().value() * size_of(dtype()))};
+}
+
+std::string Tensor::device() const {
+  const Accelerator* const home = accelerator_under({*this});
+  return home != nullptr ? home->name() : "cpu";
 }
 
 Scalar Tensor::scalar(const Site& site) const {
@@ -36,7 +40,8 @@ Scalar Tensor::scalar(const Site& site) const {
 
 Tensor Tensor::read_as(DType dtype, const Site& site) const {
   const SiteScope scope(site);
-  return eval(astype(*this, dtype));
+  if (accelerator_under({*this}) == nullptr) return eval(astype(*this, dtype));
+  return eval(astype(on_host(eval(*this)), dtype));
 }
 
 Operand::Operand(const Tensor& tensor, const Site& site) : Tensor(tensor), scope_(site) {}

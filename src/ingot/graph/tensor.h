@@ -55,8 +55,12 @@ class Tensor {
     return std::vector<T>(first, first + value.size().value());
   }
 
-  /// The memory of a tensor that holds its value: one from `asarray`, `eval` or a call.
+  /// The memory of a tensor that holds its value: one from `asarray`, `eval` or a call. For a
+  /// tensor on an accelerator, it is a copy on the host.
   std::span<const std::byte> bytes() const;
+
+  /// Where it holds its value, or would compute it: "cpu", or a device such as "cuda:0".
+  std::string device() const;
 
   const Node& node() const;
   const std::shared_ptr<const Node>& shared_node() const { return node_; }

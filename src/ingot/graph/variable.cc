@@ -41,21 +41,21 @@ Tensor Variable::value() const {
   VariableState& state = *node().attributes.state;
   const std::size_t bytes = size().value() * size_of(dtype());
   const std::shared_lock lock(state.mutex);
-  return from_bytes({state.memory.get(), bytes}, shape(), dtype());
+  return from_bytes({state.storage.on_host().get(), bytes}, shape(), dtype());
 }
 
 void Variable::assign(const Operand& value) const {
   const Tensor source = eval(conform("assign", *this, value));
   VariableState& state = *node().attributes.state;
   const std::unique_lock lock(state.mutex);
-  std::ranges::copy(source.bytes(), state.memory.get());
+  state.storage.assign(source.bytes());
 }
 
 Variable variable(const Operand& initial, std::string name) {
   const Tensor value = eval(initial);
-  const auto state = std::make_shared<VariableState>();
-  state->memory = allocate(std::ssize(value.bytes()));
-  std::ranges::copy(value.bytes(), state->memory.get());
+  const auto bytes = std::ssize(value.bytes());
+  const auto state = std::make_shared<VariableState>(allocate(bytes), bytes);
+  state->storage.assign(value.bytes());
   return Variable(make(
       Op::variable, {},
       {.dtype = value.dtype(), .dims = value.shape(), .text = std::move(name), .state = state}));

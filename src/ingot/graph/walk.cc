@@ -79,6 +79,13 @@ void for_each_node(const Tensors& roots, const std::function<void(const Node&)>&
   }
 }
 
+Accelerator* accelerator_under(const Tensors& roots) {
+  for (const NodePtr& node : topological_order(roots)) {
+    if (Accelerator* const home = home_of(*node)) return home;
+  }
+  return nullptr;
+}
+
 NodePtr with_operands(const NodePtr& node, Tensors operands) {
   if (std::ranges::equal(operands, node->operands, &Tensor::is)) return node;
   const SiteScope scope(node->site);

@@ -26,6 +26,9 @@ std::vector<NodePtr> topological_order(const Tensors& roots, std::uint64_t oldes
 /// Visits every node, those in bodies too.
 void for_each_node(const Tensors& roots, const std::function<void(const Node&)>& visit);
 
+/// The accelerator of the first data that `roots` depend on and that has one; or null.
+Accelerator* accelerator_under(const Tensors& roots);
+
 /// `node` on other operands, at the same site; `node` itself if they are the same.
 NodePtr with_operands(const NodePtr& node, Tensors operands);
 

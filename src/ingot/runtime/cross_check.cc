@@ -26,12 +26,12 @@ bool agree(const Scalar& actual, const Scalar& expected, double tolerance) {
 }
 
 Scalar element(const Tensor& x, std::int64_t position) {
-  return Scalar::load(x.dtype(), x.node().attributes.data.get() + position * size_of(x.dtype()));
+  return Scalar::load(x.dtype(), host_memory(x.node()).get() + position * size_of(x.dtype()));
 }
 
 /// A tensor over the variable's own memory.
 Tensor live(const Variable& variable) {
-  return from_memory(variable.node().attributes.state->memory, variable.shape(), variable.dtype());
+  return from_memory(host_memory(variable.node()), variable.shape(), variable.dtype());
 }
 
 }  // namespace
@@ -62,7 +62,7 @@ Tensors CrossCheck::run(Runner& optimized, std::span<const Tensor> arguments,
     compare(actual, expected);
   } catch (const Error&) {
     for (std::size_t i = 0; i < targets_.size(); ++i) {
-      std::ranges::copy(old_values[i].bytes(), targets_[i].node().attributes.state->memory.get());
+      storage_of(targets_[i].node())->assign(old_values[i].bytes());
     }
     throw;
   }

@@ -3,6 +3,8 @@
 #include <string>
 #include <vector>
 
+#include "ingot/graph/tensor.h"
+
 namespace ingot {
 
 struct Device {
@@ -13,7 +15,11 @@ struct Device {
   std::string description;
 };
 
+/// Every device; and for each back end that has none, why.
 std::vector<Device> devices();
+
+/// The value of `x` on `device`. The transfer overlaps whatever the device is still computing.
+Tensor to_device(const Operand& x, std::string_view device);
 
 /// Ingot's version, such as "0.1.0".
 std::string version();

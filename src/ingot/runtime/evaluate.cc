@@ -52,7 +52,7 @@ struct Reading {
         case Op::data: return {pass(Tensor(node))};
         case Op::variable:
           variables.add(leaf.state.get(), false);
-          return {pass(from_memory(leaf.state->memory, leaf.dims, leaf.dtype))};
+          return {pass(from_storage({leaf.state, &leaf.state->storage}, leaf.dims, leaf.dtype))};
         case Op::constant: {
           if (shapes_the_plan(leaf.value)) return results_of(node);
           Tensor& number = numbers[fmt::format("{} {}", leaf.dtype, leaf.value)];

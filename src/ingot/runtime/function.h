@@ -14,11 +14,14 @@ class Executable;
 struct CompileOptions {
   /// New values for variables. A call commits all of them, or, if it fails, none.
   Updates updates;
+  /// "cpu", "cuda" or "opencl"; the last two may name one device of several, as in "cuda:1".
   std::string device = "cpu";
   /// On the CPU. 0 means `INGOT_THREADS`, or else every core that the process may use.
   int threads = 0;
   /// On the CPU. Empty means `INGOT_ISA`, or else the best instruction set.
   std::string isa;
+  /// On CUDA. Lets large float32 matrix products round their operands to 11 bits, for speed.
+  bool tf32 = false;
   /// If false, the graph runs as written: no rewrites and no fusion.
   bool optimize = true;
   RewriteOptions rewrites;

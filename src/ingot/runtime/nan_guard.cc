@@ -33,9 +33,10 @@ std::vector<double> read(const StepRun& run, const View& view) {
   std::vector<double> values(product(view.shape).evaluate(run.sizes));
   std::vector<std::int64_t> index(shape.size());
   std::int64_t offset = view.offset.evaluate(run.sizes);
+  const std::byte* const memory = run.buffer(view.buffer);
   visit_dtype(view.dtype, [&]<class T>(T) {
     for (double& value : values) {
-      value = convert<double>(reinterpret_cast<const T*>(run.buffers[view.buffer])[offset]);
+      value = convert<double>(reinterpret_cast<const T*>(memory)[offset]);
       for (auto axis = std::ssize(shape) - 1; axis >= 0; --axis) {
         offset += strides[axis];
         if (++index[axis] < shape[axis]) break;

@@ -9,7 +9,7 @@
 
 namespace ingot {
 
-/// A loaded plan, its bindings for recent sizes, and one arena. It takes no locks.
+/// A loaded plan, and its bindings for recent sizes. It takes no locks.
 class Runner {
  public:
   Runner(Plan plan, const Backend& backend, const Signature& signature);
@@ -21,25 +21,17 @@ class Runner {
               Observer* observer);
 
   /// Gives the arena back if it is larger than `bytes`.
-  void shrink_to(std::int64_t bytes);
+  void shrink_to(std::int64_t bytes) { program_->shrink_to(bytes); }
 
   const Plan& plan() const { return plan_; }
 
  private:
-  struct Bound {
-    std::unique_ptr<Binding> binding;
-    std::vector<Type> results;
-  };
-
-  Bound bind(const Sizes& sizes) const;
+  std::unique_ptr<Binding> bind(const Sizes& sizes) const;
 
   const Signature& signature_;
   Plan plan_;
   std::unique_ptr<Program> program_;
-  LruCache<std::vector<std::int64_t>, Bound> bindings_{64};
-  std::vector<std::byte*> buffers_;
-  Memory arena_;
-  std::int64_t arena_bytes_ = -1;
+  LruCache<std::vector<std::int64_t>, std::unique_ptr<Binding>> bindings_{64};
 };
 
 }  // namespace ingot

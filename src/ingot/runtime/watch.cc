@@ -23,7 +23,7 @@ void Watch::print(const StepRun& run) {
   const View& view = run.step.results[0];
   const std::vector<std::int64_t> shape = evaluate(view.shape, run.sizes);
   const Tensor value =
-      from_memory(borrow(run.buffers[view.buffer]), {shape.begin(), shape.end()}, view.dtype);
+      from_memory(borrow(run.buffer(view.buffer)), {shape.begin(), shape.end()}, view.dtype);
   const std::string& label = node.attributes.text;
   messages_.emplace_back(LogLevel::info,
                          fmt::format("{}:{}{}", label.empty() ? to_string(node.site) : label,

@@ -62,6 +62,16 @@ Tensor from_memory(Memory memory, Shape shape, DType dtype) {
   return make(Op::data, {}, {.dtype = dtype, .dims = std::move(shape), .data = std::move(memory)});
 }
 
+Tensor from_storage(std::shared_ptr<Storage> storage, Shape shape, DType dtype) {
+  return make(Op::data, {},
+              {.dtype = dtype, .dims = std::move(shape), .storage = std::move(storage)});
+}
+
+Tensor on_host(const Tensor& value) {
+  if (storage_of(value.node()) == nullptr) return value;
+  return from_memory(host_memory(value.node()), value.shape(), value.dtype());
+}
+
 Tensor from_bytes(std::span<const std::byte> bytes, const Shape& shape, DType dtype,
                   ArrayOptions options, const Site& site) {
   const SiteScope scope(site);

@@ -1,0 +1,75 @@
+#pragma once
+
+// Bytes that move between the host and accelerators.
+
+#include <memory>
+#include <mutex>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "ingot/base/memory.h"
+
+namespace ingot {
+
+/// A piece of an accelerator's memory.
+struct Block {
+  /// A device pointer on CUDA, a buffer object on OpenCL.
+  void* handle = nullptr;
+  /// Whether another library can reach it too, from queues of its own.
+  bool shared = false;
+};
+
+/// The memory of one accelerator. Its work runs in the order of the calls, from whichever thread.
+/// It lives as long as the process.
+class Accelerator {
+ public:
+  virtual ~Accelerator() = default;
+
+  /// Such as "cuda:0".
+  virtual const std::string& name() const = 0;
+
+  /// Uninitialized. Throws an `Error` if the device has no room.
+  virtual std::shared_ptr<Block> allocate(std::int64_t bytes) = 0;
+  /// Returns as soon as `from` may change, which can be before earlier work has finished.
+  virtual void upload(const std::byte* from, const Block& to, std::int64_t bytes) = 0;
+  virtual void download(const Block& from, std::byte* to, std::int64_t bytes) = 0;
+};
+
+/// One value, with a copy in each place that has asked for it. A copy keeps its address for good,
+/// and is brought up to date when it is asked for again. Any number of threads may read at once.
+class Storage {
+ public:
+  /// `home` is the device that the value belongs to, wherever its copies are; or null.
+  Storage(Memory host, std::int64_t bytes, Accelerator* home = nullptr);
+  Storage(std::shared_ptr<Block> block, std::int64_t bytes, Accelerator& home);
+
+  Accelerator* home() const { return home_; }
+
+  const Memory& on_host();
+  std::shared_ptr<Block> on(Accelerator& device);
+
+  /// Replaces the value, which must have begun on the host.
+  void assign(std::span<const std::byte> bytes);
+
+  /// Makes every copy stale but the one on `device`, or on the host for null. That one must exist.
+  void changed_on(const Accelerator* device);
+
+ private:
+  struct Copy {
+    Accelerator* device;
+    std::shared_ptr<Block> block;
+    bool fresh;
+  };
+
+  void refresh_host();
+
+  std::int64_t bytes_;
+  Accelerator* home_;
+  std::mutex mutex_;  // for all below
+  Memory host_;
+  bool host_fresh_;
+  std::vector<Copy> copies_;
+};
+
+}  // namespace ingot
