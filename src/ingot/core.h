@@ -17,6 +17,8 @@
 #include "ingot/graph/tensor.h"
 #include "ingot/graph/variable.h"
 #include "ingot/io/files.h"
+#include "ingot/nn/ctc.h"
+#include "ingot/nn/error_rates.h"
 #include "ingot/nn/initializers.h"
 #include "ingot/nn/layers.h"
 #include "ingot/nn/losses.h"

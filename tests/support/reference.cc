@@ -7,6 +7,7 @@
 #include "ingot/graph/prim.h"
 #include "ingot/graph/primitive.h"
 #include "ingot/graph/walk.h"
+#include "support/reference_ctc.h"
 #include "support/reference_linalg.h"
 #include "support/reference_ordering.h"
 
@@ -179,6 +180,8 @@ Arrays compute(const NodePtr& node, const Arrays& x, const Sizes& sizes) {
       y = x[0];
       for (const Index& i : indices_of(x[2].shape)) y[picked(x, i)] += x[2][i];
       return results;
+    case Op::check: return {x[0]};
+    case Op::ctc: return reference_ctc(*node, x, results);
     case Op::custom_gradient: return {x.begin(), x.begin() + std::ssize(results)};
     case Op::cond: {
       const bool first = x[0].values[0] != 0;

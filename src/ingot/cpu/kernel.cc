@@ -1,6 +1,7 @@
 #include "ingot/cpu/kernel.h"
 
 #include "ingot/base/format.h"
+#include "ingot/cpu/ctc.h"
 #include "ingot/cpu/linalg.h"
 #include "ingot/cpu/ordering.h"
 
@@ -50,6 +51,7 @@ Kernel load_kernel(const Step& step, const Machine& machine) {
     case Op::log_softmax:
     case Op::logsumexp: return binding(softmax_task);
     case Op::argmax: return binding(argmax_task);
+    case Op::ctc: return binding(ctc_task);
     case Op::iota: return binding(iota_task);
     case Op::gather: return binding(gather_task);
     case Op::scatter:

@@ -1,0 +1,116 @@
+#include "ingot/nn/ctc.h"
+
+#include <limits>
+
+#include "ingot/base/format.h"
+#include "ingot/graph/checks.h"
+#include "ingot/graph/ctc.h"
+#include "ingot/graph/elementwise.h"
+#include "ingot/graph/node.h"
+#include "ingot/nn/lengths.h"
+#include "ingot/nn/prefix_beam.h"
+#include "ingot/ops/reading.h"
+#include "ingot/ops/reduction.h"
+
+namespace ingot::nn {
+namespace {
+
+void check_logits(std::string_view function, const Tensor& logits, std::int64_t blank) {
+  if (logits.rank() != 3 || !is_floating(logits.dtype())) {
+    fail("{}: expected logits as floats of [batch, time, classes], got {}.", function,
+         to_string(type_of(logits)));
+  }
+  if (blank < 0 || is_negative(logits.dim(2) - 1 - blank)) {
+    fail("{}: expected the blank to be one of {} classes, got {}.", function, logits.dim(2), blank);
+  }
+}
+
+Tensor checked_targets(const Tensor& targets, const Tensor& lengths, const Dim& classes,
+                       std::int64_t blank) {
+  const Tensor labels = astype(targets, int64);
+  const Tensor is_label = logical_and(logical_and(labels >= 0, labels < classes), labels != blank);
+  return assert_that(labels, logical_or(is_label, logical_not(within_lengths(labels, lengths))),
+                     fmt::format("ctc_loss needs targets from 0 to {} that are not the blank, {}",
+                                 classes - 1, blank));
+}
+
+/// The lengths, after all the checks that a decoder needs.
+std::vector<std::int64_t> lengths_to_decode(std::string_view function, const Tensor& logits,
+                                            const Tensor& lengths, std::int64_t blank) {
+  check_logits(function, logits, blank);
+  return read_now(function, checked_lengths(function, logits, lengths)).to_vector<std::int64_t>();
+}
+
+}  // namespace
+
+Tensor ctc_loss(const Operand& logits, const Operand& targets, const Operand& logit_lengths,
+                const Operand& target_lengths, const CtcOptions& options) {
+  check_logits("ctc_loss", logits, options.blank);
+  if (targets.rank() != 2 || !is_integer(targets.dtype()) ||
+      differ(targets.dim(0), logits.dim(0))) {
+    throw Error(
+        fmt::format("ctc_loss: logits of {} need targets as integers of [{}, labels], got {}.",
+                    logits.shape(), logits.dim(0), to_string(type_of(targets))),
+        "The batch is the first axis of both, and the targets are padded to one length.");
+  }
+  const Tensor frames = checked_lengths("ctc_loss", logits, logit_lengths, "logit_lengths");
+  const Tensor labels = checked_lengths("ctc_loss", targets, target_lengths, "target_lengths");
+  const DType working = promote(logits.dtype(), float32);
+  Tensor losses = prim::ctc(log_softmax(astype(logits, working)),
+                            checked_targets(targets, labels, logits.dim(2), options.blank), frames,
+                            labels, options.blank);
+  if (options.zero_infinity)
+    losses = where(losses == std::numeric_limits<double>::infinity(), 0, losses);
+  if (options.reduction == Reduction::sum) losses = sum(losses);
+  if (options.reduction == Reduction::mean)
+    losses = mean(losses / astype(maximum(labels, 1), working));
+  return astype(losses, logits.dtype());
+}
+
+std::int64_t ctc_frames_needed(std::span<const std::int64_t> target) {
+  std::int64_t frames = std::ssize(target);
+  for (std::size_t i = 1; i < target.size(); ++i) frames += target[i] == target[i - 1] ? 1 : 0;
+  return frames;
+}
+
+std::vector<Labels> ctc_greedy_decode(const Operand& logits, const Operand& lengths,
+                                      GreedyOptions options) {
+  constexpr std::string_view kName = "ctc_greedy_decode";
+  const std::vector<std::int64_t> frames = lengths_to_decode(kName, logits, lengths, options.blank);
+  const Labels best = read_now(kName, argmax(logits, -1)).to_vector<std::int64_t>();
+  std::vector<Labels> decoded(frames.size());
+  for (std::size_t i = 0; i < frames.size(); ++i) {
+    std::int64_t previous = options.blank;
+    for (const std::int64_t label : std::span(best).subspan(i * logits.dim(1).value(), frames[i])) {
+      if (label != previous && label != options.blank) decoded[i].push_back(label);
+      previous = label;
+    }
+  }
+  return decoded;
+}
+
+std::vector<std::vector<Hypothesis>> ctc_beam_decode(const Operand& logits, const Operand& lengths,
+                                                     BeamOptions options) {
+  constexpr std::string_view kName = "ctc_beam_decode";
+  if (options.width < 1) fail("{}: expected a width of 1 or more, got {}.", kName, options.width);
+  const std::vector<std::int64_t> frames = lengths_to_decode(kName, logits, lengths, options.blank);
+  const std::vector<double> scores =
+      read_now(kName, log_softmax(astype(logits, float64))).to_vector<double>();
+  const std::int64_t time = logits.dim(1).value();
+  const std::int64_t classes = logits.dim(2).value();
+  std::vector<std::vector<Hypothesis>> decoded;
+  for (std::int64_t i = 0; i < std::ssize(frames); ++i) {
+    PrefixBeam beam(options);
+    for (std::int64_t t = 0; t < frames[i]; ++t) {
+      if (!beam.read(std::span(scores).subspan((i * time + t) * classes, classes)))
+        fail(
+            "{}: the logits of example {} at frame {} give no probabilities: they hold NaN or "
+            "+inf, or only -inf.",
+            kName, i, t);
+    }
+    decoded.push_back(beam.hypotheses());
+  }
+  return decoded;
+}
+
+}  // namespace ingot::nn
