@@ -47,6 +47,12 @@ Array moved(const Node& node, const Arrays& x, Array y, const Sizes& sizes) {
     case Op::unslice:
       for (const Index& i : indices_of(x[0].shape)) y[along(i)] = x[0][i];
       return y;
+    case Op::windows:
+      return tabulate(y, [&](Index i) {
+        i[ints[0]] = i[ints[0]] * ints[2] + i[ints[0] + 1] * ints[3];
+        i.erase(i.begin() + ints[0] + 1);
+        return x[0][i];
+      });
     case Op::transpose:
       return tabulate(y, [&](const Index& i) {
         Index from = i;
@@ -110,6 +116,20 @@ Index picked(const Arrays& x, Index i) {
   return i;
 }
 
+/// picked_product or picked_pullback: of x, the filters and the seed, two give the third.
+Array picked_products(const Node& node, const Arrays& given, const Array& y) {
+  const std::int64_t wanted = node.op == Op::picked_product ? 2 : node.attributes.ints[0];
+  Arrays factors = {given[0], given[1]};
+  factors.insert(factors.begin() + wanted, y);
+  for (const Index& i : indices_of({given[2].shape[0], given[2].shape[1], factors[1].shape[1]})) {
+    const auto start = static_cast<std::int64_t>(given[2][{i[0], i[1]}]);
+    const Index at[] = {{i[0], start + i[2]}, {i[1], i[2]}, {i[0], i[1]}};
+    const auto other = [&](int n) { return factors[(wanted + n) % 3][at[(wanted + n) % 3]]; };
+    factors[wanted][at[wanted]] += other(1) * other(2);
+  }
+  return factors[wanted];
+}
+
 Arrays scanned(const Node& node, Arrays x, Arrays y, const Sizes& sizes) {
   const ScanLayout layout(node.attributes);
   const Graph& body = *node.attributes.bodies[0];
@@ -169,6 +189,8 @@ Arrays compute(const NodePtr& node, const Arrays& x, const Sizes& sizes) {
     case Op::matmul:
       return {tabulate(y, [&](const Index& i) { return product_element(x[0], x[1], i); })};
     case Op::gather: return {tabulate(y, [&](const Index& i) { return x[0][picked(x, i)]; })};
+    case Op::picked_product:
+    case Op::picked_pullback: return {picked_products(*node, x, y)};
     case Op::argsort:
     case Op::searchsorted:
     case Op::cumulate: return {reference_ordering(*node, x, y)};

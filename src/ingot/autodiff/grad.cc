@@ -11,15 +11,16 @@
 #include "ingot/graph/primitive.h"
 #include "ingot/graph/walk.h"
 #include "ingot/rewrite/matcher.h"
+#include "ingot/rewrite/sparsify.h"
 
 namespace ingot {
 namespace {
 
 /// One reverse sweep.
 ///
-/// Where a node has a stable equivalent, its gradient flows into that and not into its operands.
-/// The user's graph is never rebuilt, so gradients refer to the user's own tensors, and can be
-/// differentiated against any of them again.
+/// Where a node has a stable or a sparse equivalent, its gradient flows into that and not into its
+/// operands. The user's graph is never rebuilt, so gradients refer to the user's own tensors, and
+/// can be differentiated against any of them again.
 class Sweep {
  public:
   Sweep(const Tensors& outputs, const Tensors& wrt, const RewriteSet& stabilizers)
@@ -132,7 +133,10 @@ void check_targets(std::string_view function, const Tensors& outputs, const Tens
 Tensors pull_back(std::string_view function, const Tensors& outputs, const Tensors& seeds,
                   const Tensors& wrt, const GradOptions& options) {
   check_targets(function, outputs, wrt, options.allow_unused);
-  const RewriteSet stabilizers(stabilizing_rewrites(), options.rewrites);
+  std::vector<Rewrite> rules;
+  for (const auto table : {stabilizing_rewrites(), sparsifying_rewrites()})
+    rules.insert(rules.end(), table.begin(), table.end());
+  const RewriteSet stabilizers(rules, options.rewrites);
   Tensors gradients = Sweep(outputs, wrt, stabilizers).run(outputs, seeds);
   for (std::size_t i = 0; i < wrt.size(); ++i) {
     if (!gradients[i].defined()) gradients[i] = zeros_like(wrt[i]);

@@ -67,6 +67,14 @@ std::optional<View> apply_view(const Node& node, const View& operand) {
     return operand.sliced(attributes.ints[0], attributes.dims[0], attributes.dims[1],
                           attributes.ints[1]);
   }
+  if (node.op == Op::windows) {
+    const std::int64_t axis = attributes.ints[0];
+    View view = operand.sliced(axis, 0, 0, attributes.ints[2]);
+    view.shape = shape;
+    view.strides.insert(view.strides.begin() + axis + 1,
+                        operand.strides[axis] * attributes.ints[3]);
+    return view;
+  }
   View view{operand.buffer, operand.dtype, shape, Shape(shape.size(), 0), operand.offset};
   const std::size_t added = shape.size() - operand.shape.size();
   for (std::size_t axis = 0; axis < operand.shape.size(); ++axis) {

@@ -4,6 +4,7 @@
 #include "ingot/cpu/ctc.h"
 #include "ingot/cpu/linalg.h"
 #include "ingot/cpu/ordering.h"
+#include "ingot/cpu/picked.h"
 
 namespace ingot::cpu {
 
@@ -52,6 +53,8 @@ Kernel load_kernel(const Step& step, const Machine& machine) {
     case Op::logsumexp: return binding(softmax_task);
     case Op::argmax: return binding(argmax_task);
     case Op::ctc: return binding(ctc_task);
+    case Op::picked_product:
+    case Op::picked_pullback: return binding(picked_task);
     case Op::iota: return binding(iota_task);
     case Op::gather: return binding(gather_task);
     case Op::scatter:

@@ -8,6 +8,13 @@
 
 namespace ingot::nn {
 
+void check_sequences(std::string_view function, const Tensor& x) {
+  if (x.rank() != 3 || !is_floating(x.dtype())) {
+    fail("{}: expected floats of [batch, time, features], got {}.", function,
+         to_string(type_of(x)));
+  }
+}
+
 Tensor checked_lengths(std::string_view function, const Tensor& x, const Tensor& lengths,
                        std::string_view name) {
   if (!is_integer(lengths.dtype()) || lengths.rank() != 1 || differ(lengths.dim(0), x.dim(0))) {

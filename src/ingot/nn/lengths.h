@@ -8,6 +8,9 @@
 
 namespace ingot::nn {
 
+/// Throws, naming `function`, unless `x` is floats of [batch, time, features].
+void check_sequences(std::string_view function, const Tensor& x);
+
 /// The lengths of the rows of `x`, as int64 [batch]. One that does not fit axis 1 fails the call.
 /// Errors name `function` and call the argument `name`.
 Tensor checked_lengths(std::string_view function, const Tensor& x, const Tensor& lengths,

@@ -4,6 +4,7 @@
 
 #include "ingot/base/format.h"
 #include "ingot/graph/node.h"
+#include "ingot/rewrite/sparsify.h"
 
 namespace ingot {
 namespace {
@@ -25,7 +26,8 @@ void check_known(const std::vector<std::string>& words) {
 
 std::vector<Rewrite> rewrites() {
   std::vector<Rewrite> all;
-  for (const auto table : {unsafe_rewrites(), simplifying_rewrites(), stabilizing_rewrites()}) {
+  for (const auto table : {unsafe_rewrites(), simplifying_rewrites(), stabilizing_rewrites(),
+                           sparsifying_rewrites()}) {
     all.insert(all.end(), table.begin(), table.end());
   }
   return all;

@@ -1,0 +1,115 @@
+// Products of filters with one run of x each, and their gradients. Every sum belongs to one thread,
+// which adds its terms in order.
+
+#include "ingot/cpu/picked.h"
+
+#include <algorithm>
+#include <numeric>
+
+namespace ingot::cpu {
+namespace {
+
+template <class T>
+T dot(const T* a, const T* b, std::int64_t n) {
+  constexpr std::int64_t kSums = 16;  // independent, so that the compiler can keep them in vectors
+  T sums[kSums] = {};
+  std::int64_t i = 0;
+  for (; i + kSums <= n; i += kSums) {
+    for (std::int64_t j = 0; j < kSums; ++j) sums[j] += a[i + j] * b[i + j];
+  }
+  return std::inner_product(a + i, a + n, b + i, std::accumulate(sums, sums + kSums, T{0}));
+}
+
+/// After a ReLU and dropout, most seeds are zero.
+template <class T>
+void add_scaled(T seed, const T* from, std::int64_t n, T* to) {
+  if (seed == 0) return;
+  for (std::int64_t i = 0; i < n; ++i) to[i] += seed * from[i];
+}
+
+template <class T>
+class Picked {
+ public:
+  Picked(const Step& step, const Sizes& sizes)
+      : first_(step.operands[0], sizes),
+        second_(step.operands[1], sizes),
+        starts_(step.operands[2], sizes),
+        result_(step.results[0], sizes),
+        batch_(step.operands[2].shape[0].evaluate(sizes)),
+        filters_(step.operands[2].shape[1].evaluate(sizes)) {
+    const auto columns = [&](const View& view) { return view.shape[1].evaluate(sizes); };
+    if (step.node->op == Op::picked_product) {
+      run_ = &Picked::product;
+      length_ = columns(step.operands[0]);
+      width_ = columns(step.operands[1]);
+    } else {
+      const bool of_x = step.node->attributes.ints[0] == 0;
+      run_ = of_x ? &Picked::gradient_of_x : &Picked::gradient_of_filters;
+      length_ = columns(of_x ? step.results[0] : step.operands[0]);
+      width_ = columns(of_x ? step.operands[0] : step.results[0]);
+    }
+  }
+
+  Task task() const {
+    return {[*this](const Context& context) { (this->*run_)(context); },
+            worth_sharing(static_cast<double>(batch_ * (filters_ * width_ + length_)) / 4)};
+  }
+
+ private:
+  /// Where in all of x the run of an example and a filter begins.
+  std::int64_t start(const Context& context, std::int64_t b, std::int64_t f) const {
+    return b * length_ + context.at<std::int64_t>(starts_)[b * filters_ + f];
+  }
+
+  void product(const Context& context) const {
+    const Range own = context.worker.share(batch_ * filters_);
+    for (std::int64_t i = own.begin; i < own.end; ++i) {
+      const std::int64_t f = i % filters_;
+      context.at<T>(result_)[i] = dot(context.at<T>(first_) + start(context, i / filters_, f),
+                                      context.at<T>(second_) + f * width_, width_);
+    }
+  }
+
+  void gradient_of_x(const Context& context) const {
+    const Range own = context.worker.share(batch_);
+    T* const out = context.at<T>(result_);
+    for (std::int64_t b = own.begin; b < own.end; ++b) {
+      std::fill_n(out + b * length_, length_, T{0});
+      for (std::int64_t f = 0; f < filters_; ++f) {
+        add_scaled(context.at<T>(second_)[b * filters_ + f], context.at<T>(first_) + f * width_,
+                   width_, out + start(context, b, f));
+      }
+    }
+  }
+
+  void gradient_of_filters(const Context& context) const {
+    const Range own = context.worker.share(filters_);
+    T* const out = context.at<T>(result_);
+    std::fill_n(out + own.begin * width_, own.size() * width_, T{0});
+    for (std::int64_t b = 0; b < batch_; ++b) {
+      for (std::int64_t f = own.begin; f < own.end; ++f) {
+        add_scaled(context.at<T>(second_)[b * filters_ + f],
+                   context.at<T>(first_) + start(context, b, f), width_, out + f * width_);
+      }
+    }
+  }
+
+  Place first_;
+  Place second_;
+  Place starts_;
+  Place result_;
+  std::int64_t batch_;
+  std::int64_t filters_;
+  std::int64_t length_ = 0;  // of a row of x
+  std::int64_t width_ = 0;   // of a filter
+  void (Picked::*run_)(const Context&) const = nullptr;
+};
+
+}  // namespace
+
+Task picked_task(const Step& step, const Machine& /*machine*/, const Sizes& sizes) {
+  return step.results[0].dtype == float32 ? Picked<float>(step, sizes).task()
+                                          : Picked<double>(step, sizes).task();
+}
+
+}  // namespace ingot::cpu

@@ -1,0 +1,48 @@
+#include "ingot/nn/text.h"
+
+#include <limits>
+
+#include "ingot/base/format.h"
+#include "ingot/graph/elementwise.h"
+#include "ingot/graph/node.h"
+#include "ingot/nn/convolution.h"
+#include "ingot/nn/lengths.h"
+#include "ingot/ops/manipulation.h"
+#include "ingot/rewrite/sparsify.h"
+
+namespace ingot::nn {
+
+Tensor max_over_time(const Operand& x, const Tensor& lengths) {
+  check_sequences("max_over_time", x);
+  if (!lengths.defined()) return pick_largest(x);
+  const Tensor steps = checked_lengths("max_over_time", x, lengths);
+  const Tensor scores =
+      where(within_lengths(x, steps), x, -std::numeric_limits<double>::infinity());
+  return where(expand_dims(steps, 1) > 0, pick_largest(scores), 0);
+}
+
+Tensor mean_over_time(const Operand& x, const Tensor& lengths) {
+  check_sequences("mean_over_time", x);
+  const Tensor values = astype(x, promote(x.dtype(), float32));
+  if (!lengths.defined()) return astype(sum(values, 1) / max(x.dim(1), 1), x.dtype());
+  const Tensor steps = checked_lengths("mean_over_time", x, lengths);
+  const Tensor divisor = astype(maximum(expand_dims(steps, 1), 1), values.dtype());
+  return astype(sum(where(within_lengths(x, steps), values, 0), 1) / divisor, x.dtype());
+}
+
+Tensor text_cnn(const Scope& scope, const Operand& x, const Tensor& lengths,
+                const TextCnnOptions& options) {
+  check_sequences("text_cnn", x);
+  if (options.widths.empty()) fail("text_cnn: expected at least one width.");
+  Tensors branches;
+  for (const std::int64_t width : options.widths) {
+    const Tensor y = conv1d(scope / std::to_string(branches.size()), x, options.filters, width,
+                            {.lengths = lengths});
+    branches.push_back(
+        max_over_time(y, lengths.defined() ? conv1d_lengths(lengths, width) : lengths));
+  }
+  // ReLU keeps the order, so it can wait until the maximum has left it less to do.
+  return relu(concat(branches, 1));
+}
+
+}  // namespace ingot::nn

@@ -1,0 +1,115 @@
+// A maximum over time keeps one position for each feature. Where the features come from a product,
+// the pick moves down through the elementwise ops between the two, and into the product. The
+// gradient then costs one window for each filter, however long the sequence is.
+
+#include "ingot/rewrite/sparsify.h"
+
+#include "ingot/graph/elementwise.h"
+#include "ingot/graph/leaves.h"
+#include "ingot/graph/prim.h"
+#include "ingot/graph/primitive.h"
+#include "ingot/graph/windows.h"
+#include "ingot/ops/math.h"
+#include "ingot/rewrite/matcher.h"
+
+namespace ingot {
+namespace {
+
+/// The name of the gather that `pick_largest` makes. Its indices are in range by construction.
+constexpr std::string_view kLargest = "max_over_time";
+
+/// More than any activation has. It bounds the recursion, and the work on shared subexpressions.
+constexpr int kMostNodes = 48;
+
+/// x[b, positions[b, f], f], where x may have one feature for all.
+Tensor pick(const Tensor& x, const Tensor& positions, std::string_view name) {
+  const Dim& features = x.dim(2);
+  const Tensor indices = features == 1 ? positions : positions * features + prim::iota(features);
+  const Tensor flat = reshape(x, {x.dim(0), x.dim(1) * features, 1});
+  return reshape(prim::gather(flat, indices, {.function = name}), positions.shape());
+}
+
+/// Picks from [batch, time, features], as close to the leaves as it can.
+class Picker {
+ public:
+  Picker(Tensor positions, const Matcher& match)
+      : positions_(std::move(positions)), match_(match) {}
+
+  Tensor from(const Tensor& x) {
+    const Node* const node = budget_-- > 0 ? match_.node(x) : nullptr;
+    if (node == nullptr) return gathered(x);
+    if (const auto value = match_.constant(x)) return full(positions_.shape(), *value, x.dtype());
+    if (node->op == Op::broadcast) return from_broadcast(node->operands[0]);
+    if (node->op == Op::matmul && node->operands[1].rank() == 2) return from_product(*node);
+    if (kind_of(*node) != Kind::elementwise) return gathered(x);
+    Tensors operands;
+    for (const Tensor& operand : node->operands) operands.push_back(from(operand));
+    return make(node->op, operands, node->attributes);
+  }
+
+  bool met_product() const { return met_product_; }
+
+ private:
+  Tensor gathered(const Tensor& x) const { return pick(x, positions_, "pick"); }
+
+  Tensor from_broadcast(const Tensor& x) const {
+    Shape shape = x.shape();
+    shape.insert(shape.begin(), 3 - x.rank(), 1);
+    if (shape[1] == 1) return broadcast_to(reshape(x, {shape[0], shape[2]}), positions_.shape());
+    return gathered(broadcast_to(x, {positions_.dim(0), shape[1], shape[2]}));
+  }
+
+  /// The rows of the left operand are runs of each example's elements. Those of a convolution
+  /// without dilation are runs of its input already.
+  Tensor from_product(const Node& product) {
+    met_product_ = true;
+    Tensor x = product.operands[0];
+    Dim step = x.dim(2);
+    const Node* const merged = match_.as(x, Op::reshape);
+    const Node* const windows = merged ? match_.as(merged->operands[0], Op::windows) : nullptr;
+    if (windows != nullptr && are_runs(*windows, x.shape())) {
+      x = windows->operands[0];
+      step = x.dim(2) * windows->attributes.ints[2];
+    }
+    return prim::picked_product(reshape(x, {x.dim(0), x.dim(1) * x.dim(2)}),
+                                matrix_transpose(product.operands[1]), positions_ * step);
+  }
+
+  static bool are_runs(const Node& windows, const Shape& rows) {
+    const Shape& shape = windows.results[0].shape;
+    return shape.size() == 4 && windows.attributes.ints[0] == 1 &&
+           windows.attributes.ints[3] == 1 && shape[0] == rows[0] && shape[1] == rows[1];
+  }
+
+  Tensor positions_;
+  const Matcher& match_;
+  int budget_ = kMostNodes;
+  bool met_product_ = false;
+};
+
+Tensor picked_product(const Tensor& y, const Matcher& match) {
+  const Node& gather = y.node();
+  if (gather.op != Op::gather || gather.attributes.text != kLargest) return {};
+  const Node* const flat = match.as(gather.operands[0], Op::reshape);
+  if (flat == nullptr || flat->operands[0].rank() != 3) return {};
+  const Tensor& x = flat->operands[0];
+  if (x.dim(0) != y.dim(0) || x.dim(2) != y.dim(1)) return {};
+  Picker picker(floor_divide(gather.operands[1], x.dim(2)), match);
+  const Tensor picked = picker.from(x);
+  return picker.met_product() ? reshape(picked, y.shape()) : Tensor();
+}
+
+constexpr Rewrite kRewrites[] = {
+    {"picked_product", "sparsify", "max_over_time(f(x @ w)) -> f(one product for each feature)",
+     picked_product},
+};
+
+}  // namespace
+
+Tensor pick_largest(const Tensor& x) {
+  return pick(x, reshape(prim::argmax(x, 1), {x.dim(0), x.dim(2)}), kLargest);
+}
+
+std::span<const Rewrite> sparsifying_rewrites() { return kRewrites; }
+
+}  // namespace ingot

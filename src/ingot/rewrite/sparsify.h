@@ -1,0 +1,15 @@
+#pragma once
+
+// Rewrites that only `grad` applies: they give a node an equivalent whose gradient is cheaper.
+
+#include "ingot/rewrite/rules.h"
+
+namespace ingot {
+
+/// result[b, f] = the first largest x[b, t, f] over t. This is the spelling that the rule
+/// `picked_product` looks for.
+Tensor pick_largest(const Tensor& x);
+
+std::span<const Rewrite> sparsifying_rewrites();
+
+}  // namespace ingot
