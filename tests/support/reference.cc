@@ -130,6 +130,27 @@ Array picked_products(const Node& node, const Arrays& given, const Array& y) {
   return factors[wanted];
 }
 
+/// rows, merge_rows and update_rows.
+Arrays with_rows(const Node& node, const Arrays& x, Arrays y, const Sizes& sizes) {
+  const bool updates = node.op == Op::update_rows;
+  const std::vector<double>& ids = x[updates ? 1 : 0].values;
+  const Array& values = x[updates ? 2 : 1];
+  const std::int64_t count = updates ? x[0].shape[0] : node.attributes.dims[0].evaluate(sizes);
+  if (updates) y[0] = x[0];
+  std::int64_t listed = 0;
+  for (std::int64_t row = 0; row < count; ++row) {
+    if (std::ranges::count(ids, row) == 0) continue;
+    const std::int64_t place = node.op == Op::merge_rows ? listed++ : row;
+    if (node.op == Op::merge_rows) y[0].values[place] = static_cast<double>(row);
+    for (const Index& i : indices_of(values.shape)) {
+      double& element = y.back()[{place, i[1]}];
+      if (ids[i[0]] == static_cast<double>(row)) element = values[i] + (updates ? 0 : element);
+    }
+  }
+  if (node.op == Op::merge_rows) std::fill(y[0].values.begin() + listed, y[0].values.end(), count);
+  return y;
+}
+
 Arrays scanned(const Node& node, Arrays x, Arrays y, const Sizes& sizes) {
   const ScanLayout layout(node.attributes);
   const Graph& body = *node.attributes.bodies[0];
@@ -204,6 +225,9 @@ Arrays compute(const NodePtr& node, const Arrays& x, const Sizes& sizes) {
       return results;
     case Op::check: return {x[0]};
     case Op::ctc: return reference_ctc(*node, x, results);
+    case Op::rows:
+    case Op::merge_rows:
+    case Op::update_rows: return with_rows(*node, x, results, sizes);
     case Op::custom_gradient: return {x.begin(), x.begin() + std::ssize(results)};
     case Op::cond: {
       const bool first = x[0].values[0] != 0;

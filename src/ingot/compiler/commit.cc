@@ -12,8 +12,8 @@
 namespace ingot {
 namespace {
 
-/// Which steps can run last: fused ones that compute a new value, and feed only others of their
-/// kind.
+/// Which steps can run last: those that compute a new value, can do so in place, and feed only
+/// others of their kind.
 std::vector<bool> find_late_steps(const Plan& plan, const std::vector<int>& target_of) {
   std::vector<int> writers(plan.buffers.size());
   for (const Step& step : plan.steps) {
@@ -27,7 +27,8 @@ std::vector<bool> find_late_steps(const Plan& plan, const std::vector<int>& targ
     const auto can_wait = [&](const View& view) {
       return !needed_early[view.buffer] && writers[view.buffer] == 1;
     };
-    late[i] = (step.form == Step::Form::map || step.form == Step::Form::epilogue) &&
+    const bool fused = step.form == Step::Form::map || step.form == Step::Form::epilogue;
+    late[i] = (fused || step.node->op == Op::update_rows) &&
               std::ranges::any_of(step.results, updates) &&
               std::ranges::all_of(step.results, can_wait);
     if (late[i]) continue;

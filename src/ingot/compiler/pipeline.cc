@@ -7,6 +7,7 @@
 #include "ingot/compiler/passes.h"
 #include "ingot/graph/primitive.h"
 #include "ingot/graph/walk.h"
+#include "ingot/rewrite/sparse.h"
 
 namespace ingot {
 namespace {
@@ -24,7 +25,8 @@ class Pipeline {
         options_(options),
         unsafe_(unsafe_rewrites(), options.rewrites),
         simplifiers_(simplifying_rewrites(), options.rewrites),
-        stabilizers_(stabilizing_rewrites(), options.rewrites) {}
+        stabilizers_(stabilizing_rewrites(), options.rewrites),
+        sparse_(sparse_rewrites(), options.rewrites) {}
 
   Plan run(Graph graph, const std::vector<Variable>& targets, bool is_body) {
     const auto after = [&](std::string_view pass, Tensors results) {
@@ -45,6 +47,7 @@ class Pipeline {
       after("merge", merge(graph.results));
       after("simplify", rewrite(graph.results, simplifiers_));
       after("stabilize", rewrite(graph.results, stabilizers_));
+      after("sparse", rewrite(graph.results, sparse_));
       if (options_.fold && !is_body) after("fold", fold(graph.results));  // bodies stay closed
       after("simplify", rewrite(graph.results, simplifiers_));
       after("merge", merge(graph.results));
@@ -82,6 +85,7 @@ class Pipeline {
   RewriteSet unsafe_;
   RewriteSet simplifiers_;
   RewriteSet stabilizers_;
+  RewriteSet sparse_;
   std::vector<Guard> guards_;
   std::set<std::pair<Guard::Relation, std::string>> known_;
 };

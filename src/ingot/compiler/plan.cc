@@ -12,7 +12,8 @@ bool Step::can_overwrite(int buffer, int result) const {
   const int own = form == Form::epilogue ? static_cast<int>(node->operands.size()) : 0;
   for (int i = 0; i < std::ssize(operands); ++i) {
     const View& view = operands[i];
-    if (view.buffer == buffer && !(fused && i >= own && view.dense() && view.offset == 0 &&
+    const bool in_step = fused ? i >= own : node->op == Op::update_rows && i == 0;
+    if (view.buffer == buffer && !(in_step && view.dense() && view.offset == 0 &&
                                    size_of(view.dtype) == size_of(target.dtype))) {
       return false;
     }

@@ -5,6 +5,7 @@
 #include "ingot/cpu/linalg.h"
 #include "ingot/cpu/ordering.h"
 #include "ingot/cpu/picked.h"
+#include "ingot/cpu/rows.h"
 
 namespace ingot::cpu {
 
@@ -59,6 +60,9 @@ Kernel load_kernel(const Step& step, const Machine& machine) {
     case Op::gather: return binding(gather_task);
     case Op::scatter:
     case Op::scatter_add: return binding(scatter_task);
+    case Op::rows: return binding(rows_task);
+    case Op::merge_rows: return binding(merge_rows_task);
+    case Op::update_rows: return binding(update_rows_task);
     case Op::check:
     case Op::print: return binding(check_task);
     case Op::argsort: return binding(argsort_task);

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "ingot/cpu/kernel.h"
+
+namespace ingot::cpu {
+
+Task rows_task(const Step& step, const Machine& machine, const Sizes& sizes);
+Task merge_rows_task(const Step& step, const Machine& machine, const Sizes& sizes);
+Task update_rows_task(const Step& step, const Machine& machine, const Sizes& sizes);
+
+}  // namespace ingot::cpu

@@ -1,0 +1,125 @@
+// Rewrites that carry a matrix of few rows through arithmetic without writing it out.
+//
+// They keep every value, but for the order of a sum, and but that a row which is not listed stays
+// zero even when it is scaled by NaN or infinity.
+
+#include "ingot/rewrite/sparse.h"
+
+#include "ingot/graph/elementwise.h"
+#include "ingot/graph/leaves.h"
+#include "ingot/graph/prim.h"
+#include "ingot/graph/primitive.h"
+#include "ingot/graph/rows.h"
+#include "ingot/rewrite/matcher.h"
+
+namespace ingot {
+namespace {
+
+const Tensor& operand(const Tensor& y, int index) { return y.node().operands[index]; }
+
+bool is_rows(const Tensor& x) { return x.node().op == Op::rows; }
+
+/// If `x` is the same everywhere, that value as a scalar.
+Tensor common_value(const Tensor& x, const Matcher& match) {
+  if (const std::optional<Scalar> value = match.constant(x)) return full({}, *value, x.dtype());
+  const Node* spread = match.as(x, Op::broadcast);
+  if (spread == nullptr || spread->operands[0].size() != 1) return {};
+  return reshape(spread->operands[0], {});
+}
+
+/// Whether `y` is zero wherever its operands that are rows are zero.
+bool keeps_zeros(const Tensor& y, const Matcher& match) {
+  const Tensors& x = y.node().operands;
+  const auto is_limit = [&](const Tensor& other, double side) {
+    const std::optional<Scalar> value = match.constant(other);
+    return is_rows(other) || (value && value->real() * side >= 0);
+  };
+  switch (y.node().op) {
+    case Op::negative:
+    case Op::abs:
+    case Op::sign:
+    case Op::multiply:
+    case Op::chain: return true;
+    case Op::cast: return y.dtype() == float32 || y.dtype() == float64;
+    case Op::divide: return !is_rows(x[1]);
+    case Op::add:
+    case Op::subtract: return is_rows(x[0]) && is_rows(x[1]);
+    case Op::minimum: return is_limit(x[0], 1) && is_limit(x[1], 1);
+    case Op::maximum: return is_limit(x[0], -1) && is_limit(x[1], -1);
+    default: return false;
+  }
+}
+
+// Even a linear map merges first: the result then has the bits of the dense form, and whatever
+// follows would have had to merge anyway.
+Tensor map_rows(const Tensor& y, const Matcher& match) {
+  const Tensors& x = y.node().operands;
+  const std::optional<Rows> first = Rows::of(is_rows(x.front()) ? x.front() : x.back());
+  if (!first || !keeps_zeros(y, match)) return {};
+  const Rows merged = first->merged();
+  Tensors operands;
+  for (const Tensor& each : x) {
+    if (const std::optional<Rows> rows = Rows::of(each)) {
+      const Rows other = rows->merged();
+      if (!match.same(other.ids, merged.ids)) return {};
+      operands.push_back(other.values);
+    } else if (const Tensor value = common_value(each, match); value.defined()) {
+      operands.push_back(broadcast_to(value, merged.values.shape()));
+    } else {
+      return {};
+    }
+  }
+  return merged.with(make(y.node().op, operands, y.node().attributes)).dense();
+}
+
+/// One flat concatenation, so that a long sum of lookups copies each entry once.
+Tensor append(const Tensor& list, const Tensor& more) {
+  Tensors parts;
+  for (const Tensor& x : {list, more}) {
+    const bool is_list = x.node().op == Op::concat && x.node().attributes.ints[0] == 0;
+    for (const Tensor& part : is_list ? x.node().operands : Tensors{x}) parts.push_back(part);
+  }
+  return concat(parts);
+}
+
+Tensor join_rows(const Tensor& y, const Matcher& /*match*/) {
+  const Op op = y.node().op;
+  if (op != Op::add && op != Op::subtract) return {};
+  const std::optional<Rows> a = Rows::of(operand(y, 0));
+  const std::optional<Rows> b = Rows::of(operand(y, 1));
+  if (!a || !b) return {};
+  const Tensor values = append(a->values, op == Op::add ? b->values : -b->values);
+  return Rows{append(a->ids, b->ids), values, a->count}.dense();
+}
+
+Tensor sum_rows(const Tensor& y, const Matcher& /*match*/) {
+  if (y.node().op != Op::reduce || prim::combiner(y.node().attributes) != Op::add) return {};
+  const std::optional<Rows> rows = Rows::of(operand(y, 0));
+  const Axes axes = y.node().attributes.ints;
+  if (!rows || axes[0] != 0) return {};
+  return prim::reduce(Op::add, where(rows->present(), rows->values, 0), axes);
+}
+
+Tensor update_rows(const Tensor& y, const Matcher& match) {
+  const Op op = y.node().op;
+  if (op != Op::add && op != Op::subtract) return {};
+  const int side = op == Op::add && is_rows(operand(y, 0)) ? 0 : 1;
+  const std::optional<Rows> rows = Rows::of(operand(y, side));
+  const Tensor& table = operand(y, 1 - side);
+  if (!rows || common_value(table, match).defined()) return {};
+  const Rows merged = rows->merged();
+  return merged.with(make(op, {merged.pick(table), merged.values})).put(table);
+}
+
+constexpr Rewrite kRewrites[] = {
+    {"map_rows", "sparse", "f(rows(i, v)) -> rows(i, f(v)), merged, if f(0) = 0", map_rows},
+    {"join_rows", "sparse", "rows(i, v) + rows(j, w) -> rows([i, j], [v, w])", join_rows},
+    {"sum_rows", "sparse", "sum(rows(i, v)) -> sum(v)", sum_rows},
+    {"update_rows", "sparse", "x + rows(i, v) -> x, with x[i] + v in rows i", update_rows},
+};
+
+}  // namespace
+
+std::span<const Rewrite> sparse_rewrites() { return kRewrites; }
+
+}  // namespace ingot
