@@ -3,22 +3,21 @@
 #include <cmath>
 
 #include "ingot/graph/elementwise.h"
+#include "ingot/optim/step.h"
 
 namespace ingot::optim {
 
-Adam::Adam(AdamOptions options, const Site& site) : Optimizer(options.lr, site), options_(options) {
+Adam::Adam(AdamOptions options, const Site& site)
+    : Optimizer(options.lr, options.weight_decay, options.lazy, site), options_(options) {
   const SiteScope scope(site);
   check_range("beta1", options.beta1, 0, 1);
   check_range("beta2", options.beta2, 0, 1);
   check_range("eps", options.eps, 0, HUGE_VAL);
-  check_range("weight_decay", options.weight_decay, 0, HUGE_VAL);
 }
 
-Tensor Adam::apply(const Step& step) const {
+Tensor Adam::descent(Step& step, const Tensor& g) const {
   const double beta1 = options_.beta1;
   const double beta2 = options_.beta2;
-  Tensor g = step.gradient;
-  if (options_.weight_decay != 0) g = g + options_.weight_decay * step.weight;
   const Tensor mean =
       step.advance("exp_avg", [&](const Tensor& m) { return (1 - beta1) * g + beta1 * m; });
   const Tensor power =
@@ -27,8 +26,20 @@ Tensor Adam::apply(const Step& step) const {
   // Both bias corrections are folded into two scalars.
   const Tensor correction = sqrt(1 - pow(beta2, step.count));
   const Tensor rate = step.lr * correction / (1 - pow(beta1, step.count));
-  return step.weight -
-         mean / (sqrt(power) + step.factor(options_.eps * correction)) * step.factor(rate);
+  return mean / (sqrt(power) + step.factor(options_.eps * correction)) * step.factor(rate);
+}
+
+Tensor Adam::apply(Step& step) const {
+  return step.weight - descent(step, step.decayed_gradient());
+}
+
+AdamW::AdamW(AdamWOptions options, const Site& site)
+    : Adam({options.lr, options.beta1, options.beta2, options.eps, options.weight_decay,
+            options.lazy},
+           site) {}
+
+Tensor AdamW::apply(Step& step) const {
+  return step.weight * step.factor(1 - step.lr * step.weight_decay) - descent(step, step.gradient);
 }
 
 }  // namespace ingot::optim

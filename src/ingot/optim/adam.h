@@ -11,6 +11,7 @@ struct AdamOptions {
   double eps = 1e-8;
   /// Adds this multiple of the weight to its gradient.
   double weight_decay = 0;
+  bool lazy = false;
 };
 
 /// Adam (Kingma and Ba, 2015), as in PyTorch.
@@ -18,10 +19,33 @@ class Adam : public Optimizer {
  public:
   explicit Adam(AdamOptions options = {}, const Site& site = Site::here());
 
+ protected:
+  /// What a step with the gradient `g` takes from the weight.
+  Tensor descent(Step& step, const Tensor& g) const;
+
  private:
-  Tensor apply(const Step& step) const override;
+  Tensor apply(Step& step) const override;
 
   AdamOptions options_;
+};
+
+struct AdamWOptions {
+  double lr = 1e-3;
+  double beta1 = 0.9;
+  double beta2 = 0.999;
+  double eps = 1e-8;
+  /// Each step takes lr times this share from the weight.
+  double weight_decay = 1e-2;
+  bool lazy = false;
+};
+
+/// Adam with a weight decay that bypasses the averages (Loshchilov and Hutter, 2019).
+class AdamW : public Adam {
+ public:
+  explicit AdamW(AdamWOptions options = {}, const Site& site = Site::here());
+
+ private:
+  Tensor apply(Step& step) const override;
 };
 
 }  // namespace ingot::optim

@@ -1,18 +1,85 @@
 #include "ingot/optim/optimizer.h"
 
+#include <fnmatch.h>
+
+#include <algorithm>
 #include <cmath>
 #include <unordered_set>
 
 #include "ingot/autodiff/grad.h"
 #include "ingot/base/format.h"
+#include "ingot/compiler/passes.h"
 #include "ingot/graph/elementwise.h"
 #include "ingot/graph/walk.h"
+#include "ingot/ops/reduction.h"
+#include "ingot/optim/clipping.h"
+#include "ingot/optim/step.h"
+#include "ingot/rewrite/sparse.h"
 
 namespace ingot::optim {
+namespace {
 
-Optimizer::Optimizer(double lr, const Site& site)
-    : lr_(state_.training().state("lr", {}, nn::init::constant(0), float64)) {
-  set_lr(lr, site);
+bool matches(const Group& group, const std::string& name) {
+  return fnmatch(group.pattern.c_str(), name.c_str(), 0) == 0 ||
+         fnmatch((group.pattern + ".*").c_str(), name.c_str(), 0) == 0;
+}
+
+void check_groups(const std::vector<Group>& groups, const std::vector<std::string>& names) {
+  for (const Group& group : groups) {
+    if (std::ranges::none_of(names, [&](const auto& name) { return matches(group, name); })) {
+      throw Error(fmt::format("minimize: the group '{}' matches no parameter.", group.pattern),
+                  "There are: " + printable(join(names)));
+    }
+  }
+}
+
+void clip(std::vector<Step>& steps, const StepOptions& options) {
+  Tensors gradients;
+  for (const Step& step : steps) gradients.push_back(step.gradient);
+  if (options.clip_value != kNoLimit) gradients = clip_by_value(gradients, options.clip_value);
+  if (options.clip_norm != kNoLimit) gradients = clip_by_norm(gradients, options.clip_norm);
+  for (std::size_t i = 0; i < steps.size(); ++i) steps[i].gradient = gradients[i];
+}
+
+Tensor within_norm(const Tensor& weight, double limit) {
+  if (limit == kNoLimit || weight.rank() < 2) return weight;
+  Axes unit;
+  for (int axis = 1; axis < weight.rank(); ++axis) unit.push_back(axis);
+  return weight * (limit / maximum(sqrt(sum(weight * weight, unit, {.keepdims = true})), limit));
+}
+
+Tensor scheduled(const Tensor& lr, const Schedule& schedule, const Tensor& steps) {
+  if (!schedule) return lr;
+  const Tensor factor = schedule(astype(steps, float64));
+  if (factor.rank() != 0) fail("minimize: a schedule must give a scalar, got {}.", factor.shape());
+  return lr * astype(factor, float64);
+}
+
+}  // namespace
+
+/// What holds for one parameter, once the groups have had their say.
+struct Optimizer::Settings {
+  double lr_scale;
+  double weight_decay;
+  double l1;
+  double l2;
+  double max_norm;
+  bool lazy;
+  bool frozen;
+
+  /// Whether a row changes even without a gradient.
+  bool regularizes() const {
+    return weight_decay != 0 || l1 != 0 || l2 != 0 || max_norm != kNoLimit;
+  }
+};
+
+Optimizer::Optimizer(double lr, double weight_decay, bool lazy, const Site& site)
+    : lr_(state_.training().state("lr", {}, nn::init::constant(0), float64)),
+      weight_decay_(weight_decay),
+      lazy_(lazy) {
+  const SiteScope scope(site);
+  set_lr(lr);
+  check_range("weight_decay", weight_decay, 0, HUGE_VAL);
 }
 
 void Optimizer::set_lr(double lr, const Site& site) const {
@@ -26,20 +93,8 @@ void Optimizer::check_range(std::string_view name, double value, double low, dou
   fail("An optimizer's {} must be at least {} and below {}, got {}.", name, low, high, value);
 }
 
-Tensor Optimizer::Step::advance(std::string_view name,
-                                const std::function<Tensor(const Tensor&)>& rule) const {
-  const Variable remembered =
-      scope.state(name, weight.shape(), nn::init::constant(0), weight.dtype());
-  Tensor next = rule(remembered);
-  updates.add({remembered, next});
-  return next;
-}
-
-Tensor Optimizer::Step::factor(const Operand& scalar) const {
-  return astype(scalar, weight.dtype());
-}
-
-Updates Optimizer::minimize(const Operand& loss, const nn::Scope& scope) const {
+Updates Optimizer::minimize(const Operand& loss, const nn::Scope& scope,
+                            const StepOptions& options) const {
   std::unordered_set<std::uint64_t> used;
   for (const NodePtr& node : topological_order({loss})) used.insert(node->id);
   std::vector<Variable> parameters;
@@ -50,12 +105,29 @@ Updates Optimizer::minimize(const Operand& loss, const nn::Scope& scope) const {
     fail("minimize: the loss depends on no parameter under {}.",
          scope.path().empty() ? "the scope" : "'" + scope.path() + "'");
   }
-  return descend(loss, parameters, scope.path()) | scope.updates();
+  const Tensors gradients = grad(loss, {parameters.begin(), parameters.end()});
+  return step_along(parameters, gradients, options, scope.path()) | scope.updates();
 }
 
-Updates Optimizer::minimize(const Operand& loss, const std::vector<Variable>& variables) const {
+Updates Optimizer::minimize(const Operand& loss, const std::vector<Variable>& variables,
+                            const StepOptions& options) const {
   if (variables.empty()) fail("minimize: expected at least one variable.");
-  return descend(loss, variables, claim(variables[0]));
+  return descend(variables, grad(loss, {variables.begin(), variables.end()}), options);
+}
+
+Updates Optimizer::descend(const std::vector<Variable>& variables, const Tensors& gradients,
+                           const StepOptions& options, const Site& site) const {
+  const SiteScope scope(site);
+  if (variables.empty() || variables.size() != gradients.size()) {
+    fail("descend: expected some variables and as many gradients, got {} and {}.", variables.size(),
+         gradients.size());
+  }
+  for (std::size_t i = 0; i < variables.size(); ++i) {
+    if (type_of(variables[i]) == type_of(gradients[i])) continue;
+    fail("descend: variable {} is {}, but its gradient is {}.", i, to_string(type_of(variables[i])),
+         to_string(type_of(gradients[i])));
+  }
+  return step_along(variables, gradients, options, claim(variables[0]));
 }
 
 std::string Optimizer::claim(const Variable& weight) const {
@@ -76,18 +148,76 @@ std::string Optimizer::claim(const Variable& weight) const {
   return name;
 }
 
-/// Each `group` counts its own steps, so one optimizer can train two parts at different times.
-Updates Optimizer::descend(const Tensor& loss, const std::vector<Variable>& weights,
-                           std::string_view group) const {
-  const Tensors gradients = grad(loss, {weights.begin(), weights.end()});
+Optimizer::Settings Optimizer::settings_for(const std::string& name,
+                                            const StepOptions& options) const {
+  Settings settings{1, weight_decay_, options.l1, options.l2, options.max_norm, lazy_, false};
+  for (const Group& group : options.groups) {
+    if (!matches(group, name)) continue;
+    settings = {group.lr_scale.value_or(settings.lr_scale),
+                group.weight_decay.value_or(settings.weight_decay),
+                group.l1.value_or(settings.l1),
+                group.l2.value_or(settings.l2),
+                group.max_norm.value_or(settings.max_norm),
+                group.lazy.value_or(settings.lazy),
+                group.frozen.value_or(settings.frozen)};
+  }
+  check_range("lr_scale", settings.lr_scale, 0, HUGE_VAL);
+  check_range("weight_decay", settings.weight_decay, 0, HUGE_VAL);
+  check_range("l1", settings.l1, 0, HUGE_VAL);
+  check_range("l2", settings.l2, 0, HUGE_VAL);
+  if (!(settings.max_norm > 0))
+    fail("An optimizer's max_norm must be above 0, got {}.", settings.max_norm);
+  return settings;
+}
+
+/// Each `counter` counts its own steps, so one optimizer can train two parts at different times.
+Updates Optimizer::step_along(const std::vector<Variable>& weights, const Tensors& gradients,
+                              const StepOptions& options, std::string_view counter) const {
+  check_range("accumulate", static_cast<double>(options.accumulate), 1, HUGE_VAL);
+  std::vector<std::string> names;
+  for (const Variable& weight : weights) names.push_back(claim(weight));
+  check_groups(options.groups, names);
+
   const nn::Scope root = state_.training();
-  const Variable steps =
-      (group.empty() ? root : root / group).state("step", {}, nn::init::constant(0), int64);
-  const Tensor count = astype(steps + 1, float64);
-  Updates updates{{steps, steps + 1}};
+  const nn::Scope counts = counter.empty() ? root : root / counter;
+  const Variable taken = counts.state("step", {}, nn::init::constant(0), int64);
+  Updates updates;
+  Tensor due;
+  if (options.accumulate > 1) {
+    const Variable waiting = counts.state("accumulated", {}, nn::init::constant(0), int64);
+    due = waiting + 1 >= options.accumulate;
+    updates.add({waiting, where(due, 0, waiting + 1)});
+  }
+  updates.add({taken, due.defined() ? where(due, taken + 1, taken) : taken + 1});
+  const Tensor lr = scheduled(lr_, options.schedule, taken);
+  const Tensor count = astype(taken + 1, float64);
+
+  // What `lazy` computes depends on which gradients are rows, so that cannot wait for the compiler.
+  const Tensors carried = rewrite(gradients, RewriteSet(sparse_rewrites(), {}));
+  std::vector<Step> steps;
+  std::vector<double> max_norms;
   for (std::size_t i = 0; i < weights.size(); ++i) {
-    updates.add({weights[i],
-                 apply({weights[i], gradients[i], lr_, count, root / claim(weights[i]), updates})});
+    const Settings settings = settings_for(names[i], options);
+    if (settings.frozen) continue;
+    Step& step = steps.emplace_back(weights[i], gradients[i], root / names[i]);
+    step.lr = settings.lr_scale == 1 ? lr : lr * settings.lr_scale;
+    step.count = count;
+    step.weight_decay = settings.weight_decay;
+    const bool by_rows = settings.lazy || (rests_at_zero() && !settings.regularizes());
+    const std::optional<Rows> rows = by_rows ? Rows::of(carried[i]) : std::nullopt;
+    if (due.defined()) {
+      step.accumulate(options.accumulate, due, settings.lazy ? rows : std::nullopt);
+    } else if (rows) {
+      step.keep_to(*rows);
+    }
+    if (settings.l1 != 0) step.penalize(settings.l1 * sign(step.weight));
+    if (settings.l2 != 0) step.penalize(2 * settings.l2 * step.weight);
+    max_norms.push_back(settings.max_norm);
+  }
+  clip(steps, options);
+  for (std::size_t i = 0; i < steps.size(); ++i) {
+    const Tensor next = apply(steps[i]);
+    updates |= steps[i].finish(within_norm(next, max_norms[i]));
   }
   return updates;
 }

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <map>
 #include <memory>
 #include <string>
@@ -8,55 +7,57 @@
 #include <vector>
 
 #include "ingot/nn/weights.h"
+#include "ingot/optim/options.h"
 
 namespace ingot::optim {
 
+class Step;
+
 /// Turns a loss into updates. The learning rate and the step count are variables, so changing them
 /// compiles nothing.
+///
+/// Each optimizer has an option `lazy`. With it, a step leaves alone the rows of an embedding that
+/// were not looked up: their weights do not decay or coast, and their averages do not fade. That
+/// is a different algorithm, whose cost does not grow with the table.
 class Optimizer {
  public:
   virtual ~Optimizer() = default;
 
   /// One step for the parameters under `scope` that the loss depends on, with the scope's own
   /// recorded updates.
-  Updates minimize(const Operand& loss, const nn::Scope& scope) const;
+  Updates minimize(const Operand& loss, const nn::Scope& scope,
+                   const StepOptions& options = {}) const;
   /// One step for these variables.
-  Updates minimize(const Operand& loss, const std::vector<Variable>& variables) const;
+  Updates minimize(const Operand& loss, const std::vector<Variable>& variables,
+                   const StepOptions& options = {}) const;
+  /// The same, with gradients of the caller's.
+  Updates descend(const std::vector<Variable>& variables, const Tensors& gradients,
+                  const StepOptions& options = {}, const Site& site = Site::here()) const;
 
   /// All that it remembers, by name. Save it beside the model's weights to resume.
   const nn::Weights& state() const { return state_; }
 
+  /// The rate that schedules and groups scale.
   double lr() const { return lr_.item<double>(); }
   void set_lr(double lr, const Site& site = Site::here()) const;
 
  protected:
-  Optimizer(double lr, const Site& site);
+  Optimizer(double lr, double weight_decay, bool lazy, const Site& site);
 
-  /// One parameter's part in a step.
-  struct Step {
-    const Variable& weight;
-    const Tensor& gradient;
-    /// float64 scalars. `count` is 1 in the first step.
-    const Tensor& lr;
-    const Tensor& count;
-    nn::Scope scope;
-    Updates& updates;
-
-    /// The new value of a remembered tensor of the weight's type, which starts as zeros.
-    Tensor advance(std::string_view name, const std::function<Tensor(const Tensor&)>& rule) const;
-    /// A float64 scalar in the weight's dtype.
-    Tensor factor(const Operand& scalar) const;
-  };
-
-  /// The parameter's new value.
-  virtual Tensor apply(const Step& step) const = 0;
+  /// The new value of `step.weight`. optim/step.h has what a rule works with.
+  virtual Tensor apply(Step& step) const = 0;
+  /// Whether, without weight decay, a gradient of zero changes nothing. Then being lazy is exact.
+  virtual bool rests_at_zero() const { return false; }
 
   /// Throws unless `low` <= `value` < `high`.
   static void check_range(std::string_view name, double value, double low, double high);
 
  private:
-  Updates descend(const Tensor& loss, const std::vector<Variable>& weights,
-                  std::string_view group) const;
+  struct Settings;
+
+  Updates step_along(const std::vector<Variable>& weights, const Tensors& gradients,
+                     const StepOptions& options, std::string_view counter) const;
+  Settings settings_for(const std::string& name, const StepOptions& options) const;
 
   /// The name under which a variable's state is kept. Throws if another variable has that name.
   std::string claim(const Variable& weight) const;
@@ -65,6 +66,8 @@ class Optimizer {
   std::shared_ptr<std::map<std::string, Variable>> trained_ =
       std::make_shared<std::map<std::string, Variable>>();
   Variable lr_;
+  double weight_decay_;
+  bool lazy_;
 };
 
 }  // namespace ingot::optim

@@ -10,6 +10,7 @@ struct SGDOptions {
   /// Adds this multiple of the weight to its gradient.
   double weight_decay = 0;
   bool nesterov = false;
+  bool lazy = false;
 };
 
 /// Stochastic gradient descent, as in PyTorch.
@@ -18,7 +19,8 @@ class SGD : public Optimizer {
   explicit SGD(SGDOptions options = {}, const Site& site = Site::here());
 
  private:
-  Tensor apply(const Step& step) const override;
+  Tensor apply(Step& step) const override;
+  bool rests_at_zero() const override { return options_.momentum == 0; }
 
   SGDOptions options_;
 };

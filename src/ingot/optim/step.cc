@@ -1,0 +1,73 @@
+#include "ingot/optim/step.h"
+
+#include <utility>
+
+#include "ingot/graph/elementwise.h"
+#include "ingot/graph/leaves.h"
+
+namespace ingot::optim {
+
+Step::Step(const Variable& parameter, const Tensor& its_gradient, nn::Scope memory)
+    : weight(parameter),
+      gradient(its_gradient),
+      parameter_(parameter),
+      memory_(std::move(memory)) {}
+
+Tensor Step::decayed_gradient() const {
+  return weight_decay == 0 ? gradient : gradient + weight_decay * weight;
+}
+
+Tensor Step::factor(const Operand& scalar) const { return astype(scalar, weight.dtype()); }
+
+Variable Step::remembered(std::string_view name, const Shape& shape, double initial) const {
+  return memory_.state(name, shape, nn::init::constant(initial), parameter_.dtype());
+}
+
+Update Step::written(const Variable& variable, const Tensor& value) const {
+  if (rows_) return {variable, rows_->with(value).put(variable)};
+  return {variable, changes_.defined() ? where(changes_, value, variable) : value};
+}
+
+Tensor Step::recall(std::string_view name, double initial) const {
+  const Tensor whole = remembered(name, parameter_.shape(), initial);
+  return rows_ ? rows_->pick(whole) : whole;
+}
+
+Tensor Step::advance(std::string_view name, const std::function<Tensor(const Tensor&)>& rule,
+                     double initial) {
+  const Tensor next = rule(recall(name, initial));
+  state_.add(written(remembered(name, parameter_.shape(), initial), next));
+  return next;
+}
+
+void Step::keep_to(const Rows& rows) {
+  const Rows merged = rows.merged();
+  weight = merged.pick(parameter_);
+  gradient = merged.values;
+  present_ = merged.present();
+  rows_ = merged;
+}
+
+void Step::accumulate(std::int64_t calls, const Tensor& due, const std::optional<Rows>& rows) {
+  const Variable so_far = remembered("gradient", parameter_.shape(), 0);
+  gradient = so_far + gradient / calls;
+  state_.add({so_far, where(due, 0, gradient)});
+  changes_ = due;
+  if (!rows) return;
+  const Variable earlier = remembered("lookups", {rows->count, 1}, 0);
+  const Tensor lookups = earlier + rows->with(ones({rows->ids.dim(0), 1}, weight.dtype())).dense();
+  state_.add({earlier, where(due, 0, lookups)});
+  present_ = lookups > 0;
+  changes_ = logical_and(due, present_);
+}
+
+void Step::penalize(const Tensor& slope) {
+  gradient = gradient + (present_.defined() ? where(present_, slope, 0) : slope);
+}
+
+// With the weight first, the state's new rows are computed in its kernel and not in their own.
+Updates Step::finish(const Tensor& next) const {
+  return Updates{written(parameter_, next)} | state_;
+}
+
+}  // namespace ingot::optim
