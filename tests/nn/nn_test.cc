@@ -70,6 +70,29 @@ TEST(Layers, InitializersHaveTheirVariances) {
   EXPECT_TRUE(holds(stack({variance(nn::init::lecun_normal()), variance(nn::init::he_normal()),
                            variance(nn::init::glorot_uniform())}),
                     {1, 2, 0.5}, 2e-2));
+  EXPECT_TRUE(holds(stack({variance(nn::init::lecun_uniform()), variance(nn::init::he_uniform()),
+                           variance(nn::init::glorot_normal())}),
+                    {1, 2, 0.5}, 2e-2));
+}
+
+TEST(Layers, InitializersHaveTheirStructure) {
+  const Tensor wide = reshape(nn::init::orthogonal(2)({2, 3, 2}, {}), {2, 6});
+  EXPECT_TRUE(holds(matmul(wide, matrix_transpose(wide)), {4, 0, 0, 4}));
+  const Tensor tall = nn::init::orthogonal()({5, 2}, {});
+  EXPECT_TRUE(holds(matmul(matrix_transpose(tall), tall), {1, 0, 0, 1}));
+  EXPECT_TRUE(holds(nn::init::identity(3)({2, 3}, {}), {3, 0, 0, 0, 3, 0}));
+  EXPECT_ERROR(nn::init::identity()({2}, {}), "identity: expected a matrix, got [2]");
+  EXPECT_ERROR(nn::init::provided(ones({2}))({3}, {}), "expected values of [3], got [2]");
+}
+
+TEST(Layers, LayerNormStandardizesEachRow) {
+  const nn::Weights weights;
+  const Tensor x = asarray({1.0F, 3.0F, 1e6F + 4, 1e6F}, {2, 2});
+  const Tensor y = nn::layer_norm(weights.training(), x, {.eps = 0});
+  weights["weight"].assign(asarray({1.0F, 2.0F}));
+  weights["bias"].assign(10);
+  EXPECT_TRUE(holds(y, {9, 12, 11, 8}));
+  EXPECT_ERROR(nn::layer_norm(weights.training(), arange(3)), "expected floats with at least one");
 }
 
 TEST(Losses, HaveTheirTextbookValues) {

@@ -1,9 +1,14 @@
 #include "ingot/nn/initializers.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "ingot/base/format.h"
+#include "ingot/graph/elementwise.h"
 #include "ingot/graph/leaves.h"
+#include "ingot/graph/movement.h"
+#include "ingot/ops/creation.h"
+#include "ingot/ops/linalg.h"
 
 namespace ingot::nn::init {
 namespace {
@@ -15,9 +20,23 @@ double fan_across(Shape shape, int axis) {
   return static_cast<double>(product(shape).value());
 }
 
-Initializer fan_in_normal(double gain) {
-  return [gain](const Shape& shape, const random::DrawOptions& draw) {
-    return random::normal(shape, 0, std::sqrt(gain / fan_across(shape, 0)), draw);
+/// A variance, from a weight's shape.
+using Variance = double (*)(const Shape&);
+
+double lecun(const Shape& shape) { return 1 / fan_across(shape, 0); }
+double glorot(const Shape& shape) { return 2 / (fan_across(shape, 0) + fan_across(shape, 1)); }
+double he(const Shape& shape) { return 2 / fan_across(shape, 0); }
+
+Initializer normal_with(Variance variance) {
+  return [=](const Shape& shape, const random::DrawOptions& draw) {
+    return random::normal(shape, 0, std::sqrt(variance(shape)), draw);
+  };
+}
+
+Initializer uniform_with(Variance variance) {
+  return [=](const Shape& shape, const random::DrawOptions& draw) {
+    const double bound = std::sqrt(3 * variance(shape));
+    return random::uniform(shape, -bound, bound, draw);
   };
 }
 
@@ -26,6 +45,14 @@ Initializer fan_in_normal(double gain) {
 Initializer constant(double value) {
   return [=](const Shape& shape, const random::DrawOptions& draw) {
     return full(shape, value, draw.dtype);
+  };
+}
+
+Initializer provided(const Operand& values) {
+  return [values = eval(values)](const Shape& shape, const random::DrawOptions& draw) {
+    if (values.shape() != shape)
+      fail("provided: expected values of {}, got {}.", shape, values.shape());
+    return astype(values, draw.dtype);
   };
 }
 
@@ -41,14 +68,29 @@ Initializer normal(double mean, double stddev) {
   };
 }
 
-Initializer lecun_normal() { return fan_in_normal(1); }
+Initializer lecun_normal() { return normal_with(lecun); }
+Initializer lecun_uniform() { return uniform_with(lecun); }
+Initializer glorot_normal() { return normal_with(glorot); }
+Initializer glorot_uniform() { return uniform_with(glorot); }
+Initializer he_normal() { return normal_with(he); }
+Initializer he_uniform() { return uniform_with(he); }
 
-Initializer he_normal() { return fan_in_normal(2); }
+Initializer identity(double gain) {
+  return [=](const Shape& shape, const random::DrawOptions& draw) {
+    if (shape.size() != 2) fail("identity: expected a matrix, got {}.", shape);
+    return gain * eye(shape[0], {.columns = shape[1], .dtype = draw.dtype});
+  };
+}
 
-Initializer glorot_uniform() {
-  return [](const Shape& shape, const random::DrawOptions& draw) {
-    const double bound = std::sqrt(6 / (fan_across(shape, 0) + fan_across(shape, 1)));
-    return random::uniform(shape, -bound, bound, draw);
+Initializer orthogonal(double gain) {
+  return [=](const Shape& shape, const random::DrawOptions& draw) {
+    const std::int64_t columns = std::llround(fan_across(shape, 0));
+    const std::int64_t rows = shape[0].value();
+    const Shape tall = {std::max(rows, columns), std::min(rows, columns)};
+    const auto [q, r] = linalg::qr(random::normal(tall, 0, 1, {float64, draw.generator}));
+    // QR chooses the signs of its columns, which would bias them.
+    const Tensor fair = gain * where(linalg::diagonal(r) < 0, -q, q);
+    return astype(reshape(rows < columns ? matrix_transpose(fair) : fair, shape), draw.dtype);
   };
 }
 

@@ -12,17 +12,28 @@ using Initializer = std::function<Tensor(const Shape& shape, const random::DrawO
 namespace init {
 
 Initializer constant(double value);
+/// These values, converted. They must have the parameter's shape.
+Initializer provided(const Operand& values);
 Initializer uniform(double low, double high);
 Initializer normal(double mean, double stddev);
 
-// These scale by the fans of a weight laid out as [out, in, ...].
+// These take a weight laid out as [out, in, ...].
 
 /// Variance 1 / fan_in.
 Initializer lecun_normal();
+Initializer lecun_uniform();
 /// Variance 2 / (fan_in + fan_out).
+Initializer glorot_normal();
 Initializer glorot_uniform();
 /// Variance 2 / fan_in, for layers before a ReLU.
 Initializer he_normal();
+Initializer he_uniform();
+
+/// `gain` on the diagonal of a matrix, and zeros elsewhere.
+Initializer identity(double gain = 1);
+/// As a matrix of `out` rows, it has orthogonal rows of length `gain`; or such columns, if there
+/// are fewer of those. All such matrices are equally likely.
+Initializer orthogonal(double gain = 1);
 
 }  // namespace init
 }  // namespace ingot::nn

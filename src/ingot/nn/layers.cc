@@ -8,6 +8,7 @@
 #include "ingot/graph/node.h"
 #include "ingot/ops/manipulation.h"
 #include "ingot/ops/products.h"
+#include "ingot/ops/reduction.h"
 
 namespace ingot::nn {
 
@@ -27,6 +28,25 @@ Tensor linear(const Scope& scope, const Operand& x, std::int64_t features,
   return options.bias
              ? y + scope.parameter("bias", {features}, or_default(options.bias_init), x.dtype())
              : y;
+}
+
+Tensor layer_norm(const Scope& scope, const Operand& x, const LayerNormOptions& options) {
+  if (x.rank() == 0 || !is_floating(x.dtype())) {
+    fail("layer_norm: expected floats with at least one axis, got {}.", to_string(type_of(x)));
+  }
+  if (!(options.eps >= 0)) fail("layer_norm: expected an eps of at least 0, got {}.", options.eps);
+  const auto row_mean = [](const Tensor& t) { return mean(t, -1, {.keepdims = true}); };
+  // The squares of float16 overflow from 256 on.
+  const Tensor wide = astype(x, promote(x.dtype(), float32));
+  const Tensor centered = wide - row_mean(wide);
+  const Tensor scale = 1 / sqrt(row_mean(centered * centered) + options.eps);
+  const Tensor y = astype(centered * scale, x.dtype());
+  if (!options.affine) return y;
+  const auto parameter = [&](std::string_view name, double first) {
+    return scope.parameter(name, {x.dim(-1)}, init::constant(first), x.dtype());
+  };
+  const Tensor scaled = y * parameter("weight", 1);
+  return options.bias ? scaled + parameter("bias", 0) : scaled;
 }
 
 Tensor dropout(const Scope& scope, const Operand& x, double rate) {

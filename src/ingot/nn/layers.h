@@ -15,6 +15,16 @@ struct LinearOptions {
 Tensor linear(const Scope& scope, const Operand& x, std::int64_t features,
               const LinearOptions& options = {});
 
+struct LayerNormOptions {
+  double eps = 1e-5;
+  /// Whether there is a `weight`, which starts as ones, and with it a `bias`.
+  bool affine = true;
+  bool bias = true;
+};
+
+/// x with mean 0 and variance 1 over its last axis, times `weight`, plus `bias`.
+Tensor layer_norm(const Scope& scope, const Operand& x, const LayerNormOptions& options = {});
+
 /// In training, zeroes each element with probability `rate` and scales the others to keep the mean.
 Tensor dropout(const Scope& scope, const Operand& x, double rate = 0.5);
 
