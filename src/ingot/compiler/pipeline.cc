@@ -7,7 +7,7 @@
 #include "ingot/compiler/passes.h"
 #include "ingot/graph/primitive.h"
 #include "ingot/graph/walk.h"
-#include "ingot/rewrite/sparse.h"
+#include "ingot/rewrite/rows.h"
 
 namespace ingot {
 namespace {
@@ -26,7 +26,7 @@ class Pipeline {
         unsafe_(unsafe_rewrites(), options.rewrites),
         simplifiers_(simplifying_rewrites(), options.rewrites),
         stabilizers_(stabilizing_rewrites(), options.rewrites),
-        sparse_(sparse_rewrites(), options.rewrites) {}
+        row_rules_(row_rewrites(), options.rewrites) {}
 
   Plan run(Graph graph, const std::vector<Variable>& targets, bool is_body) {
     const auto after = [&](std::string_view pass, Tensors results) {
@@ -47,7 +47,7 @@ class Pipeline {
       after("merge", merge(graph.results));
       after("simplify", rewrite(graph.results, simplifiers_));
       after("stabilize", rewrite(graph.results, stabilizers_));
-      after("sparse", rewrite(graph.results, sparse_));
+      after("rows", rewrite(graph.results, row_rules_));
       if (options_.fold && !is_body) after("fold", fold(graph.results));  // bodies stay closed
       after("simplify", rewrite(graph.results, simplifiers_));
       after("merge", merge(graph.results));
@@ -85,7 +85,7 @@ class Pipeline {
   RewriteSet unsafe_;
   RewriteSet simplifiers_;
   RewriteSet stabilizers_;
-  RewriteSet sparse_;
+  RewriteSet row_rules_;
   std::vector<Guard> guards_;
   std::set<std::pair<Guard::Relation, std::string>> known_;
 };

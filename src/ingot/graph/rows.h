@@ -22,7 +22,7 @@ struct Rows {
 
   /// The parts of `x`, if `dense` made it.
   static std::optional<Rows> of(const Tensor& x);
-  /// The matrix, as a tensor like any other. The rules in rewrite/sparse.cc avoid writing it out.
+  /// The matrix, as a tensor like any other. The rules in rewrite/rows.cc avoid writing it out.
   Tensor dense() const;
 
   /// The same matrix in min(entries, count) entries: each row once, ascending, and then blanks.

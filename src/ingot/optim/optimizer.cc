@@ -14,7 +14,7 @@
 #include "ingot/ops/reduction.h"
 #include "ingot/optim/clipping.h"
 #include "ingot/optim/step.h"
-#include "ingot/rewrite/sparse.h"
+#include "ingot/rewrite/rows.h"
 
 namespace ingot::optim {
 namespace {
@@ -193,7 +193,7 @@ Updates Optimizer::step_along(const std::vector<Variable>& weights, const Tensor
   const Tensor count = astype(taken + 1, float64);
 
   // What `lazy` computes depends on which gradients are rows, so that cannot wait for the compiler.
-  const Tensors carried = rewrite(gradients, RewriteSet(sparse_rewrites(), {}));
+  const Tensors carried = rewrite(gradients, RewriteSet(row_rewrites(), {}));
   std::vector<Step> steps;
   std::vector<double> max_norms;
   for (std::size_t i = 0; i < weights.size(); ++i) {

@@ -4,7 +4,7 @@
 
 #include "ingot/base/format.h"
 #include "ingot/graph/node.h"
-#include "ingot/rewrite/sparse.h"
+#include "ingot/rewrite/rows.h"
 #include "ingot/rewrite/sparsify.h"
 
 namespace ingot {
@@ -28,7 +28,7 @@ void check_known(const std::vector<std::string>& words) {
 std::vector<Rewrite> rewrites() {
   std::vector<Rewrite> all;
   for (const auto table : {unsafe_rewrites(), simplifying_rewrites(), stabilizing_rewrites(),
-                           sparsifying_rewrites(), sparse_rewrites()}) {
+                           sparsifying_rewrites(), row_rewrites()}) {
     all.insert(all.end(), table.begin(), table.end());
   }
   return all;

@@ -3,7 +3,7 @@
 // They keep every value, but for the order of a sum, and but that a row which is not listed stays
 // zero even when it is scaled by NaN or infinity.
 
-#include "ingot/rewrite/sparse.h"
+#include "ingot/rewrite/rows.h"
 
 #include "ingot/graph/elementwise.h"
 #include "ingot/graph/leaves.h"
@@ -112,14 +112,14 @@ Tensor update_rows(const Tensor& y, const Matcher& match) {
 }
 
 constexpr Rewrite kRewrites[] = {
-    {"map_rows", "sparse", "f(rows(i, v)) -> rows(i, f(v)), merged, if f(0) = 0", map_rows},
-    {"join_rows", "sparse", "rows(i, v) + rows(j, w) -> rows([i, j], [v, w])", join_rows},
-    {"sum_rows", "sparse", "sum(rows(i, v)) -> sum(v)", sum_rows},
-    {"update_rows", "sparse", "x + rows(i, v) -> x, with x[i] + v in rows i", update_rows},
+    {"map_rows", "rows", "f(rows(i, v)) -> rows(i, f(v)), merged, if f(0) = 0", map_rows},
+    {"join_rows", "rows", "rows(i, v) + rows(j, w) -> rows([i, j], [v, w])", join_rows},
+    {"sum_rows", "rows", "sum(rows(i, v)) -> sum(v)", sum_rows},
+    {"update_rows", "rows", "x + rows(i, v) -> x, with x[i] + v in rows i", update_rows},
 };
 
 }  // namespace
 
-std::span<const Rewrite> sparse_rewrites() { return kRewrites; }
+std::span<const Rewrite> row_rewrites() { return kRewrites; }
 
 }  // namespace ingot
