@@ -4,6 +4,7 @@
 #include <unordered_set>
 #include <utility>
 
+#include "ingot/autodiff/gradient_sum.h"
 #include "ingot/graph/elementwise.h"
 #include "ingot/graph/leaves.h"
 #include "ingot/graph/movement.h"
@@ -70,16 +71,14 @@ class Sweep {
 
   void send(const Tensor& target, const Tensor& gradient) {
     if (!gradient.defined() || !is_active(target)) return;
-    Tensor& total = gradients_[target.id()];
-    // The reshape only matters where two sizes are equal by a guard and not by proof.
-    total = total.defined() ? total + gradient : reshape(gradient, target.shape());
+    gradients_.try_emplace(target.id(), target.shape()).first->second.add(gradient);
   }
 
-  Tensors received(const Tensors& tensors) const {
+  Tensors received(const Tensors& tensors) {
     Tensors result;
     for (const Tensor& x : tensors) {
       const auto found = gradients_.find(x.id());
-      result.push_back(found == gradients_.end() ? Tensor() : found->second);
+      result.push_back(found == gradients_.end() ? Tensor() : found->second.total());
     }
     return result;
   }
@@ -106,7 +105,7 @@ class Sweep {
   std::vector<NodePtr> order_;
   ById<Tensors> stable_;
   std::unordered_set<std::uint64_t> active_;  // tensors through which a gradient can reach `wrt_`
-  ById<Tensor> gradients_;
+  ById<GradientSum> gradients_;
 };
 
 void check_targets(std::string_view function, const Tensors& outputs, const Tensors& wrt,
