@@ -1,9 +1,11 @@
 #include "ingot/compiler/pipeline.h"
 
+#include <algorithm>
 #include <set>
 
 #include "ingot/base/format.h"
 #include "ingot/base/log.h"
+#include "ingot/compiler/loops.h"
 #include "ingot/compiler/passes.h"
 #include "ingot/graph/primitive.h"
 #include "ingot/graph/walk.h"
@@ -51,7 +53,14 @@ class Pipeline {
       if (options_.fold && !is_body) after("fold", fold(graph.results));  // bodies stay closed
       after("simplify", rewrite(graph.results, simplifiers_));
       after("merge", merge(graph.results));
+    }
+    if (options_.optimize && has_loops(graph.results)) {
+      after("join loops", join_loops(graph.results));
       after("prune", prune(graph.results));
+      after("hoist", hoist(graph.results, [&](const Tensors& body) { return settled(body); }));
+      after("prune", prune(graph.results));
+      after("simplify", rewrite(graph.results, simplifiers_));
+      after("merge", merge(graph.results));
     }
     after("lay out", lay_out(graph.results, backend_));
     collect_guards(graph.results);
@@ -70,6 +79,16 @@ class Pipeline {
   }
 
  private:
+  static bool has_loops(const Tensors& results) {
+    return std::ranges::any_of(topological_order(results),
+                               [](const NodePtr& node) { return node->op == Op::scan; });
+  }
+
+  Tensors settled(const Tensors& body) const {
+    const Tensors stable = rewrite(rewrite(merge(unwrap(body)), simplifiers_), stabilizers_);
+    return merge(rewrite(stable, simplifiers_));
+  }
+
   void collect_guards(const Tensors& results) {
     for_each_node(results, [&](const Node& node) {
       for (const Guard& guard : node.guards) {

@@ -13,6 +13,14 @@ struct ScanOptions {
   bool reverse = false;
   /// The number of steps. Needed only when there is nothing to scan over.
   std::optional<Dim> length;
+  /// For a batch of sequences padded at the end: integers [batch], each from 0 to the number of
+  /// steps. Beyond its length an example keeps its carries and outputs zeros, and nothing reads its
+  /// padding. Carries and each step's outputs must then be [batch, ...], and sequences
+  /// [steps, batch, ...] or [steps].
+  std::optional<Tensor> lengths;
+  /// Save memory before time: the gradient keeps only the carries and repeats each step, and no
+  /// work moves out of the loop.
+  bool recompute = false;
 };
 
 /// From the carry and one row to the next carry and one row of output.
@@ -39,6 +47,7 @@ struct ScanLayout {
   int carries;
   int sequences;
   bool reverse;
+  bool recompute;
   Dim length;
 };
 

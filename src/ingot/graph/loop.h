@@ -1,0 +1,46 @@
+#pragma once
+
+// A scan taken apart, for the code that builds one or moves work out of it.
+
+#include <functional>
+
+#include "ingot/graph/scan.h"
+#include "ingot/graph/walk.h"
+
+namespace ingot {
+
+/// A loop whose body is still open: `next` and `outputs` are built on `carry` and `rows`, and on
+/// any tensor outside.
+struct Loop {
+  Dim length;
+  bool reverse = false;
+  bool recompute = false;
+  Tensors init;
+  Tensors carry;
+  Tensors sequences;
+  Tensors rows;
+  Tensors next;
+  Tensors outputs;
+
+  /// These return the parameter that stands for their argument within a step.
+  Tensor add_carry(const Tensor& start);
+  Tensor add_sequence(const Tensor& sequence);
+
+  /// The last carries and the stacked outputs. Equal outputs are stacked once, and a row not at
+  /// all.
+  std::pair<Tensors, Tensors> close() const;
+};
+
+/// A stand-in for the values that `x` takes in `length` steps, along a new first axis.
+Tensor stack_parameter(const Tensor& x, const Dim& length);
+
+/// What `node` gives in all steps at once. `stacks` has the same for each operand, or an empty
+/// tensor for one that never changes. Empty if the op has no such form.
+Tensor for_all_steps(const Node& node, const Tensors& stacks, const Dim& length);
+
+/// Whether it multiplies by one matrix, which the whole batch shares.
+inline bool is_projection(const Node& node) {
+  return node.op == Op::matmul && node.operands[1].rank() == 2;
+}
+
+}  // namespace ingot

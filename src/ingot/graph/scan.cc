@@ -1,0 +1,127 @@
+// From a user's step to a scan node.
+
+#include "ingot/graph/scan.h"
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "ingot/base/format.h"
+#include "ingot/graph/body.h"
+#include "ingot/graph/checks.h"
+#include "ingot/graph/elementwise.h"
+#include "ingot/graph/leaves.h"
+#include "ingot/graph/loop.h"
+#include "ingot/graph/prim.h"
+
+namespace ingot {
+namespace {
+
+/// [steps, batch]: whether each example lasts until each step.
+Tensor within_lengths(const Tensor& given, const Dim& steps) {
+  if (given.rank() != 1 || is_floating(given.dtype()) || given.dtype() == bool_)
+    fail("scan: expected the lengths as integers [batch], got {}.", to_string(type_of(given)));
+  const Tensor lengths = astype(given, int64);
+  return reshape(prim::iota(steps), {steps, 1}) <
+         assert_that(lengths, logical_and(lengths >= 0, lengths <= steps),
+                     "each length must be from 0 to the number of steps");
+}
+
+/// `x` for the examples that are `live`, whose last axis is the batch, and `rest` for the others.
+Tensor masked(std::string_view what, const Tensor& live, const Tensor& x, const Tensor& rest) {
+  const int axis = live.rank() - 1;
+  const Dim& batch = live.dim(axis);
+  if (x.rank() <= axis || (x.dim(axis) != batch && (x.dim(axis) - batch).is_constant())) {
+    fail("scan: there are {} lengths, so {} must have that size along axis {}, but is {}.", batch,
+         what, axis, x.shape());
+  }
+  Shape shape = live.shape();
+  shape.resize(x.rank(), 1);
+  return make(Op::where, {broadcast_to(reshape(live, shape), x.shape()), x, rest});
+}
+
+/// Turns concat(x, h) @ W into x @ W[:n] + h @ W[n:], where only h depends on the carry, so that
+/// the first product can leave the loop. Doing it now lets the gradient gain as well.
+Tensors separate_projections(const Tensors& results, const Tensors& carry) {
+  if (carry.empty()) return results;
+  std::unordered_set<const Node*> recurrent;
+  for (const Tensor& c : carry) recurrent.insert(&c.node());
+  const auto recurs = [&](const Tensor& x) { return recurrent.contains(&x.node()); };
+  const auto separated = [&](const Node& node) -> Tensor {
+    if (!is_projection(node) || recurs(node.operands[1])) return {};
+    const Node& parts = node.operands[0].node();
+    if (parts.op != Op::concat || parts.attributes.ints[0] != node.operands[0].rank() - 1 ||
+        std::ranges::all_of(parts.operands, recurs)) {
+      return {};
+    }
+    Tensor total;
+    Dim start = 0;
+    for (const Tensor& x : parts.operands) {
+      const Tensor term = prim::matmul(x, prim::slice(node.operands[1], 0, start, x.dim(-1)));
+      total = total.defined() ? total + term : term;
+      start = start + x.dim(-1);
+    }
+    return total;
+  };
+  Tensors held;  // keeps alive what `recurrent` points to
+  const auto visit = [&](const NodePtr& node) {
+    if (std::ranges::none_of(node->operands, recurs)) return results_of(node);
+    const Tensor sum = separated(*node);
+    recurrent.insert(&held.emplace_back(sum.defined() ? sum : Tensor(node)).node());
+    return results_of(held.back().shared_node());
+  };
+  return transform(results, visit, carry[0].id());
+}
+
+}  // namespace
+
+std::pair<Tensors, Tensors> scan(const ScanSteps& step, const Tensors& init, const Tensors& xs,
+                                 const ScanOptions& options, const Site& site) {
+  const SiteScope scope(site);
+  for (const Tensor& x : xs) {
+    if (x.rank() == 0) fail("scan: a sequence needs a first axis to run along, but is a scalar.");
+  }
+  if (xs.empty() && !options.length) fail("scan: with no sequences, it needs a length.");
+  Loop loop{options.length ? *options.length : xs[0].dim(0), options.reverse, options.recompute};
+  const Tensor live = options.lengths ? within_lengths(*options.lengths, loop.length) : Tensor();
+
+  for (const Tensor& start : init) loop.add_carry(start);
+  for (const Tensor& x : xs) {
+    // Zero times NaN is NaN, so padding that reached a product would spoil a weight's gradient.
+    const bool padded = live.defined() && x.rank() > 1;
+    loop.add_sequence(padded ? masked("a sequence", live, x, zeros_like(x)) : x);
+  }
+  const Tensors rows = loop.rows;
+  const auto [next, outputs] = [&] {
+    const IterationScope iteration(loop.add_sequence(prim::iota(loop.length)), loop.length);
+    return step(loop.carry, rows);
+  }();
+  if (next.size() != init.size()) {
+    fail("scan: there are {} carries, but the step returns {}.", init.size(), next.size());
+  }
+
+  const Tensors results = separate_projections(joined({next, outputs}), loop.carry);
+  loop.next = part(results, 0, std::ssize(next));
+  loop.outputs = part(results, std::ssize(next), std::ssize(results));
+  if (live.defined()) {
+    const Tensor now = loop.add_sequence(live);
+    for (std::size_t i = 0; i < init.size(); ++i) {
+      // A carry that changes its type is for the shape rule to report.
+      if (next[i].dtype() == init[i].dtype() && next[i].rank() == init[i].rank())
+        loop.next[i] = masked("a carry", now, loop.next[i], loop.carry[i]);
+    }
+    for (Tensor& y : loop.outputs) y = masked("an output", now, y, zeros_like(y));
+  }
+  return loop.close();
+}
+
+std::pair<Tensor, Tensor> scan(const ScanStep& step, const Operand& init, const Operand& xs,
+                               const ScanOptions& options) {
+  const auto steps = [&](const Tensors& carry, const Tensors& x) {
+    const auto [next, output] = step(carry[0], x[0]);
+    return std::pair(Tensors{next}, Tensors{output});
+  };
+  const auto [last, outputs] = scan(steps, Tensors{init}, Tensors{xs}, options);
+  return {last[0], outputs[0]};
+}
+
+}  // namespace ingot
