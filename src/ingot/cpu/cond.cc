@@ -2,8 +2,7 @@
 
 #include <algorithm>
 
-#include "ingot/base/memory.h"
-#include "ingot/cpu/sequence.h"
+#include "ingot/cpu/body.h"
 
 namespace ingot::cpu {
 namespace {
@@ -12,9 +11,7 @@ class Branch {
  public:
   Branch(const Step& step, const Plan& plan, std::size_t first_capture,
          const std::vector<Kernel>& kernels, const Sizes& sizes)
-      : body(plan, kernels, sizes),
-        table_bytes_(
-            round_up(std::ssize(plan.buffers) * std::int64_t{sizeof(std::byte*)}, kAlignment)) {
+      : body(plan, kernels, sizes) {
     for (std::size_t i = 0; i < plan.parameters.size(); ++i) {
       ports_.emplace_back(plan.parameters[i], Place(step.operands[first_capture + i], sizes));
     }
@@ -22,21 +19,15 @@ class Branch {
       ports_.emplace_back(plan.results[i], Place(step.results[i], sizes));
   }
 
-  std::int64_t scratch_bytes() const { return table_bytes_ + body.scratch_bytes(); }
-
-  void run(Context context) const {
-    auto** const buffers = reinterpret_cast<std::byte**>(context.scratch);
-    body.place_temporaries(buffers, context.workspace);
+  void run(const Context& context) const {
+    std::byte** const buffers = body.enter(context);
     for (const auto& [buffer, place] : ports_) buffers[buffer] = context.at(place);
-    context.buffers = buffers;
-    context.scratch += table_bytes_;
     body.run(context);
   }
 
-  Sequence body;
+  Body body;
 
  private:
-  std::int64_t table_bytes_;
   std::vector<std::pair<int, Place>> ports_;
 };
 
@@ -54,7 +45,7 @@ Kernel cond_kernel(const Step& step, const Machine& machine) {
             },
             first.body.shared() || second.body.shared(),
             std::max(first.body.arena_bytes(), second.body.arena_bytes()),
-            std::max(first.scratch_bytes(), second.scratch_bytes())};
+            std::max(first.body.scratch_bytes(), second.body.scratch_bytes())};
   };
 }
 

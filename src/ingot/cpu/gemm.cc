@@ -39,9 +39,10 @@ void pack_strips(Strided<T> a, std::int64_t strips, std::int64_t k, T* packed) {
 }  // namespace
 
 template <class T>
-Gemm<T>::Gemm(const Simd& simd, std::int64_t m, std::int64_t n, std::int64_t k)
+Gemm<T>::Gemm(const Simd& simd, std::int64_t m, std::int64_t n, std::int64_t k, bool packed)
     : kernels_(&matmul_kernels<T>(simd)),
       k_(k),
+      packed_(packed),
       depth_(even_piece(k, kDeepest, 4)),
       width_(
           even_piece(n, std::min<std::int64_t>(kPackedBytes / (depth_ * sizeof(T)), 1024), kBlock)),
@@ -74,8 +75,8 @@ void Gemm<T>::multiply_block(Strided<T> a, Strided<T> b, std::int64_t m, std::in
 
   for (std::int64_t along = 0; along == 0 || along < k_; along += depth_) {
     const std::int64_t k = std::min(depth_, k_ - along);
-    Panels<T> panels{b.from(along, 0).data, b.row_stride, panel};
-    if (pack_b) {
+    Panels<T> panels{b.from(along, 0).data, b.row_stride, packed_ ? k_ * panel : panel};
+    if (pack_b && !packed_) {
       kernels_->pack(b.from(along, 0), k, n, room);
       panels = {room, panel, k * panel};
     }

@@ -24,8 +24,12 @@ class Gemm {
   using Finish = std::function<void(std::int64_t row, std::int64_t rows, std::int64_t column,
                                     std::int64_t columns, const T* block)>;
 
-  /// For products with inner size `k`, and at most `m` rows and `n` columns.
-  Gemm(const Simd& simd, std::int64_t m, std::int64_t n, std::int64_t k);
+  /// For products with inner size `k`, and at most `m` rows and `n` columns. If `packed`,
+  /// each b is the result of `in_panels`, from a column at which a panel starts.
+  Gemm(const Simd& simd, std::int64_t m, std::int64_t n, std::int64_t k, bool packed = false);
+
+  /// What `MatmulKernels::pack` has made of a whole right operand.
+  Strided<T> in_panels(const T* panels) const { return {panels, panel_width(), k_}; }
 
   std::int64_t scratch_bytes(bool finishing) const;
   std::int64_t panel_width() const { return kernels_->panel_width; }
@@ -46,6 +50,7 @@ class Gemm {
 
   const MatmulKernels<T>* kernels_;
   std::int64_t k_;
+  bool packed_;
   // The sizes of a block. The depth comes from k alone, since it decides the order of the sums.
   std::int64_t depth_;
   std::int64_t width_;

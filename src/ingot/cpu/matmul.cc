@@ -1,5 +1,7 @@
 // The matmul kernel: batches, the threads' shares, and the epilogue.
 
+#include "ingot/cpu/matmul.h"
+
 #include <limits>
 #include <optional>
 
@@ -21,21 +23,23 @@ template <class T>
 class Matmul {
  public:
   Matmul(const Step& step, const Machine& machine, const Sizes& sizes,
-         std::optional<BoundFormula> epilogue)
+         std::optional<BoundFormula> epilogue, std::optional<int> panels)
       : a_(step.operands[0], sizes),
         b_(step.operands[1], sizes),
         c_(step.results[0], sizes),
+        panels_(panels),
         epilogue_(std::move(epilogue)),
         k_(step.operands[0].shape.back().evaluate(sizes)),
         n_(step.operands[1].shape.back().evaluate(sizes)),
-        all_rows_(product(step.node->results[0].shape).evaluate(sizes) / n_),
+        all_rows_(product(step.results[0].shape).evaluate(sizes) / n_),
         b_shared_(step.operands[1].shape.size() == 2),
         // A batch that shares its right operand is one tall matrix, as far as its rows are evenly
         // spaced.
         m_(b_shared_ ? std::min(all_rows_, a_.run_from(0))
                      : step.operands[0].shape.rbegin()[1].evaluate(sizes)),
         threads_(machine.threads),
-        gemm_(*machine.simd, m_, n_, k_),
+        gemm_(*machine.simd, m_, n_, k_, panels.has_value()),
+        zero_(*machine.simd, m_, n_, 0, true),
         grid_(best_grid(threads_)) {}
 
   Task task() const {
@@ -47,7 +51,9 @@ class Matmul {
 
  private:
   std::int64_t gemm_scratch() const {
-    return round_up(gemm_.scratch_bytes(epilogue_.has_value()), kAlignment);
+    const bool finishing = epilogue_.has_value();
+    return round_up(std::max(gemm_.scratch_bytes(finishing), zero_.scratch_bytes(finishing)),
+                    kAlignment);
   }
 
   std::int64_t column_grain(std::int64_t parts) const {
@@ -69,7 +75,7 @@ class Matmul {
         const std::int64_t c = threads / (b * r);
         const std::int64_t rows = ceil_div(m_, r);
         const std::int64_t columns = round_up(ceil_div(n_, c), column_grain(c));
-        const std::int64_t packing = b_.column_stride == 1 ? 3 : 6;
+        const std::int64_t packing = panels_ ? 0 : b_.column_stride == 1 ? 3 : 6;
         const std::int64_t cost =
             ceil_div(batches, b) * (rows * columns + packing * columns + 2 * rows) +
             (c > 1 ? split_rows_cost / threads : 0);
@@ -94,18 +100,20 @@ class Matmul {
     const Range columns =
         part_of(n_, worker.index % grid.columns, grid.columns, column_grain(grid.columns));
 
+    const T* const panels = panels_ ? reinterpret_cast<T*>(context.buffers[*panels_]) : nullptr;
+    const Gemm<T>& gemm = panels_ && panels == nullptr ? zero_ : gemm_;
     std::optional<Evaluator> evaluator;
     if (epilogue_) evaluator.emplace(*epilogue_, context, context.scratch + gemm_scratch());
     for (std::int64_t batch = batches.begin; batch < batches.end; ++batch) {
       const std::int64_t top = batch * m_ + rows.begin;
       const Strided<T> a{context.at<T>(a_.place) + a_.offset(top, 0), a_.row_stride(),
                          a_.column_stride};
-      const Strided<T> b{
-          context.at<T>(b_.place) + b_.offset(b_shared_ ? 0 : batch * k_, columns.begin),
-          b_.row_stride(), b_.column_stride};
+      const Strided<T> whole_b{context.at<T>(b_.place) + b_.offset(b_shared_ ? 0 : batch * k_, 0),
+                               b_.row_stride(), b_.column_stride};
+      const Strided<T> b = (panels ? gemm.in_panels(panels) : whole_b).from(0, columns.begin);
       if (!evaluator) {
-        gemm_.multiply(a, b, context.at<T>(c_) + top * n_ + columns.begin, n_, rows.size(),
-                       columns.size(), context.scratch);
+        gemm.multiply(a, b, context.at<T>(c_) + top * n_ + columns.begin, n_, rows.size(),
+                      columns.size(), context.scratch);
         continue;
       }
       const auto finish = [&](std::int64_t row, std::int64_t height, std::int64_t column,
@@ -113,13 +121,14 @@ class Matmul {
         evaluator->sweep({top + row, height, columns.begin + column, width},
                          reinterpret_cast<const std::byte*>(block));
       };
-      gemm_.multiply(a, b, rows.size(), columns.size(), context.scratch, std::cref(finish));
+      gemm.multiply(a, b, rows.size(), columns.size(), context.scratch, std::cref(finish));
     }
   }
 
   MatrixView a_;
   MatrixView b_;
   Place c_;
+  std::optional<int> panels_;
   std::optional<BoundFormula> epilogue_;
   std::int64_t k_;
   std::int64_t n_;
@@ -128,24 +137,50 @@ class Matmul {
   std::int64_t m_;
   int threads_;
   Gemm<T> gemm_;
+  Gemm<T> zero_;  // sums no terms
   Grid grid_;
 };
 
+template <class T>
+Packing packing_as(const View& view, const Simd& simd, const Sizes& sizes) {
+  const MatmulKernels<T>* const kernels = &matmul_kernels<T>(simd);
+  const MatrixView b(view, sizes);
+  const std::int64_t k = view.shape[0].evaluate(sizes);
+  const std::int64_t n = view.shape[1].evaluate(sizes);
+  const auto run = [=](const Context& context, std::byte* panels) {
+    const Range columns = context.worker.share(n, kernels->panel_width);
+    const Strided<T> whole{context.at<T>(b.place), b.row_stride(), b.column_stride};
+    kernels->pack(whole.from(0, columns.begin), k, columns.size(),
+                  reinterpret_cast<T*>(panels) + columns.begin * k);
+  };
+  return {run, k * round_up(n, kernels->panel_width) * std::int64_t{sizeof(T)}};
+}
+
 }  // namespace
 
+Packing packing(const Step& step, const Machine& machine, const Sizes& sizes) {
+  const View& b = step.operands[1];
+  return b.dtype == float32 ? packing_as<float>(b, *machine.simd, sizes)
+                            : packing_as<double>(b, *machine.simd, sizes);
+}
+
 Kernel matmul_kernel(const Step& step, const Machine& machine) {
+  return matmul_kernel(step, machine, std::nullopt);
+}
+
+Kernel matmul_kernel(const Step& step, const Machine& machine, std::optional<int> panels) {
   std::shared_ptr<const Bytecode> bytecode;
   if (step.form == Step::Form::epilogue)
     bytecode = std::make_shared<Bytecode>(make_bytecode(step, *machine.simd));
-  return [&step, machine, bytecode](const Sizes& sizes) -> Task {
+  return [&step, machine, bytecode, panels](const Sizes& sizes) -> Task {
     const Type& type = step.node->results[0];
     if (product(type.shape).evaluate(sizes) == 0) return {};
     std::optional<BoundFormula> epilogue;
     const int last = static_cast<int>(type.shape.size()) - 1;
     if (bytecode)
       epilogue.emplace(bytecode, step, *machine.simd, sizes, AxisSplit{first_axes(last), {last}});
-    return type.dtype == float32 ? Matmul<float>(step, machine, sizes, epilogue).task()
-                                 : Matmul<double>(step, machine, sizes, epilogue).task();
+    return type.dtype == float32 ? Matmul<float>(step, machine, sizes, epilogue, panels).task()
+                                 : Matmul<double>(step, machine, sizes, epilogue, panels).task();
   };
 }
 
