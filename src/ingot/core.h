@@ -24,6 +24,7 @@
 #include "ingot/nn/initializers.h"
 #include "ingot/nn/layers.h"
 #include "ingot/nn/losses.h"
+#include "ingot/nn/recurrent.h"
 #include "ingot/nn/text.h"
 #include "ingot/nn/weights.h"
 #include "ingot/ops/activations.h"

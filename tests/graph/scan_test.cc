@@ -1,3 +1,6 @@
+#include "ingot/compiler/pipeline.h"
+#include "ingot/cpu/backend.h"
+#include "ingot/cpu/band.h"
 #include "support/op_table.h"
 
 namespace ingot::testing {
@@ -32,10 +35,39 @@ Tensor swapping(const Tensors& x) {
   return last[0] + outputs[0] * outputs[1];
 }
 
+/// A user's cell, with one matrix for the input and the state, and another for its output.
+Tensor own_cell(const Tensors& x, const ScanOptions& options = {}) {
+  const auto step = [&](const Tensor& h, const Tensor& row) {
+    const Tensor next = tanh(matmul(concat({sin(row), h}, 1), x[2]) + x[3]);
+    return std::pair(next, 2 * matmul(next, matrix_transpose(x[2])));
+  };
+  const auto [last, outputs] = scan(step, x[0], x[1], options);
+  return outputs + sum(last);
+}
+
+Tensor looking_up(const Tensors& x) {
+  const auto step = [&](const Tensor& h, const Tensor& ids) {
+    return std::pair(sin(h * sum(x[0]) + take(x[0], ids)), h);
+  };
+  return scan(step, zeros({2, 3}, x[0].dtype()), x[1]).first;
+}
+
+Tensor overlapping_slices(const Tensor& x) {
+  const auto rows = [&](int start) { return slice(x, 0, {start, start + 2}); };
+  return rows(4) * rows(0) + sin(rows(1)) * sum(slice(x, 1, {1, 2})) + rows(4);
+}
+
+const std::vector<Argument> kCell = {{{3, 2}}, {{4, 3, 1}}, {{3, 2}, -1, 1}, {{2}}};
+
 const std::vector<OpCase> kRows = {
     {"forward", OF_X(recurrent(x, false)), {{{2, 3}}, {{4, 2, 3}}, {{3, 3}}}},
     {"reverse", OF_X(recurrent(x, true)), {{{2, 3}}, {{3, 2, 3}}, {{3, 3}}}},
     {"no_steps", OF_X(recurrent(x, false)), {{{2, 3}}, {{0, 2, 3}}, {{3, 3}}}},
+    {"own_cell", OF_X(own_cell(x)), kCell},
+    {"lengths", OF_X(own_cell(x, {.reverse = true, .lengths = asarray({4, 0, 2})})), kCell, 1},
+    {"recompute", OF_X(own_cell(x, {.recompute = true})), kCell, 1},
+    {"looking_up", looking_up, {{{4, 3}, -0.5, 0.5}, {{3, 2}, 0, 3, int64}}, 1},
+    {"overlapping_slices", OF_X(overlapping_slices(x[0])), {{{7, 3}}}},
     {"nested", nested, {{{3, 2}}, {{}}}},
     {"swapping_carries", swapping, {{{2}, -1, 1}, {{2}, -1, 1}}},
 };
@@ -77,6 +109,104 @@ TEST(Scan, GivesTheSameBitsWithThreadsInside) {
   const Tensor slope = grad(sum(recurrent(x, false)), {x[2]})[0];
   EXPECT_TRUE(same_bits(compile(x, {slope}, {.threads = 1}).call(values)[0],
                         compile(x, {slope}, {.threads = 3}).call(values)[0]));
+}
+
+/// For each loop of the plan, how many products it holds; with a minus if it cannot run in bands.
+std::vector<int> products_in_loops(const Tensors& inputs, const Tensors& outputs) {
+  std::vector<int> counts;
+  for (const Step& step : make_plan({inputs, outputs}, {}, *cpu::make_backend(1, ""), {}).steps) {
+    if (step.node->op != Op::scan || step.bodies.empty()) continue;
+    int count = 0;
+    for (const Step& inner : step.bodies[0].steps) count += inner.node->op == Op::matmul ? 1 : 0;
+    const int carries = ScanLayout(step.node->attributes).carries;
+    counts.push_back(cpu::plan_for_band(step.bodies[0], carries) ? count : -count);
+  }
+  return counts;
+}
+
+TEST(Scan, KeepsOnlyTheRecurrentProductInTheLoop) {
+  const Tensors x = {input("h", {"batch", 8}), input("x", {"time", "batch", 3}),
+                     input("w", {11, 8}), input("b", {8}), input("lengths", {"batch"}, int64)};
+  const auto count = [&](const Tensor& y) {
+    const Tensor cost = sum(square(y));
+    return products_in_loops(x, {cost, sum(grad(cost, {x[1]})[0])});
+  };
+  const auto weights_too = [&](const Tensor& y) {
+    return products_in_loops(x, grad(sum(square(y)), {x[0], x[1], x[2], x[3]}, {true}));
+  };
+  const nn::Scope net = nn::Weights().training();
+  const Tensor batch_first = permute_dims(x[1], {1, 0, 2});
+  const std::vector<int> one_each = {1, 1};
+  EXPECT_EQ(weights_too(own_cell(x)), one_each);
+  EXPECT_EQ(weights_too(own_cell(x, {.lengths = x[4]})), one_each);
+  EXPECT_EQ(count(nn::lstm(net / "lstm", batch_first, 8, {.lengths = x[4]}).outputs), one_each);
+  EXPECT_EQ(count(nn::gru(net / "gru", batch_first, 8).last), one_each);
+}
+
+TEST(Scan, GivesTheSameBitsInBandsAsWhole) {
+  using Twist = std::function<Tensor(const Tensor&)>;
+  std::mt19937 random(4);
+  // As many examples as units, so that sizes alone cannot tell which axis is the batch.
+  const Tensors values = {noise(random, {9, 22, 22}), noise(random, {22, 22}, float32, -0.3, 0.3),
+                          noise(random, {22}, int64, 0, 9)};
+  Tensors x;
+  for (const Tensor& value : values) x.push_back(input("x", value.shape(), value.dtype()));
+  const random::Generator generator;
+  const Tensor start = generator.state().value();
+  const std::pair<bool, Twist> twists[] = {
+      {true,
+       [&](const Tensor& h) {
+         return softmax(h) - mean(h, 1, {.keepdims = true}) + stop_gradient(x[1]);
+       }},
+      {true, [&](const Tensor& h) { return h * random::bernoulli(h.shape(), 0.5, generator); }},
+      {false, [](const Tensor& h) { return h - mean(h, 0); }},
+      {false, [](const Tensor& h) { return h + matrix_transpose(h); }},
+      {false, [](const Tensor& h) { return h + flip(h, 0); }},
+      {false, [&](const Tensor& h) { return matmul(x[1], h); }}};
+  for (const auto& [in_bands, twist] : twists) {
+    const auto step = [&, &twist = twist](const Tensor& h, const Tensor& row) {
+      const Tensor next = twist(tanh(matmul(h, x[1]) + row));
+      return std::pair(next, next);
+    };
+    const Tensor y = scan(step, zeros({22, 22}), x[0], {.lengths = x[2]}).second;
+    const Tensor slope = grad(sum(sin(y)), {x[1]})[0];
+    for (const int count : products_in_loops(x, {slope})) EXPECT_EQ(count > 0, in_bands);
+    const auto run = [&](int threads) {
+      generator.state().assign(start);
+      return compile(x, {slope}, {.threads = threads}).call(values)[0];
+    };
+    EXPECT_TRUE(same_bits(run(1), run(3)));
+  }
+}
+
+TEST(Scan, MultipliesByPackedWeightsOfAnySize) {
+  std::mt19937 random(5);
+  const Tensors x = {noise(random, {2, 333}), noise(random, {2, 2, 333}),
+                     noise(random, {333, 333}, float32, -0.1, 0.1)};
+  const Tensor h = input("h", {2, 333});
+  const Tensor y = recurrent({h, x[1], x[2]}, false);
+  const Array expected = reference({h}, {y}, {Array(x[0])})[0];
+  for (const CompileOptions& options : every_isa(3))
+    EXPECT_TRUE(close(Array(compile({h}, {y}, options)(x[0])[0]), expected, 1e-4)) << options.isa;
+}
+
+TEST(Scan, SkipsTheProductWithAZeroStart) {
+  const auto step = [](const Tensor& h, const Tensor& x) {
+    return std::pair(matmul(h, asarray({kInf}, {1, 1})) + x, h);
+  };
+  EXPECT_TRUE(holds(scan(step, zeros({1, 1}, float64), ones({1}, float64)).first, {1}));
+}
+
+TEST(Scan, ExplainsACarryWithoutTheBatch) {
+  EXPECT_ERROR(scan(running_sum, zeros({}), zeros({4}), {.lengths = asarray({1, 2})}),
+               "there are 2 lengths, so a carry must have that size along axis 0, but is []");
+}
+
+TEST(Scan, TheGradientOfManySlicesFillsNoTensorForEach) {
+  const Tensor x = input("x", {50, 3});
+  Tensor cost = zeros({3});
+  for (const Tensor& row : unstack(x)) cost = sin(cost + row);
+  EXPECT_FALSE(has(compile({x}, grad(sum(cost), {x})).plan(), "map [50, 3]"));
 }
 
 TEST(Scan, DifferentiatesAgainstAViewOrAConstantThatItUses) {
