@@ -32,6 +32,63 @@ Function build(const nn::Scope& net, CompileOptions options) {
 
 }  // namespace mlp
 
+/// The peers' batches are time first, and their cells have one bias.
+Tensor swap_batch_and_time(const Tensor& x) { return permute_dims(x, {1, 0, 2}); }
+
+namespace rnn {
+
+constexpr int kBatch = 16;
+constexpr int kSteps = 100;
+constexpr int kInputs = 16;
+constexpr int kHidden = 64;
+constexpr double kFlops = 2.0 * kBatch * kSteps * kHidden * (2 * kInputs + 3 * kHidden);
+
+Tensors batch() {
+  return evaluate({random::normal({kSteps, kBatch, kInputs}), random::normal({kSteps, kBatch, 1})});
+}
+
+Function build(const nn::Scope& net, CompileOptions options) {
+  const Tensor x = input("x", {"time", "batch", kInputs});
+  const Tensor y = input("y", {"time", "batch", 1});
+  const Tensor states =
+      nn::rnn(net / "cell", swap_batch_and_time(x), kHidden, {.hidden_bias = false}).outputs;
+  const Tensor loss = nn::mse_loss(nn::linear(net / "head", swap_batch_and_time(states), 1), y);
+  options.updates = optim::Adam({.lr = 1e-3}).minimize(loss, net);
+  return compile({x, y}, {loss}, options);
+}
+
+}  // namespace rnn
+
+namespace ctc {
+
+constexpr int kBatch = 16;
+constexpr int kSteps = 100;
+constexpr int kInputs = 40;
+constexpr int kHidden = 128;
+constexpr int kSymbols = 29;
+constexpr int kLabels = 20;
+constexpr double kFlops =
+    4.0 * kBatch * kSteps * kHidden * (2 * 4 * kInputs + 3 * (4 * kHidden + kSymbols));
+
+Tensors batch() {
+  return evaluate({random::normal({kSteps, kBatch, kInputs}),
+                   random::integers({kBatch, kLabels}, 1, kSymbols)});
+}
+
+Function build(const nn::Scope& net, CompileOptions options) {
+  const Tensor x = input("x", {"time", "batch", kInputs});
+  const Tensor y = input("y", {"batch", "labels"}, int64);
+  const nn::Recurrent read = nn::lstm(net / "lstm", swap_batch_and_time(x), kHidden,
+                                      {.direction = nn::Direction::both, .hidden_bias = false});
+  const Tensor logits = nn::linear(net / "head", swap_batch_and_time(read.outputs), kSymbols);
+  const auto each = [&](const Dim& length) { return broadcast_to(length, {y.dim(0)}); };
+  const Tensor loss = nn::ctc_loss(swap_batch_and_time(logits), y, each(x.dim(0)), each(y.dim(1)));
+  options.updates = optim::Adam({.lr = 1e-3}).minimize(loss, net);
+  return compile({x, y}, {loss}, options);
+}
+
+}  // namespace ctc
+
 namespace gp {
 
 constexpr int kPoints = 512;
@@ -63,6 +120,8 @@ Function build(const nn::Scope& net, CompileOptions options) {
 
 constexpr Workload kWorkloads[] = {
     {"mlp", mlp::kFlops, mlp::batch, mlp::build},
+    {"rnn", rnn::kFlops, rnn::batch, rnn::build},
+    {"ctc", ctc::kFlops, ctc::batch, ctc::build},
     {"gp", gp::kFlops, gp::batch, gp::build},
 };
 
