@@ -143,6 +143,21 @@ TEST(Scan, KeepsOnlyTheRecurrentProductInTheLoop) {
   EXPECT_EQ(count(nn::gru(net / "gru", batch_first, 8).last), one_each);
 }
 
+TEST(Scan, KeepsTheGradientOfAnEmbeddingInItsStepSparse) {
+  const nn::Weights weights;
+  const Tensor ids = input("ids", {"time", 2}, int64);
+  const auto step = [&](const Tensor& h, const Tensor& row) {
+    return std::pair(2 * h + nn::embedding(weights.training(), row, {.rows = 3, .width = 1}), h);
+  };
+  const Tensor last = scan(step, zeros({2, 1}), ids).first;
+  const Tensor slope = grad(sum(last), {weights["weight"]})[0];
+  EXPECT_EQ(slope.node().op, Op::rows);
+  const Function f = compile({ids}, {slope, last});
+  EXPECT_TRUE(holds(f(asarray<std::int64_t>({2, 0, 2, 2}, {2, 2}))[0], {2, 0, 4}));
+  EXPECT_FALSE(has(f.plan(), "gather(in"));
+  EXPECT_FALSE(has(f.plan(), "assertion(in"));
+}
+
 TEST(Scan, GivesTheSameBitsInBandsAsWhole) {
   using Twist = std::function<Tensor(const Tensor&)>;
   std::mt19937 random(4);

@@ -79,7 +79,8 @@ Loop opened(const Node& scan, const std::function<Tensors(const Tensors&)>& sett
   return loop;
 }
 
-/// Products and lookups of rows, with the elementwise ops that alone read them, become sequences.
+/// Products and lookups of rows, with the elementwise ops that alone read them, become
+/// sequences.
 void move_ahead(Loop& loop) {
   const Varying varies(loop);
   ById<Tensor> stacks;
@@ -109,6 +110,12 @@ void move_ahead(Loop& loop) {
         (kind_of(*node) == Kind::elementwise && std::ranges::all_of(node->operands, comes_along))) {
       moved[node->id] = loop.add_sequence(stack);
     }
+    if (node->op != Op::gather) continue;
+    // The indices are checked outside now. Their other readers need not check them again.
+    Tensor indices = node->operands[1];
+    while (kind_of(indices.node()) == Kind::view) indices = Tensor(indices.node().operands[0]);
+    if (indices.node().op == Op::check)
+      moved[indices.id()] = loop.add_sequence(stacks.at(indices.id()));
   }
   if (!moved.empty()) set_results(loop, substitute(joined({loop.next, loop.outputs}), moved));
 }

@@ -79,6 +79,8 @@ Tensor for_all_steps(const Node& node, const Tensors& stacks, const Dim& length)
     case Op::reduce:
       for (std::int64_t& axis : attributes.ints) ++axis;
       return on_stacks();
+    case Op::check: return stacks.size() > 1 ? on_stacks() : Tensor();
+    case Op::windows:
     case Op::slice:
     case Op::concat: ++attributes.ints[0]; return on_stacks();
     case Op::matmul:

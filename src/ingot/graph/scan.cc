@@ -18,7 +18,7 @@ namespace {
 
 /// [steps, batch]: whether each example lasts until each step.
 Tensor within_lengths(const Tensor& given, const Dim& steps) {
-  if (given.rank() != 1 || is_floating(given.dtype()) || given.dtype() == bool_)
+  if (given.rank() != 1 || !is_integer(given.dtype()))
     fail("scan: expected the lengths as integers [batch], got {}.", to_string(type_of(given)));
   const Tensor lengths = astype(given, int64);
   return reshape(prim::iota(steps), {steps, 1}) <

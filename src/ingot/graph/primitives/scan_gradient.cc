@@ -139,6 +139,8 @@ class Totals {
                                               node->attributes.ints.end());
       return prim::reduce(Op::add, end_to_end(prim::reduce(Op::add, x[0], within_example)), 0);
     }
+    if (node->op == Op::rows)
+      return make(node->op, {end_to_end(x[0]), end_to_end(x[1])}, node->attributes);
     if (node->op == Op::scatter_add && is_zero(x[0].node()) && x[0].dim(0) == 1)
       return make(node->op, {x[0], end_to_end(x[1], 1), end_to_end(x[2], 1)}, node->attributes);
     return {};
