@@ -4,7 +4,9 @@
 
 #include "bind.h"
 #include "ingot/base/format.h"
+#include "ingot/data/word_vectors.h"
 #include "ingot/graph/elementwise.h"
+#include "ingot/nn/embedding.h"
 #include "ingot/nn/layers.h"
 #include "ingot/nn/losses.h"
 
@@ -25,17 +27,17 @@ nn::Initializer from_python(const std::optional<PyInitializer>& function) {
   };
 }
 
+PyInitializer to_python(const nn::Initializer& initializer) {
+  return nb::borrow<PyInitializer>(nb::cpp_function(
+      [initializer](const Shape& shape, DType dtype, std::optional<Generator> generator) {
+        return initializer(shape, {dtype, std::move(generator)});
+      }));
+}
+
 template <class... Args, class... Parameters>
 void def_initializer(nb::module_& m, const char* name, nn::Initializer (*make)(Args...),
                      const char* doc, const Parameters&... parameters) {
-  const auto wrap = [make](Args... args) {
-    return nb::borrow<PyInitializer>(
-        nb::cpp_function([initializer = make(args...)](const Shape& shape, DType dtype,
-                                                       std::optional<Generator> generator) {
-          return initializer(shape, {dtype, std::move(generator)});
-        }));
-  };
-  m.def(name, wrap, parameters..., doc);
+  def(m, name, [make](Args... args) { return to_python(make(args...)); }, doc, parameters...);
 }
 
 void bind_initializers(nb::module_ m) {
@@ -46,6 +48,49 @@ void bind_initializers(nb::module_ m) {
   def_initializer(m, "glorot_uniform", nn::init::glorot_uniform,
                   "Variance 2 / (fan_in + fan_out).");
   def_initializer(m, "he_normal", nn::init::he_normal, "Variance 2 / fan_in, before a ReLU.");
+  def_initializer(m, "lecun_uniform", nn::init::lecun_uniform, "Variance 1 / fan_in.");
+  def_initializer(m, "glorot_normal", nn::init::glorot_normal, "Variance 2 / (fan_in + fan_out).");
+  def_initializer(m, "he_uniform", nn::init::he_uniform, "Variance 2 / fan_in, before a ReLU.");
+  def_initializer(m, "identity", nn::init::identity, "`gain` on the diagonal.", "gain"_a = 1.0);
+  def_initializer(m, "orthogonal", nn::init::orthogonal,
+                  "Orthogonal rows, or columns if there are fewer, of length `gain`.",
+                  "gain"_a = 1.0);
+  def(
+      m, "provided",
+      [](const Operand& values) { return to_python(nn::init::provided(read(values))); },
+      "These values, which must have the parameter's shape.", "values"_a);
+}
+
+void bind_embeddings(nb::module_& root, nb::module_& m) {
+  using Padding = std::optional<std::int64_t>;
+  def(
+      m, "embedding",
+      [](const Scope& scope, const Operand& ids, std::int64_t rows, std::int64_t width,
+         Padding padding, const std::optional<PyInitializer>& init, bool frozen, DType dtype) {
+        return nn::embedding(scope, ids, {rows, width, padding, from_python(init), frozen, dtype});
+      },
+      "The rows of `weight` that `ids` name. The row `padding` starts as zeros and gets no "
+      "gradient.",
+      "scope"_a, "ids"_a, "rows"_a, "width"_a, nb::kw_only(), "padding"_a = nb::none(),
+      "init"_a = nb::none(), "frozen"_a = false, "dtype"_a = float32);
+  def(m, "lookup", nn::lookup, "As `embedding`, in a table of the caller's.", "table"_a, "ids"_a,
+      "padding"_a = nb::none());
+
+  nb::class_<WordVectors> type(root, "WordVectors", "Words, and a matrix with a row for each.");
+  type.def_ro("words", &WordVectors::words)
+      .def_prop_ro("vectors", [](const WordVectors& self) { return self.vectors; })
+      .def_prop_ro("width", &WordVectors::width);
+  def(
+      type, "initializer",
+      [](const WordVectors& self, const std::vector<std::string>& vocabulary,
+         const std::optional<PyInitializer>& otherwise) {
+        return to_python(self.initializer(vocabulary, from_python(otherwise)));
+      },
+      "For an embedding of `vocabulary`. Words without a vector start as `otherwise` has them.",
+      "vocabulary"_a, "otherwise"_a = nb::none());
+  root.def("read_word_vectors", read_word_vectors, "path"_a, "only"_a = nb::none(),
+           nb::call_guard<WithoutGil>(),
+           "A text file of GloVe's or word2vec's; given `only`, just those words.");
 }
 
 std::vector<std::string> names_of(const Weights& weights) {
@@ -131,6 +176,7 @@ void bind(nb::module_& root) {
   bind_initializers(m.def_submodule("init", "The first values of parameters."));
   bind_weights(m);
   bind_scope(m);
+  bind_embeddings(root, m);
 
   def(
       m, "linear",
@@ -143,6 +189,14 @@ void bind(nb::module_& root) {
       "x @ weight.T + bias over the last axis, with PyTorch's names, shapes and first values.",
       "scope"_a, "x"_a, "features"_a, nb::kw_only(), "bias"_a = true, "weight_init"_a = nb::none(),
       "bias_init"_a = nb::none());
+  def(
+      m, "layer_norm",
+      [](const Scope& scope, const Operand& x, double eps, bool affine, bool bias) {
+        return nn::layer_norm(scope, x, {eps, affine, bias});
+      },
+      "x with mean 0 and variance 1 over its last axis, times `weight`, plus `bias`.", "scope"_a,
+      "x"_a, nb::kw_only(), "eps"_a = nn::LayerNormOptions().eps, "affine"_a = true,
+      "bias"_a = true);
   def(m, "dropout", nn::dropout,
       "In training, zeroes each element with probability `rate` and scales up the others.",
       "scope"_a, "x"_a, "rate"_a = 0.5);

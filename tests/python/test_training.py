@@ -147,3 +147,23 @@ def test_objective_gives_scipy_what_it_needs():
     assert_allclose([a.item(), b.item()], 1, atol=1e-6)
     with pytest.raises(ig.Error, match="a vector of 2 values"):
         f([1, 2, 3], 100)
+
+
+def test_pretrained_vectors_start_an_embedding(tmp_path):
+    (tmp_path / "glove.txt").write_text("cat 1 2\ncow 3 4\n\u732b 5 6\n", encoding="utf-8")
+    vocabulary = ["<pad>", "\u732b", "eel", "cat"]
+    read = ig.read_word_vectors(tmp_path / "glove.txt", only=vocabulary)
+    assert read.words == ["cat", "\u732b"]
+    init = read.initializer(vocabulary, otherwise=ig.nn.init.provided(np.full((4, 2), 9)))
+    net = ig.nn.Weights().training()
+    table = ig.nn.embedding(net, np.arange(4), 4, read.width, padding=0, init=init, frozen=True)
+    assert_array_equal(table, [[0, 0], [5, 6], [9, 9], [1, 2]])
+    assert net.parameters() == []
+
+
+def test_descending_along_clipped_gradients():
+    table = ig.variable(np.zeros((3, 1)))
+    gradients = ig.grad(ig.sum(ig.nn.lookup(table, [0, 0, 0, 1, 2, 2, 2, 2], padding=1)), [table])
+    assert float(ig.optim.global_norm(gradients)) == 5
+    ig.compile([], [], updates=ig.optim.SGD(1.0).descend([table], ig.optim.clip_by_norm(gradients, 1)))()
+    assert_allclose(table, [[-0.6], [0], [-0.8]], atol=1e-6)
