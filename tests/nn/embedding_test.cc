@@ -1,6 +1,7 @@
 // Embeddings, and the lists of rows that are their gradients.
 
 #include <fstream>
+#include <sstream>
 
 #include "ingot/data/word_vectors.h"
 #include "ingot/graph/rows.h"
@@ -127,27 +128,42 @@ TEST(SparseGradient, NoStepPassesOverTheTable) {
            optim::AdamW({.lazy = true}).minimize(loss, table.net, {.l1 = 0.1, .max_norm = 1}),
        }) {
     const std::string plan = compile({table.ids}, {loss}, {.updates = updates}).plan();
-    EXPECT_TRUE(has(plan.substr(plan.find("commit\n")), "weight = update_rows(weight, "));
-    const std::string computing = plan.substr(0, plan.find("commit\n"));
-    EXPECT_FALSE(has(computing, "[12345, 1]")) << plan;
+    std::istringstream lines(plan);
+    for (std::string line; std::getline(lines, line);) {
+      EXPECT_TRUE(!has(line, "[12345, 1]") || has(line, "= update_rows(weight")) << plan;
+    }
   }
+}
+
+TEST(SparseGradient, AStepIsOneKernelOnTheRows) {
+  const Table table(12'345);
+  const Updates updates = optim::Adagrad().minimize(sum(square(table.looked_up)), table.net);
+  const std::string plan = compile({table.ids}, {}, {.updates = updates}).plan();
+  EXPECT_TRUE(has(plan.substr(plan.find("commit\n")), "map [min(12345, n), 1] in rows"));
+  EXPECT_FALSE(has(plan, "update_rows")) << plan;
+  EXPECT_FALSE(has(plan, "gather(weight.sum")) << plan;
 }
 
 TEST(SparseGradient, HasTheSameBitsOnAnyNumberOfThreads) {
   std::mt19937 random(1);
   const Tensor ids = noise(random, {2'000}, int64, 0, 499);
   const Tensor targets = noise(random, {2'000, 40});
-  const auto trained = [&](int threads, const optim::Optimizer& optimizer) {
+  const auto trained = [&](CompileOptions options, const optim::Optimizer& optimizer) {
     const nn::Weights weights;
     const nn::Scope net = weights.training();
     const Tensor loss = nn::mse_loss(nn::embedding(net, ids, {500, 40, 7}), targets);
-    const Updates updates = optimizer.minimize(loss, net, {.clip_norm = 0.01});
-    const Function step = compile({}, {}, {.updates = updates, .threads = threads});
+    options.updates = optimizer.minimize(loss, net, {.clip_norm = 0.01});
+    const Function step = compile({}, {}, options);
     for (int i = 0; i < 3; ++i) step();
     return weights["weight"].value();
   };
-  EXPECT_TRUE(same_bits(trained(1, optim::Adagrad()), trained(3, optim::Adagrad())));
-  EXPECT_TRUE(same_bits(trained(1, optim::Adam()), trained(3, optim::Adam())));
+  EXPECT_TRUE(same_bits(trained({.threads = 1}, optim::Adagrad()),
+                        trained({.threads = 3}, optim::Adagrad())));
+  EXPECT_TRUE(
+      same_bits(trained({.threads = 1}, optim::Adam()), trained({.threads = 3}, optim::Adam())));
+  const optim::AdamOptions lazy = {.lr = 0.1, .weight_decay = 0.1, .lazy = true};
+  EXPECT_TRUE(close(Array(trained({.threads = 3}, optim::Adam(lazy))),
+                    Array(trained({.optimize = false}, optim::Adam(lazy))), 1e-5));
 }
 
 TEST(SparseGradient, OtherUpdatesStillSeeTheOldTable) {

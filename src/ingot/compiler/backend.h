@@ -79,6 +79,8 @@ class Backend {
   virtual bool absorbs_epilogue(Op op) const = 0;
   /// Whether it can read this operand through any strides, rather than dense.
   virtual bool accepts_strides(Op op, int operand) const = 0;
+  /// Whether it runs the steps that `fuse_rows` makes.
+  virtual bool maps_rows() const { return false; }
   /// Whether one kernel can read and write this many views of this rank.
   virtual bool holds_views(int /*count*/, int /*rank*/) const { return true; }
   /// The node's results in terms of other primitives, if that is how this back end runs it.

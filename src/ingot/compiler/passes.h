@@ -55,6 +55,11 @@ Plan schedule(const Graph& graph, const std::vector<Group>& groups);
 /// Turns the plan's last results into writes to `targets`, after everything else.
 void commit(Plan& plan, const std::vector<Variable>& targets);
 
+/// Joins commits of a few rows with the map that computes those, and the gathers of their old
+/// values. That gives a map whose node is an `update_rows`, and whose last operand is the merged
+/// ids: in its views of the variables that it writes, row j stands for row ids[j].
+void fuse_rows(Plan& plan);
+
 /// Lets results take the place of operands that die in their step.
 void reuse_buffers(Plan& plan);
 

@@ -73,6 +73,7 @@ class Pipeline {
         step.bodies.push_back(run(*body, {}, true));
     }
     commit(plan, targets);
+    if (fusing && backend_.maps_rows()) fuse_rows(plan);
     if (options_.fuse) reuse_buffers(plan);
     if (!is_body) plan.guards = std::move(guards_);
     return plan;

@@ -114,6 +114,8 @@ class Printer {
                          names(std::span(step.operands).first(step.node->operands.size())),
                          step.results.empty() ? Shape() : step.results[0].shape);
       if (step.form == Step::Form::whole) head = names(step.results) + " = " + head;
+    } else if (step.node->op == Op::update_rows) {
+      head += " in rows " + name(step.operands.back());
     }
     const std::string site = to_string(step.node->site);
     line("  {}{}{}", head, site.empty() ? "" : "  # ", site);

@@ -107,6 +107,8 @@ class CpuBackend : public Backend {
 
   bool absorbs_epilogue(Op op) const override { return op == Op::matmul; }
 
+  bool maps_rows() const override { return true; }
+
   bool accepts_strides(Op op, int operand) const override {
     if (is_linalg(op)) return true;
     return op == Op::matmul || ((op == Op::gather || op == Op::scatter_add) && operand == 1);

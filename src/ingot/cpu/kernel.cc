@@ -42,7 +42,9 @@ Kernel load_kernel(const Step& step, const Machine& machine) {
   const auto binding = [&](Task (*bind)(const Step&, const Machine&, const Sizes&)) -> Kernel {
     return [&step, machine, bind](const Sizes& sizes) { return bind(step, machine, sizes); };
   };
-  if (step.form == Step::Form::map) return map_kernel(step, machine);
+  if (step.form == Step::Form::map) {
+    return (step.node->op == Op::update_rows ? map_rows_kernel : map_kernel)(step, machine);
+  }
   if (is_linalg(step.node->op)) return binding(linalg_task);
   switch (step.node->op) {
     case Op::reduce: return reduce_kernel(step, machine);

@@ -34,6 +34,8 @@ struct Rows {
   Tensor present() const;
   /// The row of `table` for each entry; any row for a blank one.
   Tensor pick(const Tensor& table) const;
+  /// If `pick` made this node, the ids of its entries; otherwise an empty tensor.
+  static Tensor picked_with(const Node& gather);
   /// `table` with these rows in place of its own. The entries must be merged. As the new value of
   /// the variable `table`, it writes just those rows.
   Tensor put(const Tensor& table) const;

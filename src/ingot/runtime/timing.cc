@@ -48,7 +48,7 @@ double bytes_of(const Step& step, const Sizes& sizes) {
     return total;
   };
   if (step.node->op == Op::gather) return 2 * bytes(step.results[0]) + bytes(step.operands[1]);
-  if (step.node->op == Op::update_rows)
+  if (step.form == Step::Form::whole && step.node->op == Op::update_rows)
     return 2 * bytes(step.operands[2]) + bytes(step.operands[1]);
   double total = 0;
   for (const View& view : step.operands) total += bytes(view);

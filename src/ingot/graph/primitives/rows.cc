@@ -12,6 +12,8 @@
 namespace ingot {
 namespace {
 
+constexpr std::string_view kPick = "pick_rows";
+
 /// Checks the ids and values that stand at `first` and after it, and returns the width.
 Dim entry_width(Inference& in, int first) {
   const Tensor& ids = in.operands[first];
@@ -99,8 +101,18 @@ Tensor Rows::present() const {
 Tensor Rows::pick(const Tensor& table) const {
   const Tensor within = reshape(minimum(maximum(ids, 0), count - 1), {1, ids.dim(0)});
   const Tensor picked =
-      prim::gather(reshape(table, {1, count, table.dim(1)}), within, {.function = "rows"});
+      prim::gather(reshape(table, {1, count, table.dim(1)}), within, {.function = kPick});
   return reshape(picked, {ids.dim(0), table.dim(1)});
+}
+
+Tensor Rows::picked_with(const Node& gather) {
+  if (gather.op != Op::gather || gather.attributes.text != kPick) return {};
+  Tensor ids = gather.operands[1];
+  for (const Op op : {Op::reshape, Op::minimum, Op::maximum}) {
+    if (ids.node().op != op) return {};
+    ids = Tensor(ids.node().operands[0]);
+  }
+  return ids;
 }
 
 Tensor Rows::put(const Tensor& table) const { return make(Op::update_rows, {table, ids, values}); }
