@@ -1,10 +1,10 @@
 #pragma once
 
-// The passes that reshape loops, from graph to graph. Neither enters a body's own loops.
+// The passes for loops. None enters the bodies within what it is given.
 
 #include <functional>
 
-#include "ingot/graph/tensor.h"
+#include "ingot/compiler/backend.h"
 
 namespace ingot {
 
@@ -14,5 +14,8 @@ Tensors join_loops(const Tensors& results);
 /// Moves the products that the recurrence does not need out of it, where each becomes one product
 /// for all steps. `settle` rewrites a body first, while the patterns of its rules are still whole.
 Tensors hoist(const Tensors& results, const std::function<Tensors(const Tensors&)>& settle);
+
+/// Makes one step of a body's maps of one shape, where no other step must run between them.
+void combine_maps(Plan& body, const Backend& backend);
 
 }  // namespace ingot
