@@ -194,6 +194,73 @@ TEST(Scan, GivesTheSameBitsInBandsAsWhole) {
   }
 }
 
+/// Two carries and two outputs from random ops on square matrices. `x` ends with a weight and a
+/// bias.
+std::pair<Tensors, Tensors> random_step(unsigned seed, const Tensors& carry, const Tensor& row,
+                                        const Tensors& x) {
+  std::mt19937 random(seed);
+  const Tensor& w = x[2];
+  Tensors pool = {carry[0], carry[1], row, row};
+  const auto pick = [&] { return pool[random() % pool.size()]; };
+  const auto apply = [&](const Tensor& a, const Tensor& b) {
+    switch (random() % 13) {
+      case 0: return a * b;
+      case 1: return a + x[3];
+      case 2: return tanh(a) - b;
+      case 3: return matmul(a, w);
+      case 4: return matmul(a, matrix_transpose(w)) + b;
+      case 5: return matmul(concat({a, b}, 1), concat({w, -w}));
+      case 6: return concat({slice(a, 1, {5}), slice(b, 1, {0, 5})}, 1);
+      case 7: return where(a < 0.1, b, a);
+      case 8: return flip(a, 1) - mean(b, 1, {.keepdims = true});
+      case 9: return random() % 2 == 0 ? matrix_transpose(a) : a * w;
+      case 10: return slice(concat({sin(a), b}, 1), 1, {12});
+      case 11: return log(1 + exp(a));
+      default: return softmax(a);
+    }
+  };
+  for (int i = 0; i < 6; ++i) {
+    const Tensor a = pick();
+    pool.push_back(apply(a, pick()));
+  }
+  return {{sin(pool.back()), pick()}, {pick(), pick()}};
+}
+
+TEST(Scan, AgreesWithRandomStepsWrittenOut) {
+  constexpr int kSteps = 11;
+  std::mt19937 random(6);
+  Tensors values;
+  Tensors x;
+  for (const Index& shape : {Index{12, 12}, {kSteps, 12, 12}, {12, 12}, {12}}) {
+    values.push_back(noise(random, shape, float64, -0.4, 0.4));
+    x.push_back(input("x", values.back().shape(), float64));
+  }
+  const auto run = [&](const Tensors& results, const CompileOptions& options) {
+    Tensor cost = zeros({}, float64);
+    for (const Tensor& y : results) cost = cost + sum(sin(y));
+    Tensors all = grad(cost, x, {.allow_unused = true});
+    all.push_back(cost);
+    return compile(x, all, options).call(values);
+  };
+  for (unsigned seed = 0; seed < 20; ++seed) {
+    const auto step = [&](const Tensors& c, const Tensors& row) {
+      return random_step(seed, c, row[0], x);
+    };
+    Tensors carry = {x[0], zeros_like(x[0])};
+    const auto [last, stacks] = scan(step, carry, {x[1]});
+    Tensors written_out;
+    for (const Tensor& row : unstack(x[1])) {
+      const auto [next, outputs] = step(carry, {row});
+      carry = next;
+      written_out.push_back(concat(outputs));
+    }
+    const Tensors actual = run({concat(last), concat(stacks)}, {.threads = 3});
+    const Tensors expected = run({concat(carry), concat(written_out)}, {.optimize = false});
+    for (std::size_t i = 0; i < actual.size(); ++i)
+      EXPECT_TRUE(close(Array(actual[i]), Array(expected[i]), 1e-8)) << "seed " << seed;
+  }
+}
+
 TEST(Scan, MultipliesByPackedWeightsOfAnySize) {
   std::mt19937 random(5);
   const Tensors x = {noise(random, {2, 333}), noise(random, {2, 2, 333}),
