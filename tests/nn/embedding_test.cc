@@ -212,6 +212,7 @@ TEST(WordVectors, ExplainsBadFiles) {
   EXPECT_INPUT_ERROR(vectors_in("a,1,2\n"), "expected a word and at least one number");
   EXPECT_INPUT_ERROR(vectors_in("2 2\na 1 2\n"), "announces 2 words, but it holds 1");
   EXPECT_INPUT_ERROR(vectors_in({"1 1\na \0\0\x80?", 10}), "got a zero byte");
+  EXPECT_INPUT_ERROR(vectors_in("a 1\rb 2\r"), "got a lone CR");
   EXPECT_INPUT_ERROR(vectors_in("\n"), "holds no word vectors");
   EXPECT_INPUT_ERROR(read_word_vectors(TemporaryFolder() / "none"), "No such file");
 }

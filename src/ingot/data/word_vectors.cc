@@ -56,6 +56,8 @@ class Reader {
         reject("expected UTF-8 text, got a zero byte.",
                "Unpack an archive, and convert a binary or UTF-16 file, first.");
       }
+      if (line.find_first_not_of('\r', line.find('\r')) != std::string::npos)
+        reject("expected lines that end in LF or CRLF, got a lone CR.");
       split(line, fields);
       if (fields.empty() || (width_ == 0 && read_header(fields))) continue;
       read_entry(fields);
