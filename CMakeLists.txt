@@ -9,6 +9,8 @@ option(INGOT_BUILD_CLI "Build the ingot command" ${PROJECT_IS_TOP_LEVEL})
 option(INGOT_BUILD_TESTS "Build the tests and examples (needs GoogleTest)" OFF)
 option(INGOT_BUILD_BENCHMARKS "Build the kernel benchmarks (needs Google Benchmark and OpenBLAS)" OFF)
 option(INGOT_BUILD_PYTHON "Build the Python package (needs nanobind)" OFF)
+option(INGOT_BUILD_CUDA "Build the CUDA plugin, if the toolkit is found" ON)
+option(INGOT_BUILD_OPENCL "Build the OpenCL plugin, if OpenCL and CLBlast are found" ON)
 set(INGOT_SANITIZE "" CACHE STRING "Sanitizers, as for -fsanitize=")
 
 include(cmake/Options.cmake)

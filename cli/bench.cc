@@ -28,7 +28,8 @@ const Workload& find_workload(const std::string& name) {
 }
 
 void time_steps(const Workload& workload, const BenchSettings& settings, bool json) {
-  const Tensors batch = workload.batch();
+  Tensors batch = workload.batch();
+  for (Tensor& x : batch) x = to_device(x, settings.device.device);  // as the peers have it
   Clock::time_point start = Clock::now();
   const Function function = workload.build(nn::Weights().training(), settings.device);
   const auto step = [&] { return function.call(batch)[0].item<double>(); };

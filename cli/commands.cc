@@ -51,7 +51,7 @@ void list_devices(bool json) {
   Json list = Json::array();
   for (const auto& [name, available, description] : devices()) {
     list.push_back({{"name", name}, {"available", available}, {"description", description}});
-    if (!json) fmt::print("{:8}{}{}\n", name, available ? "" : "not available: ", description);
+    if (!json) fmt::print("{:10}{}{}\n", name, available ? "" : "not available: ", description);
   }
   if (json) fmt::print("{}\n", Json{{"devices", list}}.dump());
 }

@@ -2,6 +2,7 @@ function(ingot_library name)
   set(patterns ${ARGN})
   list(TRANSFORM patterns REPLACE "(.+)" "ingot/\\1/*.cc")
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${patterns})
+  list(FILTER sources EXCLUDE REGEX "/ingot/gpu/(cuda|opencl)/")
   add_library(${name} STATIC ${sources})
   target_include_directories(${name} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
   target_compile_features(${name} PUBLIC cxx_std_20)
@@ -9,10 +10,10 @@ function(ingot_library name)
   ingot_target(${name})
 endfunction()
 
-ingot_library(ingot_core base graph ops rewrite autodiff compiler cpu runtime io nn optim)
+ingot_library(ingot_core base graph ops rewrite autodiff compiler cpu gpu runtime io nn optim)
 add_library(ingot::core ALIAS ingot_core)
 ingot_precompile(ingot_core)
-target_link_libraries(ingot_core PRIVATE hwy::hwy Threads::Threads)
+target_link_libraries(ingot_core PRIVATE hwy::hwy Threads::Threads ${CMAKE_DL_LIBS})
 # SSSE3 adds nothing to the scalar fallback's reach, and SVE's vectors cannot be kept in arrays.
 target_compile_definitions(ingot_core PRIVATE
   "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_AVX3_DL|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")
@@ -28,6 +29,17 @@ if(INGOT_SANITIZE)
 endif()
 set_source_files_properties(ingot/runtime/devices.cc PROPERTIES COMPILE_DEFINITIONS
   "INGOT_VERSION=\"${PROJECT_VERSION}\";INGOT_BUILD=\"$<CONFIG>${sanitizers}\";INGOT_COMPILER=\"${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}\"")
+
+file(GLOB templates CONFIGURE_DEPENDS ingot/gpu/kernels/*.c)
+set(embedded ${CMAKE_CURRENT_BINARY_DIR}/kernel_templates.inc)
+add_custom_command(OUTPUT ${embedded} DEPENDS ${templates}
+  COMMAND ${CMAKE_COMMAND} -DFOLDER=${CMAKE_CURRENT_SOURCE_DIR}/ingot/gpu/kernels -DOUTPUT=${embedded}
+    -P ${PROJECT_SOURCE_DIR}/cmake/Embed.cmake)
+add_custom_target(ingot_templates DEPENDS ${embedded})
+add_dependencies(ingot_core ingot_templates)
+set_source_files_properties(ingot/gpu/module.cc PROPERTIES
+  INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR} OBJECT_DEPENDS ${embedded})
+include(${PROJECT_SOURCE_DIR}/cmake/Plugins.cmake)
 
 find_package(ZLIB REQUIRED)
 ingot_library(ingot data train tasks)

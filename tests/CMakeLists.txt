@@ -12,4 +12,20 @@ target_compile_options(ingot_tests PRIVATE -O0)  # halves their build time; the 
 target_compile_definitions(ingot_tests PRIVATE
   INGOT_SOURCE_DIR="${PROJECT_SOURCE_DIR}" INGOT_COMMAND="$<TARGET_FILE:ingot_cli>")
 add_dependencies(ingot_tests ingot_cli)
-gtest_discover_tests(ingot_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 600)
+if(TARGET ingot_cuda)
+  target_link_libraries(ingot_tests PRIVATE ingot_nvrtc)
+endif()
+
+# Tests that compile kernels run many to a process, in which they share the kernels.
+set(groups opencl_ops opencl cuda nvrtc)
+set(filters "*OpTable.OnOpencl*" "*/opencl:*.OnOpencl*-*OpTable*" "*/cuda:*.OnCuda*" "*ThroughNvrtc*")
+gtest_discover_tests(ingot_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 600
+  TEST_FILTER "-*/opencl:*.OnOpencl*:*/cuda:*.OnCuda*:*ThroughNvrtc*")
+foreach(group filter IN ZIP_LISTS groups filters)
+  add_test(NAME gpu.${group} COMMAND ingot_tests --gtest_filter=${filter})
+  set_tests_properties(gpu.${group} PROPERTIES SKIP_REGULAR_EXPRESSION "PASSED  \\] 0 tests\\.\n.  SKIPPED" TIMEOUT 1200 COST 100)
+endforeach()
+if(TARGET ingot_opencl)
+  add_test(NAME gpu.oclgrind COMMAND ${CMAKE_COMMAND} -DTESTS=$<TARGET_FILE:ingot_tests> -P ${CMAKE_CURRENT_SOURCE_DIR}/oclgrind.cmake)
+  set_tests_properties(gpu.oclgrind PROPERTIES SKIP_REGULAR_EXPRESSION "Skipped: " FAIL_REGULAR_EXPRESSION "  SKIPPED ")
+endif()

@@ -1,16 +1,16 @@
 #include "arrays.h"
 
-#include <nanobind/ndarray.h>
-
 #include <algorithm>
 #include <cstring>
 
 #include "bind.h"
+#include "cuda_arrays.h"
 #include "ingot/base/format.h"
 #include "ingot/graph/elementwise.h"
 #include "ingot/graph/leaves.h"
 #include "ingot/graph/node.h"
 #include "ingot/ops/manipulation.h"
+#include "ingot/runtime/interop.h"
 
 namespace ingot::python {
 namespace {
@@ -19,30 +19,10 @@ using Array = nb::ndarray<nb::ro, nb::device::cpu>;
 
 nb::object helper(const char* name) { return nb::module_::import_("ingot._numpy").attr(name); }
 
-nb::dlpack::dtype dlpack_dtype(DType dtype) {
-  using enum nb::dlpack::dtype_code;
-  const auto code = dtype == bool_       ? Bool
-                    : dtype == uint8     ? UInt
-                    : dtype == bfloat16  ? Bfloat
-                    : is_floating(dtype) ? Float
-                                         : Int;
-  return {static_cast<std::uint8_t>(code), static_cast<std::uint8_t>(8 * size_of(dtype)), 1};
-}
-
-/// The first axis from which on the elements lie in row-major order, with no gaps.
-std::size_t first_dense_axis(const Array& array) {
-  std::size_t axis = array.ndim();
-  for (std::int64_t run = 1; axis > 0; --axis) {
-    if (array.shape(axis - 1) != 1 && array.stride(axis - 1) != run) break;
-    run *= array.shape_ptr()[axis - 1];
-  }
-  return axis;
-}
-
 Memory dense_copy(const Array& array) {
   const auto item = static_cast<std::int64_t>(array.itemsize());
   const auto total = static_cast<std::int64_t>(array.size()) * item;
-  const std::size_t outer = first_dense_axis(array);
+  const std::size_t outer = first_dense_axis(nb::ndarray<nb::ro>(array));
   std::int64_t run = item;
   for (std::size_t axis = outer; axis < array.ndim(); ++axis) run *= array.shape_ptr()[axis];
 
@@ -60,13 +40,9 @@ Memory dense_copy(const Array& array) {
   return memory;
 }
 
-[[noreturn]] void refuse_copy(std::string_view reason) {
-  throw nb::value_error(fmt::format("asarray: copy=False, but {}.", reason).c_str());
-}
-
 Tensor from_array(const Array& array, DType dtype, Copy copy) {
   Shape shape(array.shape_ptr(), array.shape_ptr() + array.ndim());
-  const bool usable = array.size() > 0 && first_dense_axis(array) == 0 &&
+  const bool usable = array.size() > 0 && first_dense_axis(nb::ndarray<nb::ro>(array)) == 0 &&
                       reinterpret_cast<std::uintptr_t>(array.data()) % array.itemsize() == 0;
   if (usable && copy != Copy::always) {
     auto* const data = static_cast<std::byte*>(const_cast<void*>(array.data()));
@@ -97,6 +73,7 @@ Tensor import_values(nb::handle object, std::optional<DType> wanted, Copy copy) 
       return from_array(array, dtype, converts ? Copy::if_needed : copy);
     }
   }
+  if (const std::optional<Tensor> on_card = import_cuda_array(object, copy)) return *on_card;
   if (copy == Copy::never) refuse_copy("this is no array of a dtype that Ingot has");
   if (nb::isinstance<DimObject>(object)) return size_value(nb::cast<Dim>(object));
   if (holds_tensors(object)) return stack(nb::cast<Tensors>(object));
@@ -123,6 +100,12 @@ nb::object to_numpy(const Tensor& x) {
 nb::object to_dlpack(const Tensor& x, nb::handle stream, nb::handle max_version,
                      nb::handle dl_device, std::optional<bool> copy) {
   const Tensor value = read(x);
+  const bool to_host =
+      !dl_device.is_none() && dl_device.equal(nb::make_tuple(nb::device::cpu::value, 0));
+  if (const std::optional<int> card = cuda_card(value); card && !to_host) {
+    return export_cuda_array(copy == true ? fresh_copy(value) : value, *card, stream)
+        .attr("__dlpack__")("max_version"_a = max_version, "dl_device"_a = dl_device);
+  }
   const nb::object exporter =
       copy == true
           ? export_array<nb::array_api>(from_bytes(value.bytes(), x.shape(), x.dtype()), x.dtype())
@@ -140,7 +123,7 @@ void bind(nb::module_& m) {
         // Only a variable, or borrowed memory, can change under a tensor.
         const bool may_change = x.node().op == Op::variable || x.node().op == Op::data;
         if (copy != true || !nb::isinstance<Tensor>(object) || !may_change) return x;
-        return from_bytes(read(x).bytes(), x.shape(), x.dtype());
+        return fresh_copy(x);
       },
       "A tensor from an array, nested lists or a number. With copy=False it shares the array's "
       "memory, which must then not change.",
@@ -178,12 +161,40 @@ void bind(nb::module_& m) {
                   "numpy.ndarray"))
       .def("__dlpack__", to_dlpack, nb::kw_only(), "stream"_a = nb::none(),
            "max_version"_a = nb::none(), "dl_device"_a = nb::none(), "copy"_a = nb::none())
-      .def("__dlpack_device__", [](const Tensor&) { return std::pair(nb::device::cpu::value, 0); });
+      .def("__dlpack_device__", [](const Tensor& x) {
+        const std::optional<int> card = cuda_card(x);
+        return std::pair(card ? nb::device::cuda::value : nb::device::cpu::value, card.value_or(0));
+      });
 }
 
 const Bindings kBindings(bind);
 
 }  // namespace
+
+nb::dlpack::dtype dlpack_dtype(DType dtype) {
+  using enum nb::dlpack::dtype_code;
+  const auto code = dtype == bool_       ? Bool
+                    : dtype == uint8     ? UInt
+                    : dtype == bfloat16  ? Bfloat
+                    : is_floating(dtype) ? Float
+                                         : Int;
+  return {static_cast<std::uint8_t>(code), static_cast<std::uint8_t>(8 * size_of(dtype)), 1};
+}
+
+std::size_t first_dense_axis(const nb::ndarray<nb::ro>& array) {
+  std::size_t axis = array.ndim();
+  for (std::int64_t run = 1; axis > 0; --axis) {
+    if (array.shape(axis - 1) != 1 && array.stride(axis - 1) != run) break;
+    run *= array.shape_ptr()[axis - 1];
+  }
+  return axis;
+}
+
+void refuse_copy(std::string_view reason) {
+  throw nb::value_error(fmt::format("asarray: copy=False, but {}.", reason).c_str());
+}
+
+Tensor fresh_copy(const Tensor& x) { return read(make(Op::copy, {x})); }
 
 Tensor import_array(nb::handle object, std::optional<DType> dtype, Copy copy) {
   const Tensor x = import_values(object, dtype, copy);

@@ -2,6 +2,8 @@
 
 // Exchanging memory with NumPy and with any library that speaks DLPack.
 
+#include <nanobind/ndarray.h>
+
 #include "casters.h"
 
 namespace ingot::python {
@@ -13,5 +15,14 @@ enum class Copy : std::uint8_t { always, if_needed, never };
 Tensor import_array(nb::handle object, std::optional<DType> dtype, Copy copy);
 
 nb::object numpy_dtype(DType dtype);
+nb::dlpack::dtype dlpack_dtype(DType dtype);
+
+/// The first axis from which on the elements lie in row-major order, with no gaps.
+std::size_t first_dense_axis(const nb::ndarray<nb::ro>& array);
+
+/// The value of `x` in memory of its own, on the same device.
+Tensor fresh_copy(const Tensor& x);
+
+[[noreturn]] void refuse_copy(std::string_view reason);
 
 }  // namespace ingot::python

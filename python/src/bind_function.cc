@@ -1,4 +1,4 @@
-// compile, Function, Updates and devices.
+// compile, Function and Updates.
 
 #include "arrays.h"
 #include "calls.h"
@@ -6,7 +6,6 @@
 #include "ingot/graph/checks.h"
 #include "ingot/graph/elementwise.h"
 #include "ingot/graph/leaves.h"
-#include "ingot/runtime/devices.h"
 
 namespace ingot::python {
 namespace {
@@ -87,22 +86,8 @@ void bind_updates(nb::module_& m) {
           "Each variable with its new value.");
 }
 
-void bind_devices(nb::module_& m) {
-  nb::class_<Device>(m, "Device", "Somewhere that functions can run.")
-      .def_ro("name", &Device::name, "What `compile` takes as `device`.")
-      .def_ro("available", &Device::available)
-      .def_ro("description", &Device::description, "What it is, or why it is not available.")
-      .def("__repr__", [](const Device& device) {
-        return fmt::format("<{}: {}>", device.name, device.description);
-      });
-  m.def("devices", devices, "Every kind of device, available or not.");
-  m.def("version", version, "Ingot's version, such as '0.1.0'.");
-  m.def("build_options", build_options, "The compiler, build type and libraries of this build.");
-}
-
 void bind(nb::module_& m) {
   bind_updates(m);
-  bind_devices(m);
 
   nb::class_<Function>(m, "Function", "A compiled graph. Any thread may call it; calls take turns.")
       .def("__call__", call,
@@ -113,12 +98,13 @@ void bind(nb::module_& m) {
   def(
       m, "compile",
       [](const Tensors& inputs, const Tensors& outputs, const UpdatesLike& updates,
-         std::string device, int threads, std::string isa, bool optimize, Names disable,
+         std::string device, int threads, std::string isa, bool tf32, bool optimize, Names disable,
          Names enable, bool nan_guard, bool check_optimized) {
         const CompileOptions options{.updates = to_updates(updates),
                                      .device = std::move(device),
                                      .threads = threads,
                                      .isa = std::move(isa),
+                                     .tf32 = tf32,
                                      .optimize = optimize,
                                      .rewrites = {std::move(disable), std::move(enable)},
                                      .nan_guard = nan_guard,
@@ -131,8 +117,9 @@ void bind(nb::module_& m) {
       "by name or tag. With `nan_guard`, a call fails at the first op that makes NaN or infinity; "
       "with `check_optimized`, where the optimized plan disagrees with the graph as written.",
       "inputs"_a, "outputs"_a, nb::kw_only(), "updates"_a = nb::dict(), "device"_a = "cpu",
-      "threads"_a = 0, "isa"_a = "", "optimize"_a = true, "disable"_a = nb::tuple(),
-      "enable"_a = nb::tuple(), "nan_guard"_a = false, "check_optimized"_a = false);
+      "threads"_a = 0, "isa"_a = "", "tf32"_a = false, "optimize"_a = true,
+      "disable"_a = nb::tuple(), "enable"_a = nb::tuple(), "nan_guard"_a = false,
+      "check_optimized"_a = false);
 }
 
 const Bindings kBindings(bind);

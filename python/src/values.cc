@@ -55,7 +55,9 @@ std::string representation(nb::handle self) {
     if (result.back() == '\n' && c != '\n') result.append(indent, ' ');
     result += c;
   }
-  return fmt::format("{}, dtype={})", result, x.dtype());
+  const std::string device = x.device();
+  return fmt::format("{}, dtype={}{})", result, x.dtype(),
+                     device == "cpu" ? "" : ", device=" + device);
 }
 
 Tensor transposed(const Tensor& x) {

@@ -94,7 +94,7 @@ class RandomGraph {
 
 class RandomGraphs : public ::testing::TestWithParam<unsigned> {};
 
-void check(unsigned seed) {
+void check(unsigned seed, const std::vector<CompileOptions>& ways) {
   SCOPED_TRACE("seed " + std::to_string(seed));
   RandomGraph graph(seed);
   Tensors outputs = {graph.any(), graph.any(), graph.any()};
@@ -111,13 +111,15 @@ void check(unsigned seed) {
   const Arrays arguments(graph.values.begin(), graph.values.end());
   const Arrays expected = reference(graph.inputs, outputs, arguments);
   const Arrays expected_next = reference(graph.inputs, next, arguments);
-  const std::vector<CompileOptions> isas = every_isa();
-  for (CompileOptions options : {isas[seed % isas.size()], CompileOptions{.optimize = false}}) {
-    p.assign(before[0]);
-    q.assign(before[1]);
+  for (CompileOptions options : ways) {
     options.updates = {{p, next[0]}, {q, next[1]}};
     const Function f = compile(graph.inputs, outputs, options);
-    const Tensors actual = f.call(graph.values);
+    Tensors actual;
+    for (int call = 0; call < 2; ++call) {  // on CUDA, the second is a replay
+      p.assign(before[0]);
+      q.assign(before[1]);
+      actual = f.call(graph.values);
+    }
     for (std::size_t i = 0; i < outputs.size(); ++i)
       ASSERT_TRUE(close(Array(actual[i]), expected[i], 1e-8)) << i << f.plan();
     ASSERT_TRUE(close(Array(p), expected_next[0], 1e-8)) << f.plan();
@@ -126,8 +128,23 @@ void check(unsigned seed) {
 }
 
 TEST_P(RandomGraphs, AgreeWithTheReference) {
-  for (unsigned i = 0; i < 50; ++i) check(GetParam() * 50 + i);
+  const std::vector<CompileOptions> isas = every_isa();
+  for (unsigned seed = GetParam() * 50; seed < (GetParam() + 1) * 50; ++seed) {
+    check(seed, {isas[seed % isas.size()], {.optimize = false}});
+  }
 }
+
+TEST_P(RandomGraphs, OnCuda) {
+  if (const auto reason = why_unavailable("cuda")) GTEST_SKIP() << *reason;
+  for (unsigned i = 0; i < 50; ++i) check(GetParam() * 50 + i, {{.device = "cuda"}});
+}
+
+// Fewer, because each takes seconds to compile there.
+TEST_P(RandomGraphs, OnOpencl) {
+  if (const auto reason = why_unavailable("opencl")) GTEST_SKIP() << *reason;
+  for (unsigned i = 0; i < 4; ++i) check(GetParam() * 50 + i, {{.device = "opencl"}});
+}
+
 INSTANTIATE_TEST_SUITE_P(Seeds, RandomGraphs, ::testing::Range(0U, 4U));
 
 }  // namespace

@@ -65,7 +65,7 @@ TEST(Function, ExplainsMistakes) {
   EXPECT_ERROR(f(zeros({2, 3}), zeros({5})), "has made 'batch' 2");
   EXPECT_ERROR(compile({x}, {y}), "the input 'y', which is not listed");
   EXPECT_ERROR(compile({x}, {zeros({"other"})}), "no input gives the size 'other'");
-  EXPECT_INPUT_ERROR(compile({x}, {x}, {.device = "tpu"}), "no such device");
+  EXPECT_INPUT_ERROR(compile({x}, {x}, {.device = "tpu"}), "a device is named");
   EXPECT_INPUT_ERROR(compile({x}, {x}, {.isa = "mmx"}), "Choose from:");
   const Variable w = variable(zeros({2}), "w");
   EXPECT_ERROR(w.assign(zeros({3})), "'w' is float32[2], but its new value is float32[3]");

@@ -1,7 +1,13 @@
 #include "support/op_table.h"
 
+#include "support/cuda_compiler.h"
+
 namespace ingot::testing {
 namespace {
+
+double tolerance_for(DType real, int order) {
+  return real == float32 ? 5e-5 * std::pow(4, order) : 1e-11;
+}
 
 struct Instance {
   Instance(const OpCase& row, DType real) {
@@ -60,6 +66,23 @@ struct Instance {
     }
   }
 
+  /// The output and its derivatives, to share one function; and each one's tolerance.
+  std::pair<Tensors, std::vector<double>> with_derivatives(DType real, int derivatives) {
+    Tensors all;
+    std::vector<double> tolerances;
+    Tensors outputs = {output};
+    for (int order = 0;; ++order) {
+      all.insert(all.end(), outputs.begin(), outputs.end());
+      tolerances.resize(all.size(), tolerance_for(real, order));
+      if (order == derivatives || !differentiates(outputs)) return {all, tolerances};
+      outputs = grad(weighted_sum(outputs), floats, {.allow_unused = true});
+    }
+  }
+
+  bool differentiates(const Tensors& outputs) const {
+    return is_floating(outputs[0].dtype()) && !floats.empty();
+  }
+
   std::mt19937 random{7};
   Tensors inputs;
   Tensors floats;
@@ -74,14 +97,53 @@ TEST_P(OpTable, MatchesReference) {
     Tensors outputs = {instance.output};
     for (int order = 0;; ++order) {
       SCOPED_TRACE("derivative " + std::to_string(order));
-      instance.check_values(outputs, real == float32 ? 5e-5 * std::pow(4, order) : 1e-11);
-      if (order == GetParam().derivatives || !is_floating(outputs[0].dtype()) ||
-          instance.floats.empty())
-        break;
+      instance.check_values(outputs, tolerance_for(real, order));
+      if (order == GetParam().derivatives || !instance.differentiates(outputs)) break;
       const Tensor cost = instance.weighted_sum(outputs);
       outputs = grad(cost, instance.floats, {.allow_unused = true});
       if (real == float64) instance.check_gradients(cost, outputs);
     }
+  }
+}
+
+/// The second and third calls of a function on CUDA are recorded and replayed.
+void check_on(const std::string& device, const OpCase& row, DType real, int derivatives) {
+  Instance instance(row, real);
+  const auto [outputs, tolerances] =
+      instance.with_derivatives(real, std::min(derivatives, row.derivatives));
+  const Arrays expected = reference(instance.inputs, outputs, instance.arrays);
+  const Function f = compile(instance.inputs, outputs, {.device = device});
+  const Tensors first = f.call(instance.values);
+  f.call(instance.values);
+  const Tensors third = f.call(instance.values);
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    SCOPED_TRACE("output " + std::to_string(i) + ", " + std::string(to_string(real)));
+    EXPECT_TRUE(close(Array(first[i]), expected[i], tolerances[i]));
+    EXPECT_TRUE(same_bits(first[i], third[i]));
+  }
+}
+
+TEST_P(OpTable, OnCuda) {
+  if (const auto reason = why_unavailable("cuda")) GTEST_SKIP() << *reason;
+  for (const DType real : {float32, float64})
+    check_on("cuda", GetParam(), real, GetParam().derivatives);
+}
+
+// Compiling is what takes time in these two, and further derivatives are made of the same kernels.
+
+TEST_P(OpTable, OnOpencl) {
+  if (const auto reason = why_unavailable("opencl")) GTEST_SKIP() << *reason;
+  check_on("opencl", GetParam(), float32, 1);
+  check_on("opencl", GetParam(), float64, 0);
+}
+
+TEST_P(OpTable, CompilesThroughNvrtc) {
+  if (!has_nvrtc()) GTEST_SKIP() << "This build has no CUDA toolkit.";
+  for (const auto& [real, derivatives] : {std::pair(float32, 1), std::pair(float64, 0)}) {
+    Instance instance(GetParam(), real);
+    const Tensors outputs =
+        instance.with_derivatives(real, std::min(derivatives, GetParam().derivatives)).first;
+    EXPECT_NO_THROW(compile_for_cuda(instance.inputs, outputs));
   }
 }
 

@@ -47,11 +47,26 @@ Step::Form form_alone(const Node& node) {
   return node.op == Op::reduce ? Step::Form::reduce : Step::Form::whole;
 }
 
-bool may_join(const Node& node, const Readers& readers, const Group& group, bool group_updates,
+/// What decides whether more may join a group.
+struct Tally {
+  bool updates;
+  /// No fewer than the views that its step will have.
+  int views;
+};
+
+/// A node brings its operands' views, and unless it is stored, saves the one that loaded it.
+int views_added(const Node& node, bool stored) {
+  const auto is_loaded = [](const Tensor& x) { return kind_of(x.node()) != Kind::splat; };
+  return static_cast<int>(std::ranges::count_if(node.operands, is_loaded)) - (stored ? 0 : 1);
+}
+
+bool may_join(const Node& node, const Readers& readers, const Group& group, const Tally& tally,
               const Backend& backend) {
   if (!readers.in_place || group.nodes.size() >= kMostNodes) return false;
   // A group that updates a variable runs last, so it must not hold what others wait for.
-  if (readers.several && group_updates) return false;
+  if (readers.several && tally.updates) return false;
+  const int rank = static_cast<int>(node.results[0].shape.size());
+  if (!backend.holds_views(tally.views + views_added(node, true), rank)) return false;
   if (group.form == Step::Form::reduce && (readers.several || readers.is_result)) return false;
   if (kind_of(node) == Kind::elementwise) return true;
   return group.form == Step::Form::map && backend.absorbs_epilogue(node.op);
@@ -69,7 +84,7 @@ std::vector<Group> fuse(const Tensors& results, std::size_t first_update, bool e
   }
 
   std::vector<Group> groups;
-  std::vector<bool> updates;
+  std::vector<Tally> tallies;
   const std::vector<NodePtr> order = topological_order(results);
   for (auto at = order.rbegin(); at != order.rend(); ++at) {
     const Node& node = **at;
@@ -83,16 +98,17 @@ std::vector<Group> fuse(const Tensors& results, std::size_t first_update, bool e
 
     int index = readers.earliest;
     const bool joins =
-        enabled && index >= 0 && may_join(node, readers, groups[index], updates[index], backend);
+        enabled && index >= 0 && may_join(node, readers, groups[index], tallies[index], backend);
     if (!joins) {
       index = static_cast<int>(groups.size());
       groups.push_back({form_alone(node), {}, {}});
-      updates.push_back(readers.is_update);
+      tallies.push_back({readers.is_update, 1});
     } else if (kind == Kind::whole) {
       groups[index].form = Step::Form::epilogue;
     }
     groups[index].nodes.push_back(*at);
     groups[index].stored.push_back(!joins || readers.several || readers.is_result);
+    tallies[index].views += views_added(node, groups[index].stored.back());
     for (const Tensor& x : node.operands) {
       readers_of[x.node().id].add(index, form_alone(node) != Step::Form::whole);
     }

@@ -62,6 +62,7 @@ class Pipeline {
       after("simplify", rewrite(graph.results, simplifiers_));
       after("merge", merge(graph.results));
     }
+    after("compose", compose(graph.results, backend_));
     after("lay out", lay_out(graph.results, backend_));
     collect_guards(graph.results);
 
@@ -76,6 +77,7 @@ class Pipeline {
     commit(plan, targets);
     if (fusing && backend_.maps_rows()) fuse_rows(plan);
     if (options_.fuse) reuse_buffers(plan);
+    for (Step& step : plan.steps) step.visits_host = backend_.visits_host(step);
     if (!is_body) plan.guards = std::move(guards_);
     return plan;
   }

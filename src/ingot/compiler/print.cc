@@ -117,6 +117,7 @@ class Printer {
     } else if (step.node->op == Op::update_rows) {
       head += " in rows " + name(step.operands.back());
     }
+    if (step.visits_host) head += " (visits the host)";
     const std::string site = to_string(step.node->site);
     line("  {}{}{}", head, site.empty() ? "" : "  # ", site);
     print_formula(step);

@@ -124,6 +124,24 @@ class CpuBackend : public Backend {
 
 }  // namespace
 
+std::optional<Failure> run_alone(const Step& step, const Sizes& sizes, std::byte* const* buffers) {
+  const Machine machine{&simd_for(""), default_threads()};
+  const Kernel kernel = load_kernel(step, machine);
+  const Task task = kernel(sizes);
+  if (!task.run) return {};
+  const int threads = task.shared ? machine.threads : 1;
+  const std::int64_t scratch_bytes = round_up(task.scratch_bytes, kAlignment);
+  const Memory workspace = allocate(task.workspace_bytes);
+  const Memory scratch = allocate(threads * scratch_bytes);
+  Status status;
+  run_together(threads, [&](const Worker& worker) {
+    const FloatMode mode;
+    task.run(
+        {worker, buffers, workspace.get(), scratch.get() + worker.index * scratch_bytes, &status});
+  });
+  return status.outcome();
+}
+
 std::unique_ptr<Backend> make_backend(int threads, std::string_view isa) {
   if (threads < 0 || threads > kMostThreads) {
     fail("compile: {} threads were asked for, but the range is 1 to {}.", threads, kMostThreads);

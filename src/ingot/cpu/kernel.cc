@@ -71,6 +71,10 @@ Kernel load_kernel(const Step& step, const Machine& machine) {
     case Op::searchsorted: return binding(searchsorted_task);
     case Op::cumulate: return binding(cumulate_task);
     case Op::random: return binding(random_task);
+    case Op::raw_kernel:
+      throw Error("raw_kernel: it cannot run on the CPU.",
+                  "Compile for the device that it is written for, or pass it tensors from there.",
+                  step.node->site);
     default: fail("{}: the CPU has no kernel for it.", to_string(step.node->op));
   }
 }

@@ -12,7 +12,7 @@ const Primitive& primitive(Op op) {
           reduction_primitives(), matmul_primitives(), indexing_primitives(), random_primitives(),
           control_primitives(), special_primitives(), ordering_primitives(), linalg_primitives(),
           check_primitives(), custom_primitives(), ctc_primitives(), window_primitives(),
-          row_primitives()}) {
+          row_primitives(), raw_primitives()}) {
       for (const Primitive& row : table) rows[static_cast<int>(row.op)] = &row;
     }
     return rows;

@@ -7,30 +7,46 @@
 #include "ingot/cpu/isa.h"
 #include "ingot/cpu/simd.h"
 #include "ingot/cpu/team.h"
+#include "ingot/gpu/backend.h"
+#include "ingot/gpu/plugins.h"
+#include "ingot/graph/leaves.h"
 #include "ingot/runtime/executable.h"
 
 namespace ingot {
 
 std::vector<Device> devices() {
   const int threads = cpu::default_threads();
-  return {
+  std::vector<Device> all = {
       {"cpu", true,
        fmt::format("{} thread{}, {} (can run: {})", threads, threads == 1 ? "" : "s",
-                   cpu::simd_for("").name, join(cpu::instruction_sets()))},
-      {"cuda", false, "this version of Ingot has no CUDA back end"},
-      {"opencl", false, "this version of Ingot has no OpenCL back end"},
-  };
+                   cpu::simd_for("").name, join(cpu::instruction_sets()))}};
+  for (const std::string_view kind : gpu::kKinds) {
+    const auto& [descriptions, obstacle] = gpu::list_devices(kind);
+    if (descriptions.empty()) all.push_back({std::string(kind), false, obstacle});
+    for (std::size_t i = 0; i < descriptions.size(); ++i) {
+      all.push_back({fmt::format("{}:{}", kind, i), true, descriptions[i]});
+    }
+  }
+  return all;
 }
 
 std::unique_ptr<Backend> open_backend(const CompileOptions& options) {
+  if (options.device == "cpu" && getenv("X_DEVICE") && options.isa.empty() && options.threads == 0)
+    return gpu::make_backend(gpu::open_device(getenv("X_DEVICE")), false);
   if (options.device == "cpu") return cpu::make_backend(options.threads, options.isa);
-  const std::string kind = options.device.substr(0, options.device.find(':'));
-  std::string reason = "there is no such device";
-  for (const Device& device : devices()) {
-    if (device.name == kind && !device.available) reason = device.description;
-  }
-  throw InputError(fmt::format("Cannot run on '{}': {}.", printable(options.device), reason),
-                   "`ingot devices` lists what can be used.");
+  return gpu::make_backend(gpu::open_device(options.device), options.tf32);
+}
+
+Tensor to_device(const Operand& x, std::string_view device) {
+  if (device == "cpu") return on_host(eval(x));
+  gpu::Gpu& target = gpu::open_device(device);
+  const Tensor value = eval(x);
+  if (home_of(value.node()) == &target) return value;
+  const std::span<const std::byte> bytes = value.bytes();
+  const std::shared_ptr<Block> block = target.allocate(std::ssize(bytes));
+  target.upload(bytes.data(), *block, std::ssize(bytes));
+  return from_storage(std::make_shared<Storage>(block, std::ssize(bytes), target), x.shape(),
+                      x.dtype());
 }
 
 std::string version() { return INGOT_VERSION; }

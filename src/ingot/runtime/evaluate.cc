@@ -49,7 +49,9 @@ struct Reading {
         case Op::parameter:
           throw Error("This tensor cannot be read: it has a value only inside its loop or branch.",
                       "", caller);
-        case Op::data: return {pass(Tensor(node))};
+        case Op::data:
+          if (device == nullptr) device = home_of(*node);
+          return {pass(Tensor(node))};
         case Op::variable:
           variables.add(leaf.state.get(), false);
           return {pass(from_storage({leaf.state, &leaf.state->storage}, leaf.dims, leaf.dtype))};
@@ -69,8 +71,11 @@ struct Reading {
     return graph.parameters.emplace_back(input("", value.shape(), value.dtype()));
   }
 
+  std::string device_name() const { return device != nullptr ? device->name() : "cpu"; }
+
   std::shared_ptr<Executable> compile() const {
-    return std::make_shared<Executable>(graph, std::vector<Variable>(), open_backend({}),
+    return std::make_shared<Executable>(graph, std::vector<Variable>(),
+                                        open_backend({.device = device_name()}),
                                         PlanOptions{.fold = false});
   }
 
@@ -81,7 +86,10 @@ struct Reading {
   }
 
   Site caller = Site::current();
+  /// That of the first data that has one.
+  Accelerator* device = nullptr;
   Graph graph;
+
   Tensors arguments;
   VariableLocks variables;
 };
@@ -91,7 +99,7 @@ Tensors compute(const Tensors& tensors) {
   static auto& plans = immortal<LruCache<std::string, std::shared_ptr<Executable>>>(kMostPlans);
 
   Reading reading(tensors);
-  std::string key;
+  std::string key = reading.device_name();
   append_key(key, reading.graph);
   if (profiling()) {
     // A profile names lines, so equal graphs from different lines must not share a plan.

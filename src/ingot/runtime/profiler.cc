@@ -57,7 +57,7 @@ KernelProfile identify(const Step& step) {
     ops.resize(kMostOpsInName);
     ops.back() = "...";
   }
-  kernel.name = join(ops, "+");
+  kernel.name = join(ops, "+") + (step.visits_host ? " (visits the host)" : "");
   kernel.source = join(lines);
   return kernel;
 }

@@ -7,6 +7,7 @@
 // slogdet: its results are the sign, the logarithm and the determinant itself.
 // qr, svd: `ints` is {whether the orthogonal factors are square}.
 
+#include "ingot/graph/composed.h"
 #include "ingot/graph/elementwise.h"
 #include "ingot/graph/leaves.h"
 #include "ingot/graph/prim.h"
@@ -222,5 +223,14 @@ constexpr Primitive kPrimitives[] = {
 }  // namespace
 
 std::span<const Primitive> linalg_primitives() { return kPrimitives; }
+
+// L'SL is symmetric, and its lower triangle is that of L'G.
+Tensor composed_cholesky_pullback(const Tensor& l, const Tensor& g) {
+  const Tensor lower = above_diagonal(l) <= 0;
+  const Tensor product = mul(t(l), where(lower, g, 0));
+  const Tensor inner = where(lower, product, t(product));
+  const Tensor s = solve_triangle(t(l), t(solve_triangle(t(l), inner, true)), true);
+  return where(lower, s, t(s));  // symmetric to the bit
+}
 
 }  // namespace ingot

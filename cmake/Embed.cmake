@@ -1,0 +1,9 @@
+# Run as a script: writes the files of FOLDER to OUTPUT, as rows of {name, text}.
+
+file(GLOB files ${FOLDER}/*.c)
+foreach(file IN LISTS files)
+  cmake_path(GET file STEM name)
+  file(READ ${file} text)
+  string(APPEND rows "{\"${name}\", R\"ingot(${text})ingot\"},\n")
+endforeach()
+file(WRITE ${OUTPUT} "${rows}")

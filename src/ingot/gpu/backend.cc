@@ -1,0 +1,49 @@
+#include "ingot/gpu/backend.h"
+
+#include "ingot/gpu/kernel.h"
+#include "ingot/gpu/program.h"
+#include "ingot/graph/composed.h"
+
+namespace ingot::gpu {
+namespace {
+
+class GpuBackend : public Backend {
+ public:
+  GpuBackend(Gpu& gpu, bool tf32) : gpu_(gpu), device_(gpu.driver().capabilities()), tf32_(tf32) {}
+
+  bool absorbs_epilogue(Op op) const override { return op == Op::matmul; }
+  bool accepts_strides(Op op, int /*operand*/) const override { return op == Op::matmul; }
+
+  // A view takes a buffer, an offset and its strides.
+  bool holds_views(int count, int rank) const override {
+    constexpr int kMostOfTemplate = 16;
+    return count * (2 + rank) + 2 * rank + kMostOfTemplate <= device_.most_arguments;
+  }
+
+  Tensors composed(const Node& node) const override {
+    if (node.op != Op::cholesky_pullback || !device_.solves) return {};
+    return {composed_cholesky_pullback(node.operands[0], node.operands[1])};
+  }
+
+  bool visits_host(const Step& step) const override {
+    return !has_kernel(step, device_) ||
+           (step.form == Step::Form::whole && step.node->op == Op::cond);
+  }
+
+  std::unique_ptr<Program> load(const Plan& plan) const override {
+    return load_program(plan, gpu_, tf32_);
+  }
+
+ private:
+  Gpu& gpu_;
+  const Capabilities& device_;
+  bool tf32_;
+};
+
+}  // namespace
+
+std::unique_ptr<Backend> make_backend(Gpu& gpu, bool tf32) {
+  return std::make_unique<GpuBackend>(gpu, tf32);
+}
+
+}  // namespace ingot::gpu

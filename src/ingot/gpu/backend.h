@@ -1,0 +1,10 @@
+#pragma once
+
+#include "ingot/compiler/backend.h"
+#include "ingot/gpu/gpu.h"
+
+namespace ingot::gpu {
+
+std::unique_ptr<Backend> make_backend(Gpu& gpu, bool tf32);
+
+}  // namespace ingot::gpu

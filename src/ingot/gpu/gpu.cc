@@ -1,0 +1,59 @@
+#include "ingot/gpu/gpu.h"
+
+#include "ingot/base/format.h"
+#include "ingot/base/log.h"
+
+namespace ingot::gpu {
+namespace {
+
+constexpr std::int64_t kDockBytes = 4 << 20;
+
+}  // namespace
+
+// Another library's queues are not in order with ours, so a block that it has seen cannot change
+// hands until both are idle.
+void Gpu::await_users(const Block& block) noexcept {
+  try {
+    if (block.shared) driver_->finish(true);
+  } catch (const Error& error) {
+    log_message(LogLevel::debug, error.what());  // the next call meets it again, and can throw
+  }
+}
+
+std::shared_ptr<Block> Gpu::allocate(std::int64_t bytes) {
+  void* const handle = pool_.take(bytes);
+  if (handle == nullptr) {
+    fail("Out of memory: {} has no room for {} more bytes; it has {} in all.", name_, bytes,
+         driver_->capabilities().memory_bytes);
+  }
+  const auto block = std::make_shared<Block>(Block{handle});
+  return {block.get(), [this, block, bytes](Block*) {
+            await_users(*block);
+            pool_.give_back(block->handle, bytes);
+          }};
+}
+
+std::shared_ptr<Block> Gpu::adopt(void* handle, std::shared_ptr<void> owner) {
+  const auto block = std::make_shared<Block>(Block{handle, true});
+  return {block.get(), [this, block, owner = std::move(owner)](Block*) { await_users(*block); }};
+}
+
+// The slow part, across the bus, runs beside the queue. Only the short hop from the dock waits its
+// turn.
+void Gpu::write(const std::byte* from, Address to, std::int64_t bytes) {
+  const std::scoped_lock lock(docks_mutex_);
+  for (std::int64_t done = 0; done < bytes; done += kDockBytes) {
+    const std::int64_t piece = std::min(kDockBytes, bytes - done);
+    Dock& dock = docks_[uploads_++ % docks_.size()];
+    if (!dock.block) dock = {allocate(kDockBytes), driver_->mark(false)};
+    driver_->send(from + done, {dock.block->handle}, piece, dock.cleared);
+    driver_->copy({dock.block->handle}, to + done, piece);
+    dock.cleared = driver_->mark(false);
+  }
+}
+
+void Gpu::read(Address from, std::byte* to, std::int64_t bytes) {
+  if (bytes > 0) driver_->fetch(from, to, bytes, driver_->mark(false));
+}
+
+}  // namespace ingot::gpu

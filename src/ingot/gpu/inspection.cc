@@ -1,0 +1,32 @@
+#include "ingot/gpu/inspection.h"
+
+#include "ingot/base/format.h"
+#include "ingot/gpu/host.h"
+
+namespace ingot::gpu {
+
+void Inspection::run(const Plan& plan, const Step& step, const Task& task, const Sizes& sizes,
+                     const Context& context) {
+  if (failure_) return;
+  Driver& driver = context.gpu.driver();
+  const auto start = StepRun::Clock::now();
+  const double before = seconds_;
+  const Event begun = driver.mark(true);
+  task.run(context);
+  // The time of a step with bodies is that of their steps, without the waits between them.
+  if (step.bodies.empty()) seconds_ += driver.seconds_between(begun, driver.mark(true));
+
+  Mirror mirror(plan, sizes, context);
+  if (step.bodies.empty() && step.can_fail() && context.failed()) {
+    // Rounding can put a matrix on one side of a test here, and on the other there.
+    failure_ = mirror.run(step).value_or(
+        Failure{step.node.get(), fmt::format("{}: {} cannot factor this operand.",
+                                             to_string(step.node->op), context.gpu.name())});
+  }
+  if (failure_ || observer_ == nullptr) return;
+  const auto taken = std::chrono::duration_cast<StepRun::Clock::duration>(
+      std::chrono::duration<double>(seconds_ - before));
+  observer_->ran({step, sizes, [&](int buffer) { return mirror[buffer]; }, start, start + taken});
+}
+
+}  // namespace ingot::gpu

@@ -1,0 +1,64 @@
+#include "ingot/gpu/kernel.h"
+
+#include <algorithm>
+
+namespace ingot::gpu {
+namespace {
+
+using Load = Kernel (*)(const Step&, const Loader&);
+
+Load loader_of(const Step& step) {
+  if (step.form == Step::Form::map) return map_kernel;
+  switch (step.node->op) {
+    case Op::reduce: return reduce_kernel;
+    case Op::argmax: return argmax_kernel;
+    case Op::softmax:
+    case Op::log_softmax:
+    case Op::logsumexp: return softmax_kernel;
+    case Op::matmul: return matmul_kernel;
+    case Op::iota: return iota_kernel;
+    case Op::gather: return gather_kernel;
+    case Op::scatter:
+    case Op::scatter_add: return scatter_kernel;
+    case Op::argsort: return argsort_kernel;
+    case Op::searchsorted: return searchsorted_kernel;
+    case Op::cumulate: return cumulate_kernel;
+    case Op::cholesky:
+    case Op::solve_triangular:
+    case Op::solve:
+    case Op::slogdet:
+    case Op::qr:
+    case Op::eigh:
+    case Op::svd: return linalg_kernel;
+    case Op::check:
+    case Op::print: return check_kernel;
+    case Op::random: return random_kernel;
+    case Op::scan: return scan_kernel;
+    case Op::cond: return cond_kernel;
+    case Op::raw_kernel: return raw_kernel;
+    default: return nullptr;
+  }
+}
+
+bool computes_in_float64(const Step& step) {
+  if (!step.bodies.empty() || step.node->op == Op::raw_kernel) return false;
+  return std::ranges::count(step.operands, float64, &View::dtype) > 0 ||
+         std::ranges::count(step.results, float64, &View::dtype) > 0 ||
+         std::ranges::count(step.formula.code, float64, &Instruction::dtype) > 0;
+}
+
+}  // namespace
+
+bool has_kernel(const Step& step, const Capabilities& device) {
+  const Load load = loader_of(step);
+  return load != nullptr && (load != linalg_kernel || device.solves) &&
+         (device.float64 || !computes_in_float64(step));
+}
+
+Kernel load_kernel(const Step& step, const Loader& loader) {
+  const SiteScope scope(step.node->site);
+  const bool own = has_kernel(step, loader.module.capabilities());
+  return (own ? loader_of(step) : host_kernel)(step, loader);
+}
+
+}  // namespace ingot::gpu

@@ -1,0 +1,35 @@
+#pragma once
+
+// Which kernel runs which step. A step must outlive its kernel.
+
+#include "ingot/gpu/task.h"
+
+namespace ingot::gpu {
+
+/// Whether the device can run the step itself.
+bool has_kernel(const Step& step, const Capabilities& device);
+
+/// The kernel for any step: its own, or the CPU's by way of the host.
+Kernel load_kernel(const Step& step, const Loader& loader);
+
+// Each in the file of its name, or of its family.
+Kernel map_kernel(const Step& step, const Loader& loader);
+Kernel reduce_kernel(const Step& step, const Loader& loader);
+Kernel argmax_kernel(const Step& step, const Loader& loader);
+Kernel softmax_kernel(const Step& step, const Loader& loader);
+Kernel matmul_kernel(const Step& step, const Loader& loader);
+Kernel iota_kernel(const Step& step, const Loader& loader);
+Kernel gather_kernel(const Step& step, const Loader& loader);
+Kernel scatter_kernel(const Step& step, const Loader& loader);
+Kernel argsort_kernel(const Step& step, const Loader& loader);
+Kernel searchsorted_kernel(const Step& step, const Loader& loader);
+Kernel cumulate_kernel(const Step& step, const Loader& loader);
+Kernel linalg_kernel(const Step& step, const Loader& loader);
+Kernel check_kernel(const Step& step, const Loader& loader);
+Kernel random_kernel(const Step& step, const Loader& loader);
+Kernel scan_kernel(const Step& step, const Loader& loader);
+Kernel cond_kernel(const Step& step, const Loader& loader);
+Kernel raw_kernel(const Step& step, const Loader& loader);
+Kernel host_kernel(const Step& step, const Loader& loader);
+
+}  // namespace ingot::gpu

@@ -1,0 +1,35 @@
+// The reduction core. Each output is shared among `parts` teams. If that is more than one, they
+// leave partial results, and a second launch, `merging`, reduces those.
+
+KERNEL $name(OUT(stored_$D, y), OUT($State, partials), i64 outputs, i64 length, i64 lanes,
+             i64 spacing, i64 parts, i64 merging $parameters) {
+  SHARED $State states[GROUP];
+  SEEK(y);
+  SEEK(partials);
+  $prologue;
+  const i64 part = BLOCK % parts;
+  const i64 output = output_of_team(BLOCK / parts, lanes, spacing);
+  const int lane = lane_in_team(lanes, spacing);
+
+  $State total = $identity;
+  if (output < outputs && merging) {
+    for (i64 position = lane; position < length; position += lanes) {
+      total = $combine(total, partials[output * length + position]);
+    }
+  } else if (output < outputs) {
+    $locate;
+#pragma unroll 4
+    for (i64 position = part * lanes + lane; position < length; position += parts * lanes) {
+      $formula;
+      total = $combine(total, $term);
+    }
+  }
+
+  total = across_$combine(states, total, lanes, spacing);
+  if (output >= outputs || lane != 0) return;
+  if (parts > 1) {
+    partials[output * parts + part] = total;
+  } else {
+    y[output] = store_$D($result);
+  }
+}

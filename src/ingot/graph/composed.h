@@ -1,0 +1,11 @@
+#pragma once
+
+// Fused primitives in terms of others, for a back end that has no kernel for them.
+
+#include "ingot/graph/tensor.h"
+
+namespace ingot {
+
+Tensor composed_cholesky_pullback(const Tensor& l, const Tensor& g);
+
+}  // namespace ingot

@@ -1,0 +1,16 @@
+# Run as a script: the kernel templates under Oclgrind, which reports faults only in its log.
+
+find_program(oclgrind oclgrind)
+if(NOT oclgrind)
+  message("Skipped: Oclgrind is not installed.")
+  return()
+endif()
+file(REMOVE oclgrind.log)
+execute_process(
+  COMMAND ${oclgrind} --data-races --uniform-writes --log oclgrind.log
+    ${TESTS} --gtest_filter=gpu/Templates*/opencl:Templates*OnOpencl
+  COMMAND_ERROR_IS_FATAL ANY)
+file(READ oclgrind.log faults)
+if(faults)
+  message(FATAL_ERROR "${faults}")
+endif()
