@@ -173,7 +173,7 @@ TEST(SparseBackward, ComesFromComposingTheLayers) {
                    {.threads = threads});
   };
   const Function sparse = slopes({}, 1);
-  const Function dense = slopes({.rewrites = {.disable = {"sparsify"}}}, 1);
+  const Function dense = slopes({.rewrites = {.disable = {"gradient"}}}, 1);
   EXPECT_TRUE(has(sparse.plan(), "picked_pullback"));
   EXPECT_FALSE(has(sparse.plan(), "scatter_add"));
   EXPECT_FALSE(has(dense.plan(), "picked_pullback"));

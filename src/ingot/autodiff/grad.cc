@@ -12,7 +12,7 @@
 #include "ingot/graph/primitive.h"
 #include "ingot/graph/walk.h"
 #include "ingot/rewrite/matcher.h"
-#include "ingot/rewrite/sparsify.h"
+#include "ingot/rewrite/picks.h"
 
 namespace ingot {
 namespace {
@@ -133,7 +133,7 @@ Tensors pull_back(std::string_view function, const Tensors& outputs, const Tenso
                   const Tensors& wrt, const GradOptions& options) {
   check_targets(function, outputs, wrt, options.allow_unused);
   std::vector<Rewrite> rules;
-  for (const auto table : {stabilizing_rewrites(), sparsifying_rewrites()})
+  for (const auto table : {stabilizing_rewrites(), picking_rewrites()})
     rules.insert(rules.end(), table.begin(), table.end());
   const RewriteSet stabilizers(rules, options.rewrites);
   Tensors gradients = Sweep(outputs, wrt, stabilizers).run(outputs, seeds);

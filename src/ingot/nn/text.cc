@@ -8,7 +8,7 @@
 #include "ingot/nn/convolution.h"
 #include "ingot/nn/lengths.h"
 #include "ingot/ops/manipulation.h"
-#include "ingot/rewrite/sparsify.h"
+#include "ingot/rewrite/picks.h"
 
 namespace ingot::nn {
 

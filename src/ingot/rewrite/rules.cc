@@ -4,8 +4,8 @@
 
 #include "ingot/base/format.h"
 #include "ingot/graph/node.h"
+#include "ingot/rewrite/picks.h"
 #include "ingot/rewrite/rows.h"
-#include "ingot/rewrite/sparsify.h"
 
 namespace ingot {
 namespace {
@@ -28,7 +28,7 @@ void check_known(const std::vector<std::string>& words) {
 std::vector<Rewrite> rewrites() {
   std::vector<Rewrite> all;
   for (const auto table : {unsafe_rewrites(), simplifying_rewrites(), stabilizing_rewrites(),
-                           sparsifying_rewrites(), row_rewrites()}) {
+                           picking_rewrites(), row_rewrites()}) {
     all.insert(all.end(), table.begin(), table.end());
   }
   return all;

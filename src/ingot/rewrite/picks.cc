@@ -2,7 +2,7 @@
 // the pick moves down through the elementwise ops between the two, and into the product. The
 // gradient then costs one window for each filter, however long the sequence is.
 
-#include "ingot/rewrite/sparsify.h"
+#include "ingot/rewrite/picks.h"
 
 #include "ingot/graph/elementwise.h"
 #include "ingot/graph/leaves.h"
@@ -100,7 +100,7 @@ Tensor picked_product(const Tensor& y, const Matcher& match) {
 }
 
 constexpr Rewrite kRewrites[] = {
-    {"picked_product", "sparsify", "max_over_time(f(x @ w)) -> f(one product for each feature)",
+    {"picked_product", "gradient", "max_over_time(f(x @ w)) -> f(one product for each feature)",
      picked_product},
 };
 
@@ -110,6 +110,6 @@ Tensor pick_largest(const Tensor& x) {
   return pick(x, reshape(prim::argmax(x, 1), {x.dim(0), x.dim(2)}), kLargest);
 }
 
-std::span<const Rewrite> sparsifying_rewrites() { return kRewrites; }
+std::span<const Rewrite> picking_rewrites() { return kRewrites; }
 
 }  // namespace ingot

@@ -10,6 +10,6 @@ namespace ingot {
 /// `picked_product` looks for.
 Tensor pick_largest(const Tensor& x);
 
-std::span<const Rewrite> sparsifying_rewrites();
+std::span<const Rewrite> picking_rewrites();
 
 }  // namespace ingot
