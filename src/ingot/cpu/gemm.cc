@@ -36,6 +36,25 @@ void pack_strips(Strided<T> a, std::int64_t strips, std::int64_t k, T* packed) {
   }
 }
 
+/// Calls `visit(strip, row, rows)` for the strips of an m x k matrix.
+template <class T, class Visit>
+void for_each_strip(Strided<T> a, std::int64_t m, std::int64_t k, T* packed, const Visit& visit) {
+  const std::int64_t strips = ceil_div(m, kStripRows);
+  const bool pack = a.row_stride == 1 && a.column_stride > kBlock;
+  for (std::int64_t row = 0, left = strips; left > 0; --left) {
+    // Two strips of four rows are faster than one of six and one of two.
+    const std::int64_t rows = left > 3 ? kStripRows : ceil_div(m - row, left);
+    Strided<T> strip = a.from(row, 0);
+    if (pack && left > 3) {
+      const std::int64_t place = (strips - left) % kPackedStrips;
+      if (place == 0) pack_strips(strip, std::min(kPackedStrips, left - 3), k, packed);
+      strip = {packed + place * k * kStripRows, 1, kStripRows};
+    }
+    visit(strip, row, rows);
+    row += rows;
+  }
+}
+
 }  // namespace
 
 template <class T>
@@ -62,7 +81,7 @@ std::int64_t Gemm<T>::scratch_bytes(bool finishing) const {
 /// `target(row)` is where the strip from that row goes; `done(row, rows)` is told when it is whole.
 template <class T>
 template <class Target, class Done>
-void Gemm<T>::multiply_block(Strided<T> a, Strided<T> b, std::int64_t m, std::int64_t n,
+void Gemm<T>::multiply_block(Strided<T> a, Runs runs, Strided<T> b, std::int64_t m, std::int64_t n,
                              std::int64_t c_stride, T* room, bool accumulate, const Target& target,
                              const Done& done) const {
   const std::int64_t panel = kernels_->panel_width;
@@ -70,8 +89,6 @@ void Gemm<T>::multiply_block(Strided<T> a, Strided<T> b, std::int64_t m, std::in
   // Packing pays only for what is read many times, or that the tile cannot read as it lies.
   const bool pack_b =
       b.column_stride != 1 || n % kernels_->lanes != 0 || (strips > 3 && b.row_stride > 4 * panel);
-  const bool pack_a = a.row_stride == 1 && a.column_stride > kBlock;
-  T* const packed_a = room + depth_ * width_;
 
   for (std::int64_t along = 0; along == 0 || along < k_; along += depth_) {
     const std::int64_t k = std::min(depth_, k_ - along);
@@ -80,28 +97,24 @@ void Gemm<T>::multiply_block(Strided<T> a, Strided<T> b, std::int64_t m, std::in
       kernels_->pack(b.from(along, 0), k, n, room);
       panels = {room, panel, k * panel};
     }
-    for (std::int64_t row = 0, left = strips; left > 0; --left) {
-      // Two strips of four rows are faster than one of six and one of two.
-      const std::int64_t rows = left > 3 ? kStripRows : ceil_div(m - row, left);
-      Strided<T> strip = a.from(row, along);
-      if (pack_a && left > 3) {
-        const std::int64_t place = (strips - left) % kPackedStrips;
-        if (place == 0) pack_strips(strip, std::min(kPackedStrips, left - 3), k, packed_a);
-        strip = {packed_a + place * k * kStripRows, 1, kStripRows};
-      }
-      kernels_->strip(strip, panels, target(row), c_stride, rows, k, n, accumulate || along > 0);
-      if (along + k == k_) done(row, rows);
-      row += rows;
+    Strided<T> run = a.from(0, along);
+    for (std::int64_t top = 0; top < m; top += runs.rows, run.data += runs.stride) {
+      for_each_strip(run, std::min(runs.rows, m - top), k, room + depth_ * width_,
+                     [&](Strided<T> strip, std::int64_t row, std::int64_t rows) {
+                       kernels_->strip(strip, panels, target(top + row), c_stride, rows, k, n,
+                                       accumulate || along > 0);
+                       if (along + k == k_) done(top + row, rows);
+                     });
     }
   }
 }
 
 template <class T>
 void Gemm<T>::multiply(Strided<T> a, Strided<T> b, T* c, std::int64_t c_stride, std::int64_t m,
-                       std::int64_t n, std::byte* scratch, bool accumulate) const {
+                       std::int64_t n, std::byte* scratch, bool accumulate, Runs runs) const {
   for (std::int64_t column = 0; column < n; column += width_) {
     multiply_block(
-        a, b.from(0, column), m, std::min(width_, n - column), c_stride,
+        a, runs, b.from(0, column), m, std::min(width_, n - column), c_stride,
         reinterpret_cast<T*>(scratch), accumulate,
         [&](std::int64_t row) { return c + row * c_stride + column; },
         [](std::int64_t, std::int64_t) {});
@@ -110,7 +123,7 @@ void Gemm<T>::multiply(Strided<T> a, Strided<T> b, T* c, std::int64_t c_stride, 
 
 template <class T>
 void Gemm<T>::multiply(Strided<T> a, Strided<T> b, std::int64_t m, std::int64_t n,
-                       std::byte* scratch, const Finish& finish) const {
+                       std::byte* scratch, const Finish& finish, Runs runs) const {
   T* const room = reinterpret_cast<T*>(scratch);
   T* const waiting = room + packed_elements();
   for (std::int64_t column = 0; column < n; column += width_) {
@@ -118,9 +131,15 @@ void Gemm<T>::multiply(Strided<T> a, Strided<T> b, std::int64_t m, std::int64_t 
     const auto target = [&](std::int64_t row) {
       return waiting + (k_ <= depth_ ? 0 : row * columns);
     };
-    for (std::int64_t top = 0; top < m; top += height_) {
-      multiply_block(a.from(top, 0), b.from(0, column), std::min(height_, m - top), columns,
-                     columns, room, false, target, [&](std::int64_t row, std::int64_t rows) {
+    for (std::int64_t top = 0, height = 0; top < m; top += height) {
+      // A block is whole runs, or a part of one.
+      const std::int64_t within = top % runs.rows;
+      height = std::min(m - top, runs.rows <= height_ ? height_ / runs.rows * runs.rows
+                                                      : std::min(height_, runs.rows - within));
+      Strided<T> block = a.from(within, 0);
+      block.data += top / runs.rows * runs.stride;
+      multiply_block(block, runs, b.from(0, column), height, columns, columns, room, false, target,
+                     [&](std::int64_t row, std::int64_t rows) {
                        finish(top + row, rows, column, columns, target(row));
                      });
     }

@@ -17,6 +17,14 @@ const MatmulKernels<T>& matmul_kernels(const Simd& simd) {
   }
 }
 
+/// The rows of a left operand that are evenly spaced only within runs, as the windows of a batch of
+/// sequences are. All the runs then share one packing of the right operand.
+struct Runs {
+  std::int64_t rows = INT64_MAX;
+  /// From one run to the next, in elements.
+  std::int64_t stride = 0;
+};
+
 template <class T>
 class Gemm {
  public:
@@ -36,14 +44,14 @@ class Gemm {
 
   /// c = a * b, or c += a * b.
   void multiply(Strided<T> a, Strided<T> b, T* c, std::int64_t c_stride, std::int64_t m,
-                std::int64_t n, std::byte* scratch, bool accumulate = false) const;
+                std::int64_t n, std::byte* scratch, bool accumulate = false, Runs runs = {}) const;
   /// Hands a * b to `finish`, block by block.
   void multiply(Strided<T> a, Strided<T> b, std::int64_t m, std::int64_t n, std::byte* scratch,
-                const Finish& finish) const;
+                const Finish& finish, Runs runs = {}) const;
 
  private:
   template <class Target, class Done>
-  void multiply_block(Strided<T> a, Strided<T> b, std::int64_t m, std::int64_t n,
+  void multiply_block(Strided<T> a, Runs runs, Strided<T> b, std::int64_t m, std::int64_t n,
                       std::int64_t c_stride, T* room, bool accumulate, const Target& target,
                       const Done& done) const;
   std::int64_t packed_elements() const;

@@ -37,8 +37,9 @@ class Matmul {
         // spaced.
         m_(b_shared_ ? std::min(all_rows_, a_.run_from(0))
                      : step.operands[0].shape.rbegin()[1].evaluate(sizes)),
+        in_runs_(b_shared_ && step.operands[0].shape.size() == 3),
         threads_(machine.threads),
-        gemm_(*machine.simd, m_, n_, k_, panels.has_value()),
+        gemm_(*machine.simd, in_runs_ ? all_rows_ : m_, n_, k_, panels.has_value()),
         zero_(*machine.simd, m_, n_, 0, true),
         grid_(best_grid(threads_)) {}
 
@@ -104,7 +105,10 @@ class Matmul {
     const Gemm<T>& gemm = panels_ && panels == nullptr ? zero_ : gemm_;
     std::optional<Evaluator> evaluator;
     if (epilogue_) evaluator.emplace(*epilogue_, context, context.scratch + gemm_scratch());
-    for (std::int64_t batch = batches.begin; batch < batches.end; ++batch) {
+    const std::int64_t together = in_runs_ && grid.rows == 1 ? batches.size() : 1;
+    const Runs runs = together > 1 ? Runs{m_, a_.offset(m_, 0)} : Runs();
+    const std::int64_t m = together * rows.size();
+    for (std::int64_t batch = batches.begin; batch < batches.end; batch += together) {
       const std::int64_t top = batch * m_ + rows.begin;
       const Strided<T> a{context.at<T>(a_.place) + a_.offset(top, 0), a_.row_stride(),
                          a_.column_stride};
@@ -112,8 +116,8 @@ class Matmul {
                                b_.row_stride(), b_.column_stride};
       const Strided<T> b = (panels ? gemm.in_panels(panels) : whole_b).from(0, columns.begin);
       if (!evaluator) {
-        gemm.multiply(a, b, context.at<T>(c_) + top * n_ + columns.begin, n_, rows.size(),
-                      columns.size(), context.scratch);
+        gemm.multiply(a, b, context.at<T>(c_) + top * n_ + columns.begin, n_, m, columns.size(),
+                      context.scratch, false, runs);
         continue;
       }
       const auto finish = [&](std::int64_t row, std::int64_t height, std::int64_t column,
@@ -121,7 +125,7 @@ class Matmul {
         evaluator->sweep({top + row, height, columns.begin + column, width},
                          reinterpret_cast<const std::byte*>(block));
       };
-      gemm.multiply(a, b, rows.size(), columns.size(), context.scratch, std::cref(finish));
+      gemm.multiply(a, b, m, columns.size(), context.scratch, std::cref(finish), runs);
     }
   }
 
@@ -135,6 +139,7 @@ class Matmul {
   std::int64_t all_rows_;
   bool b_shared_;
   std::int64_t m_;
+  bool in_runs_;  // the batches are evenly spaced, and have one right operand
   int threads_;
   Gemm<T> gemm_;
   Gemm<T> zero_;  // sums no terms
