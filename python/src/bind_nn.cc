@@ -3,12 +3,11 @@
 #include <nanobind/stl/filesystem.h>
 
 #include "bind.h"
-#include "ingot/base/format.h"
 #include "ingot/data/word_vectors.h"
-#include "ingot/graph/elementwise.h"
 #include "ingot/nn/embedding.h"
 #include "ingot/nn/layers.h"
 #include "ingot/nn/losses.h"
+#include "nn_options.h"
 
 namespace ingot::python {
 namespace {
@@ -16,16 +15,6 @@ namespace {
 using nn::Scope;
 using nn::Weights;
 using random::Generator;
-
-/// In Python an initializer is any function of a shape, a dtype and a generator.
-using PyInitializer = nb::typed<nb::callable, nb::object(Shape, DType, Generator)>;
-
-nn::Initializer from_python(const std::optional<PyInitializer>& function) {
-  if (!function) return {};
-  return [function](const Shape& shape, const random::DrawOptions& draw) {
-    return astype(to_operand((*function)(shape, draw.dtype, draw.generator)), draw.dtype);
-  };
-}
 
 PyInitializer to_python(const nn::Initializer& initializer) {
   return nb::borrow<PyInitializer>(nb::cpp_function(
@@ -151,13 +140,6 @@ void bind_scope(nb::module_& m) {
                "The trainable variable of this name, made by `initializer` if it is new.");
   def_variable("state", &Scope::state,
                "As `parameter`, for a variable that optimizers leave alone.");
-}
-
-nn::Reduction reduction_named(std::string_view function, std::string_view name) {
-  if (name == "mean") return nn::Reduction::mean;
-  if (name == "sum") return nn::Reduction::sum;
-  if (name == "none") return nn::Reduction::none;
-  fail("{}: expected the reduction 'mean', 'sum' or 'none', got '{}'.", function, name);
 }
 
 void def_loss(nb::module_& m, const char* name,
