@@ -4,34 +4,18 @@
 #include "ingot/cpu/picked.h"
 
 #include <algorithm>
-#include <numeric>
+
+#include "ingot/cpu/gemm.h"
 
 namespace ingot::cpu {
 namespace {
 
 template <class T>
-T dot(const T* a, const T* b, std::int64_t n) {
-  constexpr std::int64_t kSums = 16;  // independent, so that the compiler can keep them in vectors
-  T sums[kSums] = {};
-  std::int64_t i = 0;
-  for (; i + kSums <= n; i += kSums) {
-    for (std::int64_t j = 0; j < kSums; ++j) sums[j] += a[i + j] * b[i + j];
-  }
-  return std::inner_product(a + i, a + n, b + i, std::accumulate(sums, sums + kSums, T{0}));
-}
-
-/// After a ReLU and dropout, most seeds are zero.
-template <class T>
-void add_scaled(T seed, const T* from, std::int64_t n, T* to) {
-  if (seed == 0) return;
-  for (std::int64_t i = 0; i < n; ++i) to[i] += seed * from[i];
-}
-
-template <class T>
 class Picked {
  public:
-  Picked(const Step& step, const Sizes& sizes)
-      : first_(step.operands[0], sizes),
+  Picked(const Step& step, const Machine& machine, const Sizes& sizes)
+      : kernels_(&matmul_kernels<T>(*machine.simd)),
+        first_(step.operands[0], sizes),
         second_(step.operands[1], sizes),
         starts_(step.operands[2], sizes),
         result_(step.results[0], sizes),
@@ -61,12 +45,20 @@ class Picked {
     return b * length_ + context.at<std::int64_t>(starts_)[b * filters_ + f];
   }
 
+  void add_seeded(const Context& context, std::int64_t b, std::int64_t f, const T* from,
+                  T* to) const {
+    // After a ReLU and dropout, most seeds are zero.
+    const T seed = context.at<T>(second_)[b * filters_ + f];
+    if (seed != 0) kernels_->add_scaled(seed, from, width_, to);
+  }
+
   void product(const Context& context) const {
     const Range own = context.worker.share(batch_ * filters_);
     for (std::int64_t i = own.begin; i < own.end; ++i) {
       const std::int64_t f = i % filters_;
-      context.at<T>(result_)[i] = dot(context.at<T>(first_) + start(context, i / filters_, f),
-                                      context.at<T>(second_) + f * width_, width_);
+      context.at<T>(result_)[i] =
+          kernels_->dot(context.at<T>(first_) + start(context, i / filters_, f),
+                        context.at<T>(second_) + f * width_, width_);
     }
   }
 
@@ -76,8 +68,7 @@ class Picked {
     for (std::int64_t b = own.begin; b < own.end; ++b) {
       std::fill_n(out + b * length_, length_, T{0});
       for (std::int64_t f = 0; f < filters_; ++f) {
-        add_scaled(context.at<T>(second_)[b * filters_ + f], context.at<T>(first_) + f * width_,
-                   width_, out + start(context, b, f));
+        add_seeded(context, b, f, context.at<T>(first_) + f * width_, out + start(context, b, f));
       }
     }
   }
@@ -88,12 +79,12 @@ class Picked {
     std::fill_n(out + own.begin * width_, own.size() * width_, T{0});
     for (std::int64_t b = 0; b < batch_; ++b) {
       for (std::int64_t f = own.begin; f < own.end; ++f) {
-        add_scaled(context.at<T>(second_)[b * filters_ + f],
-                   context.at<T>(first_) + start(context, b, f), width_, out + f * width_);
+        add_seeded(context, b, f, context.at<T>(first_) + start(context, b, f), out + f * width_);
       }
     }
   }
 
+  const MatmulKernels<T>* kernels_;
   Place first_;
   Place second_;
   Place starts_;
@@ -107,9 +98,9 @@ class Picked {
 
 }  // namespace
 
-Task picked_task(const Step& step, const Machine& /*machine*/, const Sizes& sizes) {
-  return step.results[0].dtype == float32 ? Picked<float>(step, sizes).task()
-                                          : Picked<double>(step, sizes).task();
+Task picked_task(const Step& step, const Machine& machine, const Sizes& sizes) {
+  return step.results[0].dtype == float32 ? Picked<float>(step, machine, sizes).task()
+                                          : Picked<double>(step, machine, sizes).task();
 }
 
 }  // namespace ingot::cpu

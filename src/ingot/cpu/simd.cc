@@ -13,6 +13,7 @@
 // foreach_target.h must come before highway.h.
 #include <hwy/highway.h>
 
+#include "ingot/cpu/dot-inl.h"
 #include "ingot/cpu/fold-inl.h"
 #include "ingot/cpu/interpreter-inl.h"
 #include "ingot/cpu/math-inl.h"
@@ -36,7 +37,8 @@ constexpr RealKernels kReal = {interpret<T>, vector_map<T>, folder<T>, softmax_r
                                softmax_columns<T>};
 
 template <class T>
-constexpr MatmulKernels<T> kMatmul = {kLanes<T>, kPanelWidth<T>, pack<T>, strip<T>};
+constexpr MatmulKernels<T> kMatmul = {kLanes<T>, kPanelWidth<T>, pack<T>,
+                                      strip<T>,  add_scaled<T>,  dot<T>};
 
 Simd table(std::string_view name) {
   return {name, kReal<float>, kReal<double>, kMatmul<float>, kMatmul<double>, philox_many};

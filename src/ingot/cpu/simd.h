@@ -113,6 +113,9 @@ struct MatmulKernels {
   /// c = a * b, or c += a * b, for up to kStripRows rows. It reads b in whole vectors.
   void (*strip)(Strided<T> a, Panels<T> b, T* c, std::int64_t c_stride, std::int64_t rows,
                 std::int64_t k, std::int64_t n, bool accumulate);
+  /// to[i] += scale * from[i] for i < n.
+  void (*add_scaled)(T scale, const T* from, std::int64_t n, T* to);
+  T (*dot)(const T* a, const T* b, std::int64_t n);
 };
 
 /// The kernels for float32 or for float64.
