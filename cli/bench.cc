@@ -74,7 +74,7 @@ void replay(const Workload& workload, const std::filesystem::path& path,
       throw InputError(fmt::format("{}: it has no '{}.{}'.", path.string(), kind, index));
     return found->second;
   };
-  const nn::Scope net = nn::Weights().training();
+  const nn::Scope net = nn::Weights().inference();  // which turns dropout off
   const Function step = workload.build(net, device);
   std::size_t index = 0;
   for (const auto& [name, weight] : net.parameters()) weight.assign(take("weight", index++));

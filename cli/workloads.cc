@@ -32,6 +32,37 @@ Function build(const nn::Scope& net, CompileOptions options) {
 
 }  // namespace mlp
 
+namespace textcnn {
+
+constexpr int kBatch = 50;
+constexpr int kLength = 37;
+constexpr int kWords = 9448;
+constexpr int kEmbed = 300;
+constexpr int kFilters = 100;
+constexpr int kClasses = 6;
+constexpr int kTaps = 3 * (kLength - 2) + 4 * (kLength - 3) + 5 * (kLength - 4);
+// As for the peers, this counts a dense backward pass.
+constexpr double kFlops = 6.0 * kBatch * kTaps * kEmbed * kFilters;
+
+Tensors batch() {
+  return evaluate({reshape(random_labels(kBatch * kLength, kWords), {kBatch, kLength}),
+                   random_labels(kBatch, kClasses)});
+}
+
+Function build(const nn::Scope& net, CompileOptions options) {
+  const Tensor x = input("x", {"batch", "time"}, int64);
+  const Tensor y = input("y", {"batch"}, int64);
+  const Tensor words = nn::embedding(net / "table", x, {.rows = kWords, .width = kEmbed});
+  const Tensor pooled =
+      nn::text_cnn(net / "convs", words, {}, {.widths = {3, 4, 5}, .filters = kFilters});
+  const Tensor logits = nn::linear(net / "head", nn::dropout(net / "dropout", pooled), kClasses);
+  const Tensor loss = nn::cross_entropy(logits, y);
+  options.updates = optim::Adagrad({.lr = 1e-2}).minimize(loss, net);
+  return compile({x, y}, {loss}, options);
+}
+
+}  // namespace textcnn
+
 /// The peers' batches are time first, and their cells have one bias.
 Tensor swap_batch_and_time(const Tensor& x) { return permute_dims(x, {1, 0, 2}); }
 
@@ -120,6 +151,7 @@ Function build(const nn::Scope& net, CompileOptions options) {
 
 constexpr Workload kWorkloads[] = {
     {"mlp", mlp::kFlops, mlp::batch, mlp::build},
+    {"textcnn", textcnn::kFlops, textcnn::batch, textcnn::build},
     {"rnn", rnn::kFlops, rnn::batch, rnn::build},
     {"ctc", ctc::kFlops, ctc::batch, ctc::build},
     {"gp", gp::kFlops, gp::batch, gp::build},
