@@ -150,6 +150,18 @@ void check_padding_changes_nothing(const CompileOptions& options) {
   EXPECT_ERROR(model(texts, asarray({7, 10, 1, 0})), "lengths from 0 to");
 }
 
+TEST(Text, TheFirstLargestOrNaNWinsInEveryColumn) {
+  const Tensor x = input("x", {1, 4, "features"});
+  const Tensor patterns =
+      asarray<float>({5, 1, 1, NAN, 2, NAN, 3, 9, 5, 7, 2, NAN, 1, NAN, 3, 0}, {1, 4, 4});
+  for (const CompileOptions& options : every_isa()) {
+    for (const int copies : {1, 5}) {
+      const Tensor found = compile({x}, {argmax(x, 1)}, options)(tile(patterns, {copies}))[0];
+      EXPECT_TRUE(same_bits(found, tile(asarray<std::int64_t>({0, 1, 1, 0}, {1, 4}), {copies})));
+    }
+  }
+}
+
 TEST(Text, HardCases) { check_hard_cases({}); }
 TEST(Text, PaddingChangesNothing) { check_padding_changes_nothing({}); }
 

@@ -119,6 +119,31 @@ Folder folder(Op op) {
   }
 }
 
+template <class T>
+void argmax_columns(const void* in, std::int64_t n, std::int64_t stride, std::int64_t columns,
+                    std::int64_t* out) {
+  using V = Vec<T>;
+  for (std::int64_t next = 0; next < columns; next += kLanes<T>) {
+    // The last vector overlaps the one before it, where there is one.
+    const std::int64_t first = std::max<std::int64_t>(std::min(next, columns - kLanes<T>), 0);
+    const std::int64_t count = std::min(columns, kLanes<T>);
+    const T* x = static_cast<const T*>(in) + first;
+    V largest = load_some(x, count, T{0});
+    V best = splat<V>(0);
+    V row = best;
+    for (std::int64_t i = 1; i < n; ++i) {
+      const V value = load_some(x + i * stride, count, T{0});
+      const auto keeps = hn::Or(hn::Le(value, largest), hn::IsNaN(largest));
+      row = row + splat<V>(1);
+      largest = hn::IfThenElse(keeps, largest, value);
+      best = hn::IfThenElse(keeps, best, row);
+    }
+    T rows[kLanes<T>];
+    store(best, rows);
+    for (std::int64_t j = 0; j < count; ++j) out[first + j] = static_cast<std::int64_t>(rows[j]);
+  }
+}
+
 }  // namespace ingot::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 

@@ -77,9 +77,12 @@ class Picked {
     const Range own = context.worker.share(filters_);
     T* const out = context.at<T>(result_);
     std::fill_n(out + own.begin * width_, own.size() * width_, T{0});
-    for (std::int64_t b = 0; b < batch_; ++b) {
+    // A few examples stay in the second-level cache, and their sum for one filter in the first.
+    constexpr std::int64_t kExamples = 6;
+    for (std::int64_t top = 0; top < batch_; top += kExamples) {
       for (std::int64_t f = own.begin; f < own.end; ++f) {
-        add_seeded(context, b, f, context.at<T>(first_) + start(context, b, f), out + f * width_);
+        for (std::int64_t b = top; b < std::min(batch_, top + kExamples); ++b)
+          add_seeded(context, b, f, context.at<T>(first_) + start(context, b, f), out + f * width_);
       }
     }
   }

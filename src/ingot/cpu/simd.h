@@ -132,6 +132,10 @@ struct RealKernels {
   /// The same down each of `columns` columns, at most kSoftmaxColumns, of `n` rows.
   void (*softmax_columns)(Op op, const void* in, void* out, std::int64_t n, std::int64_t stride,
                           std::int64_t columns);
+  /// The row of the first largest element, or first NaN, in each of `columns` columns of `n` rows.
+  /// Rows are counted in the element type, so `n` is at most 2^24.
+  void (*argmax_columns)(const void* in, std::int64_t n, std::int64_t stride, std::int64_t columns,
+                         std::int64_t* out);
 };
 
 inline constexpr std::int64_t kSoftmaxColumns = 512;
