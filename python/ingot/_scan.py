@@ -27,12 +27,18 @@ def scan(
     xs: Any = None,
     length: int | str | Dim | None = None,
     reverse: bool = False,
+    *,
+    lengths: Any = None,
+    recompute: bool = False,
 ) -> tuple[Any, Any]:
     """A differentiable loop over the first axis of `xs`, as in JAX.
 
     `step(carry, x)` returns the next carry and one row of output; `scan` returns the last carry and the stacked
     outputs. Each of these is a tensor, None, or a nest of tuples, lists and dicts. `step` is called to build the
     body, not once a row, and may use any tensor around it. `length` is needed only when there is no sequence.
+
+    With `lengths`, integers [batch], an example keeps its carries and outputs zeros beyond its length; the carries and
+    each step's outputs must then have the batch first. `recompute` makes the gradient repeat each step, to save memory.
     """
     first, carry_structure = flatten(init)
     sequences, row_structure = flatten(xs)
@@ -68,7 +74,7 @@ def scan(
 
     while True:
         try:
-            last, stacked = _core.flat_scan(flat_step, start, sequences, length, reverse)
+            last, stacked = _core.flat_scan(flat_step, start, sequences, length, reverse, lengths, recompute)
         except _Retype:
             continue
         return unflatten(carry_structure, last), unflatten(output_structure, stacked)

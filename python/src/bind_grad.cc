@@ -11,11 +11,12 @@ namespace {
 using Names = std::vector<std::string>;
 
 std::pair<Tensors, Tensors> flat_scan(const nb::callable& step, const Tensors& init,
-                                      const Tensors& xs, std::optional<Dim> length, bool reverse) {
+                                      const Tensors& xs, std::optional<Dim> length, bool reverse,
+                                      std::optional<Tensor> lengths, bool recompute) {
   const ScanSteps steps = [&](const Tensors& carry, const Tensors& rows) {
     return nb::cast<std::pair<Tensors, Tensors>>(step(carry, rows));
   };
-  return scan(steps, init, xs, {.reverse = reverse, .length = std::move(length)});
+  return scan(steps, init, xs, {reverse, std::move(length), std::move(lengths), recompute});
 }
 
 void bind(nb::module_& m) {
@@ -39,7 +40,8 @@ void bind(nb::module_& m) {
       "outputs"_a, "seeds"_a, "wrt"_a, nb::kw_only(), "allow_unused"_a = false,
       "disable"_a = nb::tuple(), "enable"_a = nb::tuple());
   def(m, "flat_scan", flat_scan, "`scan` with flat lists for the carry, the rows and the outputs.",
-      "step"_a, "init"_a, "xs"_a, "length"_a = nb::none(), "reverse"_a = false);
+      "step"_a, "init"_a, "xs"_a, "length"_a = nb::none(), "reverse"_a = false,
+      "lengths"_a = nb::none(), "recompute"_a = false);
 
   nb::class_<Rewrite>(m, "Rewrite", "A rule that the compiler and `grad` may apply.")
       .def_ro("name", &Rewrite::name)
