@@ -23,12 +23,12 @@ const OpCase kRows[] = {
     {"merged_ids", OF_X(entries(x).merged().ids), {kIds, kValues}},
     {"merged", OF_X(square(entries(x).merged().values)), {kIds, kValues}},
     {"put", OF_X(square(entries(x).merged().put(x[2]))), {kIds, kValues, {{5, 3}}}},
-    {"scaled_norm", OF_X(sum(square(sparse(x) / x[2]))), {kIds, kValues, {{}, 1, 2}}},
-    {"clipped", OF_X(optim::clip_by_value({sparse(x)}, 1)[0]), {kIds, kValues}, 1},
+    {"scaled_norm", OF_X(sum(square(sparse(x) / x[2]))), {kIds, kValues, {{}, 1, 2}}, 0},
+    {"clipped", OF_X(optim::clip_by_value({sparse(x)}, 1)[0]), {kIds, kValues}, 0},
     {"floored", OF_X(maximum(sparse(x), 0.5)), {kIds, kValues}, 0},
-    {"two_lists", OF_X(abs(sparse(x) - sparse(x, 2))), {kIds, kValues, kIds, kValues}, 1},
+    {"two_lists", OF_X(abs(sparse(x) - sparse(x, 2))), {kIds, kValues, kIds, kValues}, 0},
     {"product", OF_X(sparse(x) * sparse(x, 2)), {kIds, kValues, kIds, kValues}, 0},
-    {"onto_dense", OF_X(sparse(x) + exp(x[2]) - 2 * sparse(x)), {kIds, kValues, {{5, 3}}}, 1},
+    {"onto_dense", OF_X(sparse(x) + exp(x[2]) - 2 * sparse(x)), {kIds, kValues, {{5, 3}}}, 0},
     {"no_entries", OF_X(x[2] - sparse(x)), {{{0}, 0, 1, int64}, {{0, 3}}, {{5, 3}}}, 1},
 };
 
@@ -144,27 +144,35 @@ TEST(SparseGradient, AStepIsOneKernelOnTheRows) {
   EXPECT_FALSE(has(plan, "gather(weight.sum")) << plan;
 }
 
-TEST(SparseGradient, HasTheSameBitsOnAnyNumberOfThreads) {
+/// A table after three steps on enough ids to occupy several threads, most of them repeated.
+Tensor trained(CompileOptions options, const optim::Optimizer& optimizer) {
   std::mt19937 random(1);
   const Tensor ids = noise(random, {2'000}, int64, 0, 499);
-  const Tensor targets = noise(random, {2'000, 40});
-  const auto trained = [&](CompileOptions options, const optim::Optimizer& optimizer) {
-    const nn::Weights weights;
-    const nn::Scope net = weights.training();
-    const Tensor loss = nn::mse_loss(nn::embedding(net, ids, {500, 40, 7}), targets);
-    options.updates = optimizer.minimize(loss, net, {.clip_norm = 0.01});
-    const Function step = compile({}, {}, options);
-    for (int i = 0; i < 3; ++i) step();
-    return weights["weight"].value();
-  };
+  const nn::Weights weights;
+  const nn::Scope net = weights.training();
+  const Tensor loss =
+      nn::mse_loss(nn::embedding(net, ids, {500, 40, 7}), noise(random, {2'000, 40}));
+  options.updates = optimizer.minimize(loss, net, {.clip_norm = 0.01});
+  const Function step = compile({}, {}, options);
+  for (int i = 0; i < 3; ++i) step();
+  return weights["weight"].value();
+}
+
+::testing::AssertionResult trains_as_written(const CompileOptions& options) {
+  const optim::AdamOptions lazy = {.lr = 0.1, .weight_decay = 0.1, .lazy = true};
+  return close(Array(trained(options, optim::Adam(lazy))),
+               Array(trained({.optimize = false}, optim::Adam(lazy))), 1e-5);
+}
+
+TEST(SparseGradient, HasTheSameBitsOnAnyNumberOfThreads) {
   EXPECT_TRUE(same_bits(trained({.threads = 1}, optim::Adagrad()),
                         trained({.threads = 3}, optim::Adagrad())));
   EXPECT_TRUE(
       same_bits(trained({.threads = 1}, optim::Adam()), trained({.threads = 3}, optim::Adam())));
-  const optim::AdamOptions lazy = {.lr = 0.1, .weight_decay = 0.1, .lazy = true};
-  EXPECT_TRUE(close(Array(trained({.threads = 3}, optim::Adam(lazy))),
-                    Array(trained({.optimize = false}, optim::Adam(lazy))), 1e-5));
+  EXPECT_TRUE(trains_as_written({.threads = 3}));
 }
+
+TEST_P(EmbeddingOnDevice, TrainsAsOnTheCpu) { EXPECT_TRUE(trains_as_written(on_device())); }
 
 TEST(SparseGradient, OtherUpdatesStillSeeTheOldTable) {
   const Table table(2);

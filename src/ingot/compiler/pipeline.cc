@@ -59,6 +59,7 @@ class Pipeline {
       after("prune", prune(graph.results));
       after("hoist", hoist(graph.results, [&](const Tensors& body) { return settled(body); }));
       after("prune", prune(graph.results));
+      after("rows", rewrite(graph.results, row_rules_));
       after("simplify", rewrite(graph.results, simplifiers_));
       after("merge", merge(graph.results));
     }

@@ -21,6 +21,7 @@ class GpuBackend : public Backend {
   }
 
   Tensors composed(const Node& node) const override {
+    if (node.op == Op::rows) return {composed_rows(node)};
     if (node.op != Op::cholesky_pullback || !device_.solves) return {};
     return {composed_cholesky_pullback(node.operands[0], node.operands[1])};
   }

@@ -20,6 +20,8 @@ Load loader_of(const Step& step) {
     case Op::gather: return gather_kernel;
     case Op::scatter:
     case Op::scatter_add: return scatter_kernel;
+    case Op::merge_rows: return merge_rows_kernel;
+    case Op::update_rows: return update_rows_kernel;
     case Op::argsort: return argsort_kernel;
     case Op::searchsorted: return searchsorted_kernel;
     case Op::cumulate: return cumulate_kernel;

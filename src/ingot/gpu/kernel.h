@@ -21,6 +21,8 @@ Kernel matmul_kernel(const Step& step, const Loader& loader);
 Kernel iota_kernel(const Step& step, const Loader& loader);
 Kernel gather_kernel(const Step& step, const Loader& loader);
 Kernel scatter_kernel(const Step& step, const Loader& loader);
+Kernel merge_rows_kernel(const Step& step, const Loader& loader);
+Kernel update_rows_kernel(const Step& step, const Loader& loader);
 Kernel argsort_kernel(const Step& step, const Loader& loader);
 Kernel searchsorted_kernel(const Step& step, const Loader& loader);
 Kernel cumulate_kernel(const Step& step, const Loader& loader);

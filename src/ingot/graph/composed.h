@@ -8,4 +8,7 @@ namespace ingot {
 
 Tensor composed_cholesky_pullback(const Tensor& l, const Tensor& g);
 
+/// A `rows` node as merged rows, put into zeros.
+Tensor composed_rows(const Node& rows);
+
 }  // namespace ingot

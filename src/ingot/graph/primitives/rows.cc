@@ -4,6 +4,7 @@
 
 #include "ingot/graph/rows.h"
 
+#include "ingot/graph/composed.h"
 #include "ingot/graph/elementwise.h"
 #include "ingot/graph/leaves.h"
 #include "ingot/graph/ordering.h"
@@ -79,6 +80,11 @@ constexpr Primitive kPrimitives[] = {
 }  // namespace
 
 std::span<const Primitive> row_primitives() { return kPrimitives; }
+
+Tensor composed_rows(const Node& rows) {
+  const auto& [dtype, shape] = rows.results[0];
+  return Rows{rows.operands[0], rows.operands[1], shape[0]}.merged().put(zeros(shape, dtype));
+}
 
 std::optional<Rows> Rows::of(const Tensor& x) {
   if (x.node().op != Op::rows) return {};
