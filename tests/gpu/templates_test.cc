@@ -85,6 +85,22 @@ const Case kControl = {
     OUTPUTS(checked_loop(x[0]),
             cond(sum(x[0]) > 0, [&] { return x[0] + 1; }, [&] { return x[0] - 1; }))};
 
+/// The slope of tanh needs the picked product itself, beside its two gradients.
+Tensors pool_windows(const Tensors& x) {
+  const Tensor y = nn::max_over_time(tanh(nn::convolve(x[0], reshape(x[1], {4, 5, 3}))));
+  return grad(sum(y), x);
+}
+const Case kPicks = {{{2, 6, 5}, {4, 5, 3}}, pool_windows};
+
+/// The last target does not fit, and has more states than a group has threads.
+Tensors align(const Tensors& x) {
+  const Tensor targets = astype(abs(x[1]), int64) + 1;
+  const Tensor losses = nn::ctc_loss(x[0], targets, asarray({4, 6, 1}), asarray({2, 3, 130}),
+                                     {.reduction = nn::Reduction::none});
+  return {losses, grad(sum(losses), {x[0]})[0]};
+}
+const Case kAlignments = {{{3, 6, 4}, {3, 130}}, align};
+
 const Case kFactors = {{{2, 3, 3}},
                        OUTPUTS(linalg::svd(x[0]).u, linalg::eigh(x[0]).eigenvectors,
                                linalg::det(x[0]), linalg::qr(x[0]).r),
@@ -99,6 +115,8 @@ TEST_P(Templates, Scatter) { check(kFewLookups, GetParam()); }
 TEST_P(Templates, SortedScatter) { check(kManyLookups, GetParam()); }
 TEST_P(Templates, Ordering) { check(kOrderings, GetParam()); }
 TEST_P(Templates, Control) { check(kControl, GetParam()); }
+TEST_P(Templates, Picks) { check(kPicks, GetParam()); }
+TEST_P(Templates, Ctc) { check(kAlignments, GetParam()); }
 TEST_P(Templates, Factors) { check(kFactors, GetParam()); }
 
 TEST_P(Templates, RandomDrawsAreTheCpus) {
@@ -131,8 +149,8 @@ TEST(TemplatesAroundTheSolver, OnOpencl) {
 
 TEST(TemplatesInCuda, CompileThroughNvrtc) {
   if (!has_nvrtc()) GTEST_SKIP() << "This build has no CUDA toolkit.";
-  for (const Case& test :
-       {kMaps, kReductions, kSoftmaxes, kProducts, kManyLookups, kOrderings, kControl}) {
+  for (const Case& test : {kMaps, kReductions, kSoftmaxes, kProducts, kManyLookups, kOrderings,
+                           kControl, kPicks, kAlignments}) {
     const Tensors inputs = inputs_for(test);
     const std::string source = compile_for_cuda(inputs, test.apply(inputs));
     // Past the definitions that every program starts with, nothing may be in float64.

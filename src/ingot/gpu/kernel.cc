@@ -16,6 +16,9 @@ Load loader_of(const Step& step) {
     case Op::log_softmax:
     case Op::logsumexp: return softmax_kernel;
     case Op::matmul: return matmul_kernel;
+    case Op::picked_product:
+    case Op::picked_pullback: return picked_kernel;
+    case Op::ctc: return ctc_kernel;
     case Op::iota: return iota_kernel;
     case Op::gather: return gather_kernel;
     case Op::scatter:

@@ -18,6 +18,8 @@ Kernel reduce_kernel(const Step& step, const Loader& loader);
 Kernel argmax_kernel(const Step& step, const Loader& loader);
 Kernel softmax_kernel(const Step& step, const Loader& loader);
 Kernel matmul_kernel(const Step& step, const Loader& loader);
+Kernel picked_kernel(const Step& step, const Loader& loader);
+Kernel ctc_kernel(const Step& step, const Loader& loader);
 Kernel iota_kernel(const Step& step, const Loader& loader);
 Kernel gather_kernel(const Step& step, const Loader& loader);
 Kernel scatter_kernel(const Step& step, const Loader& loader);

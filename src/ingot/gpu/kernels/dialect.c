@@ -15,6 +15,7 @@
 #define LOCAL __local
 #define SHARED __local
 #define BARRIER() barrier(CLK_LOCAL_MEM_FENCE)
+#define GLOBAL_BARRIER() barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
 #define THREAD ((int)get_local_id(0))
 #define BLOCK ((i64)get_group_id(0))
 #define RAISE(flag) atomic_or(flag, 1)
@@ -31,6 +32,7 @@
 #define LOCAL
 #define SHARED __shared__
 #define BARRIER() __syncthreads()
+#define GLOBAL_BARRIER() __syncthreads()
 #define THREAD ((int)threadIdx.x)
 #define BLOCK ((i64)blockIdx.x)
 #define RAISE(flag) atomicOr(flag, 1)
