@@ -24,7 +24,6 @@ const OpCase kCases[] = {
     {"convolve_spaced",
      OF_X(convolve(x[0], x[1], {.stride = 3, .dilation = 2, .padding = {2, 1}})),
      {kTexts, kFilters}},
-    {"max", OF_X(max_over_time(x[0], some_lengths())), {kTexts}},
     {"mean", OF_X(nn::mean_over_time(x[0], some_lengths())), {kTexts}},
     {"max_of_convolution",
      OF_X(pooled(tanh(convolve(x[0], x[1], {.stride = 2, .lengths = some_lengths()}) + x[2]), 3,

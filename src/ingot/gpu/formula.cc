@@ -100,8 +100,10 @@ std::string Cursor::advance(const std::string& index, const std::vector<int>& ax
     if (r + 1 < runs.size()) {
       const std::string outer = fmt::format("{}_over{}", index, r);
       coordinate = fmt::format("{}_at{}", index, r);
+      // A kernel over no elements is never launched, but must not divide by a literal 0.
+      const Dim size = runs[r].size == 0 ? 1 : runs[r].size;
       code += fmt::format("const i64 {0} = {1} / {2}, {3} = {1} - {0} * {2};\n", outer, rest,
-                          parameters.number(runs[r].size), coordinate);
+                          parameters.number(size), coordinate);
       rest = outer;
     }
     for (std::size_t v = 0; v < views_.size(); ++v) {

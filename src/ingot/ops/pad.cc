@@ -25,7 +25,7 @@ Tensor sources(PadMode mode, const Tensor& i, const Dim& size) {
 Tensor margin(const Tensor& x, int axis, const Dim& start, const Dim& count,
               const PadOptions& options) {
   if (is_negative(count)) fail("pad: the margin {} is negative.", count);
-  if (options.mode == PadMode::constant || count == 0) {
+  if (options.mode == PadMode::constant) {
     Shape shape = x.shape();
     shape[axis] = count;
     return full(shape, options.value, x.dtype());
@@ -46,9 +46,10 @@ Tensor pad(const Operand& x, const std::vector<Margins>& margins, const PadOptio
   for (int axis = 0; axis < x.rank(); ++axis) {
     const auto& [before, after] = margins[axis % margins.size()];
     if (before == 0 && after == 0) continue;
-    y = concat({margin(y, axis, -before, before, options), y,
-                margin(y, axis, y.dim(axis), after, options)},
-               axis);
+    Tensors parts = {y};
+    if (before != 0) parts.insert(parts.begin(), margin(y, axis, -before, before, options));
+    if (after != 0) parts.push_back(margin(y, axis, y.dim(axis), after, options));
+    y = concat(parts, axis);
   }
   return y;
 }
