@@ -42,6 +42,11 @@ set_source_files_properties(ingot/gpu/module.cc PROPERTIES
 include(${PROJECT_SOURCE_DIR}/cmake/Plugins.cmake)
 
 find_package(ZLIB REQUIRED)
+find_package(ICU REQUIRED COMPONENTS uc)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(audio REQUIRED IMPORTED_TARGET sndfile samplerate kissfft-float)
+find_library(INGOT_LIBCSV csv REQUIRED)
 ingot_library(ingot data train tasks)
 add_library(ingot::ingot ALIAS ingot)
-target_link_libraries(ingot PUBLIC ingot::core PRIVATE ZLIB::ZLIB)
+ingot_precompile(ingot)
+target_link_libraries(ingot PUBLIC ingot::core PRIVATE ZLIB::ZLIB ICU::uc PkgConfig::audio ${INGOT_LIBCSV})

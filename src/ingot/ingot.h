@@ -3,7 +3,14 @@
 // All of Ingot's public interface.
 
 #include "ingot/core.h"
+#include "ingot/data/audio.h"
+#include "ingot/data/batches.h"
+#include "ingot/data/csv.h"
+#include "ingot/data/ctf.h"
 #include "ingot/data/dataset.h"
 #include "ingot/data/idx.h"
+#include "ingot/data/labelled_text.h"
+#include "ingot/data/tokens.h"
+#include "ingot/data/vocabulary.h"
 #include "ingot/data/word_vectors.h"
 #include "ingot/train/fit.h"

@@ -112,7 +112,7 @@ step = ig.compile([x], [ig.mean(x)])
 data = ig.Dataset([ig.ones(8)])
 threading.Timer(0.2, print, ["running"], dict(flush=True)).start()  # it needs the GIL to speak
 """
-LOOPS = ["ig.fit(step, data, steps=10**15)", "while True: step(*data.columns)"]
+LOOPS = ["ig.fit(step, data, steps=10**15)", "while True: step(*data.tensors())"]
 PACKAGES = Path(ig.__file__).parents[1]
 
 

@@ -39,17 +39,15 @@ Progress fit(const Function& step, const Dataset& examples, const FitOptions& op
   progress.epochs = ceil_div(progress.steps, per_epoch);
 
   for (bool going = true; going && progress.step < progress.steps;) {
-    const std::vector<std::int64_t> order =
-        shuffled_rows(examples.size(), derive_key(options.seed, ++progress.epoch));
+    const std::uint64_t seed = derive_key(options.seed, ++progress.epoch);
     double total = 0;
-    for (std::int64_t seen = 0;
-         going && seen < examples.size() && progress.step < progress.steps;) {
-      const std::int64_t count = std::min(batch, examples.size() - seen);
-      const Tensors results =
-          step.call(examples.select(std::span(order).subspan(seen, count)).columns());
+    std::int64_t seen = 0;
+    for (const Rows& rows : shuffled_batches(examples, {batch, options.bucket, seed})) {
+      if (!going || progress.step == progress.steps) break;
+      const Tensors results = step.call(examples.select(rows).tensors());
       ++progress.step;
-      seen += count;
-      total += loss_of(results, progress) * static_cast<double>(count);
+      seen += std::ssize(rows);
+      total += loss_of(results, progress) * static_cast<double>(rows.size());
       progress.loss = total / static_cast<double>(seen);
       going = !options.after_step || options.after_step(progress);
     }
@@ -63,16 +61,15 @@ std::vector<double> score(const Function& measure, const Dataset& examples, std:
   const SiteScope scope(site);
   batch = checked_batch("score", examples, batch);
   std::vector<double> means;
-  for (std::int64_t begin = 0; begin < examples.size(); begin += batch) {
-    const Dataset part = examples.range(begin, std::min(examples.size(), begin + batch));
-    const Tensors results = measure.call(part.columns());
+  for (const Rows& rows : sorted_batches(examples, batch)) {
+    const Tensors results = measure.call(examples.select(rows).tensors());
     means.resize(results.size());
     for (const Tensor& result : results) {
       if (result.size() != 1)
         fail("score: each result must be one mean, but one is {}.", result.shape());
     }
     for (std::size_t i = 0; i < results.size(); ++i)
-      means[i] += results[i].item<double>() * static_cast<double>(part.size());
+      means[i] += results[i].item<double>() * static_cast<double>(rows.size());
   }
   for (double& mean : means) mean /= static_cast<double>(examples.size());
   return means;

@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "ingot/data/dataset.h"
+#include "ingot/data/batches.h"
 #include "ingot/runtime/function.h"
 
 namespace ingot {
@@ -33,10 +33,12 @@ struct FitOptions {
   std::uint64_t seed = 0;
   Callback after_step;
   Callback after_epoch;
+  /// For ragged examples: how many batches are sorted by length together.
+  std::int64_t bucket = BatchOptions().bucket;
 };
 
-/// Calls `step` on shuffled batches, with one argument for each column. Its first result is the
-/// batch's mean loss; if that is not finite, `fit` throws. Returns where the run ended.
+/// Calls `step` on shuffled batches, with the arguments of `Dataset::tensors`. Its first result is
+/// the batch's mean loss; if that is not finite, `fit` throws. Returns where the run ended.
 Progress fit(const Function& step, const Dataset& examples, const FitOptions& options = {},
              const Site& site = Site::here());
 

@@ -1,0 +1,152 @@
+#include "ingot/data/audio.h"
+
+#include <kiss_fftr.h>
+#include <samplerate.h>
+#include <sndfile.h>
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <numbers>
+#include <numeric>
+
+#include "ingot/base/format.h"
+#include "ingot/base/memory.h"
+#include "ingot/graph/leaves.h"
+
+namespace ingot {
+namespace {
+
+// libsamplerate converts by a factor of 256 at most.
+constexpr std::int64_t kLowestRate = 1000;
+constexpr std::int64_t kHighestRate = 256'000;
+
+void check_rate(std::string_view function, std::int64_t rate) {
+  if (rate < kLowestRate || rate > kHighestRate)
+    fail("{}: expected a rate from {} to {}, got {}.", function, kLowestRate, kHighestRate, rate);
+}
+
+std::int64_t samples_in(double seconds, std::string_view option, std::int64_t rate) {
+  const double samples = std::round(seconds * static_cast<double>(rate));
+  if (!(samples >= 1 && seconds <= 10))
+    fail("log_mel: expected a {} from one sample to 10 seconds, got {}.", option, seconds);
+  return static_cast<std::int64_t>(samples);
+}
+
+/// The weights of a run of a spectrum's bins.
+struct Band {
+  std::int64_t first = 0;
+  std::vector<double> weights;
+};
+
+std::vector<Band> mel_bands(std::int64_t count, std::int64_t transform_size, std::int64_t rate) {
+  const double top = std::log1p(static_cast<double>(rate) / 2 / 700);
+  const auto corner = [&](std::int64_t i) {  // in bins
+    const double hertz =
+        700 * std::expm1(top * static_cast<double>(i) / static_cast<double>(count + 1));
+    return hertz * static_cast<double>(transform_size) / static_cast<double>(rate);
+  };
+  std::vector<Band> bands(count);
+  for (std::int64_t i = 0; i < count; ++i) {
+    const double low = corner(i);
+    const double peak = corner(i + 1);
+    const double high = corner(i + 2);
+    bands[i].first = static_cast<std::int64_t>(low) + 1;
+    for (std::int64_t bin = bands[i].first; static_cast<double>(bin) < high; ++bin) {
+      const auto at = static_cast<double>(bin);
+      bands[i].weights.push_back(std::min((at - low) / (peak - low), (high - at) / (high - peak)));
+    }
+  }
+  return bands;
+}
+
+}  // namespace
+
+Audio read_audio(const std::filesystem::path& path) {
+  const auto refusal = [&](std::string_view cause) {
+    return InputError(
+        fmt::format("{}: cannot be read as audio: {}", printable(path.string()), cause));
+  };
+  SF_INFO info{};
+  const std::unique_ptr<SNDFILE, int (*)(SNDFILE*)> file(sf_open(path.c_str(), SFM_READ, &info),
+                                                         sf_close);
+  if (!file) throw refusal(sf_strerror(nullptr));
+  if (info.samplerate < kLowestRate || info.samplerate > kHighestRate) {
+    throw refusal(fmt::format("expected a rate from {} to {}, got {}.", kLowestRate, kHighestRate,
+                              info.samplerate));
+  }
+
+  // In blocks, since the header's length is only a claim.
+  constexpr std::int64_t kBlock = 1024;
+  Audio audio{.rate = info.samplerate};
+  std::vector<float> block(kBlock * info.channels);
+  for (std::int64_t frames = kBlock; frames > 0;) {
+    frames = sf_readf_float(file.get(), block.data(), kBlock);
+    if (sf_error(file.get()) != SF_ERR_NO_ERROR) throw refusal(sf_strerror(file.get()));
+    for (std::int64_t i = 0; i < frames; ++i) {
+      const float* const frame = &block[i * info.channels];
+      const float sum = std::accumulate(frame, frame + info.channels, 0.0F);
+      if (!(std::abs(sum) < 1e12F))
+        throw refusal("it holds NaN, or samples far beyond full scale.");
+      audio.samples.push_back(sum / static_cast<float>(info.channels));
+    }
+  }
+  return audio;
+}
+
+Audio resample(const Audio& audio, std::int64_t rate) {
+  check_rate("resample", audio.rate);
+  check_rate("resample", rate);
+  if (rate == audio.rate || audio.samples.empty()) return {audio.samples, rate};
+  Audio result{std::vector<float>(ceil_div(std::ssize(audio.samples) * rate, audio.rate)), rate};
+  SRC_DATA job{.data_in = audio.samples.data(),
+               .data_out = result.samples.data(),
+               .input_frames = std::ssize(audio.samples),
+               .output_frames = std::ssize(result.samples),
+               .src_ratio = static_cast<double>(rate) / static_cast<double>(audio.rate)};
+  if (const int error = src_simple(&job, SRC_SINC_MEDIUM_QUALITY, 1); error != 0)
+    fail("resample: {}", src_strerror(error));
+  return result;
+}
+
+Tensor log_mel(const Audio& audio, const MelOptions& options) {
+  check_rate("log_mel", audio.rate);
+  const std::int64_t width = samples_in(options.window, "window", audio.rate);
+  const std::int64_t hop = samples_in(options.hop, "hop", audio.rate);
+  const auto size =
+      static_cast<std::int64_t>(std::bit_ceil<std::uint64_t>(std::max<std::int64_t>(width, 4)));
+  if (options.bands < 1 || options.bands > 1024)
+    fail("log_mel: expected from 1 to 1024 bands, got {}.", options.bands);
+  const std::vector<Band> bands = mel_bands(options.bands, size, audio.rate);
+  std::vector<float> window(width);
+  for (std::int64_t i = 0; i < width; ++i) {
+    const double angle = 2 * std::numbers::pi * static_cast<double>(i) / static_cast<double>(width);
+    window[i] = static_cast<float>((1 - std::cos(angle)) / 2);
+  }
+  const std::unique_ptr<kiss_fftr_state, void (*)(void*)> transform(
+      kiss_fftr_alloc(static_cast<int>(size), 0, nullptr, nullptr), kiss_fftr_free);
+  if (!transform) throw std::bad_alloc();
+
+  const std::int64_t length = std::ssize(audio.samples);
+  const std::int64_t frames = 1 + length / hop;
+  std::vector<float> features;
+  std::vector<float> frame(size);
+  std::vector<kiss_fft_cpx> spectrum(size / 2 + 1);
+  for (std::int64_t t = 0; t < frames; ++t) {
+    for (std::int64_t i = 0, at = t * hop - width / 2; i < width; ++i, ++at)
+      frame[i] = at >= 0 && at < length ? window[i] * audio.samples[at] : 0;
+    kiss_fftr(transform.get(), frame.data(), spectrum.data());
+    for (const Band& band : bands) {
+      double power = 1e-10;
+      const kiss_fft_cpx* bin = &spectrum[band.first];
+      for (const double weight : band.weights) {
+        power += weight * (double{bin->r} * bin->r + double{bin->i} * bin->i);
+        ++bin;
+      }
+      features.push_back(static_cast<float>(std::log(power)));
+    }
+  }
+  return asarray(features, {frames, options.bands});
+}
+
+}  // namespace ingot

@@ -1,0 +1,85 @@
+#include "ingot/data/batches.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "ingot/base/format.h"
+#include "ingot/base/philox.h"
+
+namespace ingot {
+namespace {
+
+/// Padded steps in a sorted batch: plenty for the kernels, and a bound on the activations.
+constexpr std::int64_t kMostSteps = 1 << 14;
+
+const Column* first_ragged(const Dataset& examples) {
+  const auto found = std::ranges::find_if(examples.columns(), &Column::is_ragged);
+  return found == examples.columns().end() ? nullptr : &*found;
+}
+
+void sort_by_length(std::span<std::int64_t> rows, const Column& column) {
+  std::ranges::stable_sort(rows, {}, [&](std::int64_t row) { return column.length(row); });
+}
+
+Rows all_rows(std::int64_t count) {
+  Rows rows(count);
+  std::iota(rows.begin(), rows.end(), 0);
+  return rows;
+}
+
+void check_positive(std::string_view function, std::string_view option, std::int64_t value) {
+  if (value < 1) fail("{}: expected a {} of at least 1, got {}.", function, option, value);
+}
+
+}  // namespace
+
+Rows shuffled_rows(std::int64_t count, std::uint64_t key) {
+  Rows rows = all_rows(count);
+  // Not std::shuffle, whose order differs from one standard library to another.
+  for (std::int64_t i = count - 1; i > 0; --i)
+    std::swap(rows[i], rows[derive_key(key, i) % (i + 1)]);
+  return rows;
+}
+
+std::vector<Rows> shuffled_batches(const Dataset& examples, const BatchOptions& options) {
+  check_positive("shuffled_batches", "batch", options.batch);
+  check_positive("shuffled_batches", "bucket", options.bucket);
+  const std::int64_t count = examples.size();
+  if (count == 0) return {};
+  const std::int64_t batch = std::min(options.batch, count);
+  const std::int64_t full = count / batch;
+  Rows rows = shuffled_rows(count, options.seed);
+  Rows order = all_rows(full);
+
+  // The last, partial batch stays out of the buckets, or it would always hold their longest.
+  if (const Column* const column = first_ragged(examples); column != nullptr) {
+    const std::int64_t bucket = std::min(options.bucket, full);
+    for (std::int64_t first = 0; first < full; first += bucket) {
+      sort_by_length(std::span(rows).subspan(first * batch, std::min(bucket, full - first) * batch),
+                     *column);
+    }
+    order = shuffled_rows(full, derive_key(options.seed, "batches"));
+  }
+  std::vector<Rows> batches;
+  for (const std::int64_t i : order)
+    batches.emplace_back(rows.begin() + i * batch, rows.begin() + (i + 1) * batch);
+  if (full * batch < count) batches.emplace_back(rows.begin() + full * batch, rows.end());
+  return batches;
+}
+
+std::vector<Rows> sorted_batches(const Dataset& examples, std::int64_t batch) {
+  check_positive("sorted_batches", "batch", batch);
+  Rows rows = all_rows(examples.size());
+  const Column* const column = first_ragged(examples);
+  if (column != nullptr) sort_by_length(rows, *column);
+  std::vector<Rows> batches;
+  for (const std::int64_t row : rows) {
+    const std::int64_t length = column != nullptr ? column->length(row) : 0;
+    const std::int64_t most = length > 0 ? std::min(batch, kMostSteps / length) : batch;
+    if (batches.empty() || std::ssize(batches.back()) >= most) batches.emplace_back();
+    batches.back().push_back(row);
+  }
+  return batches;
+}
+
+}  // namespace ingot

@@ -1,0 +1,33 @@
+#pragma once
+
+// Which examples share a batch. An example's length is that in the first ragged column.
+
+#include <cstdint>
+#include <vector>
+
+#include "ingot/data/dataset.h"
+
+namespace ingot {
+
+/// Numbers of examples.
+using Rows = std::vector<std::int64_t>;
+
+/// 0 to `count` - 1, in an order that `key` alone determines.
+Rows shuffled_rows(std::int64_t count, std::uint64_t key);
+
+struct BatchOptions {
+  std::int64_t batch = 64;
+  /// The examples of this many batches are sorted by length together, which saves padding. With 1,
+  /// lengths play no part.
+  std::int64_t bucket = 4;
+  std::uint64_t seed = 0;
+};
+
+/// One epoch of training: every example once, and every batch full but the last.
+std::vector<Rows> shuffled_batches(const Dataset& examples, const BatchOptions& options);
+
+/// For scoring and prediction: every example once, from short to long, in batches of at most
+/// `batch` that shrink as the sequences grow.
+std::vector<Rows> sorted_batches(const Dataset& examples, std::int64_t batch);
+
+}  // namespace ingot

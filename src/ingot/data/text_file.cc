@@ -1,0 +1,116 @@
+#include "ingot/data/text_file.h"
+
+#include <unicode/ucnv.h>
+#include <unicode/ucnv_cb.h>
+#include <unicode/unistr.h>
+
+#include <algorithm>
+#include <iostream>
+#include <iterator>
+
+#include "ingot/base/format.h"
+#include "ingot/base/log.h"
+#include "ingot/base/system.h"
+
+namespace ingot {
+namespace {
+
+constexpr std::string_view kSpaces = " \t";
+constexpr std::string_view kByteOrderMark = "\uFEFF";
+constexpr std::string_view kReplacement = "\uFFFD";
+constexpr std::string_view kNameTheEncoding =
+    "Name its encoding with --encoding, such as windows-1252 or UTF-16.";
+/// ICU's lengths are 32-bit, and a byte may take three in UTF-8.
+constexpr std::size_t kMostBytes = std::size_t{512} << 20;
+
+/// ICU's own substitute is a control character in some encodings, and is not reported.
+void replace_and_note(const void* damaged, UConverterToUnicodeArgs* arguments, const char*,
+                      std::int32_t, UConverterCallbackReason reason, UErrorCode* status) {
+  if (reason > UCNV_IRREGULAR) return;  // the converter is being reset or closed
+  *static_cast<bool*>(const_cast<void*>(damaged)) = true;
+  *status = U_ZERO_ERROR;
+  ucnv_cbToUWriteUChars(arguments, u"\uFFFD", 1, 0, status);
+}
+
+std::string to_utf8(std::string_view bytes, const std::string& encoding, bool& damaged) {
+  UErrorCode status = U_ZERO_ERROR;
+  const icu::LocalUConverterPointer converter(ucnv_open(encoding.c_str(), &status));
+  if (U_FAILURE(status) != 0) {
+    throw InputError(fmt::format("There is no encoding named '{}'.", printable(encoding)),
+                     "Give a name such as UTF-8, UTF-16, windows-1252 or Shift_JIS.");
+  }
+  ucnv_setToUCallBack(converter.getAlias(), replace_and_note, &damaged, nullptr, nullptr, &status);
+  std::string text;
+  icu::UnicodeString(bytes.data(), static_cast<std::int32_t>(bytes.size()), converter.getAlias(),
+                     status)
+      .toUTF8String(text);
+  if (U_FAILURE(status) != 0) fail("ICU could not decode the text: {}.", u_errorName(status));
+  return text;
+}
+
+std::vector<std::string> split_lines(std::string_view text) {
+  std::vector<std::string> lines;
+  while (!text.empty()) {
+    std::string_view line = text.substr(0, text.find_first_of("\r\n"));
+    text.remove_prefix(line.size());
+    text.remove_prefix(text.starts_with("\r\n") ? 2 : text.empty() ? 0 : 1);
+    // On any line, since files get joined end to end.
+    if (line.starts_with(kByteOrderMark)) line.remove_prefix(kByteOrderMark.size());
+    lines.emplace_back(line);
+  }
+  return lines;
+}
+
+}  // namespace
+
+TextFile::TextFile(const std::filesystem::path& path, const std::string& encoding)
+    : name_(path == "-" ? "standard input" : path.string()) {
+  const std::string bytes =
+      path == "-" ? std::string(std::istreambuf_iterator<char>(std::cin), {}) : read_file(path);
+  if (bytes.size() > kMostBytes) {
+    throw InputError(fmt::format("{}: a file of text may take {} MiB, and this one is larger.",
+                                 name_, kMostBytes >> 20));
+  }
+  bool damaged = false;
+  lines_ = split_lines(to_utf8(bytes, encoding, damaged));
+
+  const auto line_with = [&](std::string_view part) {
+    const auto has_part = [&](const std::string& line) { return line.find(part) != line.npos; };
+    return std::ranges::find_if(lines_, has_part) - lines_.begin() + 1;
+  };
+  if (const std::int64_t line = line_with({"\0", 1}); line <= std::ssize(lines_))
+    reject(line, fmt::format("it holds a zero byte, so it is not text in {}", encoding),
+           kNameTheEncoding);
+  if (damaged) {
+    log_message(
+        LogLevel::warning,
+        fmt::format(
+            "{}, line {}: bytes that are not {} are read as U+FFFD, here and on any later line. {}",
+            name_, line_with(kReplacement), encoding, kNameTheEncoding));
+  }
+}
+
+std::string_view TextFile::first_line() const {
+  for (const std::string& line : lines_) {
+    if (!trim(line).empty()) return trim(line);
+  }
+  return {};
+}
+
+void TextFile::reject(std::int64_t line, std::string_view cause, std::string_view remedy) const {
+  throw InputError(fmt::format("{}, line {}: {}.", name_, line, cause), remedy);
+}
+
+std::string_view trim(std::string_view text) {
+  text.remove_prefix(std::min(text.find_first_not_of(kSpaces), text.size()));
+  return text.substr(0, text.find_last_not_of(kSpaces) + 1);
+}
+
+std::vector<std::string_view> split_at_spaces(std::string_view text) {
+  std::vector<std::string_view> pieces;
+  for (text = trim(text); !text.empty(); text = trim(text.substr(pieces.back().size())))
+    pieces.push_back(text.substr(0, text.find_first_of(kSpaces)));
+  return pieces;
+}
+
+}  // namespace ingot

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace ingot {
+
+/// The lines of a file of text, in UTF-8, for the readers of each format.
+class TextFile {
+ public:
+  /// Reads the file, or standard input for "-". `encoding` is any name that ICU knows. Bytes that
+  /// do not decode become U+FFFD, with one warning. Lines end in LF, CRLF or CR.
+  TextFile(const std::filesystem::path& path, const std::string& encoding = "UTF-8");
+
+  /// Without their ends, and without a byte-order mark.
+  const std::vector<std::string>& lines() const { return lines_; }
+  /// The first line that is not blank, trimmed; or nothing.
+  std::string_view first_line() const;
+  /// For messages.
+  const std::string& name() const { return name_; }
+
+  /// Throws an `InputError` about a line, counted from 1.
+  [[noreturn]] void reject(std::int64_t line, std::string_view cause,
+                           std::string_view remedy = {}) const;
+
+ private:
+  std::string name_;
+  std::vector<std::string> lines_;
+};
+
+/// Without the spaces and tabs at its ends.
+std::string_view trim(std::string_view text);
+/// The pieces between spaces and tabs.
+std::vector<std::string_view> split_at_spaces(std::string_view text);
+
+}  // namespace ingot

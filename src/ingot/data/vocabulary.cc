@@ -1,0 +1,55 @@
+#include "ingot/data/vocabulary.h"
+
+#include <algorithm>
+
+#include "ingot/base/format.h"
+
+namespace ingot {
+
+Vocabulary::Vocabulary(std::vector<std::string> tokens) : tokens_(std::move(tokens)) {
+  ids_.reserve(tokens_.size());
+  for (const std::string& token : tokens_) {
+    if (!ids_.emplace(token, kFirst + std::ssize(ids_)).second)
+      fail("Vocabulary: expected distinct tokens, got '{}' twice.", printable(token));
+  }
+}
+
+Vocabulary Vocabulary::learn(std::span<const std::vector<std::string>> texts,
+                             const VocabularyOptions& options) {
+  if (options.limit < 0) fail("Vocabulary: expected a limit of at least 0, got {}.", options.limit);
+  std::unordered_map<std::string_view, std::int64_t> counts;
+  for (const std::vector<std::string>& text : texts) {
+    for (const std::string& token : text) ++counts[token];
+  }
+  std::vector<std::pair<std::int64_t, std::string_view>> ranked;
+  for (const auto& [token, count] : counts) {
+    if (count >= options.min_count) ranked.emplace_back(-count, token);
+  }
+  std::ranges::sort(ranked);
+  std::vector<std::string> tokens(std::min<std::int64_t>(std::ssize(ranked), options.limit));
+  for (std::size_t i = 0; i < tokens.size(); ++i) tokens[i] = ranked[i].second;
+  return Vocabulary(std::move(tokens));
+}
+
+std::int64_t Vocabulary::id(const std::string& token) const {
+  const auto found = ids_.find(token);
+  return found == ids_.end() ? kUnknown : found->second;
+}
+
+std::vector<std::int64_t> Vocabulary::encode(std::span<const std::string> tokens) const {
+  std::vector<std::int64_t> ids;
+  ids.reserve(tokens.size());
+  for (const std::string& token : tokens) ids.push_back(id(token));
+  return ids;
+}
+
+std::vector<std::string> Vocabulary::decode(std::span<const std::int64_t> ids) const {
+  std::vector<std::string> tokens;
+  for (const std::int64_t id : ids) {
+    if (id < 0 || id >= size()) fail("decode: expected ids from 0 to {}, got {}.", size() - 1, id);
+    if (id != kPadding) tokens.push_back(id == kUnknown ? "\uFFFD" : tokens_[id - kFirst]);
+  }
+  return tokens;
+}
+
+}  // namespace ingot

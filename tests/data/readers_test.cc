@@ -1,0 +1,200 @@
+#include <ingot/ingot.h>
+
+#include <complex>
+
+#include "data/wav.h"
+#include "ingot/base/system.h"
+#include "support/log_capture.h"
+#include "support/testing.h"
+
+namespace ingot::testing {
+namespace {
+
+using Strings = std::vector<std::string>;
+using namespace std::string_literals;
+
+class Readers : public ::testing::Test {
+ protected:
+  std::filesystem::path saved(std::string_view bytes) {
+    write_file(folder / "file", bytes);
+    return folder / "file";
+  }
+  TextFile text(std::string_view bytes, const std::string& encoding = "UTF-8") {
+    return {saved(bytes), encoding};
+  }
+
+  TemporaryFolder folder;
+  LogCapture log;
+};
+
+TEST_F(Readers, TextIsTheSameHoweverItIsSaved) {
+  const Strings expected = {"é", "", "b"};
+  for (const char* bytes : {"é\n\nb\n", "é\n\nb", "\uFEFFé\r\n\r\nb\r\n", "é\r\rb\r"})
+    EXPECT_EQ(text(bytes).lines(), expected) << bytes;
+  EXPECT_EQ(text("\xe9\n\nb", "windows-1252").lines(), expected);
+  const std::string wide = "\xff\xfe\xe9\0\n\0\n\0b\0"s;
+  EXPECT_EQ(text(wide, "UTF-16").lines(), expected);
+  EXPECT_TRUE(text("").lines().empty());
+  EXPECT_TRUE(log.messages.empty());
+  EXPECT_INPUT_ERROR(text(wide), "line 1: it holds a zero byte, so it is not text in UTF-8");
+  EXPECT_INPUT_ERROR(text("a", "klingon"), "no encoding named 'klingon'");
+}
+
+TEST_F(Readers, BytesThatDoNotDecodeGiveOneWarning) {
+  EXPECT_EQ(text("a\nsister\xf0 city\n\xff").lines(),
+            (Strings{"a", "sister\uFFFD city", "\uFFFD"}));
+  ASSERT_EQ(log.messages.size(), 1);
+  EXPECT_TRUE(has(log.messages[0], "file, line 2: bytes that are not UTF-8"));
+  EXPECT_TRUE(has(log.messages[0], "--encoding"));
+}
+
+TEST_F(Readers, ThreeFormatsOfLabelledTextAgree) {
+  const std::pair<TextFormat, const char*> files[] = {
+      {TextFormat::trec, "LOC:city Where is \"it ?\n\nNUM:date When ?\n"},
+      {TextFormat::fasttext, "__label__LOC Where is \"it ?\n \nWhen __label__NUM ?\n"},
+      {TextFormat::labelled, "LOC\tWhere is \"it ?\n\t\n NUM \tWhen ? \n"}};
+  for (const auto& [format, bytes] : files) {
+    EXPECT_EQ(text_format_of(text(bytes)), format);
+    const LabelledTexts read = read_labelled_texts(text(bytes), format);
+    EXPECT_EQ(read.texts, (Strings{"Where is \"it ?", "When ?"}));
+    EXPECT_EQ(read.labels, (Strings{"LOC", "NUM"}));
+    EXPECT_EQ(read.lines, (Rows{1, 3}));
+    EXPECT_INPUT_ERROR(read_labelled_texts(text(bytes + "no label"s), format),
+                       "line 4: expected a");
+    EXPECT_EQ(read_labelled_texts(text("\nNote: bare"), format, {.required = false}).texts,
+              (Strings{"", "Note: bare"}));
+  }
+  EXPECT_INPUT_ERROR(read_labelled_texts(text("__label__a __label__b c"), TextFormat::fasttext),
+                     "expected one label, got a, b");
+}
+
+TEST_F(Readers, CsvIsReadWholeAndWrittenBack) {
+  const std::vector<CsvRow> rows =
+      read_csv(text("\uFEFFa,b\r\n\r\n,\r\n\"x,\"\"\r\ny\",\r\n 1 ,2"));
+  ASSERT_EQ(rows.size(), 3);
+  EXPECT_EQ(rows[1].cells, (Strings{"x,\"\ny", ""}));
+  EXPECT_EQ(rows[2].cells, (Strings{"1", "2"}));
+  EXPECT_EQ(rows[1].line, 4);
+  EXPECT_EQ(rows[2].line, 6);
+  EXPECT_EQ(csv_row(rows[1].cells), "\"x,\"\"\ny\",\n");
+  EXPECT_EQ(read_csv(text("a\tb\n\t1,5"))[1].cells, (Strings{"", "1,5"}));
+  EXPECT_INPUT_ERROR(read_csv(text("a,b\n1,\"2\n3,4")), "line 2: a quoted cell is never closed");
+  EXPECT_INPUT_ERROR(read_csv(text("a,b\n1,2\"")), "line 2: a quote stands within a cell");
+}
+
+TEST_F(Readers, CtfHasDenseAndSparseStreamsInSequences) {
+  const Ctf file =
+      read_ctf(text("|# a title with a pipe: '|#'\n"
+                    "7\t|w 4:1 9:-.5\t|d 1 +2e1 |# why |y 1\n"
+                    "7 |w\n"
+                    "|w 2:3\n\n"
+                    "3 |d 3 4 |w 0:1\n"));
+  EXPECT_EQ(file.ids, (Rows{7, 3}));
+  EXPECT_EQ(file.lines, (Rows{2, 6}));
+  ASSERT_EQ(file.streams.size(), 3);
+  const CtfStream& words = file.streams[0];
+  EXPECT_EQ(words.width, 10);
+  EXPECT_TRUE(holds(words.values.values(), {1, -0.5, 0, 0, 3, 0, 1, 0}));
+  EXPECT_TRUE(holds(words.indices->values(), {4, 9, 0, 0, 2, 0, 0, 0}));
+  EXPECT_TRUE(holds(words.values.tensors()[1], {3, 1}));
+  EXPECT_FALSE(file.streams[1].indices);
+  EXPECT_TRUE(holds(file.streams[1].values.values(), {1, 20, 3, 4}));
+  EXPECT_TRUE(holds(file.streams[2].values.tensors()[1], {1, 0}));
+
+  EXPECT_EQ(read_ctf(text("|x 1\n5 |x 2\n5 |x 3")).ids, (Rows{0, 1, 2}));
+  EXPECT_TRUE(has(log.messages.at(0), "line 2: sequence ids are ignored"));
+}
+
+TEST_F(Readers, CtfFaultsNameTheirLine) {
+  const std::pair<const char*, const char*> cases[] = {
+      {"|x 1 2\n|x 1", "line 2: expected 2 values of 'x' as before, got 1"},
+      {"|x 1\n|x 0:1", "line 2: 'x' began as a dense stream"},
+      {"|x 1,5", "line 1: expected a finite float32 number, got '1,5'"},
+      {"|x nan", "expected a finite"},
+      {"|x 1e39", "expected a finite"},
+      {"|x -1:1", "expected an index from 0"},
+      {"|x 1 |x 2", "one sample of 'x' on a line"},
+      {"| x 1", "a stream's name right after"},
+      {"1 2 3", "line 1: expected a sample"},
+      {"1 |x 1\n2 |x 1\n1 |x 1", "line 3: sequence 1 began on line 1"}};
+  for (const auto& [bytes, message] : cases) {
+    const TextFile file = text(bytes);
+    EXPECT_TRUE(has(input_error_from([&] { read_ctf(file); }), message));
+  }
+}
+
+TEST_F(Readers, WavIsReadPastAnOddChunkAndMixedDown) {
+  const Audio audio =
+      read_audio(saved(wav_file(8000, 1, 8, "\x00\x80\xc0"s, chunk("odd ", "abc"))));
+  EXPECT_EQ(audio.samples, (std::vector<float>{-1, 0, 0.5}));
+  EXPECT_EQ(audio.rate, 8000);
+  EXPECT_EQ(read_audio(saved(wav_file(8000, 2, 8, "\x00\xc0"s))).samples, std::vector{-0.25F});
+  EXPECT_INPUT_ERROR(read_audio(saved("no sound at all")), "file: cannot be read as audio");
+  EXPECT_INPUT_ERROR(read_audio(saved(wav_file(3, 1, 8, "aa"))), "expected a rate from 1000");
+}
+
+TEST(Audio, ResamplingKeepsWhatFitsAndDropsTheRest) {
+  const Audio kept = resample({tone(440, 44100, 4410), 44100}, 8000);
+  const Audio dropped = resample({tone(6000, 44100, 4410), 44100}, 8000);
+  const std::vector<float> expected = tone(440, 8000, 800);
+  ASSERT_EQ(kept.samples.size(), expected.size());
+  for (int i = 100; i < 700; ++i) {
+    ASSERT_NEAR(kept.samples[i], expected[i], 1e-3) << i;
+    ASSERT_NEAR(dropped.samples[i], 0, 1e-3) << i;
+  }
+}
+
+TEST(Audio, LogMelMatchesItsDefinition) {
+  std::mt19937 random(1);
+  const Audio audio{noise(random, {250}).to_vector<float>(), 8000};
+  const auto hertz = [](int corner) {
+    return 700 * (std::pow(10, corner / 7.0 * std::log10(1 + 4000 / 700.0)) - 1);
+  };
+  std::vector<double> expected(4 * 6, 1e-10);
+  for (int frame = 0; frame < 4; ++frame) {
+    for (int bin = 0; bin <= 128; ++bin) {
+      std::complex<double> sum;
+      for (int i = 0; i < 200; ++i) {
+        const int at = frame * 80 - 100 + i;
+        if (at < 0 || at >= 250) continue;
+        const double window = std::pow(std::sin(std::numbers::pi * i / 200), 2);
+        sum += window * audio.samples[at] * std::polar(1.0, -std::numbers::pi * bin * i / 128);
+      }
+      for (int band = 0; band < 6; ++band) {
+        const double rise = (bin * 31.25 - hertz(band)) / (hertz(band + 1) - hertz(band));
+        const double fall = (hertz(band + 2) - bin * 31.25) / (hertz(band + 2) - hertz(band + 1));
+        expected[frame * 6 + band] += std::max(0.0, std::min(rise, fall)) * std::norm(sum);
+      }
+    }
+  }
+  for (double& power : expected) power = std::log(power);
+  EXPECT_TRUE(holds(log_mel(audio, {.bands = 6}), expected, 1e-5));
+  EXPECT_TRUE(holds(log_mel({{}, 8000}, {.bands = 1}), {std::log(1e-10)}));
+  EXPECT_ERROR(log_mel(audio, {.hop = 0}), "expected a hop from one sample");
+}
+
+TEST(Tokens, WordsAreFoundInAnyScript) {
+  EXPECT_EQ(split_words("It’s 3.5\u00a0STRASSE, Straße!"),
+            (Strings{"it's", "3.5", "strasse", ",", "strasse", "!"}));
+  EXPECT_EQ(split_words("Привет ＡＢ", {.fold_case = false}), (Strings{"Привет", "AB"}));
+  EXPECT_EQ(split_words("我喜欢北京"), (Strings{"我", "喜欢", "北京"}));
+  EXPECT_EQ(split_words("ภาษาไทย"), (Strings{"ภาษา", "ไทย"}));
+  EXPECT_TRUE(split_words(" \t").empty());
+  EXPECT_EQ(split_characters(" e\u0301 \t🇩🇪q\u0301 "), (Strings{"é", " ", "🇩🇪", "q\u0301"}));
+  EXPECT_EQ(word_shape("Élan") + ' ' + word_shape("NASA") + ' ' + word_shape("1960s"),
+            "Aa AA 0000a");
+}
+
+TEST(Tokens, AVocabularyRanksByCountAndThenByBytes) {
+  const std::vector<Strings> texts = {{"c", "b", "rare"}, {"a", "b", "a", "c", "c"}};
+  const Vocabulary words = Vocabulary::learn(texts, {.min_count = 2});
+  EXPECT_EQ(words.tokens(), (Strings{"c", "a", "b"}));
+  EXPECT_EQ(words.encode(texts[0]), (Rows{2, 4, Vocabulary::kUnknown}));
+  EXPECT_EQ(words.decode(Rows{3, 0, 1}), (Strings{"a", "\uFFFD"}));
+  EXPECT_EQ(Vocabulary::learn(texts, {.limit = 1}).size(), 3);
+  EXPECT_ERROR(words.decode(Rows{5}), "expected ids from 0 to 4, got 5");
+  EXPECT_ERROR(Vocabulary(Strings(2, "a")), "got 'a' twice");
+}
+
+}  // namespace
+}  // namespace ingot::testing
