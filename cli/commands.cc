@@ -4,6 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "ingot/data/csv.h"
 #include "ingot/runtime/devices.h"
 #include "progress.h"
 
@@ -14,12 +15,13 @@ using Json = nlohmann::ordered_json;
 
 Json to_json(const tasks::Scores& scores) {
   if (scores.examples == 0) return nullptr;
-  return {{"examples", scores.examples}, {"loss", scores.loss}, {"accuracy", scores.accuracy}};
+  Json object = {{"examples", scores.examples}, {"loss", scores.loss}};
+  for (const auto& [name, value] : scores.metrics) object[name] = value;
+  return object;
 }
 
 std::string to_text(const tasks::Scores& scores) {
-  return fmt::format("accuracy {:.2f}%, loss {:.4f}, on {} examples", 100 * scores.accuracy,
-                     scores.loss, scores.examples);
+  return fmt::format("{}, on {} examples", describe(scores), scores.examples);
 }
 
 }  // namespace
@@ -42,9 +44,14 @@ void train(const tasks::TrainSettings& settings, bool json) {
   fmt::print("  saved in    {}\n", settings.out.string());
 }
 
-void eval(const EvalSettings& settings, bool json) {
-  const tasks::Scores scores = tasks::evaluate_run(settings.run, settings.data, settings.device);
+void eval(const tasks::InferenceSettings& settings, bool json) {
+  const tasks::Scores scores = tasks::evaluate_run(settings);
   fmt::print("{}\n", json ? to_json(scores).dump() : to_text(scores));
+}
+
+void predict(const tasks::InferenceSettings& settings, const tasks::Strings& keep) {
+  for (const tasks::Strings& row : tasks::predict_run(settings, keep))
+    fmt::print("{}", csv_row(row));
 }
 
 void list_devices(bool json) {

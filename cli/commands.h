@@ -7,15 +7,10 @@
 #include <string>
 #include <vector>
 
+#include "ingot/tasks/inference.h"
 #include "ingot/tasks/training.h"
 
 namespace ingot::cli {
-
-struct EvalSettings {
-  std::filesystem::path run;
-  std::filesystem::path data;
-  CompileOptions device;
-};
 
 struct BenchSettings {
   std::vector<std::string> workloads;
@@ -26,7 +21,8 @@ struct BenchSettings {
 };
 
 void train(const tasks::TrainSettings& settings, bool json);
-void eval(const EvalSettings& settings, bool json);
+void eval(const tasks::InferenceSettings& settings, bool json);
+void predict(const tasks::InferenceSettings& settings, const tasks::Strings& keep);
 void bench(const BenchSettings& settings, bool json);
 void list_devices(bool json);
 

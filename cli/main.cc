@@ -33,47 +33,82 @@ CLI::Validator number_within(double low, double high, const std::string& expecte
 const CLI::Validator kCount = number_within(1, 1e12, "a whole number from 1 to 10^12");
 const CLI::Validator kAmount = number_within(1e-30, 1e30, "a number from 1e-30 to 1e30");
 
-void add_common(CLI::App& command, CompileOptions& device, bool& json) {
+void add_device(CLI::App& command, CompileOptions& device) {
   command.add_option("--device", device.device, "Where to run; see `ingot devices`")
       ->capture_default_str();
   command.add_option("--threads", device.threads, "CPU threads (default: all cores)")
       ->transform(number_within(1, 4096, "a whole number from 1 to 4096"));
+}
+
+void add_json(CLI::App& command, bool& json) {
   command.add_flag("--json", json, "Print the result as JSON");
 }
 
+void add_reading(CLI::App& command, tasks::ReadOptions& read) {
+  command.add_option("--format", read.format, "idx, trec, fasttext, labelled, ctf or recordings");
+  command.add_option("--encoding", read.encoding, "Of files of text")->capture_default_str();
+}
+
 void add_train(CLI::App& app, tasks::TrainSettings& settings, bool& json) {
-  CLI::App& command = *app.add_subcommand("train", "Train a model on a folder of IDX files");
-  command.add_option("DATA", settings.data, "The data")->required();
+  CLI::App& command =
+      *app.add_subcommand("train", "Train a model; what is not given is chosen to suit the data");
+  command.add_option("DATA", settings.data, "A file, or a folder of IDX files")->required();
   command.add_option("--out", settings.out, "A new folder for the run")->required();
   command.add_option("--test", settings.test,
                      "Data to score at the end (default: DATA's t10k files)");
-  command.add_option("--task", "What to learn")->check(CLI::IsMember({"classify"}));
-  command.add_option("--model", "A preset")->check(CLI::IsMember({"mlp"}));
-  command.add_option("--epochs", settings.epochs, "Passes over the data")
-      ->transform(kCount)
-      ->capture_default_str();
+  add_reading(command, settings.read);
+  command.add_option("--target", settings.read.target, "The stream or column to predict");
+  command
+      .add_option("--input", settings.read.inputs,
+                  "Those to predict it from, with commas between them")
+      ->delimiter(',')
+      ->allow_extra_args(false);
+  command.add_option("--task", settings.task, "classify, tag or transcribe");
+  command.add_option("--model", settings.preset, "mlp, textcnn, rnn, lstm or gru");
+  command.add_option("--epochs", settings.epochs, "Passes over the data")->transform(kCount);
   command.add_option("--steps", settings.steps, "Train for this many steps, in place of --epochs")
       ->transform(kCount);
-  command.add_option("--batch", settings.batch, "Examples in a step")
-      ->transform(kCount)
-      ->capture_default_str();
-  command.add_option("--lr", settings.lr, "The first learning rate")
-      ->check(kAmount)
-      ->capture_default_str();
+  command.add_option("--batch", settings.batch, "Examples in a step")->transform(kCount);
+  command.add_option("--lr", settings.lr, "The first learning rate")->check(kAmount);
+  command
+      .add_option("--validation", settings.validation,
+                  "The share held out (default: 0.1, up to 5000 examples)")
+      ->check(number_within(0, 0.9, "a number from 0 to 0.9"));
   command
       .add_option("--seed", settings.seed, "Decides the first weights and the order of examples")
       ->transform(number_within(0, 1e18, "a whole number from 0 to 10^18"))
       ->capture_default_str();
-  add_common(command, settings.device, json);
+  add_device(command, settings.device);
+  add_json(command, json);
   command.callback([&] { train(settings, json); });
 }
 
-void add_eval(CLI::App& app, EvalSettings& settings, bool& json) {
-  CLI::App& command = *app.add_subcommand("eval", "Score a trained model");
+void add_inference(CLI::App& command, tasks::InferenceSettings& settings) {
   command.add_option("DIR", settings.run, "The run's folder")->required();
-  command.add_option("DATA", settings.data, "The data; of IDX files, the t10k pair")->required();
-  add_common(command, settings.device, json);
+  command.add_option("DATA", settings.data, "Data in the run's format, or - for standard input")
+      ->required();
+  add_reading(command, settings.read);
+  command
+      .add_option("--beam", settings.predict.beam, "Above 1, the width of a search for transcripts")
+      ->transform(number_within(1, 1000, "a whole number from 1 to 1000"))
+      ->capture_default_str();
+  add_device(command, settings.predict.device);
+}
+
+void add_eval(CLI::App& app, tasks::InferenceSettings& settings, bool& json) {
+  CLI::App& command = *app.add_subcommand("eval", "Score a trained model");
+  add_inference(command, settings);
+  add_json(command, json);
   command.callback([&] { eval(settings, json); });
+}
+
+void add_predict(CLI::App& app, tasks::InferenceSettings& settings, tasks::Strings& keep) {
+  CLI::App& command = *app.add_subcommand("predict", "Print a trained model's predictions as CSV");
+  add_inference(command, settings);
+  command.add_option("--keep", keep, "Columns of DATA to copy, with commas between them")
+      ->delimiter(',')
+      ->allow_extra_args(false);
+  command.callback([&] { predict(settings, keep); });
 }
 
 void add_bench(CLI::App& app, BenchSettings& settings, bool& json) {
@@ -85,7 +120,8 @@ void add_bench(CLI::App& app, BenchSettings& settings, bool& json) {
   command.add_flag("--list", settings.list, "Print the workloads' names");
   command.add_option("--replay", settings.replay,
                      "Print five losses from the weights and batch in this file");
-  add_common(command, settings.device, json);
+  add_device(command, settings.device);
+  add_json(command, json);
   command.callback([&] { bench(settings, json); });
 }
 
@@ -96,10 +132,12 @@ int run(int argc, char** argv) {
   app.require_subcommand(0, 1);
   bool json = false;
   tasks::TrainSettings train_settings;
-  EvalSettings eval_settings;
+  tasks::InferenceSettings inference_settings;
+  tasks::Strings keep;
   BenchSettings bench_settings;
   add_train(app, train_settings, json);
-  add_eval(app, eval_settings, json);
+  add_eval(app, inference_settings, json);
+  add_predict(app, inference_settings, keep);
   add_bench(app, bench_settings, json);
   CLI::App& devices = *app.add_subcommand("devices", "List where Ingot can run");
   devices.add_flag("--json", json, "Print the list as JSON");

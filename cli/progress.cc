@@ -7,6 +7,13 @@
 
 namespace ingot::cli {
 
+std::string describe(const tasks::Scores& scores) {
+  std::string text;
+  for (const auto& [name, value] : scores.metrics)
+    text += fmt::format("{} {:.2f}%, ", name, 100 * value);
+  return text + fmt::format("loss {:.4f}", scores.loss);
+}
+
 ProgressDisplay::ProgressDisplay() : terminal_(isatty(STDERR_FILENO) != 0) {}
 
 void ProgressDisplay::erase_bar() {
@@ -34,13 +41,12 @@ void ProgressDisplay::after_step(const Progress& progress) {
 }
 
 void ProgressDisplay::after_epoch(const Progress& progress, const tasks::Scores& validation) {
+  const std::int64_t period = std::max<std::int64_t>(progress.epochs / 30, 1);
+  if ((progress.epochs - progress.epoch) % period != 0) return;
   const std::string epochs = std::to_string(progress.epochs);
   std::string line = fmt::format("epoch {:{}}/{}  loss {:.4f}", progress.epoch, epochs.size(),
                                  epochs, progress.loss);
-  if (validation.examples > 0) {
-    line += fmt::format("  validation loss {:.4f}, accuracy {:.2f}%", validation.loss,
-                        100 * validation.accuracy);
-  }
+  if (validation.examples > 0) line += "  validation " + describe(validation);
   notice(line);
 }
 

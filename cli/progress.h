@@ -6,7 +6,11 @@
 
 namespace ingot::cli {
 
-/// A line for each epoch on standard error and, if that is a terminal, a bar beneath them.
+/// "accuracy 91.20%, loss 0.3012".
+std::string describe(const tasks::Scores& scores);
+
+/// A line for each epoch, or for some 30 of very many, on standard error; and, if that is a
+/// terminal, a bar beneath them.
 class ProgressDisplay : public tasks::Observer {
  public:
   ProgressDisplay();

@@ -7,3 +7,5 @@ foreach(source IN LISTS sources)
   ingot_target(example_${name})
   add_test(NAME Example.${name} COMMAND example_${name})
 endforeach()
+
+add_subdirectory(corpora)

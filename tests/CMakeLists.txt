@@ -11,7 +11,7 @@ ingot_precompile(ingot_tests <random> <gtest/gtest.h>)
 target_compile_options(ingot_tests PRIVATE -O0)  # halves their build time; the library does the work
 target_compile_definitions(ingot_tests PRIVATE
   INGOT_SOURCE_DIR="${PROJECT_SOURCE_DIR}" INGOT_COMMAND="$<TARGET_FILE:ingot_cli>")
-add_dependencies(ingot_tests ingot_cli)
+add_dependencies(ingot_tests ingot_cli example_trec example_spoken_digits)
 if(TARGET ingot_cuda)
   target_link_libraries(ingot_tests PRIVATE ingot_nvrtc)
 endif()

@@ -1,15 +1,9 @@
-#include <sys/wait.h>
-
-#include <nlohmann/json.hpp>
-
-#include "ingot/base/format.h"
-#include "ingot/base/system.h"
-#include "support/testing.h"
+#include "cli/shell.h"
 
 namespace ingot::testing {
 namespace {
 
-class Cli : public ::testing::Test {
+class Cli : public Shell {
  protected:
   /// Images of 6 x 6 noise, in which the label's row is bright.
   Cli() {
@@ -29,29 +23,6 @@ class Cli : public ::testing::Test {
                  idx_file({count}, labels));
     }
   }
-
-  /// Returns the exit status.
-  int ingot(const std::string& arguments, const std::string& environment = "") {
-    const int status =
-        std::system(fmt::format("cd '{}' && {} '{}' {} >out 2>err", folder.path.string(),
-                                environment, INGOT_COMMAND, arguments)
-                        .c_str());
-    out = read_file(folder / "out");
-    err = read_file(folder / "err");
-    return WEXITSTATUS(status);
-  }
-
-  void expect_refusal(const std::string& arguments, std::string_view cause,
-                      const std::string& environment = "") {
-    EXPECT_EQ(ingot(arguments, environment), 2) << arguments;
-    EXPECT_TRUE(has(err, cause));
-    EXPECT_EQ(err.rfind("ingot: "), 0) << err;
-    EXPECT_EQ(out, "");
-  }
-
-  TemporaryFolder folder;
-  std::string out;
-  std::string err;
 };
 
 TEST_F(Cli, TrainsAndThenEvaluatesTheSame) {
@@ -62,6 +33,9 @@ TEST_F(Cli, TrainsAndThenEvaluatesTheSame) {
   EXPECT_TRUE(has(err, "epoch 3/3"));
   ASSERT_EQ(ingot("eval run data --json"), 0) << err;
   EXPECT_EQ(nlohmann::json::parse(out), trained["test"]);
+  ASSERT_EQ(ingot("predict run data --keep label"), 0) << err;
+  EXPECT_TRUE(out.starts_with("prediction,label\n0,0\n1,1\n2,2\n")) << out;
+  EXPECT_EQ(std::ranges::count(out, '\n'), 101);
   expect_refusal("train data --out run", "never overwrites");
 }
 
@@ -81,12 +55,16 @@ TEST_F(Cli, OpensARunOfFormatOne) {
   EXPECT_GT(nlohmann::json::parse(out)["accuracy"], 0.95);
 }
 
+TEST_F(Cli, ReadsAnImageAsASequenceOfRows) {
+  EXPECT_GT(result_of("train data --out run --model rnn --steps 40")["test"]["accuracy"], 0.9);
+}
+
 TEST_F(Cli, RefusesDamagedFiles) {
   ASSERT_EQ(ingot("train data --out run --steps 1"), 0) << err;
   const std::string model = read_file(folder / "run/model.json");
   write_file(folder / "run/model.json",
              std::string(model).replace(model.find("256"), 3, "4000000000"));
-  expect_refusal("eval run data", "but model.json calls for float32[4000000000, 36]");
+  expect_refusal("eval run data", "is now wanted as float32[4000000000, 36]");
   write_file(folder / "run/model.json", model.substr(0, 30));
   expect_refusal("eval run data", "not a valid model description");
   write_file(folder / "run/model.json", std::string(model).replace(model.find("256"), 3, "256.5"));

@@ -1,113 +1,60 @@
 #include "ingot/tasks/run_folder.h"
 
-#include <nlohmann/json.hpp>
-
 #include "ingot/base/format.h"
 #include "ingot/base/system.h"
-#include "ingot/graph/node.h"
 
 namespace ingot::tasks {
 namespace {
 
 namespace fs = std::filesystem;
-using Json = nlohmann::ordered_json;
+using namespace std::string_literals;
 
-constexpr int kFormatVersion = 1;
+constexpr std::int64_t kFormatVersion = 2;
 constexpr const char* kModelFile = "model.json";
 constexpr const char* kWeightsFile = "weights.safetensors";
 constexpr const char* kMetricsFile = "metrics.csv";
 
 std::string metrics_table(const std::vector<EpochRecord>& history) {
-  std::string table = "epoch,step,loss,validation_loss,validation_accuracy\n";
-  for (const auto& [epoch, step, loss, validation] : history) {
-    table += fmt::format("{},{},{:.6g},", epoch, step, loss);
-    table += validation.examples > 0
-                 ? fmt::format("{:.6g},{:.6g}\n", validation.loss, validation.accuracy)
-                 : ",\n";
+  std::string table = "epoch,step,loss";
+  if (!history.empty() && history[0].validation.examples > 0) {
+    table += ",validation_loss";
+    for (const Metric& metric : history[0].validation.metrics)
+      table += ",validation_" + metric.name;
   }
-  return table;
+  for (const auto& [epoch, step, loss, validation] : history) {
+    table += fmt::format("\n{},{},{:.6g}", epoch, step, loss);
+    if (validation.examples > 0) table += fmt::format(",{:.6g}", validation.loss);
+    for (const Metric& metric : validation.metrics) table += fmt::format(",{:.6g}", metric.value);
+  }
+  return table + '\n';
 }
 
-/// The fields of model.json, by their JSON pointers.
-class Description {
- public:
-  explicit Description(fs::path path)
-      : path_(std::move(path)),
-        json_(Json::parse(read_file(path_), nullptr, /*allow_exceptions=*/false)) {
-    if (!json_.is_object()) reject("it is not a JSON object in UTF-8");
-  }
+/// Version 1 knew only the `mlp` on IDX files.
+Description from_version_1(const Description& old) {
+  const Description input = old.part("input");
+  if (old.count("classes") > 100'000) old.reject("classes", "at most 100000");
+  Strings classes(old.count("classes"));
+  for (std::size_t i = 0; i < classes.size(); ++i) classes[i] = std::to_string(i);
+  const Description image = input.with("name", "image"s)
+                                .with("kind", "numbers"s)
+                                .with("mean", std::vector{input.number("mean")})
+                                .with("stddev", std::vector{input.number("stddev")});
+  return old.with("format", "idx"s)
+      .with("task",
+            Description().with("name", "classify"s).with("target", ""s).with("classes", classes))
+      .with("network", preset_named("mlp").network.describe().with("hidden", old.counts("hidden")))
+      .with("inputs", std::vector{image});
+}
 
-  double number(const std::string& name) const { return field(name, &Json::is_number, "a number"); }
-
-  std::int64_t count(const std::string& name) const {
-    const std::int64_t value = field(name, &Json::is_number_unsigned, "a whole number");
-    if (value < 1) reject(name + " should be at least 1");
-    return value;
-  }
-
-  std::vector<std::int64_t> counts(const std::string& name) const {
-    std::vector<std::int64_t> values(field(name, &Json::is_array, "a list").size());
-    for (std::size_t i = 0; i < values.size(); ++i)
-      values[i] = count(fmt::format("{}/{}", name, i));
-    return values;
-  }
-
-  [[noreturn]] void reject(std::string_view cause) const {
-    throw InputError(fmt::format("{}: not a valid model description: {}.", path_.string(), cause));
-  }
-
- private:
-  const Json& field(const std::string& name, bool (Json::*is_right)() const noexcept,
-                    std::string_view expected) const {
-    const Json::json_pointer pointer(name);
-    if (!json_.contains(pointer) || !(json_[pointer].*is_right)())
-      reject(fmt::format("{} should be {}", name, expected));
-    return json_[pointer];
-  }
-
-  fs::path path_;
-  Json json_;
-};
-
-ClassifierSpec read_spec(const fs::path& path) {
-  const Description model(path);
-  if (const std::int64_t version = model.count("/format_version"); version != kFormatVersion) {
-    throw InputError(fmt::format("{}: its format version is {}, and this Ingot reads version {}.",
+Description read_description(const fs::path& path) {
+  const Description file = Description::read(path);
+  const std::int64_t version = file.count("format_version");
+  if (version > kFormatVersion) {
+    throw InputError(fmt::format("{}: its format version is {}, and this Ingot reads up to {}.",
                                  path.string(), version, kFormatVersion),
                      "Use a newer Ingot.");
   }
-  ClassifierSpec spec{model.counts("/input/shape"), model.number("/input/mean"),
-                      model.number("/input/stddev"), model.counts("/hidden"),
-                      model.count("/classes")};
-  double features = 1;
-  for (const std::int64_t size : spec.input_shape) features *= static_cast<double>(size);
-  if (spec.input_shape.empty() || features > 0x1p53)
-    model.reject("/input/shape is empty or impossibly large");
-  if (spec.stddev <= 0) model.reject("/input/stddev should be above 0");
-  return spec;
-}
-
-/// Checked before any layer is built, so that the description cannot ask for more than the file
-/// has.
-void check_layers(const Run& run, const fs::path& folder) {
-  Dim inputs = product({run.spec.input_shape.begin(), run.spec.input_shape.end()});
-  for (std::size_t i = 0; i <= run.spec.hidden.size(); ++i) {
-    const bool last = i == run.spec.hidden.size();
-    const Dim outputs = last ? run.spec.classes : run.spec.hidden[i];
-    const std::string layer = layer_name(run.spec, i);
-    for (const auto& [name, shape] :
-         {std::pair(layer + ".weight", Shape{outputs, inputs}), {layer + ".bias", {outputs}}}) {
-      const std::string wanted = to_string(Type{float32, shape});
-      const std::string found =
-          run.weights.contains(name) ? to_string(type_of(run.weights[name])) : "missing";
-      if (found == wanted) continue;
-      throw InputError(
-          fmt::format("{}: '{}' is {}, but {} calls for {}.", (folder / kWeightsFile).string(),
-                      name, found, kModelFile, wanted),
-          "Use the two files as one run wrote them.");
-    }
-    inputs = outputs;
-  }
+  return version == 1 ? from_version_1(file) : file.part("model");
 }
 
 }  // namespace
@@ -132,30 +79,34 @@ void create_folder(const fs::path& folder) {
     throw InputError(fmt::format("{}: cannot be written: {}.", folder.string(), error.message()));
 }
 
-void save_run(const fs::path& folder, const Run& run, const std::vector<EpochRecord>& history) {
-  const ClassifierSpec& spec = run.spec;
-  const Json model = {
-      {"format_version", kFormatVersion},
-      {"task", "classify"},
-      {"input", {{"shape", spec.input_shape}, {"mean", spec.mean}, {"stddev", spec.stddev}}},
-      {"hidden", spec.hidden},
-      {"classes", spec.classes},
-  };
-  run.weights.save(folder / kWeightsFile);
+void save_run(const fs::path& folder, const Model& model, const std::vector<EpochRecord>& history) {
+  const Description file =
+      Description().with("format_version", kFormatVersion).with("model", model.description());
+  model.weights().save(folder / kWeightsFile);
   write_file(folder / kMetricsFile, metrics_table(history));
-  write_file(folder / kModelFile, model.dump(2) + '\n');  // last: it marks the run as whole
+  write_file(folder / kModelFile, file.to_json());  // last: it marks the run as whole
 }
 
-Run load_run(const fs::path& folder) {
+Model load_run(const fs::path& folder) {
   if (std::error_code error; !fs::exists(folder / kModelFile, error) && !error) {
     throw InputError(
         fmt::format("{}: not a run folder: it has no {}.", folder.string(), kModelFile),
         "Give the folder that `ingot train --out` wrote.");
   }
-  Run run{read_spec(folder / kModelFile), nn::Weights()};
-  run.weights.load(folder / kWeightsFile);
-  check_layers(run, folder);
-  return run;
+  Model model(read_description(folder / kModelFile), nn::Weights());
+  model.weights().load(folder / kWeightsFile);
+  return model;
+}
+
+void check_weights(const fs::path& folder, const Model& model, const Model::Examples& examples) {
+  try {
+    model.graph(model.weights().inference(), examples);
+  } catch (const Error& error) {
+    const std::string_view message = error.what();
+    throw InputError(fmt::format("{}: it does not go with {}: {}", (folder / kWeightsFile).string(),
+                                 kModelFile, message.substr(0, message.find('\n'))),
+                     "Use the two files as one run wrote them.");
+  }
 }
 
 }  // namespace ingot::tasks

@@ -5,7 +5,7 @@
 #include <filesystem>
 #include <vector>
 
-#include "ingot/tasks/classifier.h"
+#include "ingot/tasks/scoring.h"
 
 namespace ingot::tasks {
 
@@ -16,18 +16,18 @@ struct EpochRecord {
   Scores validation;  // with no examples, if none were held out
 };
 
-struct Run {
-  ClassifierSpec spec;
-  nn::Weights weights;
-};
-
 /// Throws an `InputError` if there is anything in `folder` that a new run could overwrite.
 void check_unused(const std::filesystem::path& folder);
 /// Throws an `InputError` if the folder cannot be made or written to.
 void create_folder(const std::filesystem::path& folder);
 
-void save_run(const std::filesystem::path& folder, const Run& run,
+void save_run(const std::filesystem::path& folder, const Model& model,
               const std::vector<EpochRecord>& history);
-Run load_run(const std::filesystem::path& folder);
+Model load_run(const std::filesystem::path& folder);
+
+/// Throws an `InputError` unless the loaded weights are those that the description calls for.
+/// Nothing is allocated for a layer that the file lacks.
+void check_weights(const std::filesystem::path& folder, const Model& model,
+                   const Model::Examples& examples);
 
 }  // namespace ingot::tasks

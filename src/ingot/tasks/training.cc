@@ -2,114 +2,128 @@
 
 #include <chrono>
 #include <cmath>
-#include <numbers>
 
 #include "ingot/base/format.h"
+#include "ingot/base/memory.h"
 #include "ingot/base/philox.h"
-#include "ingot/ops/reduction.h"
+#include "ingot/graph/elementwise.h"
 #include "ingot/optim/adam.h"
+#include "ingot/optim/schedules.h"
 
 namespace ingot::tasks {
 namespace {
 
 constexpr std::int64_t kMostValidationExamples = 5000;
+/// A factor on the encoders' learning rate: most rows of an embedding get only a few steps.
+constexpr double kEmbeddingRate = 5;
 
-IdxPair files_to_score(const std::filesystem::path& data) {
-  const IdxFolder folder(data);
-  return folder.test.value_or(folder.train.value_or(IdxPair()));
-}
-
-struct Data {
-  explicit Data(const TrainSettings& settings) {
-    const IdxFolder folder(settings.data);
-    if (!folder.train) {
-      throw InputError(fmt::format("{}: it has test files, but no train-images and train-labels.",
-                                   settings.data.string()));
-    }
-    const Dataset all = read_examples(*folder.train);
-    const std::vector<std::int64_t> order =
-        shuffled_rows(all.size(), derive_key(settings.seed, "validation"));
-    const std::int64_t held_out = std::min(all.size() / 10, kMostValidationExamples);
-    validation = all.select(std::span(order).first(held_out));
-    train = all.select(std::span(order).subspan(held_out));
-    spec = mlp_preset(train, max(all.columns()[1]).item<std::int64_t>() + 1);
-
-    // Read now, so that a fault in it shows before the training and not after.
-    const std::optional<IdxPair> test_files =
-        settings.test ? files_to_score(*settings.test) : folder.test;
-    if (test_files) test = read_examples(*test_files, spec);
-  }
-
-  Dataset train;
-  Dataset validation;
-  Dataset test;
-  ClassifierSpec spec;
+/// A new model, and the examples to fit and score it on.
+struct Job {
+  Model model;
+  const Goal::Kind& task;
+  Preset preset;
+  Model::Examples train;
+  Model::Examples validation;
+  Model::Examples test;
 };
 
-void announce(const Data& data, const nn::Weights& weights, const TrainSettings& settings,
-              Observer& observer) {
-  const ClassifierSpec& spec = data.spec;
-  std::int64_t parameters = 0;
-  for (const auto& [name, weight] : weights) parameters += weight.size().value();
-  observer.notice(
-      fmt::format("data      {} to train on, {} for validation, {} to test; each {}, in {} classes",
-                  data.train.size(), data.validation.size(), data.test.size(),
-                  join(spec.input_shape, " x "), spec.classes));
-  observer.notice(fmt::format("model     mlp: hidden layers of {}, {} parameters",
-                              join(spec.hidden, " and "), parameters));
-  observer.notice(fmt::format("training  {} {}, batches of {}, Adam from {} down a cosine, seed {}",
-                              settings.steps.value_or(settings.epochs),
-                              settings.steps ? "steps" : "epochs", settings.batch, settings.lr,
-                              settings.seed));
+std::int64_t held_out(std::int64_t count, std::optional<double> share) {
+  if (!share) return std::min(count / 10, kMostValidationExamples);
+  if (!(*share >= 0 && *share < 1))
+    throw InputError(
+        fmt::format("The share for validation should be from 0 to below 1, not {}.", *share));
+  return static_cast<std::int64_t>(*share * static_cast<double>(count));
+}
+
+/// Reads everything, the test data too, so that a fault shows before the training and not after.
+Job prepare(const TrainSettings& settings) {
+  const Source source(settings.data, settings.read, Purpose::train);
+  const Format& format = format_of(source);
+  const Records records = read_records(source, format);
+  const Goal::Kind& task = goal_named(settings.task.empty() ? records.tasks[0] : settings.task);
+  const Preset preset = preset_named(settings.preset.empty() ? records.preset : settings.preset);
+
+  const Rows order = shuffled_rows(records.size(), derive_key(settings.seed, "validation"));
+  const auto split = order.begin() + held_out(records.size(), settings.validation);
+  const Rows train(split, order.end());
+  const Model model(Model::learn(records, train, format, task, preset), nn::Weights(settings.seed));
+  const Model::Examples all = model.encode(records, Purpose::train);
+  Job job{model, task, preset, all.select(train), all.select({order.begin(), split})};
+  if (const auto test = settings.test ? settings.test : records.test)
+    job.test = model.encode(model.read(*test, settings.read, Purpose::score), Purpose::score);
+  return job;
+}
+
+FitOptions plan_steps(const Job& job, const TrainSettings& settings) {
+  const std::int64_t batch = settings.batch.value_or(job.preset.batch);
+  const std::int64_t per_epoch = ceil_div(job.train.columns.size(), batch);
+  const std::int64_t epochs = settings.epochs.value_or(
+      std::max(job.preset.epochs, ceil_div(job.task.least_steps, per_epoch)));
+  const std::int64_t steps = settings.steps ? *settings.steps : (Dim(epochs) * per_epoch).value();
+  return {
+      .epochs = ceil_div(steps, per_epoch), .steps = steps, .batch = batch, .seed = settings.seed};
+}
+
+Function compile_step(const Job& job, double lr, std::int64_t steps, CompileOptions options) {
+  const nn::Scope net = job.model.weights().training();
+  const Model::Graph graph = job.model.graph(net, job.train, job.preset.smoothing);
+  const Tensor loss = graph.loss.total / astype(maximum(graph.loss.count, 1), float32);
+  optim::StepOptions step{.clip_norm = job.preset.clip_norm.value_or(optim::kNoLimit),
+                          .schedule = optim::schedule::cosine(steps)};
+  for (const auto& [name, weight] : net.parameters()) {
+    if (name.starts_with("input"))
+      step.groups.push_back({.pattern = name, .lr_scale = kEmbeddingRate});
+  }
+  options.updates = optim::Adam({.lr = lr, .lazy = true}).minimize(loss, net, step);
+  return compile(graph.inputs, {loss}, options);
+}
+
+void announce(const Job& job, const FitOptions& plan, double lr, Observer& observer) {
+  const auto say = [&](std::string_view topic, std::string_view text) {
+    observer.notice(fmt::format("{:10}{}", topic, text));
+  };
+  say("data", fmt::format("{}: {} to train on, {} for validation, {} to test",
+                          job.model.description().text("format"), job.train.columns.size(),
+                          job.validation.columns.size(), job.test.columns.size()));
+  for (const auto& [topic, text] : job.model.summary()) say(topic, text);
+  say("training",
+      fmt::format("{} steps in {} epochs, batches of {}, Adam from {} down a cosine, seed {}",
+                  *plan.steps, plan.epochs, plan.batch, lr, plan.seed));
 }
 
 }  // namespace
 
 TrainResult train(const TrainSettings& settings, Observer& observer) {
   check_unused(settings.out);
-  const Data data(settings);
-  const Run run{data.spec, nn::Weights(settings.seed)};
-  const nn::Scope net = run.weights.training();
-  const ClassifierGraph graph(run.spec, net, data.train.columns()[0].dtype());
-  const optim::Adam adam({.lr = settings.lr});
-  CompileOptions options = settings.device;
-  options.updates = adam.minimize(graph.loss, net);
-  const Function step = compile(graph.inputs, {graph.loss}, options);
+  const Job job = prepare(settings);
+  const double lr = settings.lr.value_or(job.preset.lr);
+  FitOptions plan = plan_steps(job, settings);
+  const Function step = compile_step(job, lr, *plan.steps, settings.device);
+  std::optional<Predictor> validator;
+  if (job.validation.columns.size() > 0)
+    validator.emplace(job.model, job.validation, PredictOptions{settings.device});
   create_folder(settings.out);
-  announce(data, run.weights, settings, observer);
+  announce(job, plan, lr, observer);
 
-  const auto scores_on = [&](const Dataset& examples) {
-    return examples.size() == 0 ? Scores()
-                                : evaluate(run.spec, run.weights, examples, settings.device);
-  };
   TrainResult result;
   std::vector<EpochRecord> history;
-  const auto after_step = [&](const Progress& progress) {
-    const double done = static_cast<double>(progress.step) / static_cast<double>(progress.steps);
-    adam.set_lr(settings.lr * (1 + std::cos(std::numbers::pi * done)) / 2);
+  plan.after_step = [&](const Progress& progress) {
     observer.after_step(progress);
     return true;
   };
-  const auto after_epoch = [&](const Progress& progress) {
-    result.validation = scores_on(data.validation);
+  plan.after_epoch = [&](const Progress& progress) {
+    if (validator) result.validation = validator->score();
     history.push_back({progress.epoch, progress.step, progress.loss, result.validation});
     observer.after_epoch(progress, result.validation);
     return true;
   };
   const auto start = std::chrono::steady_clock::now();
-  result.progress = fit(
-      step, data.train,
-      {settings.epochs, settings.steps, settings.batch, settings.seed, after_step, after_epoch});
+  result.progress = fit(step, job.train.columns, plan);
   result.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-  save_run(settings.out, run, history);
-  result.test = scores_on(data.test);
+  save_run(settings.out, job.model, history);
+  if (job.test.columns.size() > 0)
+    result.test = Predictor(job.model, job.test, {settings.device}).score();
   return result;
-}
-
-Scores evaluate_run(const std::filesystem::path& folder, const std::filesystem::path& data,
-                    const CompileOptions& device) {
-  const Run run = load_run(folder);
-  return evaluate(run.spec, run.weights, read_examples(files_to_score(data), run.spec), device);
 }
 
 }  // namespace ingot::tasks

@@ -3,7 +3,6 @@
 // From a user's files to a run folder.
 
 #include <filesystem>
-#include <functional>
 #include <optional>
 #include <string>
 
@@ -12,16 +11,22 @@
 
 namespace ingot::tasks {
 
+/// What is empty here is chosen to suit the data.
 struct TrainSettings {
   std::filesystem::path data;
   std::filesystem::path out;
   /// By default, the test files in `data`, if it has any.
   std::optional<std::filesystem::path> test;
-  std::int64_t epochs = 10;
+  ReadOptions read;
+  std::string task;
+  std::string preset;
+  std::optional<std::int64_t> epochs;
   std::optional<std::int64_t> steps;
-  std::int64_t batch = 64;
+  std::optional<std::int64_t> batch;
   /// At the start; it falls to zero along a cosine.
-  double lr = 1e-3;
+  std::optional<double> lr;
+  /// The share of the examples that is held out.
+  std::optional<double> validation;
   std::uint64_t seed = 0;
   CompileOptions device;
 };
@@ -46,9 +51,5 @@ struct TrainResult {
 };
 
 TrainResult train(const TrainSettings& settings, Observer& observer);
-
-/// Scores a saved run on the test files in `data`, or on its only files.
-Scores evaluate_run(const std::filesystem::path& folder, const std::filesystem::path& data,
-                    const CompileOptions& device);
 
 }  // namespace ingot::tasks

@@ -1,0 +1,6 @@
+# These need a data set. The tests of the command line run them on small, made-up ones.
+foreach(name trec spoken_digits)
+  add_executable(example_${name} ${name}.cc)
+  target_link_libraries(example_${name} PRIVATE ingot::ingot)
+  ingot_target(example_${name})
+endforeach()

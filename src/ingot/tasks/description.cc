@@ -1,0 +1,124 @@
+#include "ingot/tasks/description.h"
+
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include "ingot/base/format.h"
+#include "ingot/base/system.h"
+
+namespace ingot::tasks {
+
+using Json = nlohmann::ordered_json;
+
+struct Description::Tree {
+  Json json = Json::object();
+  std::string file;
+  /// The JSON pointer of this part.
+  std::string place;
+
+  [[noreturn]] void reject(std::string_view expected) const {
+    throw InputError(fmt::format("{}: not a valid model description: {} should be {}.", file,
+                                 place.empty() ? "it" : place, expected));
+  }
+
+  Tree operator[](const std::string& name) const {
+    return {json.value(name, Json()), file, place + '/' + name};
+  }
+
+  double number() const {
+    if (!json.is_number()) reject("a number");
+    return json;
+  }
+
+  std::int64_t count() const {
+    if (!json.is_number_integer() || json.get<std::int64_t>() < 1) reject("a whole number from 1");
+    return json;
+  }
+
+  std::string text() const {
+    if (!json.is_string()) reject("a string");
+    return json;
+  }
+
+  Description part() const {
+    if (!json.is_object()) reject("a JSON object in UTF-8");
+    return Description(*this);
+  }
+
+  template <class Item>
+  std::vector<Item> list(Item (Tree::*read)() const) const {
+    if (!json.is_array()) reject("a list");
+    std::vector<Item> items;
+    for (const Json& item : json)
+      items.push_back((Tree{item, file, fmt::format("{}/{}", place, items.size())}.*read)());
+    return items;
+  }
+};
+
+Description::Description() : Description(Tree()) {}
+
+Description::Description(Tree tree) : tree_(std::make_shared<const Tree>(std::move(tree))) {}
+
+Description Description::read(const std::filesystem::path& path) {
+  // Copying a value recurses, so whatever is nested absurdly is dropped.
+  const auto shallow = [](int depth, Json::parse_event_t, Json&) { return depth < 32; };
+  return Tree{Json::parse(read_file(path), shallow, /*allow_exceptions=*/false), path}.part();
+}
+
+std::string Description::to_json() const { return tree_->json.dump(2) + '\n'; }
+
+double Description::number(const std::string& name) const { return (*tree_)[name].number(); }
+
+std::int64_t Description::count(const std::string& name) const { return (*tree_)[name].count(); }
+
+std::string Description::text(const std::string& name) const { return (*tree_)[name].text(); }
+
+Description Description::part(const std::string& name) const { return (*tree_)[name].part(); }
+
+std::vector<double> Description::numbers(const std::string& name) const {
+  return (*tree_)[name].list(&Tree::number);
+}
+
+std::vector<std::int64_t> Description::counts(const std::string& name) const {
+  return (*tree_)[name].list(&Tree::count);
+}
+
+Strings Description::texts(const std::string& name) const {
+  Strings items = (*tree_)[name].list(&Tree::text);
+  if (std::set<std::string_view>(items.begin(), items.end()).size() != items.size())
+    reject(name, "free of repeats");
+  return items;
+}
+
+std::vector<Description> Description::parts(const std::string& name) const {
+  return (*tree_)[name].list(&Tree::part);
+}
+
+template <class Value>
+Description Description::with(const std::string& name, const Value& value) const {
+  Tree tree = *tree_;
+  if constexpr (std::same_as<Value, Description>) {
+    tree.json[name] = value.tree_->json;
+  } else if constexpr (std::same_as<Value, std::vector<Description>>) {
+    tree.json[name] = Json::array();
+    for (const Description& item : value) tree.json[name].push_back(item.tree_->json);
+  } else {
+    tree.json[name] = value;
+  }
+  return Description(std::move(tree));
+}
+
+template Description Description::with(const std::string&, const double&) const;
+template Description Description::with(const std::string&, const std::int64_t&) const;
+template Description Description::with(const std::string&, const std::string&) const;
+template Description Description::with(const std::string&, const Description&) const;
+template Description Description::with(const std::string&, const std::vector<double>&) const;
+template Description Description::with(const std::string&, const std::vector<std::int64_t>&) const;
+template Description Description::with(const std::string&, const Strings&) const;
+template Description Description::with(const std::string&, const std::vector<Description>&) const;
+
+void Description::reject(const std::string& name, std::string_view expected) const {
+  (*tree_)[name].reject(expected);
+}
+
+}  // namespace ingot::tasks

@@ -1,0 +1,80 @@
+// The paths of recordings. Each becomes log-mel frames at one rate, relative to its loudest point,
+// so that the microphone's gain does not matter.
+
+#include "ingot/data/audio.h"
+
+#include <algorithm>
+
+#include "ingot/base/format.h"
+#include "ingot/graph/leaves.h"
+#include "ingot/tasks/parts.h"
+
+namespace ingot::tasks {
+namespace {
+
+/// Speech has little above 8 kHz.
+constexpr std::int64_t kHighestRate = 16'000;
+constexpr std::int64_t kBands = 40;
+/// Frames of 10 ms in a step. Fifty steps a second halve the work, and still fit fast speech.
+constexpr std::int64_t kStack = 2;
+/// In natural logarithms of power: 70 dB. Anything quieter counts as silence.
+constexpr float kRange = 16;
+/// The level of digital silence, which must not pass for a peak.
+constexpr float kSilence = -23;
+
+Description learn(const Description& settings, const Field& field, const Rows& rows) {
+  std::vector<std::int64_t> rates;
+  for (std::size_t i = 0; i < rows.size(); i += rows.size() / 64 + 1)
+    rates.push_back(read_audio(field.texts[rows[i]]).rate);
+  std::ranges::sort(rates);
+  return settings.with("rate", std::min(rates[rates.size() / 2], kHighestRate));
+}
+
+class Recordings : public Encoder {
+ public:
+  explicit Recordings(const Description& settings) : rate_(settings.count("rate")) {
+    if (rate_ < 1000 || rate_ > kHighestRate) settings.reject("rate", "from 1000 to 16000");
+  }
+
+  std::string summary() const override {
+    return fmt::format("audio at {} Hz, as {} log-mel bands", rate_, kBands);
+  }
+
+  std::vector<Column> encode(const Field& field, const Records& records) const override {
+    Tensors sequences;
+    for (const std::string& path : field.texts) {
+      try {
+        sequences.push_back(steps_of(read_audio(path)));
+      } catch (const InputError& error) {
+        if (records.lines.empty()) throw;
+        throw InputError(fmt::format("{}, {}: {}", records.origin,
+                                     records.place(std::ssize(sequences)), error.what()));
+      }
+    }
+    return {ragged(sequences)};
+  }
+
+  Padded features(const nn::Scope&, std::span<const Padded> columns, std::int64_t) const override {
+    return columns[0];
+  }
+
+ private:
+  /// From -2, for silence, to 2.
+  Tensor steps_of(const Audio& audio) const {
+    std::vector<float> levels =
+        log_mel(resample(audio, rate_), {.bands = kBands}).to_vector<float>();
+    const float peak = std::max(std::ranges::max(levels), kSilence + kRange);
+    for (float& level : levels) level = 2 + 4 * std::max((level - peak) / kRange, -1.0F);
+    const std::int64_t steps = ceil_div(std::ssize(levels), kStack * kBands);
+    levels.resize(steps * kStack * kBands, -2);
+    return asarray(levels, {steps, kStack * kBands});
+  }
+
+  std::int64_t rate_;
+};
+
+}  // namespace
+
+const Encoder::Kind kAudioEncoder = {"audio", learn, make_part<Encoder, Recordings>};
+
+}  // namespace ingot::tasks

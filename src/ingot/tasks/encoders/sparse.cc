@@ -1,0 +1,59 @@
+// Sequences of sparse vectors, in two columns: values and indices. A step becomes the weighted sum
+// of its indices' embeddings. Only indices seen in training get a row, so they may be of any size.
+
+#include "ingot/base/format.h"
+#include "ingot/graph/elementwise.h"
+#include "ingot/graph/leaves.h"
+#include "ingot/ops/manipulation.h"
+#include "ingot/tasks/encoders/tokens.h"
+
+namespace ingot::tasks {
+namespace {
+
+Strings spell(const Column& indices) {
+  Strings tokens;
+  for (const std::int64_t index : indices.values().to_vector<std::int64_t>())
+    tokens.push_back(std::to_string(index));
+  return tokens;
+}
+
+Description learn(const Description& settings, const Field& field, const Rows& rows) {
+  const Strings seen[] = {spell(field.columns[1].select(rows))};
+  double largest = 0;
+  for (const float value : field.columns[0].select(rows).values().to_vector<float>())
+    largest = std::max<double>(largest, std::abs(value));
+  return settings.with("scale", largest > 1e-30 ? 1 / largest : 1)
+      .with("indices", Vocabulary::learn(seen, {.limit = kMostTokens}).tokens());
+}
+
+class Sparse : public Encoder {
+ public:
+  explicit Sparse(const Description& settings)
+      : scale_(settings.number("scale")), indices_(settings.texts("indices")) {}
+
+  std::string summary() const override {
+    return fmt::format("sparse, with {} indices", indices_.tokens().size());
+  }
+
+  std::vector<Column> encode(const Field& field, const Records&) const override {
+    const Column& indices = field.columns[1];
+    return {field.columns[0], indices.with_values(asarray(indices_.encode(spell(indices)),
+                                                          indices.values().shape()))};
+  }
+
+  Padded features(const nn::Scope& scope, std::span<const Padded> columns,
+                  std::int64_t width) const override {
+    const Tensor rows = embed_tokens(scope, columns[1].values, indices_, width);
+    return {sum(rows * expand_dims(columns[0].values * scale_, -1), 2), columns[0].lengths};
+  }
+
+ private:
+  double scale_;
+  Vocabulary indices_;
+};
+
+}  // namespace
+
+const Encoder::Kind kSparseEncoder = {"sparse", learn, make_part<Encoder, Sparse>};
+
+}  // namespace ingot::tasks

@@ -1,0 +1,74 @@
+// A text is a sequence of words, and each of those the sum of two embeddings: of the word in any
+// case, and of its shape, which is all that is known of a new name or number.
+
+#include "ingot/base/format.h"
+#include "ingot/data/tokens.h"
+#include "ingot/graph/elementwise.h"
+#include "ingot/tasks/encoders/tokens.h"
+
+namespace ingot::tasks {
+namespace {
+
+/// Leads every text, so that a filter can tell which word is the first. No word is spelled so.
+constexpr const char* kStart = "<s>";
+
+struct Words {
+  void add(const std::string& text) {
+    folded.push_back({kStart});
+    shapes.push_back({kStart});
+    for (const std::string& word : split_words(text, {.fold_case = false})) {
+      folded.back().push_back(fold_case(word));
+      shapes.back().push_back(word_shape(word));
+    }
+  }
+
+  std::vector<Strings> folded;
+  std::vector<Strings> shapes;
+};
+
+Column to_ids(const std::vector<Strings>& texts, const Vocabulary& vocabulary) {
+  std::vector<std::vector<std::int64_t>> ids;
+  for (const Strings& tokens : texts) ids.push_back(vocabulary.encode(tokens));
+  return ragged(ids);
+}
+
+Description learn(const Description& settings, const Field& field, const Rows& rows) {
+  Words words;
+  for (const std::int64_t row : rows) words.add(field.texts[row]);
+  return settings
+      .with("shapes", Vocabulary::learn(words.shapes, {.min_count = 3, .limit = 1000}).tokens())
+      .with("words", Vocabulary::learn(words.folded, {.limit = kMostTokens}).tokens());
+}
+
+class Text : public Encoder {
+ public:
+  explicit Text(const Description& settings)
+      : words_(settings.texts("words")), shapes_(settings.texts("shapes")) {}
+
+  std::string summary() const override {
+    return fmt::format("text, with {} words", words_.tokens().size());
+  }
+
+  std::vector<Column> encode(const Field& field, const Records&) const override {
+    Words words;
+    for (const std::string& text : field.texts) words.add(text);
+    return {to_ids(words.folded, words_), to_ids(words.shapes, shapes_)};
+  }
+
+  Padded features(const nn::Scope& scope, std::span<const Padded> columns,
+                  std::int64_t width) const override {
+    return {embed_tokens(scope / "words", columns[0].values, words_, width) +
+                embed_tokens(scope / "shapes", columns[1].values, shapes_, width),
+            columns[0].lengths};
+  }
+
+ private:
+  Vocabulary words_;
+  Vocabulary shapes_;
+};
+
+}  // namespace
+
+const Encoder::Kind kTextEncoder = {"text", learn, make_part<Encoder, Text>};
+
+}  // namespace ingot::tasks

@@ -1,0 +1,101 @@
+// Spelling a text out through CTC, with the padding id as the blank.
+
+#include <cmath>
+
+#include "ingot/base/format.h"
+#include "ingot/data/tokens.h"
+#include "ingot/data/vocabulary.h"
+#include "ingot/graph/elementwise.h"
+#include "ingot/nn/ctc.h"
+#include "ingot/nn/error_rates.h"
+#include "ingot/ops/reduction.h"
+#include "ingot/tasks/parts.h"
+
+namespace ingot::tasks {
+namespace {
+
+Description learn(const Description& settings, const Records& records) {
+  std::vector<Strings> transcripts;
+  Rows empty;
+  for (const std::string& target : records.targets) {
+    transcripts.push_back(split_characters(target));
+    if (transcripts.back().empty()) empty.push_back(std::ssize(transcripts) - 1);
+  }
+  if (empty.size() == transcripts.size())
+    throw InputError(fmt::format("{}: all its transcripts are empty.", records.origin));
+  records.warn(empty, "the transcript is empty, which is taken to mean that nothing is said");
+  return settings.with("alphabet", Vocabulary::learn(transcripts).tokens());
+}
+
+/// With white space and accents in the one form that predictions have.
+Strings tidied(Strings texts) {
+  for (std::string& text : texts) text = join(split_characters(text), "");
+  return texts;
+}
+
+class Transcribe : public Goal {
+ public:
+  explicit Transcribe(const Description& settings) : alphabet_(settings.texts("alphabet")) {}
+
+  std::string summary() const override {
+    return fmt::format("{} characters, through CTC", alphabet_.tokens().size());
+  }
+
+  std::int64_t outputs() const override { return alphabet_.size(); }
+
+  Column encode(const Records& records, const Column& input) const override {
+    std::vector<nn::Labels> labels;
+    Rows too_long;
+    for (std::int64_t row = 0; row < records.size(); ++row) {
+      labels.push_back(alphabet_.encode(split_characters(records.targets[row])));
+      if (nn::ctc_frames_needed(labels.back()) > input.length(row)) too_long.push_back(row);
+    }
+    if (too_long.size() == labels.size()) {
+      records.reject(
+          0,
+          fmt::format("its transcript needs {} frames and it has {}, and no later one fits either",
+                      nn::ctc_frames_needed(labels[0]), input.length(0)),
+          "Check that the recordings are whole, and go with these transcripts.");
+    }
+    records.warn(too_long, "the transcript cannot fit the frames, and is left out of the loss");
+    return ragged(labels);
+  }
+
+  /// As in PyTorch, each example's loss is divided by the length of its transcript.
+  Loss loss(const Padded& outputs, const Padded& targets, double) const override {
+    const Tensor losses = nn::ctc_loss(outputs.values, targets.values, outputs.lengths,
+                                       targets.lengths, {.reduction = nn::Reduction::none});
+    const Tensor fits = losses != HUGE_VAL;
+    return {sum(where(fits, losses, 0) / astype(maximum(targets.lengths, 1), float32)), sum(fits)};
+  }
+
+  Strings predict(const Padded& outputs, std::int64_t beam) const override {
+    std::vector<nn::Labels> best;
+    if (beam > 1) {
+      for (const auto& found :
+           nn::ctc_beam_decode(outputs.values, outputs.lengths, {.width = beam}))
+        best.push_back(found[0].labels);
+    } else {
+      best = nn::ctc_greedy_decode(outputs.values, outputs.lengths);
+    }
+    Strings texts;
+    for (const nn::Labels& labels : best) texts.push_back(join(alphabet_.decode(labels), ""));
+    return tidied(texts);
+  }
+
+  std::vector<Metric> score(const Strings& targets, const Strings& predictions) const override {
+    const Strings references = tidied(targets);
+    return {{"wer", nn::word_error_rate(references, predictions)},
+            {"cer", nn::character_error_rate(references, predictions)}};
+  }
+
+ private:
+  Vocabulary alphabet_;
+};
+
+}  // namespace
+
+const Goal::Kind kTranscribeGoal = {"transcribe", /*per_step=*/true, /*least_steps=*/2000, learn,
+                                    make_part<Goal, Transcribe>};
+
+}  // namespace ingot::tasks

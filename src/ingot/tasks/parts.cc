@@ -1,0 +1,47 @@
+#include "ingot/tasks/parts.h"
+
+#include "ingot/base/format.h"
+
+namespace ingot::tasks {
+namespace {
+
+/// In the order in which they get to recognize a source: by its name before by its content.
+constexpr const Format* kFormats[] = {&kIdxFormat,      &kRecordingsFormat, &kCtfFormat,
+                                      &kFasttextFormat, &kTrecFormat,       &kLabelledFormat};
+constexpr const Encoder::Kind* kEncoders[] = {&kNumbersEncoder, &kSparseEncoder, &kTextEncoder,
+                                              &kAudioEncoder};
+constexpr const Goal::Kind* kGoals[] = {&kClassifyGoal, &kTagGoal, &kTranscribeGoal};
+
+std::string names_of(const auto& parts) {
+  return join(parts, ", ", [](const auto* part) { return part->name; });
+}
+
+const auto& find(const auto& parts, std::string_view kind, std::string_view name) {
+  for (const auto* part : parts) {
+    if (part->name == name) return *part;
+  }
+  throw InputError(fmt::format("There is no {} named '{}'.", kind, printable(name)),
+                   fmt::format("Choose from: {}.", names_of(parts)));
+}
+
+}  // namespace
+
+const Format& format_of(const Source& source) {
+  if (!source.options.format.empty()) return find(kFormats, "format", source.options.format);
+  for (const Format* format : kFormats) {
+    if (format->recognizes(source)) return *format;
+  }
+  const TextFile& file = source.text();
+  if (file.first_line().empty()) throw InputError(fmt::format("{}: it is empty.", file.name()));
+  throw InputError(fmt::format("{}: its first line is in no known format: '{}'.", file.name(),
+                               printable(file.first_line())),
+                   fmt::format("Name one with --format: {}.", names_of(kFormats)));
+}
+
+const Encoder::Kind& encoder_named(std::string_view name) {
+  return find(kEncoders, "kind of input", name);
+}
+
+const Goal::Kind& goal_named(std::string_view name) { return find(kGoals, "task", name); }
+
+}  // namespace ingot::tasks

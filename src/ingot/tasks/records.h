@@ -1,0 +1,89 @@
+#pragma once
+
+// A user's examples as their files have them, before anything is learned from them.
+
+#include <filesystem>
+#include <map>
+#include <optional>
+
+#include "ingot/data/batches.h"
+#include "ingot/data/text_file.h"
+#include "ingot/tasks/description.h"
+
+namespace ingot::tasks {
+
+/// How to read the data. What is empty is inferred, or taken from the run.
+struct ReadOptions {
+  std::string format;
+  std::string encoding = "UTF-8";
+  /// The names of columns or streams.
+  std::string target;
+  Strings inputs;
+};
+
+enum class Purpose : std::uint8_t { train, score, predict };
+
+/// A request to read a file or folder.
+class Source {
+ public:
+  Source(std::filesystem::path path, ReadOptions options, Purpose purpose)
+      : path(std::move(path)), options(std::move(options)), purpose(purpose) {}
+
+  /// Read at most once, since it may be standard input, and may warn.
+  const TextFile& text() const;
+  /// With its dot, in lower case.
+  std::string extension() const;
+  /// Throws if --target or --input was given for a format that has no names.
+  void refuse_names(std::string_view format) const;
+
+  std::filesystem::path path;
+  ReadOptions options;
+  Purpose purpose;
+
+ private:
+  mutable std::optional<TextFile> text_;
+};
+
+/// One input, for every example.
+struct Field {
+  std::string name;
+  /// The name of its encoder, which says which of the others it uses.
+  std::string kind;
+  Strings texts;
+  std::vector<Column> columns;
+
+  std::int64_t size() const { return columns.empty() ? std::ssize(texts) : columns[0].size(); }
+};
+
+struct Records {
+  /// The file, for messages.
+  std::string origin;
+  /// Where each example starts in it, if it has lines.
+  std::vector<std::int64_t> lines;
+  std::vector<Field> inputs;
+  /// The right answers, spelled as predictions are. They need not be read for a prediction.
+  Strings targets;
+  std::string target_name;
+  /// What `predict --keep` can copy, by names in lower case.
+  std::map<std::string, Strings> extras;
+  /// The tasks that the targets allow, the most likely first; and the preset that suits the inputs.
+  Strings tasks;
+  std::string preset;
+  /// Test data that came with these.
+  std::optional<std::filesystem::path> test;
+
+  std::int64_t size() const { return inputs.empty() ? 0 : inputs[0].size(); }
+  /// "line 7", or "example 7".
+  std::string place(std::int64_t row) const;
+  /// Throws an `InputError` about one example.
+  [[noreturn]] void reject(std::int64_t row, std::string_view cause,
+                           std::string_view remedy = {}) const;
+  /// Logs one warning, if there are any `rows`: their count, the cause, and the first few of them
+  /// with their targets.
+  void warn(const Rows& rows, std::string_view cause) const;
+};
+
+/// Quoted and made safe for a message, with commas between them.
+std::string quoted_list(const Strings& names);
+
+}  // namespace ingot::tasks

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <sys/wait.h>
+
+#include <nlohmann/json.hpp>
+
+#include "ingot/base/format.h"
+#include "ingot/base/system.h"
+#include "support/testing.h"
+
+namespace ingot::testing {
+
+/// Runs the programs that were built, in a fresh folder.
+class Shell : public ::testing::Test {
+ protected:
+  /// Returns the exit status.
+  int run(const std::string& program, const std::string& arguments,
+          const std::string& environment = "") {
+    const std::filesystem::path path =
+        std::filesystem::path(INGOT_COMMAND).replace_filename(program);
+    const int status =
+        std::system(fmt::format("cd '{}' && {} '{}' {} >out 2>err", folder.path.string(),
+                                environment, path.string(), arguments)
+                        .c_str());
+    out = read_file(folder / "out");
+    err = read_file(folder / "err");
+    return WEXITSTATUS(status);
+  }
+
+  int ingot(const std::string& arguments, const std::string& environment = "") {
+    return run("ingot", arguments, environment);
+  }
+
+  /// What a call that must succeed prints with --json.
+  nlohmann::json result_of(const std::string& arguments) {
+    EXPECT_EQ(ingot(arguments + " --json"), 0) << arguments << '\n' << err;
+    return nlohmann::json::parse(out);
+  }
+
+  void expect_refusal(const std::string& arguments, std::string_view cause,
+                      const std::string& environment = "") {
+    EXPECT_EQ(ingot(arguments, environment), 2) << arguments;
+    EXPECT_TRUE(has(err, cause));
+    EXPECT_EQ(err.rfind("ingot: "), 0) << err;
+    EXPECT_EQ(out, "");
+  }
+
+  TemporaryFolder folder;
+  std::string out;
+  std::string err;
+};
+
+}  // namespace ingot::testing
