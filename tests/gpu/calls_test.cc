@@ -94,6 +94,14 @@ TEST_P(Calls, BadIndexChangesNothingAndTheFunctionGoesOn) {
   EXPECT_TRUE(holds(table, {7, 2, 18}));
 }
 
+TEST_P(Calls, AProductCommitsOnceInAPlanWithChecks) {
+  const Variable w = variable(zeros({1, 1}));
+  const Tensor x = input("x", {1, 3});
+  const Tensor product = matmul(assert_finite(x), matrix_transpose(x));
+  compile({x}, {}, on_device({{w, w + product + 1}}))(asarray<float>({1, 2, 3}, {1, 3}));
+  EXPECT_TRUE(holds(w, {15}));
+}
+
 TEST_P(Calls, FailureInALoopNamesItsValue) {
   const Tensor xs = input("xs", {"n"});
   const auto step = [](const Tensor& total, const Tensor& x) {

@@ -52,9 +52,9 @@ std::string Parameters::pointer(const View& view, bool writes) {
   return name;
 }
 
-void Parameters::heed_status() {
+std::string Parameters::heed_status() {
   const std::string status = pointer(View::whole(Place::kStatus, {int32, {}}), false);
-  prologue_ += fmt::format("if (*{} != 0) return;\n", status);
+  return fmt::format("if (*{} != 0) return;\n", status);
 }
 
 Blanks Parameters::fill(Blanks blanks) const {
@@ -162,8 +162,8 @@ std::string compute_and_store(const Step& step, Parameters& parameters, const Lo
   views.insert(views.end(), step.results.begin(), step.results.end());
   Cursor cursor(formula.shape, views);
 
-  if (loader.guarded) parameters.heed_status();
-  std::string code = cursor.advance("element", first_axes(formula.shape.size()), parameters);
+  std::string code = loader.guarded ? parameters.heed_status() : "";
+  code += cursor.advance("element", first_axes(formula.shape.size()), parameters);
   code += compute(formula, step.operands, cursor, parameters, loader.module);
   // The stores come after every load, since a result may lie where an operand does.
   for (std::size_t i = 0; i < step.results.size(); ++i) {

@@ -16,8 +16,9 @@ class Parameters {
   std::string number(const Dim& size);
   /// The name of a pointer to the start of a view.
   std::string pointer(const View& view, bool writes);
-  /// Makes the kernel return at once if a check has failed.
-  void heed_status();
+  /// A statement that returns if a check has failed. It must follow a kernel's last barrier: PoCL
+  /// miscompiles the conditions after a barrier that a return may skip.
+  std::string heed_status();
 
   /// `blanks`, with `$parameters` and `$prologue`.
   Blanks fill(Blanks blanks) const;
