@@ -38,6 +38,8 @@ struct Capabilities {
   std::int64_t memory_bytes = 0;
   std::int64_t local_bytes = 0;
   std::int64_t most_arguments = 0;
+  /// The multiply-adds beyond which `multiply` is quicker than the generated kernel.
+  double largest_small_product = 1 << 25;
   bool float64 = true;
   /// Whether a buffer is a pointer, to which an offset may be added.
   bool pointers = false;

@@ -49,13 +49,14 @@ struct Product {
     return {product(batch()), rows_of(a.shape), b.shape.back(), a.shape.back()};
   }
 
-  bool is_large(const Sizes& given) const {
-    const double kMostMultiplications = getenv("X_GEMM") ? atof(getenv("X_GEMM")) : 1 << 25;
+  /// `most` is the multiply-adds of the largest small product.
+  bool is_large(const Sizes& given, double most) const {
+    if (getenv("X_GEMM")) most = atof(getenv("X_GEMM"));
     constexpr std::int64_t kLongestSum = 4096;  // one group walks all of it
     const std::vector<std::int64_t> values = evaluate(sizes(), given);
     double work = 1;
     for (const std::int64_t size : values) work *= static_cast<double>(size);
-    return work > kMostMultiplications || (work > 0 && values.back() > kLongestSum);
+    return work > most || (work > 0 && values.back() > kLongestSum);
   }
 
   View a;
@@ -203,13 +204,14 @@ class LibraryProduct {
 
 Kernel matmul_kernel(const Step& step, const Loader& loader) {
   const Product product(step);
+  const double most = loader.module.capabilities().largest_small_product;
   if (std::ranges::all_of(product.sizes(), &Dim::is_constant)) {
-    if (product.is_large({})) return LibraryProduct(step, product, loader);
+    if (product.is_large({}, most)) return LibraryProduct(step, product, loader);
     return generated_kernel(step, product, loader);
   }
-  return [product, small = generated_kernel(step, product, loader),
+  return [product, most, small = generated_kernel(step, product, loader),
           large = LibraryProduct(step, product, loader)](const Sizes& sizes) {
-    return product.is_large(sizes) ? large(sizes) : small(sizes);
+    return product.is_large(sizes, most) ? large(sizes) : small(sizes);
   };
 }
 
