@@ -78,7 +78,7 @@ TEST(Convolve, FollowsItsDefinition) {
 // Deep enough for several blocks of the product, and with more rows than wait in one.
 TEST(Convolve, ManyShortExamplesShareOneProduct) {
   std::mt19937 random(2);
-  const Tensor texts = noise(random, {45, 13, 110});
+  const Tensor texts = noise(random, {200, 13, 110});
   const Tensor weight = noise(random, {19, 110, 3});
   const Tensor x = input("x", {"batch", "time", 110});
   const auto tap = [&](int j) {

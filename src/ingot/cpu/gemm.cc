@@ -12,8 +12,8 @@ namespace {
 /// of B stream past it from the second.
 constexpr std::int64_t kDeepest = 320;
 constexpr std::int64_t kPackedBytes = 256 << 10;
-/// Where partial sums wait in scratch memory, the most rows of them.
-constexpr std::int64_t kHighest = 384;
+/// Where partial sums wait in scratch memory, their room. B is packed again for each such block.
+constexpr std::int64_t kWaitingBytes = 512 << 10;
 /// A transposed A is packed this many strips at a time, so that whole cache lines of it are used.
 constexpr std::int64_t kPackedStrips = 8;
 
@@ -65,7 +65,8 @@ Gemm<T>::Gemm(const Simd& simd, std::int64_t m, std::int64_t n, std::int64_t k, 
       depth_(even_piece(k, kDeepest, 4)),
       width_(
           even_piece(n, std::min<std::int64_t>(kPackedBytes / (depth_ * sizeof(T)), 1024), kBlock)),
-      height_(k <= depth_ ? std::max<std::int64_t>(m, 1) : even_piece(m, kHighest, kStripRows)) {}
+      height_(k <= depth_ ? std::max<std::int64_t>(m, 1)
+                          : even_piece(m, kWaitingBytes / (width_ * sizeof(T)), kStripRows)) {}
 
 template <class T>
 std::int64_t Gemm<T>::packed_elements() const {
