@@ -45,7 +45,7 @@ void bind(nb::module_& m) {
 
   nb::class_<Rewrite>(m, "Rewrite", "A rule that the compiler and `grad` may apply.")
       .def_ro("name", &Rewrite::name)
-      .def_ro("tag", &Rewrite::tag, "'simplify', 'stabilize', or 'unsafe', which starts out off.")
+      .def_ro("tag", &Rewrite::tag, "Its table. Only 'unsafe' starts out off.")
       .def_ro("summary", &Rewrite::summary, "What it does, as 'before -> after'.")
       .def("__repr__", [](const Rewrite& rule) {
         return fmt::format("<{} ({}): {}>", rule.name, rule.tag, rule.summary);
