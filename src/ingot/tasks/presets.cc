@@ -81,10 +81,10 @@ Entry entry_named(std::string_view name) {
                                       .widths = {2, 3, 4},
                                       .input_dropout = 0.25,
                                       .output_dropout = 0.5},
-                          .epochs = 10,
+                          .epochs = 20,
                           .batch = 32,
                           .lr = 2e-3,
-                          .smoothing = 0.1};
+                          .smoothing = 0.2};
   const Entry entries[] = {
       {mlp, perceptron},
       {textcnn, convolutional},
