@@ -45,7 +45,7 @@ void Gpu::write(const std::byte* from, Address to, std::int64_t bytes) {
   for (std::int64_t done = 0; done < bytes; done += kDockBytes) {
     const std::int64_t piece = std::min(kDockBytes, bytes - done);
     Dock& dock = docks_[uploads_++ % docks_.size()];
-    if (!dock.block) dock = {allocate(kDockBytes), driver_->mark(false)};
+    if (dock.bytes < piece) dock = {allocate(piece), piece, driver_->mark(false)};
     driver_->send(from + done, {dock.block->handle}, piece, dock.cleared);
     driver_->copy({dock.block->handle}, to + done, piece);
     dock.cleared = driver_->mark(false);

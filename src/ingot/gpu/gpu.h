@@ -43,6 +43,7 @@ class Gpu : public Accelerator {
   /// Where an upload lands while earlier work may still be using its destination.
   struct Dock {
     std::shared_ptr<Block> block;
+    std::int64_t bytes = 0;
     Event cleared;
   };
 
