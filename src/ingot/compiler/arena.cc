@@ -2,6 +2,7 @@
 
 #include <map>
 #include <set>
+#include <utility>
 
 #include "ingot/compiler/passes.h"
 
@@ -11,9 +12,12 @@ namespace {
 /// A best-fit allocator over a range that grows at its end.
 class Space {
  public:
+  explicit Space(std::int64_t roomy_bytes) : roomy_bytes_(roomy_bytes) {}
+
   Extent take(std::int64_t bytes) {
     bytes = round_up(bytes, kAlignment);
     if (bytes == 0) return {};
+    if (end_ + bytes <= roomy_bytes_) return {std::exchange(end_, end_ + bytes), bytes};
     const auto fit = by_size_.lower_bound({bytes, 0});
     if (fit == by_size_.end()) {
       const std::int64_t offset = claim_gap_before(end_);
@@ -56,6 +60,7 @@ class Space {
     return begin + bytes == offset ? offset - remove_gap(begin) : offset;
   }
 
+  std::int64_t roomy_bytes_;
   std::map<std::int64_t, std::int64_t> by_offset_;
   std::set<std::pair<std::int64_t, std::int64_t>> by_size_;
   std::int64_t end_ = 0;
@@ -100,11 +105,11 @@ void reuse_buffers(Plan& plan) {
   }
 }
 
-ArenaLayout place(const Plan& plan, const Sizes& sizes, std::span<const std::int64_t> workspaces) {
+ArenaLayout place(const Plan& plan, const Sizes& sizes, std::span<const std::int64_t> workspaces, std::int64_t roomy_bytes) {
   const std::vector<std::size_t> last = last_uses(plan);
   ArenaLayout layout{std::vector<Extent>(plan.buffers.size()), {}, 0};
   std::vector<bool> holds(plan.buffers.size());
-  Space space;
+  Space space(roomy_bytes);
   for (std::size_t i = 0; i < plan.steps.size(); ++i) {
     const Step& step = plan.steps[i];
     for (const View& view : step.results) {

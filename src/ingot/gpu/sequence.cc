@@ -21,7 +21,8 @@ Sequence::Sequence(const Plan& plan, const std::vector<Kernel>& kernels, const S
   for (const Kernel& kernel : kernels) {
     workspaces.push_back(tasks_.emplace_back(kernel(sizes)).workspace_bytes);
   }
-  layout_ = place(plan, sizes, workspaces);
+  constexpr std::int64_t kRoomyBytes = 1 << 20;
+  layout_ = place(plan, sizes, workspaces, getenv("X_TIGHT") ? 0 : kRoomyBytes);
 }
 
 Task Sequence::needs() const {
