@@ -33,12 +33,11 @@ if(INGOT_BUILD_CUDA)
   if(CUDAToolkit_FOUND)
     # The compiler stands apart, since the tests use it where there is no driver.
     add_library(ingot_nvrtc STATIC ingot/gpu/cuda/nvrtc.cc)
-    list(GET CUDAToolkit_INCLUDE_DIRS 0 headers)
-    target_compile_definitions(ingot_nvrtc PUBLIC INGOT_CUDA_INCLUDE="${headers}")
+    target_compile_definitions(ingot_nvrtc INTERFACE INGOT_HAS_NVRTC)
     target_compile_features(ingot_nvrtc PRIVATE cxx_std_20)
     target_include_directories(ingot_nvrtc PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
     target_include_directories(ingot_nvrtc SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS})
-    target_link_libraries(ingot_nvrtc PRIVATE fmt::fmt ${CUDA_nvrtc_LIBRARY})
+    target_link_libraries(ingot_nvrtc PRIVATE fmt::fmt ${CUDA_nvrtc_LIBRARY} ${CMAKE_DL_LIBS})
     ingot_target(ingot_nvrtc)
 
     # By their files: CMake's targets would put the folder of the driver's stub in the rpath.

@@ -27,7 +27,7 @@ endif()
 if(INGOT_SANITIZE)
   set(sanitizers ", sanitizers ${INGOT_SANITIZE}")
 endif()
-set_source_files_properties(ingot/runtime/devices.cc PROPERTIES COMPILE_DEFINITIONS
+set_source_files_properties(ingot/runtime/version.cc PROPERTIES COMPILE_DEFINITIONS
   "INGOT_VERSION=\"${PROJECT_VERSION}\";INGOT_BUILD=\"$<CONFIG>${sanitizers}\";INGOT_COMPILER=\"${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}\"")
 
 file(GLOB templates CONFIGURE_DEPENDS ingot/gpu/kernels/*.c)

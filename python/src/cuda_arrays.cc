@@ -23,7 +23,11 @@ Tensor dense_copy(const std::shared_ptr<Array>& array, DType dtype) {
   std::int64_t highest = 0;
   for (std::size_t axis = 0; axis < array->ndim(); ++axis) {
     const std::int64_t size = array->shape_ptr()[axis];
-    const std::int64_t stride = array->stride(axis);
+    // CuPy 14 divides a negative stride in bytes as if it were unsigned. Wrapping undoes that.
+    const std::int64_t stride =
+        static_cast<std::int64_t>(static_cast<std::uint64_t>(array->stride(axis)) *
+                                  size_of(dtype)) /
+        size_of(dtype);
     offsets = expand_dims(offsets, -1) + arange(Dim(size)) * stride;
     (stride < 0 ? lowest : highest) += (size - 1) * stride;
   }

@@ -29,7 +29,9 @@ Tensor trained(CompileOptions options) {
 }
 
 TEST_P(Calls, TrainingRepeatsToTheBitAndAgreesWithTheCpu) {
+  const LogCapture log;
   const Tensor first = trained(on_device());
+  EXPECT_EQ(log.messages, std::vector<std::string>());  // such as of a recording that failed
   EXPECT_TRUE(same_bits(first, trained(on_device())));
   EXPECT_TRUE(close(Array(first), Array(trained({})), 1e-4));
 }

@@ -109,6 +109,10 @@ TEST_P(Values, BadMatrices) {
   const Tensor singular = to_device(asarray({1.0, 2.0, 2.0, 4.0}, {2, 2}), GetParam());
   EXPECT_ERROR(eval(linalg::inv(singular)), "inv: the matrix is singular: pivot 2 is zero.");
   EXPECT_TRUE(holds(linalg::slogdet(singular).logabsdet, {-kInf}));
+  const Tensor poisoned = to_device(asarray({2.0, 1.0, kNaN, 3.0}, {2, 2}), GetParam());
+  EXPECT_TRUE(holds(linalg::det(poisoned), {kNaN}));
+  EXPECT_TRUE(holds(linalg::inv(poisoned), {kNaN, kNaN, kNaN, kNaN}));
+  EXPECT_TRUE(holds(linalg::det(to_device(zeros({3, 3}), GetParam())), {0}));
   EXPECT_TRUE(holds(linalg::det(to_device(zeros({2, 0, 0}), GetParam())), {1, 1}));
 }
 

@@ -15,7 +15,7 @@ using gpu::Event;
 struct Compiler : gpu::Driver {
   std::vector<void*> build(const std::string& source, std::span<const std::string> names,
                            bool /*generated*/) override {
-#ifdef INGOT_CUDA_INCLUDE
+#ifdef INGOT_HAS_NVRTC
     for (const int architecture : {80, 90}) {
       const auto [binary, log] = gpu::cuda::compile(source, architecture);
       if (binary.empty()) fail("sm_{}: {}", architecture, log);
@@ -49,7 +49,7 @@ struct Compiler : gpu::Driver {
 }  // namespace
 
 bool has_nvrtc() {
-#ifdef INGOT_CUDA_INCLUDE
+#ifdef INGOT_HAS_NVRTC
   return true;
 #else
   return false;

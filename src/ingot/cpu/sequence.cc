@@ -3,27 +3,14 @@
 #include <algorithm>
 
 #include "ingot/base/memory.h"
+#include "ingot/compiler/footprint.h"
 #include "ingot/cpu/float_mode.h"
 
 namespace ingot::cpu {
 namespace {
 
-/// A step's use of a buffer of its own, or of part of the arena.
-struct Touch {
-  int buffer;  // -1 for the arena
-  Extent extent;
-  bool writes;
-  bool shared;
-
-  /// Steps that are not shared all run on the first worker, and so in order.
-  bool races(const Touch& other) const {
-    return (writes || other.writes) && (shared || other.shared) && buffer == other.buffer &&
-           (buffer >= 0 || extent.overlaps(other.extent));
-  }
-};
-
 /// A barrier now and then keeps the search for races linear.
-constexpr std::size_t kMostTouches = 512;
+constexpr std::size_t kMostStepsUnmet = 128;
 
 }  // namespace
 
@@ -48,27 +35,20 @@ Sequence::Sequence(const Plan& plan, const std::vector<Kernel>& kernels, const S
 }
 
 void Sequence::find_barriers() {
-  std::vector<Touch> since_barrier;
+  std::vector<Footprint> since_barrier;
   for (std::size_t i = 0; i < tasks_.size(); ++i) {
-    const bool shared = tasks_[i].shared;
-    std::vector<Touch> touches = {{-1, layout_.workspaces[i], true, shared}};
-    const auto touch = [&](const View& view, bool writes) {
-      const bool in_arena = plan_->buffers[view.buffer].role == Buffer::Role::temporary;
-      touches.push_back(
-          {in_arena ? -1 : view.buffer, layout_.buffers[view.buffer], writes, shared});
-    };
-    for (const View& view : plan_->steps[i].operands) touch(view, false);
-    for (const View& view : plan_->steps[i].results) touch(view, true);
-
-    const auto races = [&](const Touch& now) {
-      return std::ranges::any_of(since_barrier,
-                                 [&](const Touch& earlier) { return now.races(earlier); });
-    };
+    Footprint footprint(*plan_, layout_, i);
     // Before the commits, every worker must know of every failure.
-    barrier_before_[i] = (i == plan_->first_commit && plan_->can_fail()) ||
-                         since_barrier.size() > kMostTouches || std::ranges::any_of(touches, races);
-    if (barrier_before_[i]) since_barrier.clear();
-    since_barrier.insert(since_barrier.end(), touches.begin(), touches.end());
+    bool needed =
+        (i == plan_->first_commit && plan_->can_fail()) || since_barrier.size() > kMostStepsUnmet;
+    for (std::size_t back = 1; !needed && back <= since_barrier.size(); ++back) {
+      // Steps that are not shared all run on the first worker, and so in order.
+      needed = (tasks_[i].shared || tasks_[i - back].shared) &&
+               footprint.conflicts(*(since_barrier.end() - back));
+    }
+    barrier_before_[i] = needed;
+    if (needed) since_barrier.clear();
+    since_barrier.push_back(std::move(footprint));
   }
 }
 

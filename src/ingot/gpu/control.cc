@@ -8,7 +8,7 @@ namespace ingot::gpu {
 namespace {
 
 /// A parameter or a result of a body, and where it lies outside.
-struct Port {
+struct Link {
   Place place;
   int buffer;          // in the body
   std::int64_t bytes;  // for one run of it
@@ -20,12 +20,12 @@ struct Body {
        std::span<const View> results, const Sizes& sizes)
       : steps(plan, kernels, sizes) {
     const auto connect = [&](std::span<const View> views, const std::vector<int>& buffers) {
-      std::vector<Port> ports;
+      std::vector<Link> links;
       for (const int buffer : buffers) {
         const std::int64_t bytes = bytes_of(plan.buffers[buffer].type).evaluate(sizes);
-        ports.push_back({{views[ports.size()], sizes}, buffer, bytes});
+        links.push_back({{views[links.size()], sizes}, buffer, bytes});
       }
-      return ports;
+      return links;
     };
     in = connect(operands, plan.parameters);
     out = connect(results, plan.results);
@@ -33,14 +33,14 @@ struct Body {
 
   std::vector<Address> buffers(const Context& context) const {
     std::vector<Address> table = steps.place_temporaries(context.workspace);
-    for (const Port& port : in) table[port.buffer] = context.at(port.place);
-    for (const Port& port : out) table[port.buffer] = context.at(port.place);
+    for (const Link& link : in) table[link.buffer] = context.at(link.place);
+    for (const Link& link : out) table[link.buffer] = context.at(link.place);
     return table;
   }
 
   Sequence steps;
-  std::vector<Port> in;
-  std::vector<Port> out;
+  std::vector<Link> in;
+  std::vector<Link> out;
 };
 
 /// Nothing is copied between steps: the body's buffers are pointed at the step's rows, and at one
@@ -48,13 +48,13 @@ struct Body {
 struct Loop {
   void operator()(const Context& context) const {
     std::vector<Address> buffers = body.buffers(context);
-    const std::span<const Port> sequences(&body.in[layout.carries], layout.sequences);
-    const std::span<const Port> outputs = std::span(body.out).subspan(layout.carries);
+    const std::span<const Link> sequences(&body.in[layout.carries], layout.sequences);
+    const std::span<const Link> outputs = std::span(body.out).subspan(layout.carries);
     for (std::int64_t step = 0; step < length; ++step) {
       const std::int64_t row = layout.reverse ? length - 1 - step : step;
-      for (const std::span<const Port> ports : {sequences, outputs}) {
-        for (const Port& port : ports) {
-          buffers[port.buffer] = context.at(port.place + row * port.bytes);
+      for (const std::span<const Link> links : {sequences, outputs}) {
+        for (const Link& link : links) {
+          buffers[link.buffer] = context.at(link.place + row * link.bytes);
         }
       }
       // The places alternate so that the last step writes the result.
@@ -83,10 +83,10 @@ Kernel scan_kernel(const Step& step, const Loader& loader) {
     const ScanLayout layout(step.node->attributes);
     Loop loop{Body(plan, kernels, step.operands, step.results, sizes), layout,
               layout.length.evaluate(sizes)};
-    Task task = loop.body.steps.needs();
+    Task task{loop.body.steps.needs()};
     task.launches *= loop.length;
     for (int i = 0; i < layout.carries; ++i) {
-      const Port& carry = loop.body.out[i];
+      const Link& carry = loop.body.out[i];
       loop.spares.push_back(task.reserve(carry.bytes));
       if (loop.length == 0) task.copy(loop.body.in[i].place, carry.place, carry.bytes);
     }
@@ -102,7 +102,7 @@ Kernel cond_kernel(const Step& step, const Loader& loader) {
     const Body first(step.bodies[0], if_true, captures, step.results, sizes);
     const Body second(step.bodies[1], if_false, captures.subspan(first.in.size()), step.results,
                       sizes);
-    Task task{.recordable = false};
+    Task task{{.recordable = false}};
     task.reserve(std::max(first.steps.layout().bytes, second.steps.layout().bytes));
     task.add([=, condition = Place(step.operands[0], sizes)](const Context& context) {
       std::byte holds{};

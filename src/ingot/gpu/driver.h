@@ -116,6 +116,8 @@ class Driver {
   virtual std::vector<void*> build(const std::string& source, std::span<const std::string> names,
                                    bool generated) = 0;
   virtual std::size_t count_parameters(void* kernel) = 0;
+  /// Takes the memory that `multiply` needs, which must not run short halfway through the commits.
+  virtual void prepare_to_multiply() {}
 
   // These add to the queue, and return at once. No size is zero.
 

@@ -38,6 +38,15 @@ std::shared_ptr<Block> Gpu::adopt(void* handle, std::shared_ptr<void> owner) {
   return {block.get(), [this, block, owner = std::move(owner)](Block*) { await_users(*block); }};
 }
 
+void Gpu::with_room(const std::function<void()>& call) {
+  try {
+    call();
+  } catch (const Error&) {
+    pool_.trim();
+    call();
+  }
+}
+
 // The slow part, across the bus, runs beside the queue. Only the short hop from the dock waits its
 // turn.
 void Gpu::write(const std::byte* from, Address to, std::int64_t bytes) {

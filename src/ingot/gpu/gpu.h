@@ -28,6 +28,10 @@ class Gpu : public Accelerator {
   /// A block of another library's, which `owner` keeps alive.
   std::shared_ptr<Block> adopt(void* handle, std::shared_ptr<void> owner);
 
+  /// Calls a library that allocates for itself before it does anything else; if that fails, once
+  /// more with the pool emptied.
+  void with_room(const std::function<void()>& call);
+
   void upload(const std::byte* from, const Block& to, std::int64_t bytes) override {
     write(from, {to.handle}, bytes);
   }

@@ -31,7 +31,7 @@ std::optional<Failure> Mirror::run(const Step& step) {
 
 Kernel host_kernel(const Step& step, const Loader& loader) {
   return [&step, &plan = loader.plan, guarded = loader.guarded](const Sizes& sizes) {
-    Task task{.recordable = false};
+    Task task{{.recordable = false}};
     task.add([&, sizes, guarded](const Context& context) {
       if (guarded && context.failed()) return;
       Mirror mirror(plan, sizes, context);

@@ -28,11 +28,11 @@ struct Matrices {
 /// What kernels/matrices.c does on the way.
 struct Passage {
   std::int64_t triangle = 0;
-  /// Replaces NaN and infinity, which can keep the solver from converging, and takes note.
-  bool screens = false;
+  /// Replaces the values that the solver can lose, or never converge on, and takes note.
+  enum : std::uint8_t { nothing, nan, non_finite } screens = nothing;
   /// Makes NaN of a matrix that was screened, or that the solver gave up on.
   bool spoils = false;
-  bool fails = false;
+  enum : std::uint8_t { never, if_singular, if_spoiled } fails = never;
 };
 constexpr std::int64_t kLower = -1;
 constexpr std::int64_t kUpper = 1;
@@ -66,38 +66,41 @@ class Factoring {
   Task task() && { return std::move(task_); }
 
   void cholesky() {
-    const Matrices l = working_copy(a_, {.triangle = kLower, .screens = true});
+    const Matrices l = working_copy(a_, {.triangle = kLower, .screens = Passage::nan});
     call({Name::potrf, l});
-    copy(l, result(0), {.triangle = kLower, .spoils = true, .fails = flag(0)});
+    copy(l, result(0),
+         {.triangle = kLower,
+          .spoils = true,
+          .fails = flag(0) ? Passage::if_spoiled : Passage::never});
   }
 
   void solve_triangular() {
     const Matrices a = working_copy(a_);
     const Matrices x = working_copy(dense(step_.operands[1]));
-    call({Name::trsm, a, x.columns, x, {}, {}, flag(0), flag(1)});
+    call({.name = Name::trsm, .a = a, .k = x.columns, .b = x, .upper = flag(0), .unit = flag(1)});
     copy(x, result(0));
   }
 
   void solve() {
-    const Matrices lu = working_copy(a_);
+    const Matrices lu = working_copy(a_, {.screens = Passage::nan});
     const Matrices pivots = room(lu.rows, 1);
     const Matrices x = working_copy(dense(step_.operands[1]));
     call({.name = Name::getrf, .a = lu, .values = pivots});
     // Now, before the next call overwrites the report.
     if (!step_.node->attributes.text.empty()) {
-      copy(lu.corner(1, 1), lu, {.spoils = true, .fails = true});
+      copy(lu.corner(1, 1), lu, {.spoils = true, .fails = Passage::if_singular});
     }
-    call({Name::getrs, lu, x.columns, x, {}, pivots});
-    copy(x, result(0));
+    call({.name = Name::getrs, .a = lu, .k = x.columns, .b = x, .values = pivots});
+    copy(x, result(0), {.spoils = true});
   }
 
   void slogdet(const Entry& determinant) {
-    const Matrices lu = working_copy(a_);
+    const Matrices lu = working_copy(a_, {.screens = Passage::nan});
     const Matrices pivots = room(lu.rows, 1);
     call({.name = Name::getrf, .a = lu, .values = pivots});
     const auto out = [&](int index) { return Place(step_.results[index], sizes_); };
     task_.launch(determinant, count_,
-                 {lu.start, pivots.start, out(0), out(1), out(2), count_, lu.rows});
+                 {lu.start, pivots.start, trouble_, out(0), out(1), out(2), count_, lu.rows});
   }
 
   void qr() {
@@ -106,15 +109,18 @@ class Factoring {
     const Matrices work = room(a_.rows, std::max(a_.columns, q.columns));
     const Matrices factors = room(std::min(a_.rows, a_.columns), 1);
     task_.zero(work.start, count_ * work.stride * size_of(dtype_));
-    copy(a_, work, {.screens = true});
+    copy(a_, work, {.screens = Passage::non_finite});
     call({.name = Name::geqrf, .a = work.corner(a_.rows, a_.columns), .values = factors});
     copy(work.corner(r.rows, r.columns), r, {.triangle = kUpper, .spoils = true});
-    call({Name::orgqr, work.corner(q.rows, q.columns), factors.rows, {}, {}, factors});
+    call({.name = Name::orgqr,
+          .a = work.corner(q.rows, q.columns),
+          .k = factors.rows,
+          .values = factors});
     copy(work.corner(q.rows, q.columns), q, {.spoils = true});
   }
 
   void eigh(const Entry& orient) {
-    const Matrices vectors = working_copy(a_, {.triangle = kLower, .screens = true});
+    const Matrices vectors = working_copy(a_, {.triangle = kLower, .screens = Passage::non_finite});
     const Matrices values = room(a_.rows, 1);
     call({.name = Name::syevd, .a = vectors, .values = values});
     turn(orient, vectors, {});
@@ -125,13 +131,14 @@ class Factoring {
   // A wide matrix is decomposed as its transpose, which swaps the two factors.
   void svd(const Entry& orient) {
     const bool wide = a_.rows < a_.columns;
-    const Matrices tall = working_copy(wide ? a_.transposed() : a_, {.screens = true});
+    const Matrices tall =
+        working_copy(wide ? a_.transposed() : a_, {.screens = Passage::non_finite});
     const Matrices left = wide ? result(2).transposed() : result(0);
     const Matrices right = wide ? result(0).transposed() : result(2);
     const Matrices u = room(left.rows, left.columns);
     const Matrices vh = room(right.rows, right.columns);
     const Matrices values = room(tall.columns, 1);
-    call({Name::gesvd, tall, u.columns, u, vh, values});
+    call({.name = Name::gesvd, .a = tall, .k = u.columns, .b = u, .c = vh, .values = values});
     turn(orient, vh.transposed(), u);
     copy(u, left, {.spoils = true});
     copy_values(values, 1);
@@ -188,11 +195,19 @@ class Factoring {
         const auto at = [&](const Matrices& x, DType type) {
           return run.at(x.start + i * x.stride * size_of(type));
         };
-        run.gpu.driver().solve({call.name, dtype, static_cast<int>(call.a.rows),
-                                static_cast<int>(call.a.columns), static_cast<int>(call.k),
-                                call.upper, call.unit, at(call.a, dtype), at(call.b, dtype),
-                                at(call.c, dtype), at(call.values, pivots ? int32 : dtype),
-                                run.at(trouble + i * kTroubleBytes + sizeof(int))});
+        const Routine routine{call.name,
+                              dtype,
+                              static_cast<int>(call.a.rows),
+                              static_cast<int>(call.a.columns),
+                              static_cast<int>(call.k),
+                              call.upper,
+                              call.unit,
+                              at(call.a, dtype),
+                              at(call.b, dtype),
+                              at(call.c, dtype),
+                              at(call.values, pivots ? int32 : dtype),
+                              run.at(trouble + i * kTroubleBytes + sizeof(int))};
+        run.gpu.with_room([&] { run.gpu.driver().solve(routine); });
       }
     };
     task_.add(each, count_);

@@ -51,7 +51,6 @@ struct Product {
 
   /// `most` is the multiply-adds of the largest small product.
   bool is_large(const Sizes& given, double most) const {
-    if (getenv("X_GEMM")) most = atof(getenv("X_GEMM"));
     constexpr std::int64_t kLongestSum = 4096;  // one group walks all of it
     const std::vector<std::int64_t> values = evaluate(sizes(), given);
     double work = 1;
@@ -157,7 +156,7 @@ class LibraryProduct {
   }
 
   Task operator()(const Sizes& sizes) const {
-    Task task{.uses_library = true};
+    Task task{{.uses_library = true}};
     const DType dtype = operands_[0].view.dtype;
     task.reserve(workspace_.evaluate(sizes) * size_of(dtype));
     for (const Map& copy : before_) copy.add_to(task, sizes);

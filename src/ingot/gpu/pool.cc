@@ -37,6 +37,11 @@ void Pool::give_back(void* buffer, std::int64_t bytes) {
   idle_bytes_ += idle_.emplace(size_class(bytes), buffer)->first;
 }
 
+void Pool::trim() {
+  const std::scoped_lock lock(mutex_);
+  empty();
+}
+
 void Pool::empty() {
   for (const auto& [bytes, buffer] : idle_) driver_.release(buffer);
   idle_.clear();

@@ -16,6 +16,8 @@ class Pool {
   /// Null if the device has no room, even with the pool emptied.
   void* take(std::int64_t bytes);
   void give_back(void* buffer, std::int64_t bytes);
+  /// Returns the idle buffers to the driver.
+  void trim();
 
  private:
   void empty();

@@ -92,6 +92,8 @@ class GpuBinding : public Binding {
       summary_bytes_ += round_up(port.bytes, kAlignment);
     }
     give_slots();
+    if (sequence_.needs().uses_library)
+      gpu_.with_room([&] { gpu_.driver().prepare_to_multiply(); });
     const std::size_t awaited = count_awaited_steps();
     waits_ = awaited > 0;
     early_.emplace(sequence_, 0, awaited);
@@ -163,7 +165,7 @@ class GpuBinding : public Binding {
       return port != results_.end() && port->in_summary;
     };
     const std::vector<Step>& steps = program_.plan.steps;
-    if (getenv("X_WHOLE")) return steps.size();
+
     return steps.rend() - std::find_if(steps.rbegin(), steps.rend(), [&](const Step& step) {
              return step.can_fail() || std::ranges::any_of(step.results, is_summarized);
            });
@@ -212,6 +214,8 @@ class GpuBinding : public Binding {
 
   /// Returns whether every check passed.
   bool run_at_speed(const Context& context, std::byte* summary) {
+    early_->prepare(context);
+    late_->prepare(context);
     early_->run(context);
     const Event known = waits_ ? gpu_.driver().mark(false) : Event();
     late_->run(context);

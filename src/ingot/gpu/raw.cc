@@ -8,7 +8,7 @@
 namespace ingot::gpu {
 namespace {
 
-struct Port {
+struct Array {
   Place place;
   std::int64_t bytes;
   bool is_result;
@@ -19,11 +19,11 @@ struct Launch {
     Driver& driver = context.gpu.driver();
     std::vector<std::shared_ptr<Block>> stand_ins;
     std::vector<Word> words;
-    for (const Port& port : ports) {
-      Address address = context.at(port.place);
+    for (const Array& array : arrays) {
+      Address address = context.at(array.place);
       const bool moves = !driver.capabilities().pointers && address.offset != 0;
-      stand_ins.push_back(moves ? context.gpu.allocate(port.bytes) : nullptr);
-      if (moves && port.bytes > 0) driver.copy(address, {stand_ins.back()->handle}, port.bytes);
+      stand_ins.push_back(moves ? context.gpu.allocate(array.bytes) : nullptr);
+      if (moves && array.bytes > 0) driver.copy(address, {stand_ins.back()->handle}, array.bytes);
       if (moves) address = {stand_ins.back()->handle};
       words.push_back(reinterpret_cast<Word>(address.buffer) + address.offset);
     }
@@ -37,9 +37,9 @@ struct Launch {
 
     const SiteScope scope(node->site);
     driver.launch(kernel->handle, groups, group, words);
-    for (std::size_t i = 0; i < ports.size(); ++i) {
-      if (!stand_ins[i] || !ports[i].is_result || ports[i].bytes == 0) continue;
-      driver.copy({stand_ins[i]->handle}, context.at(ports[i].place), ports[i].bytes);
+    for (std::size_t i = 0; i < arrays.size(); ++i) {
+      if (!stand_ins[i] || !arrays[i].is_result || arrays[i].bytes == 0) continue;
+      driver.copy({stand_ins[i]->handle}, context.at(arrays[i].place), arrays[i].bytes);
     }
   }
 
@@ -48,7 +48,7 @@ struct Launch {
   std::int64_t groups;
   std::int64_t group;
   std::vector<std::int64_t> sizes;
-  std::vector<Port> ports;
+  std::vector<Array> arrays;
 };
 
 }  // namespace
@@ -63,9 +63,9 @@ Kernel raw_kernel(const Step& step, const Loader& loader) {
     Task task;
     for (const std::vector<View>* views : {&step.operands, &step.results}) {
       for (const View& view : *views) {
-        const Port& port = launch.ports.emplace_back(Port{
+        const Array& array = launch.arrays.emplace_back(Array{
             {view, sizes}, count_of(view, sizes) * size_of(view.dtype), views == &step.results});
-        if (port.is_result) task.zero(port.place, port.bytes);
+        if (array.is_result) task.zero(array.place, array.bytes);
       }
     }
     if (launch.groups > 0) task.add(launch);

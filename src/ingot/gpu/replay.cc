@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <bitset>
 
+#include "ingot/base/error.h"
+#include "ingot/base/log.h"
 #include "ingot/compiler/footprint.h"
 
 namespace ingot::gpu {
@@ -28,18 +30,31 @@ Replay::Replay(const Sequence& sequence, std::size_t begin, std::size_t end) : s
   }
 }
 
-void Replay::run(const Context& context) {
-  Driver& driver = context.gpu.driver();
-  const bool settled = arena_ == context.workspace && std::ranges::equal(buffers_, context.buffers);
-  if (!settled) {
+void Replay::prepare(const Context& context) {
+  if (arena_ != context.workspace || !std::ranges::equal(buffers_, context.buffers)) {
     buffers_.assign(context.buffers.begin(), context.buffers.end());
     arena_ = context.workspace;
+    for (Run& run : runs_) run.recording = {};
+    return;
   }
+  if (!context.gpu.driver().capabilities().records) return;
   for (Run& run : runs_) {
-    if (!settled) run.recording = {};
-    if (settled && run.recordable && run.launches > 1 && driver.capabilities().records) {
-      if (!run.recording) run.recording = record(run, context);
-      driver.replay(run.recording);
+    if (run.recording || !run.recordable || run.launches <= 1) continue;
+    try {
+      run.recording = record(run, context);
+    } catch (const Error& error) {
+      // Another library spoils a recording by waiting for the whole device meanwhile.
+      run.recordable = false;
+      log_message(LogLevel::warning,
+                  std::string("Some steps will be launched one by one. ") + error.what());
+    }
+  }
+}
+
+void Replay::run(const Context& context) const {
+  for (const Run& run : runs_) {
+    if (run.recording) {
+      context.gpu.driver().replay(run.recording);
     } else {
       for (std::size_t i = run.begin; i < run.end; ++i) sequence_.run_step(i, context);
     }
@@ -57,7 +72,7 @@ Recording Replay::record(const Run& run, const Context& context) const {
       const std::size_t earlier = run.begin + job;
       return footprints.back().conflicts(footprints[job]) ||
              (sequence_.tasks()[i].uses_library && sequence_.tasks()[earlier].uses_library) ||
-             (i >= plan.first_commit && plan.steps[earlier].can_fail()) || getenv("X_SERIAL");
+             (i >= plan.first_commit && plan.steps[earlier].can_fail());
     };
     Job job{[&, i] { sequence_.run_step(i, context); }};
     std::bitset<kMostSteps> behind;

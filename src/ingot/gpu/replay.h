@@ -10,8 +10,9 @@ class Replay {
  public:
   Replay(const Sequence& sequence, std::size_t begin, std::size_t end);
 
-  /// A recording holds addresses, so one whose buffers have moved is made anew.
-  void run(const Context& context);
+  /// Makes the recordings that are due. One holds addresses, so it goes when a buffer moves.
+  void prepare(const Context& context);
+  void run(const Context& context) const;
 
  private:
   struct Run {

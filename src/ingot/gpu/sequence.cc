@@ -22,11 +22,11 @@ Sequence::Sequence(const Plan& plan, const std::vector<Kernel>& kernels, const S
     workspaces.push_back(tasks_.emplace_back(kernel(sizes)).workspace_bytes);
   }
   constexpr std::int64_t kRoomyBytes = 1 << 20;
-  layout_ = place(plan, sizes, workspaces, getenv("X_TIGHT") ? 0 : kRoomyBytes);
+  layout_ = place(plan, sizes, workspaces, kRoomyBytes);
 }
 
-Task Sequence::needs() const {
-  Task all{.workspace_bytes = layout_.bytes};
+Needs Sequence::needs() const {
+  Needs all{.workspace_bytes = layout_.bytes};
   for (const Task& task : tasks_) {
     all.launches += task.launches;
     all.recordable &= task.recordable;

@@ -16,8 +16,8 @@ class Sequence {
   const std::vector<Task>& tasks() const { return tasks_; }
   const ArenaLayout& layout() const { return layout_; }
 
-  /// A task with no actions, and the needs of all these steps together.
-  Task needs() const;
+  /// Those of all the steps together.
+  Needs needs() const;
 
   /// The address of each buffer, so far only of the temporaries.
   std::vector<Address> place_temporaries(Address arena) const;

@@ -40,7 +40,7 @@ struct Context {
 
   Gpu& gpu;
   std::span<const Address> buffers;
-  /// For this step alone.
+  /// For this step alone; or, for a sequence of steps, their arena.
   Address workspace;
   Address status;
   /// Set if the call runs one step at a time.
@@ -50,7 +50,17 @@ struct Context {
 /// In the order of a template's parameters; a place is one of its arrays.
 using Arguments = std::vector<std::variant<Place, std::int64_t>>;
 
-struct Task {
+/// What some work asks of whoever puts it in the queue.
+struct Needs {
+  std::int64_t launches = 0;
+  std::int64_t workspace_bytes = 0;
+  /// False if it waits for the device, or may.
+  bool recordable = true;
+  /// Calls to the matrix library share its workspace, so they cannot overlap.
+  bool uses_library = false;
+};
+
+struct Task : Needs {
   /// Room in the workspace.
   Place reserve(std::int64_t bytes);
 
@@ -68,12 +78,6 @@ struct Task {
   void run(const Context& context) const;
 
   std::vector<std::function<void(const Context&)>> actions;
-  std::int64_t launches = 0;
-  std::int64_t workspace_bytes = 0;
-  /// False if it waits for the device, or may.
-  bool recordable = true;
-  /// Calls to the matrix library share its workspace, so they cannot overlap.
-  bool uses_library = false;
 };
 
 using Kernel = std::function<Task(const Sizes&)>;

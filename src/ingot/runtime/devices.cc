@@ -1,7 +1,5 @@
 #include "ingot/runtime/devices.h"
 
-#include <hwy/highway.h>
-
 #include "ingot/base/format.h"
 #include "ingot/cpu/backend.h"
 #include "ingot/cpu/isa.h"
@@ -31,8 +29,6 @@ std::vector<Device> devices() {
 }
 
 std::unique_ptr<Backend> open_backend(const CompileOptions& options) {
-  if (options.device == "cpu" && getenv("X_DEVICE") && options.isa.empty() && options.threads == 0)
-    return gpu::make_backend(gpu::open_device(getenv("X_DEVICE")), false);
   if (options.device == "cpu") return cpu::make_backend(options.threads, options.isa);
   return gpu::make_backend(gpu::open_device(options.device), options.tf32);
 }
@@ -47,14 +43,6 @@ Tensor to_device(const Operand& x, std::string_view device) {
   target.upload(bytes.data(), *block, std::ssize(bytes));
   return from_storage(std::make_shared<Storage>(block, std::ssize(bytes), target), x.shape(),
                       x.dtype());
-}
-
-std::string version() { return INGOT_VERSION; }
-
-std::string build_options() {
-  return fmt::format("build: {}\ncompiler: {}\nlibraries: Highway {}.{}.{}, fmt {}.{}.{}",
-                     INGOT_BUILD, INGOT_COMPILER, HWY_MAJOR, HWY_MINOR, HWY_PATCH,
-                     FMT_VERSION / 10000, FMT_VERSION / 100 % 100, FMT_VERSION % 100);
 }
 
 }  // namespace ingot

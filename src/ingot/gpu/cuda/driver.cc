@@ -112,6 +112,11 @@ class CudaDriver : public Driver {
     return count;
   }
 
+  void prepare_to_multiply() override {
+    const Turn turn(*this);
+    libraries_.blas();
+  }
+
   void launch(void* kernel, std::int64_t groups, std::int64_t threads,
               std::span<const Word> arguments) override {
     if (groups > kMostGroups) fail(fmt::format("CUDA: cannot launch {} blocks at once.", groups));

@@ -10,11 +10,11 @@ class Libraries {
  public:
   explicit Libraries(CUstream stream) : stream_(stream) {}
 
+  cublasHandle_t blas();
   void multiply(const Gemm& gemm);
   void solve(const Routine& routine);
 
  private:
-  cublasHandle_t blas();
   cusolverDnHandle_t solver();
   template <class T>
   void solve_as(const Routine& routine);

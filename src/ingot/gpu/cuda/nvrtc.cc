@@ -1,18 +1,27 @@
 #include "ingot/gpu/cuda/nvrtc.h"
 
+#include <dlfcn.h>
 #include <fmt/format.h>
 #include <nvrtc.h>
 
+#include <filesystem>
 #include <vector>
 
 namespace ingot::gpu::cuda {
 namespace {
 
+/// Those beside the compiler that was loaded, which need not be the one that Ingot was built with.
+std::string toolkit_headers() {
+  Dl_info library{};
+  dladdr(reinterpret_cast<void*>(&nvrtcVersion), &library);
+  return std::filesystem::path(library.dli_fname).parent_path() / "../include";
+}
+
 std::vector<std::string> options_for(int architecture) {
   return {fmt::format("--gpu-architecture=sm_{}", architecture),
           "--fmad=false",  // fused multiply-adds only where the source asks for them
           "--disable-warnings",
-          "--include-path=" INGOT_CUDA_INCLUDE};  // for a user's <cuda_fp16.h> and the like
+          "--include-path=" + toolkit_headers()};  // for a user's <cuda_fp16.h> and the like
 }
 
 std::string output(nvrtcProgram program, nvrtcResult (*measure)(nvrtcProgram, std::size_t*),

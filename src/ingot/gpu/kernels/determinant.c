@@ -1,10 +1,11 @@
 // The results of slogdet from LU factors and LAPACK's pivots, a matrix to a thread.
 
-KERNEL $name(IN($T, factors), IN(int, pivots), OUT($T, signs), OUT($T, logarithms),
-             OUT($T, determinants), i64 count, i64 n) {
+KERNEL $name(IN($T, factors), IN(int, pivots), IN(int, trouble), OUT($T, signs),
+             OUT($T, logarithms), OUT($T, determinants), i64 count, i64 n) {
   if (INDEX >= count) return;
   SEEK(factors);
   SEEK(pivots);
+  SEEK(trouble);
   SEEK(signs);
   SEEK(logarithms);
   SEEK(determinants);
@@ -18,7 +19,9 @@ KERNEL $name(IN($T, factors), IN(int, pivots), OUT($T, signs), OUT($T, logarithm
     exponent += own + carried;
     if (pivots[INDEX * n + i] != i + 1) fraction = -fraction;
   }
-  if (fraction == 0) fraction = 0;  // not -0
+  // After a zero pivot, the solver's factors may hold anything. And it can lose a NaN.
+  if (trouble[2 * INDEX + 1] != 0 || fraction == 0) fraction = 0;  // never -0
+  if (trouble[2 * INDEX] != 0) fraction = NAN;
   signs[INDEX] = sign_$T(fraction);
   logarithms[INDEX] = log(fabs(fraction)) + exponent * LITERAL_$T(0.69314718055994531);
   determinants[INDEX] = ldexp(fraction, exponent);
