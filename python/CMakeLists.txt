@@ -20,6 +20,7 @@ nanobind_add_module(ingot_extension NB_SUPPRESS_WARNINGS ${sources})
 target_link_libraries(ingot_extension PRIVATE ingot::ingot fmt::fmt)
 target_link_options(ingot_extension PRIVATE LINKER:--exclude-libs,ALL)
 ingot_target(ingot_extension)
+ingot_precompile(ingot_extension src/bind.h)
 set_target_properties(ingot_extension PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package})
 
 nanobind_add_stub(ingot_python MODULE ingot._core RECURSIVE INCLUDE_PRIVATE

@@ -2,6 +2,7 @@
 
 // Bytes that move between the host and accelerators.
 
+#include <atomic>
 #include <memory>
 #include <mutex>
 #include <span>
@@ -17,7 +18,7 @@ struct Block {
   /// A device pointer on CUDA, a buffer object on OpenCL.
   void* handle = nullptr;
   /// Whether another library can reach it too, from queues of its own.
-  bool shared = false;
+  std::atomic<bool> shared = false;
 };
 
 /// The memory of one accelerator. Its work runs in the order of the calls, from whichever thread.

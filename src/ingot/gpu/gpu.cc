@@ -26,7 +26,8 @@ std::shared_ptr<Block> Gpu::allocate(std::int64_t bytes) {
     fail("Out of memory: {} has no room for {} more bytes; it has {} in all.", name_, bytes,
          driver_->capabilities().memory_bytes);
   }
-  const auto block = std::make_shared<Block>(Block{handle});
+  const auto block = std::make_shared<Block>();
+  block->handle = handle;
   return {block.get(), [this, block, bytes](Block*) {
             await_users(*block);
             pool_.give_back(block->handle, bytes);
@@ -34,7 +35,9 @@ std::shared_ptr<Block> Gpu::allocate(std::int64_t bytes) {
 }
 
 std::shared_ptr<Block> Gpu::adopt(void* handle, std::shared_ptr<void> owner) {
-  const auto block = std::make_shared<Block>(Block{handle, true});
+  const auto block = std::make_shared<Block>();
+  block->handle = handle;
+  block->shared = true;
   return {block.get(), [this, block, owner = std::move(owner)](Block*) { await_users(*block); }};
 }
 

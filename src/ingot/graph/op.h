@@ -87,10 +87,10 @@ enum class Op : std::uint8_t {
   logsumexp,
   // matmul
   matmul,
-  pack,
+
   // windows
   windows,
-  unwindows,
+
   picked_product,
   picked_pullback,
   // rows
