@@ -23,12 +23,12 @@ const OpCase kRows[] = {
     {"merged_ids", OF_X(entries(x).merged().ids), {kIds, kValues}},
     {"merged", OF_X(square(entries(x).merged().values)), {kIds, kValues}},
     {"put", OF_X(square(entries(x).merged().put(x[2]))), {kIds, kValues, {{5, 3}}}},
-    {"scaled_norm", OF_X(sum(square(sparse(x) / x[2]))), {kIds, kValues, {{}, 1, 2}}, 0},
-    {"clipped", OF_X(optim::clip_by_value({sparse(x)}, 1)[0]), {kIds, kValues}, 0},
+    {"scaled_norm", OF_X(sum(square(sparse(x) / x[2]))), {kIds, kValues, {{}, 1, 2}}},
+    {"clipped", OF_X(optim::clip_by_value({sparse(x)}, 1)[0]), {kIds, kValues}, 1},
     {"floored", OF_X(maximum(sparse(x), 0.5)), {kIds, kValues}, 0},
-    {"two_lists", OF_X(abs(sparse(x) - sparse(x, 2))), {kIds, kValues, kIds, kValues}, 0},
+    {"two_lists", OF_X(abs(sparse(x) - sparse(x, 2))), {kIds, kValues, kIds, kValues}, 1},
     {"product", OF_X(sparse(x) * sparse(x, 2)), {kIds, kValues, kIds, kValues}, 0},
-    {"onto_dense", OF_X(sparse(x) + exp(x[2]) - 2 * sparse(x)), {kIds, kValues, {{5, 3}}}, 0},
+    {"onto_dense", OF_X(sparse(x) + exp(x[2]) - 2 * sparse(x)), {kIds, kValues, {{5, 3}}}, 1},
     {"no_entries", OF_X(x[2] - sparse(x)), {{{0}, 0, 1, int64}, {{0, 3}}, {{5, 3}}}, 1},
 };
 
