@@ -100,6 +100,13 @@ TEST(Optimizer, GroupsOverrideInOrder) {
   EXPECT_ERROR(sgd.descend({weights["a.w"]}, {zeros({2})}), "its gradient is float32[2]");
 }
 
+TEST(Schedule, CannotReadItsStep) {
+  const optim::Schedule reads = [](const Tensor& t) { return full({}, t.item<double>()); };
+  EXPECT_ERROR(Problem(optim::SGD({.lr = 1}), {.schedule = reads}), "use `where` in place of `if`");
+  const optim::Schedule count = [](const Tensor& t) { return t; };
+  EXPECT_EQ(Problem(optim::SGD({.lr = 1}), {.schedule = count}).after({1, 1, 1, 1}), -5);
+}
+
 TEST(Schedule, HasItsShape) {
   namespace schedule = optim::schedule;
   const Tensor steps = arange(6, float64);

@@ -167,3 +167,20 @@ def test_descending_along_clipped_gradients():
     assert float(ig.optim.global_norm(gradients)) == 5
     ig.compile([], [], updates=ig.optim.SGD(1.0).descend([table], ig.optim.clip_by_norm(gradients, 1)))()
     assert_allclose(table, [[-0.6], [0], [-0.8]], atol=1e-6)
+
+
+@pytest.mark.parametrize("schedule", [lambda t: 1.0 if t < 2 else 0.0, lambda t: 0.5 ** float(t), lambda t: min(1, t)])
+def test_a_schedule_cannot_read_its_step(schedule):
+    w = ig.variable(0.0)
+    for given in (schedule, ig.optim.schedule.warmup(2, schedule)):
+        with pytest.raises(ig.Error, match="use `where` in place of `if`"):
+            ig.optim.SGD(1.0).minimize(w, [w], schedule=given)
+
+
+def test_a_schedule_of_ones_own_follows_the_steps():
+    w = ig.variable(0.0)
+    updates = ig.optim.SGD(1.0).minimize(w, [w], schedule=lambda t: ig.where(t < 2, 1.0, 0.0))
+    step = ig.compile([], [], updates=updates)
+    for _ in range(4):
+        step()
+    assert float(w) == -2

@@ -10,6 +10,7 @@
 #include "ingot/base/format.h"
 #include "ingot/compiler/passes.h"
 #include "ingot/graph/elementwise.h"
+#include "ingot/graph/leaves.h"
 #include "ingot/graph/walk.h"
 #include "ingot/ops/reduction.h"
 #include "ingot/optim/clipping.h"
@@ -48,9 +49,24 @@ Tensor within_norm(const Tensor& weight, double limit) {
   return weight * (limit / maximum(sqrt(sum(weight * weight, unit, {.keepdims = true})), limit));
 }
 
+/// The count is a variable, which a schedule could read once, now, and so never see change. It gets
+/// a placeholder, which cannot be read.
+Tensor factor_at(const Schedule& schedule, const Tensor& steps) {
+  constexpr const char* kName = "step of a schedule";
+  const Tensor step = input(kName, {}, float64);
+  try {
+    return substitute({schedule(step)}, {{step.id(), astype(steps, float64)}})[0];
+  } catch (const std::exception& error) {  // from a schedule in Python, it is no `Error`
+    if (std::string_view(error.what()).find(kName) == std::string_view::npos) throw;
+    throw Error("minimize: a schedule cannot read its step, since it is called only once.",
+                "Compute with the tensor: use `where` in place of `if`, and Ingot's own `exp`, "
+                "`minimum` and so on.");
+  }
+}
+
 Tensor scheduled(const Tensor& lr, const Schedule& schedule, const Tensor& steps) {
   if (!schedule) return lr;
-  const Tensor factor = schedule(astype(steps, float64));
+  const Tensor factor = factor_at(schedule, steps);
   if (factor.rank() != 0) fail("minimize: a schedule must give a scalar, got {}.", factor.shape());
   return lr * astype(factor, float64);
 }
