@@ -132,8 +132,13 @@ TEST(Ctc, Errors) {
   EXPECT_ERROR(nn::ctc_greedy_decode(logits, lengths), "ctc_greedy_decode");
   EXPECT_ERROR(nn::ctc_greedy_decode(zeros({2, 5, 3}), lengths * 6), "lengths from 0 to");
   EXPECT_ERROR(nn::ctc_beam_decode(logits, lengths, {.width = 0}), "1 or more, got 0");
-  for (const double score : {kNaN, kInf, -kInf})
+  for (const double score : {kNaN, kInf, -kInf}) {
     EXPECT_ERROR(nn::ctc_beam_decode(full({2, 5, 3}, score), lengths), "example 0 at frame 0");
+    EXPECT_ERROR(nn::ctc_greedy_decode(full({2, 5, 3}, score), lengths), "example 0 at frame 0");
+  }
+  const Tensor spoiled = asarray({0.0, 1.0, 5.0, kNaN}, {1, 2, 2});
+  EXPECT_ERROR(nn::ctc_greedy_decode(spoiled, asarray({2})), "example 0 at frame 1");
+  EXPECT_EQ(nn::ctc_greedy_decode(spoiled, asarray({1}))[0], nn::Labels{1});
 }
 
 TEST(Ctc, RepeatsNeedABlankBetweenThem) {

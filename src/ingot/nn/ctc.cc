@@ -1,5 +1,6 @@
 #include "ingot/nn/ctc.h"
 
+#include <cmath>
 #include <limits>
 
 #include "ingot/base/format.h"
@@ -41,6 +42,14 @@ std::vector<std::int64_t> lengths_to_decode(std::string_view function, const Ten
   return read_now(function, checked_lengths(function, logits, lengths)).to_vector<std::int64_t>();
 }
 
+[[noreturn]] void reject_frame(std::string_view function, std::int64_t example,
+                               std::int64_t frame) {
+  fail(
+      "{}: the logits of example {} at frame {} give no probabilities: they hold NaN or +inf, or "
+      "only -inf.",
+      function, example, frame);
+}
+
 }  // namespace
 
 Tensor ctc_loss(const Operand& logits, const Operand& targets, const Operand& logit_lengths,
@@ -78,10 +87,14 @@ std::vector<Labels> ctc_greedy_decode(const Operand& logits, const Operand& leng
   constexpr std::string_view kName = "ctc_greedy_decode";
   const std::vector<std::int64_t> frames = lengths_to_decode(kName, logits, lengths, options.blank);
   const Labels best = read_now(kName, argmax(logits, -1)).to_vector<std::int64_t>();
+  const std::vector<double> peaks = read_now(kName, max(logits, -1)).to_vector<double>();
+  const std::int64_t time = logits.dim(1).value();
   std::vector<Labels> decoded(frames.size());
-  for (std::size_t i = 0; i < frames.size(); ++i) {
+  for (std::int64_t i = 0; i < std::ssize(frames); ++i) {
     std::int64_t previous = options.blank;
-    for (const std::int64_t label : std::span(best).subspan(i * logits.dim(1).value(), frames[i])) {
+    for (std::int64_t t = 0; t < frames[i]; ++t) {
+      if (!std::isfinite(peaks[i * time + t])) reject_frame(kName, i, t);
+      const std::int64_t label = best[i * time + t];
       if (label != previous && label != options.blank) decoded[i].push_back(label);
       previous = label;
     }
@@ -103,10 +116,7 @@ std::vector<std::vector<Hypothesis>> ctc_beam_decode(const Operand& logits, cons
     PrefixBeam beam(options);
     for (std::int64_t t = 0; t < frames[i]; ++t) {
       if (!beam.read(std::span(scores).subspan((i * time + t) * classes, classes)))
-        fail(
-            "{}: the logits of example {} at frame {} give no probabilities: they hold NaN or "
-            "+inf, or only -inf.",
-            kName, i, t);
+        reject_frame(kName, i, t);
     }
     decoded.push_back(beam.hypotheses());
   }
