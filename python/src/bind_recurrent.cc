@@ -35,12 +35,17 @@ void def_layer(nb::module_& m, const char* name, decltype(&nn::rnn) layer, const
 
 void bind(nb::module_& root) {
   nb::module_ m = root.def_submodule("nn");
-  nb::class_<Recurrent>(m, "Recurrent", "What a recurrent layer gives.")
+  nb::class_<Recurrent>(m, "Recurrent",
+                        "What a recurrent layer gives. It unpacks as `outputs, last, state`.")
       .def_ro("outputs", &Recurrent::outputs, "[batch, time, directions * hidden].")
       .def_ro("last", &Recurrent::last, "The top layer where each direction ends.")
       .def_ro("state", &Recurrent::state,
               "[h], or [h, c] for an LSTM, each [layers * directions, batch, hidden]. "
-              "`initial` takes the same form.");
+              "`initial` takes the same form.")
+      .def("__iter__", [](const Recurrent& self) {
+        return nb::borrow<nb::typed<nb::iterator, nb::any>>(
+            nb::iter(nb::make_tuple(self.outputs, self.last, self.state)));
+      });
   def_layer(m, "rnn", nn::rnn, "PyTorch's RNN, over [batch, time, features].");
   def_layer(m, "lstm", nn::lstm, "PyTorch's LSTM, over [batch, time, features].");
   def_layer(m, "gru", nn::gru, "PyTorch's GRU, over [batch, time, features].");

@@ -14,7 +14,7 @@ def test_labelled_text_becomes_batches_that_train(tmp_path):
     file = ig.data.read_labelled_texts(path, "labelled", encoding="windows-1252")
     texts = [ig.data.split_words(text) for text in file.texts]
     words = ig.data.Vocabulary.learn(texts, min_count=2)
-    assert words.tokens == ["très", "bon", "mauvais"]
+    assert words.tokens == ["<pad>", "<unk>", "très", "bon", "mauvais"]
     assert words.decode([3, words.PADDING, words.UNKNOWN]) == ["bon", "\ufffd"]
     labels = np.array([label == "good" for label in file.labels], np.int32)
     examples = ig.Dataset([ig.ragged([words.encode(text) for text in texts]), labels])
@@ -31,6 +31,16 @@ def test_labelled_text_becomes_batches_that_train(tmp_path):
     loss = ig.nn.cross_entropy(ig.sum(table[ids], axis=1) / ig.astype(lengths, ig.float32)[:, None], y)
     step = ig.compile([ids, lengths, y], [loss], updates=ig.optim.Adam(lr=0.3).minimize(loss, [table]))
     assert ig.fit(step, examples, epochs=30, batch=2, bucket=1).loss < 0.1
+
+
+def test_a_vocabularys_tokens_put_each_vector_in_its_row(tmp_path):
+    (tmp_path / "glove.txt").write_text("cat 1 2\ndog 3 4\n")
+    words = ig.data.Vocabulary(["dog", "cat"])
+    assert ig.data.Vocabulary(words.tokens).tokens == words.tokens
+    init = ig.read_word_vectors(tmp_path / "glove.txt").initializer(words.tokens)
+    ids = np.array(words.encode(["cat", "dog"]))
+    x = ig.nn.embedding(ig.nn.Weights().training(), ids, rows=len(words.tokens), width=2, init=init)
+    assert x.tolist() == [[1, 2], [3, 4]]
 
 
 def test_ragged_arrays_keep_their_type():

@@ -17,6 +17,11 @@ def test_scan_takes_a_length_for_each_example(recompute: bool) -> None:
     assert ig.grad(ig.sum(totals), [xs])[0].tolist() == [[1, 1], [2, 0], [3, 0]]
 
 
+def test_the_result_unpacks() -> None:
+    outputs, last, (h, c) = ig.nn.lstm(ig.nn.Weights().training(), np.zeros((1, 2, 3)), 4)
+    assert [t.shape for t in (outputs, last, h, c)] == [(1, 2, 4), (1, 4), (1, 1, 4), (1, 1, 4)]
+
+
 def test_a_wrong_direction_is_named() -> None:
     with pytest.raises(ig.Error, match="lstm: expected one of forward, backward, both, got 'up'"):
         ig.nn.lstm(ig.nn.Weights().training(), np.zeros((1, 2, 3)), 4, direction="up")
