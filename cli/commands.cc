@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <charconv>
+#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "ingot/data/csv.h"
@@ -22,6 +24,19 @@ Json to_json(const tasks::Scores& scores) {
 
 std::string to_text(const tasks::Scores& scores) {
   return fmt::format("{}, on {} examples", describe(scores), scores.examples);
+}
+
+bool is_signed_number(std::string_view text) {
+  if (!text.starts_with('+') && !text.starts_with('-')) return false;
+  double size = NAN;
+  const char* const last = text.data() + text.size();
+  return std::from_chars(text.data() + 1, last, size).ptr == last && std::isfinite(size) &&
+         !std::signbit(size);
+}
+
+/// Whether a spreadsheet would run the cell, and not just show it.
+bool is_formula(std::string_view cell) {
+  return cell.find_first_of("=+-@\t\r") == 0 && !is_signed_number(cell);
 }
 
 }  // namespace
@@ -50,8 +65,12 @@ void eval(const tasks::InferenceSettings& settings, bool json) {
 }
 
 void predict(const tasks::InferenceSettings& settings, const tasks::Strings& keep) {
-  for (const tasks::Strings& row : tasks::predict_run(settings, keep))
+  for (tasks::Strings& row : tasks::predict_run(settings, keep)) {
+    for (std::string& cell : row) {
+      if (is_formula(cell)) cell.insert(cell.begin(), '\'');
+    }
     fmt::print("{}", csv_row(row));
+  }
 }
 
 void list_devices(bool json) {

@@ -64,6 +64,24 @@ TEST_F(Texts, PredictsARowForEachLine) {
   expect_refusal("eval run other", "other, line 1: expected a label like LOC:city");
 }
 
+TEST_F(Texts, OnlyAClassOfTheModelIsTakenForALabel) {
+  result_of("train train_5500.label --out run --steps 30");
+  write_file(folder / "new", "NOTE:this who\nLOC:x who\n");
+  ASSERT_EQ(ingot("predict run new --keep label,text"), 0) << err;
+  EXPECT_EQ(out, "prediction,label,text\nHUM,,NOTE:this who\nHUM,LOC,who\n");
+  write_file(folder / "new", "where\t?\nLOC\twho\n");
+  ASSERT_EQ(ingot("predict run new --format labelled --keep label,text"), 0) << err;
+  EXPECT_EQ(out, "prediction,label,text\nLOC,,where\t?\nHUM,LOC,who\n");
+}
+
+TEST_F(Texts, NoCellIsAFormula) {
+  write_file(folder / "data", "=a\t=1+1\n=a\t@SUM(A1)\n=a\t-inf\n-1\t+2.5e3\n-1\t-1+2\n-1\ta=b\n");
+  result_of("train data --out run --steps 40 --validation 0");
+  ASSERT_EQ(ingot("predict run data --keep text"), 0) << err;
+  EXPECT_EQ(out,
+            "prediction,text\n'=a,'=1+1\n'=a,'@SUM(A1)\n'=a,'-inf\n-1,+2.5e3\n-1,'-1+2\n-1,a=b\n");
+}
+
 TEST_F(Texts, OpensARunOfFormatTwo) {
   EXPECT_EQ(
       result_of("eval '" INGOT_SOURCE_DIR "/tests/fixtures/run-v2' TREC_10.label")["accuracy"], 1);
@@ -79,6 +97,11 @@ TEST_F(Texts, RefusesWhatItCannotLearnFrom) {
   expect_refusal("train bad --out run --format trec", "bad: it has no examples");
   write_file(folder / "bad", "just words\n");
   expect_refusal("train bad --out run", "Name one with --format");
+  write_file(folder / "bad", "NOTE:a\tone\nb\ttwo\n");
+  expect_refusal("train bad --out run",
+                 "format 'trec'. If it is in another, name that with --format");
+  write_file(folder / "bad", wav_file(8000, 1, 8, "aa"));
+  expect_refusal("train - --out run <bad", "give a recording by a path");
   write_file(folder / "bad", "a\tone\na\ttwo\n");
   expect_refusal("train bad --out run", "classes, got 1: 'a'");
   write_file(folder / "bad", "a\tone\na\ttwo\nb\tthree\nb\t" + std::string(50'001, '!'));
@@ -160,6 +183,9 @@ TEST_F(Streams, RefusesStreamsThatDoNotFit) {
   expect_refusal("train data --out run --target number --input word", "neither one-hot");
   expect_refusal("train data --out run --target before --input first", "one label, or every step");
   expect_refusal("train data --out run --target word --input word", "must be other streams");
+  write_file(folder / "large", "|x 1 |y 16777215\n|x 2 |y 16777217\n");
+  expect_refusal("train large --out run", "line 2: sample 1 of 'y'");
+  EXPECT_TRUE(has(err, "whole number within ±16777215"));
 }
 
 class Recordings : public Shell {
@@ -204,13 +230,19 @@ TEST_F(Recordings, AreTranscribedAndThoseTooShortNamed) {
   EXPECT_EQ(out, "prediction,path\none,1_tone_4.wav\ntwo,2_tone_4.wav\n");
   ASSERT_EQ(ingot("predict run sound/2_tone_4.wav"), 0) << err;
   EXPECT_EQ(out, "prediction\ntwo\n");
+  for (const std::string empty : {",", "\"\""}) {
+    write_file(folder / "sound/gap.csv", "1_tone_4.wav,\"a\nb\"\n\n" + empty + '\n' + test);
+    expect_refusal("predict run sound/gap.csv", "line 4: all its cells are empty");
+  }
 }
 
 TEST_F(Recordings, AreClassifiedOnRequest) {
+  write_file(folder / "sound/train.csv", train + "1_tone_5.wav,one\u00a0\n");
   EXPECT_EQ(
       result_of("train sound/train.csv --test sound/test.csv --out run --task classify --steps 10")
           ["test"]["accuracy"],
       1);
+  EXPECT_TRUE(has(err, "2 classes"));
 }
 
 TEST_F(Recordings, FaultsNameTheirLine) {
@@ -223,6 +255,7 @@ TEST_F(Recordings, FaultsNameTheirLine) {
   refuses(train + "test.csv,one\n", "test.csv: cannot be read as audio");
   refuses("file,text\n", "expected one column 'path' in the header, got 'file', 'text'");
   refuses("1_tone_5.wav,seventeen and a half\n", "line 1: its transcript needs 21 frames");
+  expect_refusal("train sound --out run", "a CSV that lists them as `path,transcript`");
 }
 
 TEST_F(Recordings, TheSpokenDigitsExampleLearns) {

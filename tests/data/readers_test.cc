@@ -68,6 +68,17 @@ TEST_F(Readers, ThreeFormatsOfLabelledTextAgree) {
                      "expected one label, got a, b");
 }
 
+TEST_F(Readers, LabelsThatLookAlikeAreEqual) {
+  const LabelledTexts marked = read_labelled_texts(
+      text("__label__e\u0301\u00a0a b\na\u3000__label__é b"), TextFormat::fasttext);
+  EXPECT_EQ(marked.labels, Strings(2, "é"));
+  EXPECT_EQ(marked.texts, Strings(2, "a b"));
+  EXPECT_EQ(
+      read_labelled_texts(text("e\u0301 x\ta\né\u00a0x\u00a0\tb"), TextFormat::labelled).labels,
+      Strings(2, "é x"));
+  EXPECT_EQ(read_labelled_texts(text("LOC:city\u00a0a b"), TextFormat::trec).texts, Strings{"a b"});
+}
+
 TEST_F(Readers, CsvIsReadWholeAndWrittenBack) {
   const std::vector<CsvRow> rows =
       read_csv(text("\uFEFFa,b\r\n\r\n,\r\n\"x,\"\"\r\ny\",\r\n 1 ,2"));
@@ -131,6 +142,14 @@ TEST_F(Readers, WavIsReadPastAnOddChunkAndMixedDown) {
   EXPECT_EQ(read_audio(saved(wav_file(8000, 2, 8, "\x00\xc0"s))).samples, std::vector{-0.25F});
   EXPECT_INPUT_ERROR(read_audio(saved("no sound at all")), "file: cannot be read as audio");
   EXPECT_INPUT_ERROR(read_audio(saved(wav_file(3, 1, 8, "aa"))), "expected a rate from 1000");
+}
+
+TEST_F(Readers, ARecordingMustBeWhole) {
+  std::string bytes = wav_file(8000, 1, 16, std::string(100, 'a'));
+  EXPECT_INPUT_ERROR(read_audio(saved(bytes.substr(0, 64))), "cut short, after 10 samples");
+  EXPECT_INPUT_ERROR(read_audio(saved(wav_file(8000, 1, 16, ""))), "it holds no samples");
+  bytes.replace(40, 4, little_endian(0xffffffff, 4));  // as written to a pipe
+  EXPECT_EQ(read_audio(saved(bytes)).samples.size(), 50);
 }
 
 TEST(Audio, ResamplingKeepsWhatFitsAndDropsTheRest) {

@@ -9,6 +9,7 @@
 #include <cmath>
 #include <numbers>
 #include <numeric>
+#include <regex>
 
 #include "ingot/base/format.h"
 #include "ingot/base/memory.h"
@@ -31,6 +32,28 @@ std::int64_t samples_in(double seconds, std::string_view option, std::int64_t ra
   if (!(samples >= 1 && seconds <= 10))
     fail("log_mel: expected a {} from one sample to 10 seconds, got {}.", option, seconds);
   return static_cast<std::int64_t>(samples);
+}
+
+/// For most uncompressed formats libsndfile lowers the header's length to what the file has, and
+/// says so only in its log.
+bool logs_missing_samples(SNDFILE* file) {
+  // A program that writes to a pipe cannot know the length, and declares 2 GiB or more.
+  constexpr double kUnknownLength = 0x7f000000;
+  static const std::regex kCorrection(
+      R"((?:data|SSND|Data Size|riff|Riff size) +: (\d{1,20}) \(should be (\d{1,20})\))");
+  char log[4096] = {};
+  sf_command(file, SFC_GET_LOG_INFO, log, sizeof log);
+  std::cmatch sizes;
+  if (!std::regex_search(log, sizes, kCorrection)) return false;
+  const double declared = std::stod(sizes[1]);
+  return declared > std::stod(sizes[2]) && declared < kUnknownLength;
+}
+
+bool is_cut_short(SNDFILE* file, const SF_INFO& info, std::int64_t frames_read) {
+  const int container = info.format & SF_FORMAT_TYPEMASK;
+  if (container == SF_FORMAT_MPEG) return false;  // its length may be an estimate
+  if (info.frames == SF_COUNT_MAX) return container == SF_FORMAT_OGG;  // whose last page has it
+  return frames_read < info.frames || logs_missing_samples(file);
 }
 
 /// The weights of a run of a spectrum's bins.
@@ -91,6 +114,9 @@ Audio read_audio(const std::filesystem::path& path) {
       audio.samples.push_back(sum / static_cast<float>(info.channels));
     }
   }
+  if (is_cut_short(file.get(), info, std::ssize(audio.samples)))
+    throw refusal(fmt::format("it is cut short, after {} samples.", audio.samples.size()));
+  if (audio.samples.empty()) throw refusal("it holds no samples.");
   return audio;
 }
 

@@ -186,7 +186,8 @@ Dataset IdxPair::read() const {
 
 IdxFolder::IdxFolder(const fs::path& folder) {
   constexpr std::string_view kRemedy =
-      "Give a folder with train-images-idx3-ubyte and train-labels-idx1-ubyte, plain or .gz.";
+      "Give a folder with train-images-idx3-ubyte and train-labels-idx1-ubyte, plain or .gz. For "
+      "recordings, give a CSV that lists them as `path,transcript`.";
   std::error_code error;
   std::set<fs::path> files;
   for (const fs::directory_entry& entry : fs::directory_iterator(folder, error)) {

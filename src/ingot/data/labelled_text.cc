@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ingot/base/format.h"
+#include "ingot/data/tidy.h"
 
 namespace ingot {
 namespace {
@@ -10,7 +11,7 @@ namespace {
 /// A line cut in two. Without labels, all of it is text.
 struct Line {
   std::string text;
-  std::vector<std::string_view> labels;
+  std::vector<std::string> labels;
 };
 
 bool all_within(std::string_view text, char first, char last) {
@@ -20,22 +21,33 @@ bool all_within(std::string_view text, char first, char last) {
 
 Line cut_trec(std::string_view line) {
   line = trim(line);
-  const std::string_view head = line.substr(0, line.find_first_of(" \t"));
+  const std::string_view word = line.substr(0, line.find_first_of(" \t"));
+  const std::string start = tidied(word);  // a no-break space ends a label too
+  const std::string head = start.substr(0, start.find(' '));
   const std::size_t colon = head.find(':');
   if (colon == head.npos || !all_within(head.substr(0, colon), 'A', 'Z') ||
       !all_within(head.substr(colon + 1), 'a', 'z'))
     return {std::string(line)};
-  return {std::string(trim(line.substr(head.size()))), {head.substr(0, colon)}};
+  const std::string rest = start.substr(head.size()).append(line.substr(word.size()));
+  return {std::string(trim(rest)), {head.substr(0, colon)}};
 }
 
 Line cut_fasttext(std::string_view line) {
   constexpr std::string_view kPrefix = "__label__";
   Line result;
-  for (const std::string_view word : split_at_spaces(line)) {
+  const auto add = [&](std::string_view word) {
     if (word.starts_with(kPrefix) && word != kPrefix) {
-      result.labels.push_back(word.substr(kPrefix.size()));
+      result.labels.emplace_back(word.substr(kPrefix.size()));
     } else {
       result.text.append(result.text.empty() ? "" : " ").append(word);
+    }
+  };
+  for (const std::string_view word : split_at_spaces(line)) {
+    if (word.find(kPrefix) == word.npos) {
+      add(word);
+    } else {
+      const std::string words = tidied(word);  // a no-break space ends a label too
+      std::ranges::for_each(split_at_spaces(words), add);
     }
   }
   return result;
@@ -43,8 +55,8 @@ Line cut_fasttext(std::string_view line) {
 
 Line cut_labelled(std::string_view line) {
   const std::size_t tab = line.find('\t');
-  const std::string_view label = trim(line.substr(0, tab));
-  if (tab == line.npos || label.empty()) return {std::string(trim(line))};
+  const std::string label = tab == line.npos ? "" : tidied(line.substr(0, tab));
+  if (label.empty()) return {std::string(trim(line))};
   return {std::string(trim(line.substr(tab))), {label}};
 }
 
@@ -72,8 +84,7 @@ LabelledTexts read_labelled_texts(const TextFile& file, TextFormat format, Label
     if (options.required && trim(line).empty()) continue;
     auto [text, labels] = syntax.cut(line);
     if (options.required && labels.empty()) {
-      file.reject(number, fmt::format("expected {}, got '{}'", syntax.expected, printable(line)),
-                  "Correct the line, or name the file's format with --format.");
+      file.reject(number, fmt::format("expected {}, got '{}'", syntax.expected, printable(line)));
     }
     if (options.required && labels.size() > 1) {
       file.reject(number, fmt::format("expected one label, got {}", printable(join(labels))),

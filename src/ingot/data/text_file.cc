@@ -20,6 +20,9 @@ constexpr std::string_view kByteOrderMark = "\uFEFF";
 constexpr std::string_view kReplacement = "\uFFFD";
 constexpr std::string_view kNameTheEncoding =
     "Name its encoding with --encoding, such as windows-1252 or UTF-16.";
+constexpr std::string_view kIfNotText =
+    "Unpack a compressed file first, and give a recording by a path that ends in .wav, .flac or "
+    "the like. For text in UTF-16, add --encoding UTF-16.";
 /// ICU's lengths are 32-bit, and a byte may take three in UTF-8.
 constexpr std::size_t kMostBytes = std::size_t{512} << 20;
 
@@ -80,7 +83,7 @@ TextFile::TextFile(const std::filesystem::path& path, const std::string& encodin
   };
   if (const std::int64_t line = line_with({"\0", 1}); line <= std::ssize(lines_))
     reject(line, fmt::format("it holds a zero byte, so it is not text in {}", encoding),
-           kNameTheEncoding);
+           kIfNotText);
   if (damaged) {
     log_message(
         LogLevel::warning,

@@ -42,7 +42,16 @@ Padded placeholder(const Column& column, const char* time, Tensors& inputs) {
 }  // namespace
 
 Records read_records(const Source& source, const Format& format) {
-  Records records = format.read(source);
+  Records records;
+  try {
+    records = format.read(source);
+  } catch (const InputError& error) {
+    if (!source.options.format.empty() || !source.was_read_as_text()) throw;
+    throw InputError(
+        error.what(),
+        fmt::format("It was read in the format '{}'. If it is in another, name that with --format.",
+                    format.name));
+  }
   if (records.size() == 0 && source.purpose != Purpose::predict)
     throw InputError(fmt::format("{}: it has no examples.", records.origin));
   return records;
@@ -92,12 +101,13 @@ std::vector<std::pair<std::string, std::string>> Model::summary() const {
 }
 
 Records Model::read(const std::filesystem::path& path, ReadOptions options, Purpose purpose) const {
-  if (options.format.empty()) options.format = description_.text("format");
+  const Format& format =
+      format_named(options.format.empty() ? description_.text("format") : options.format);
+  options.classes = goal_->classes();
   options.target = description_.part("task").text("target");
   options.inputs.clear();
   for (const Input& input : inputs_) options.inputs.push_back(input.name);
-  const Source source(path, options, purpose);
-  return read_records(source, format_of(source));
+  return read_records(Source(path, options, purpose), format);
 }
 
 Model::Examples Model::Examples::select(const Rows& rows) const {

@@ -26,8 +26,10 @@ const auto& find(const auto& parts, std::string_view kind, std::string_view name
 
 }  // namespace
 
+const Format& format_named(std::string_view name) { return find(kFormats, "format", name); }
+
 const Format& format_of(const Source& source) {
-  if (!source.options.format.empty()) return find(kFormats, "format", source.options.format);
+  if (!source.options.format.empty()) return format_named(source.options.format);
   for (const Format* format : kFormats) {
     if (format->recognizes(source)) return *format;
   }

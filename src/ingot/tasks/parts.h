@@ -73,6 +73,8 @@ class Goal {
   virtual std::string summary() const = 0;
   /// The size of the network's last axis.
   virtual std::int64_t outputs() const = 0;
+  /// The labels that it chooses among, if it does.
+  virtual Strings classes() const { return {}; }
   /// The targets, which go with the encoded `input`.
   virtual Column encode(const Records& records, const Column& input) const = 0;
   /// Where targets are classes, the share `smoothing` of each is spread evenly over them all.
@@ -92,6 +94,7 @@ std::unique_ptr<Base> make_part(const Description& settings) {
 
 /// The one that the options name, or else the first that recognizes the source.
 const Format& format_of(const Source& source);
+const Format& format_named(std::string_view name);
 const Encoder::Kind& encoder_named(std::string_view name);
 const Goal::Kind& goal_named(std::string_view name);
 

@@ -19,6 +19,8 @@ struct ReadOptions {
   /// The names of columns or streams.
   std::string target;
   Strings inputs;
+  /// The run's classes, if it has any, by which a label can be told from the start of a text.
+  Strings classes;
 };
 
 enum class Purpose : std::uint8_t { train, score, predict };
@@ -31,6 +33,7 @@ class Source {
 
   /// Read at most once, since it may be standard input, and may warn.
   const TextFile& text() const;
+  bool was_read_as_text() const { return text_.has_value(); }
   /// With its dot, in lower case.
   std::string extension() const;
   /// Throws if --target or --input was given for a format that has no names.
@@ -61,7 +64,7 @@ struct Records {
   /// Where each example starts in it, if it has lines.
   std::vector<std::int64_t> lines;
   std::vector<Field> inputs;
-  /// The right answers, spelled as predictions are. They need not be read for a prediction.
+  /// The right answers, `tidied` as predictions are. They need not be read for a prediction.
   Strings targets;
   std::string target_name;
   /// What `predict --keep` can copy, by names in lower case.

@@ -12,6 +12,9 @@
 namespace ingot::tasks {
 namespace {
 
+/// Values are float32, in which the next whole number stands for its neighbour too.
+constexpr float kLargestLabel = 0x1p24F - 1;
+
 bool recognizes(const Source& source) {
   return source.extension() == ".ctf" || looks_like_ctf(source.text());
 }
@@ -43,7 +46,8 @@ std::string usual_target(const Ctf& file, const Records& records) {
 /// The class that a sample names: by its only 1 among zeros or, if it is one number, by that.
 std::optional<std::int64_t> class_of(std::span<const float> values, const std::int64_t* indices) {
   if (indices == nullptr && values.size() == 1) {
-    if (std::abs(values[0]) > 0x1p24 || values[0] != std::floor(values[0])) return std::nullopt;
+    if (std::abs(values[0]) > kLargestLabel || values[0] != std::floor(values[0]))
+      return std::nullopt;
     return static_cast<std::int64_t>(values[0]);
   }
   const std::int64_t one = std::ranges::find(values, 1.0F) - values.begin();
@@ -68,9 +72,10 @@ Strings spell_labels(const CtfStream& stream, const Records& records) {
         records.reject(
             row,
             fmt::format(
-                "sample {} of '{}' in this sequence is neither one-hot nor one whole number",
-                classes.size() + 1, printable(stream.name)),
-            "Name the stream of labels with --target.");
+                "sample {} of '{}' in this sequence is neither one-hot nor one whole number "
+                "within ±{:.0f}",
+                classes.size() + 1, printable(stream.name), kLargestLabel),
+            "Name the stream of labels with --target, or number the classes from 0.");
       }
       classes.push_back(*label);
     }

@@ -2,15 +2,30 @@
 
 #include "ingot/data/labelled_text.h"
 
+#include <set>
+
 #include "ingot/tasks/parts.h"
 
 namespace ingot::tasks {
 namespace {
 
+/// Where labels are optional, a text may start with what only looks like one.
+void keep_known_labels(LabelledTexts& read, const Source& source) {
+  const std::set classes(source.options.classes.begin(), source.options.classes.end());
+  for (std::size_t i = 0; i < read.labels.size(); ++i) {
+    if (classes.contains(read.labels[i])) continue;
+    read.labels[i].clear();
+    read.texts[i] = trim(source.text().lines()[read.lines[i] - 1]);
+  }
+}
+
 Records read(const Source& source, TextFormat format) {
   source.refuse_names("labelled text");
-  const auto [texts, labels, lines] =
-      read_labelled_texts(source.text(), format, {.required = source.purpose != Purpose::predict});
+  const bool required = source.purpose != Purpose::predict;
+  LabelledTexts examples = read_labelled_texts(source.text(), format, {.required = required});
+  // fastText's labels are marked, so no text is taken for one.
+  if (!required && format != TextFormat::fasttext) keep_known_labels(examples, source);
+  const auto& [texts, labels, lines] = examples;
   return {.origin = source.text().name(),
           .lines = lines,
           .inputs = {{.name = "text", .kind = "text", .texts = texts}},

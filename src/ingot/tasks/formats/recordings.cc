@@ -4,6 +4,7 @@
 
 #include "ingot/base/format.h"
 #include "ingot/data/csv.h"
+#include "ingot/data/tidy.h"
 #include "ingot/data/tokens.h"
 #include "ingot/tasks/parts.h"
 
@@ -36,6 +37,21 @@ std::size_t column_named(const CsvRow& header, const std::string& name, const Te
       "Start with the line `path,transcript`, or name the columns with --input and --target.");
 }
 
+/// `read_csv` passes over rows of empty cells, and the predictions after one would move up.
+void refuse_empty_rows(const TextFile& file, const std::vector<CsvRow>& rows) {
+  const bool has_tabs = file.first_line().find('\t') != std::string_view::npos;
+  auto next = rows.begin();
+  for (std::int64_t line = 1; line <= std::ssize(file.lines()); ++line) {
+    if (next != rows.end() && next->line == line) {
+      for (const std::string& cell : next->cells) line += std::ranges::count(cell, '\n');
+      ++next;
+    } else if (file.lines()[line - 1].find_first_not_of(has_tabs ? " " : " \t") !=
+               std::string::npos) {
+      file.reject(line, "all its cells are empty", "Give the row a path, or delete it.");
+    }
+  }
+}
+
 Records read(const Source& source) {
   const ReadOptions& options = source.options;
   if (options.inputs.size() > 1) throw InputError("--input should name one column of recordings.");
@@ -58,6 +74,8 @@ Records read(const Source& source) {
   const TextFile& file = source.text();
   records.origin = file.name();
   std::vector<CsvRow> rows = read_csv(file);
+  const bool labelled = source.purpose != Purpose::predict;
+  if (!labelled) refuse_empty_rows(file, rows);
   if (rows.empty()) return records;
   if (names_audio(rows[0].cells[0])) {
     rows.insert(rows.begin(), {{input, records.target_name}, rows[0].line});
@@ -65,7 +83,6 @@ Records read(const Source& source) {
   }
   const CsvRow& header = rows[0];
   const std::size_t path_column = column_named(header, input, file);
-  const bool labelled = source.purpose != Purpose::predict;
   const std::size_t target_column = labelled ? column_named(header, records.target_name, file) : 0;
   std::vector<Strings> columns(header.cells.size());
   for (const auto& [cells, line] : std::span(rows).subspan(1)) {
@@ -81,8 +98,8 @@ Records read(const Source& source) {
     }
     paths.push_back(path);
     records.lines.push_back(line);
+    if (labelled) records.targets.push_back(tidied(cells[target_column]));
   }
-  if (labelled) records.targets = columns[target_column];
   for (std::size_t i = 0; i < columns.size(); ++i)
     records.extras.emplace(fold_case(header.cells[i]), std::move(columns[i]));
   return records;

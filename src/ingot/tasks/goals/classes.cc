@@ -73,6 +73,7 @@ class Classes : public Goal {
   }
 
   std::int64_t outputs() const override { return std::ssize(names_); }
+  Strings classes() const override { return names_; }
 
   Column encode(const Records& records, const Column&) const override {
     std::map<std::string_view, std::int64_t> id_of;

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "ingot/base/format.h"
+#include "ingot/data/tidy.h"
 #include "ingot/data/tokens.h"
 #include "ingot/data/vocabulary.h"
 #include "ingot/graph/elementwise.h"
@@ -25,12 +26,6 @@ Description learn(const Description& settings, const Records& records) {
     throw InputError(fmt::format("{}: all its transcripts are empty.", records.origin));
   records.warn(empty, "the transcript is empty, which is taken to mean that nothing is said");
   return settings.with("alphabet", Vocabulary::learn(transcripts).tokens());
-}
-
-/// With white space and accents in the one form that predictions have.
-Strings tidied(Strings texts) {
-  for (std::string& text : texts) text = join(split_characters(text), "");
-  return texts;
 }
 
 class Transcribe : public Goal {
@@ -79,14 +74,14 @@ class Transcribe : public Goal {
       best = nn::ctc_greedy_decode(outputs.values, outputs.lengths);
     }
     Strings texts;
-    for (const nn::Labels& labels : best) texts.push_back(join(alphabet_.decode(labels), ""));
-    return tidied(texts);
+    for (const nn::Labels& labels : best)
+      texts.push_back(tidied(join(alphabet_.decode(labels), "")));
+    return texts;
   }
 
   std::vector<Metric> score(const Strings& targets, const Strings& predictions) const override {
-    const Strings references = tidied(targets);
-    return {{"wer", nn::word_error_rate(references, predictions)},
-            {"cer", nn::character_error_rate(references, predictions)}};
+    return {{"wer", nn::word_error_rate(targets, predictions)},
+            {"cer", nn::character_error_rate(targets, predictions)}};
   }
 
  private:
