@@ -68,9 +68,13 @@ Tensors residuals(const Graph& body, int carries, const Tensors& backward) {
 /// weight.
 class Totals {
  public:
-  explicit Totals(Dim length) : length_(std::move(length)) {}
+  /// `varying` are the parameters that change from step to step.
+  Totals(Dim length, const Tensors& varying) : length_(std::move(length)) {
+    for (const Tensor& x : varying) varying_.insert(x.node().id);
+  }
 
-  /// The sum of `term` over the steps, as a function of `stacks`. Empty if it has no such form.
+  /// The sum of `term` over the steps, as a function of `stacks` and the captures. Empty if it has
+  /// no such form.
   Tensor of(const Tensor& term) {
     const std::size_t before = values.size();
     const Tensors none;
@@ -108,6 +112,11 @@ class Totals {
     return node.op == Op::constant && node.attributes.value.real() == 0;
   }
 
+  bool varies(const Tensor& x) const {
+    return std::ranges::any_of(topological_order({x}),
+                               [&](const NodePtr& node) { return varying_.contains(node->id); });
+  }
+
   Tensor stacked(const Tensor& x) {
     Tensors views = {x};
     while (rearranges(views.back().node())) views.push_back(views.back().node().operands[0]);
@@ -125,11 +134,18 @@ class Totals {
     return reshape(stacked(x), shape);
   }
 
+  Tensor over_steps(const Tensor& x) {
+    return reshape(prim::reduce(Op::add, stacked(x), 0), x.shape());
+  }
+
   /// For an op that sums over an axis, the same op over that axis in all steps.
   Tensor contracted(const NodePtr& node) {
     const Tensors& x = node->operands;
     if (is_zero(*node)) return Tensor(node);
     if (node->op == Op::matmul && x[0].rank() == 2) {
+      // A factor that never changes may be a weight, which must not be stacked.
+      if (!varies(x[1])) return prim::matmul(over_steps(x[0]), x[1]);
+      if (!varies(x[0])) return prim::matmul(x[0], over_steps(x[1]));
       const Tensor left = matrix_transpose(end_to_end(matrix_transpose(x[0])));
       return prim::matmul(left, end_to_end(x[1]));
     }
@@ -147,6 +163,7 @@ class Totals {
   }
 
   Dim length_;
+  IdSet varying_;
 };
 
 /// The stacks of `values`, which are tensors of the scan's body.
@@ -188,7 +205,8 @@ Tensors scan_gradient(const Backward& b) {
   const Tensors of_step = b.pullback(body.results, seeds, body.parameters);
   for (const int i : carried) loop.next.push_back(or_zeros(of_step[i], b.x(i)));
 
-  Totals totals(layout.length);
+  Totals totals(layout.length,
+                joined({loop.carry, loop.rows, part(body.parameters, 0, first_capture)}));
   Tensors sums;
   for (int i = layout.carries; i < count; ++i) {
     if (!b.wanted[i] || !of_step[i].defined()) continue;
@@ -218,8 +236,9 @@ Tensors scan_gradient(const Backward& b) {
   loop.outputs = part(results, std::ssize(carried), std::ssize(results));
 
   const auto [last, outputs] = loop.close();
-  sums =
-      inline_graph({totals.stacks, sums}, part(outputs, std::ssize(stacked), std::ssize(outputs)));
+  sums = inline_graph({joined({totals.stacks, part(body.parameters, first_capture, count)}), sums},
+                      joined({part(outputs, std::ssize(stacked), std::ssize(outputs)),
+                              part(b.operands, first_capture, count)}));
   Tensors gradients(count);
   for (std::size_t k = 0; k < carried.size(); ++k) gradients[carried[k]] = last[k];
   for (std::size_t k = 0; k < stacked.size(); ++k) gradients[stacked[k]] = outputs[k];
