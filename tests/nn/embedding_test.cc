@@ -5,6 +5,7 @@
 
 #include "ingot/data/word_vectors.h"
 #include "ingot/graph/rows.h"
+#include "support/log_capture.h"
 #include "support/op_table.h"
 
 namespace ingot::testing {
@@ -173,6 +174,38 @@ TEST(SparseGradient, HasTheSameBitsOnAnyNumberOfThreads) {
 }
 
 TEST_P(EmbeddingOnDevice, TrainsAsOnTheCpu) { EXPECT_TRUE(trains_as_written(on_device())); }
+
+TEST(SparseGradient, LazyWarnsOfATableWhoseGradientIsDense) {
+  const nn::Scope net = nn::Weights().training();
+  const Tensor table = net.parameter("table", {2, 2}, nn::init::constant(1));
+  const Tensor other = net.parameter("other", {2, 2}, nn::init::constant(1));
+  const Tensor ids = input("ids", {3, 1}, int64);
+  const auto looked_up = [&](const Tensor& at) {
+    return sum(matmul(nn::lookup(table, at), other));
+  };
+  const auto in_scan = [&](bool recompute) {
+    const auto step = [&](const Tensor& c, const Tensor& at) {
+      return std::pair(c + looked_up(at), c);
+    };
+    return scan(step, zeros({}), ids, {.recompute = recompute}).first;
+  };
+  const auto warnings = [&](const Tensor& loss, bool lazy = true) {
+    const LogCapture log;
+    optim::Adam({.lazy = lazy}).minimize(loss, net);
+    return log.messages;
+  };
+  const Tensor in_cond =
+      cond(sum(ids) > 0, [&] { return looked_up(ids); }, [] { return zeros({}); });
+  const Tensor tied = looked_up(ids) + sum(matmul(other, table));
+  for (const Tensor& loss : {in_scan(true), in_cond, tied}) {
+    const std::vector<std::string> messages = warnings(loss);
+    ASSERT_EQ(messages.size(), 1U);
+    EXPECT_TRUE(has(messages[0], "`lazy` has no effect on 'table'"));
+    EXPECT_TRUE(warnings(loss, false).empty());
+  }
+  EXPECT_TRUE(warnings(looked_up(ids)).empty());
+  EXPECT_TRUE(warnings(in_scan(false)).empty());
+}
 
 TEST(SparseGradient, OtherUpdatesStillSeeTheOldTable) {
   const Table table(2);

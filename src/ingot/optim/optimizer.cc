@@ -8,9 +8,11 @@
 
 #include "ingot/autodiff/grad.h"
 #include "ingot/base/format.h"
+#include "ingot/base/log.h"
 #include "ingot/compiler/passes.h"
 #include "ingot/graph/elementwise.h"
 #include "ingot/graph/leaves.h"
+#include "ingot/graph/primitive.h"
 #include "ingot/graph/walk.h"
 #include "ingot/ops/reduction.h"
 #include "ingot/optim/clipping.h"
@@ -69,6 +71,33 @@ Tensor scheduled(const Tensor& lr, const Schedule& schedule, const Tensor& steps
   const Tensor factor = factor_at(schedule, steps);
   if (factor.rank() != 0) fail("minimize: a schedule must give a scalar, got {}.", factor.shape());
   return lr * astype(factor, float64);
+}
+
+/// Whether some term of a table's gradient comes from looking up its rows.
+bool has_lookups(const Tensor& gradient) {
+  std::unordered_set<std::uint64_t> seen;
+  for (Tensors terms = {gradient}; !terms.empty();) {
+    const Tensor term = terms.back();
+    terms.pop_back();
+    if (term.size() != gradient.size() || !seen.insert(term.id()).second) continue;
+    const Node& node = term.node();
+    if (node.op == Op::rows || node.op == Op::scatter_add) return true;
+    if (node.op == Op::scan || node.op == Op::cond) {
+      for (const auto& body : node.attributes.bodies) terms.push_back(body->results[term.index()]);
+    } else if (kind_of(node) == Kind::elementwise || kind_of(node) == Kind::view) {
+      terms.insert(terms.end(), node.operands.begin(), node.operands.end());
+    }
+  }
+  return false;
+}
+
+void warn_if_table(const std::string& name, const Tensor& dense_gradient) {
+  if (dense_gradient.rank() != 2 || !has_lookups(dense_gradient)) return;
+  log_message(LogLevel::warning,
+              fmt::format("minimize: `lazy` has no effect on '{}', whose gradient is dense. The "
+                          "table has a use other than an embedding's lookup, or is looked up "
+                          "inside a cond or a scan with `recompute`.",
+                          printable(name)));
 }
 
 }  // namespace
@@ -221,6 +250,7 @@ Updates Optimizer::step_along(const std::vector<Variable>& weights, const Tensor
     step.weight_decay = settings.weight_decay;
     const bool by_rows = settings.lazy || (rests_at_zero() && !settings.regularizes());
     const std::optional<Rows> rows = by_rows ? Rows::of(carried[i]) : std::nullopt;
+    if (settings.lazy && !rows) warn_if_table(names[i], gradients[i]);
     if (due.defined()) {
       step.accumulate(options.accumulate, due, settings.lazy ? rows : std::nullopt);
     } else if (rows) {
