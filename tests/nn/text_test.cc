@@ -110,6 +110,14 @@ void check_hard_cases(const CompileOptions& options) {
   EXPECT_TRUE(holds(run({1, 2, 3, 4, 5, 6})[1], {4, 9, 8}));
   EXPECT_TRUE(holds(run({5, 2, 5})[3], {1, 0, 0}));
   EXPECT_TRUE(holds(run({1, NAN, 7, 2})[2], {kNaN}));
+
+  const Tensor weight = eval(ones({1, 2}));
+  for (const Tensor& lengths : {Tensor(), size_value(x.dim(1)) + zeros({1}, int64)}) {
+    const Tensor y = max_over_time(matmul(x, weight) + 1, lengths);
+    const Function g = compile({x}, {y, grad(sum(y), {weight})[0]}, options);
+    EXPECT_TRUE(holds(concat(g(zeros({1, 0, 1}))), {0, 0, 0, 0}));
+    EXPECT_TRUE(holds(concat(g(asarray<float>({-5, -3}, {1, 2, 1}))), {-2, -2, -3, -3}));
+  }
 }
 
 /// A text model's features, and the gradients of their squares against the texts and a weight.
@@ -193,6 +201,16 @@ TEST(SparseBackward, ComesFromComposingTheLayers) {
     EXPECT_TRUE(close(Array(found / 100), Array(dense(model.texts)[i] / 100), 1e-5));
     EXPECT_TRUE(same_bits(found, slopes({}, 3)(model.texts)[i]));
   }
+}
+
+TEST(SparseBackward, SurvivesSequencesThatMayBeEmpty) {
+  const Composed model;
+  const Tensor weight = eval(ones({40, 2}));
+  const Tensor cost = sum(max_over_time(matmul(model.x, weight)));
+  EXPECT_TRUE(has(compile({model.x}, grad(cost, {weight})).plan(), "picked_pullback"));
+  EXPECT_TRUE(holds(max_over_time(zeros({1, 0, 2})), {0, 0}));
+  // A convolution has a step already.
+  EXPECT_TRUE((model.y.dim(1) - 1).never_negative());
 }
 
 TEST(SparseBackward, StopsAtATensorWhoseGradientIsWanted) {

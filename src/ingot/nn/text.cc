@@ -27,7 +27,10 @@ Tensor at_least(const Tensor& x, std::int64_t steps) {
 
 Tensor max_over_time(const Operand& x, const Tensor& lengths) {
   check_sequences("max_over_time", x);
-  if (!lengths.defined()) return pick_largest(x);
+  if (!lengths.defined()) {
+    if ((x.dim(1) - 1).never_negative()) return pick_largest(x);
+    return where(size_value(x.dim(1)) > 0, pick_largest(x), 0);
+  }
   const Tensor steps = checked_lengths("max_over_time", x, lengths);
   const Tensor scores =
       where(within_lengths(x, steps), x, -std::numeric_limits<double>::infinity());

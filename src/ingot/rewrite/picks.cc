@@ -21,6 +21,21 @@ constexpr std::string_view kLargest = "max_over_time";
 /// More than any activation has. It bounds the recursion, and the work on shared subexpressions.
 constexpr int kMostNodes = 48;
 
+/// `x`, with a step of zeros to pick from in a call where it has none.
+Tensor with_a_step(const Tensor& x) {
+  if ((x.dim(1) - 1).never_negative()) return x;
+  return concat({x, zeros({x.dim(0), max(1 - x.dim(1), 0), x.dim(2)}, x.dtype())}, 1);
+}
+
+/// Undoes `with_a_step`.
+Tensor without_added_step(const Tensor& x, const Matcher& match) {
+  const Node* const node = match.as(x, Op::concat);
+  if (node == nullptr || node->attributes.ints[0] != 1 || node->operands.size() != 2) return x;
+  const Tensors& parts = node->operands;
+  const bool added = match.constant(parts[1]) && parts[1].dim(1) == max(1 - parts[0].dim(1), 0);
+  return added ? parts[0] : x;
+}
+
 /// x[b, positions[b, f], f], where x may have one feature for all.
 Tensor pick(const Tensor& x, const Tensor& positions, std::string_view name) {
   const Dim& features = x.dim(2);
@@ -50,7 +65,7 @@ class Picker {
   bool met_product() const { return met_product_; }
 
  private:
-  Tensor gathered(const Tensor& x) const { return pick(x, positions_, "pick"); }
+  Tensor gathered(const Tensor& x) const { return pick(with_a_step(x), positions_, "pick"); }
 
   Tensor from_broadcast(const Tensor& x) const {
     Shape shape = x.shape();
@@ -70,6 +85,8 @@ class Picker {
     if (windows != nullptr && are_runs(*windows, x.shape())) {
       x = windows->operands[0];
       step = x.dim(2) * windows->attributes.ints[2];
+    } else {
+      x = with_a_step(x);
     }
     return prim::picked_product(reshape(x, {x.dim(0), x.dim(1) * x.dim(2)}),
                                 matrix_transpose(product.operands[1]), positions_ * step);
@@ -95,7 +112,7 @@ Tensor picked_product(const Tensor& y, const Matcher& match) {
   const Tensor& x = flat->operands[0];
   if (x.dim(0) != y.dim(0) || x.dim(2) != y.dim(1)) return {};
   Picker picker(floor_divide(gather.operands[1], x.dim(2)), match);
-  const Tensor picked = picker.from(x);
+  const Tensor picked = picker.from(without_added_step(x, match));
   return picker.met_product() ? reshape(picked, y.shape()) : Tensor();
 }
 
@@ -107,7 +124,8 @@ constexpr Rewrite kRewrites[] = {
 }  // namespace
 
 Tensor pick_largest(const Tensor& x) {
-  return pick(x, reshape(prim::argmax(x, 1), {x.dim(0), x.dim(2)}), kLargest);
+  const Tensor steps = with_a_step(x);
+  return pick(steps, reshape(prim::argmax(steps, 1), {x.dim(0), x.dim(2)}), kLargest);
 }
 
 std::span<const Rewrite> picking_rewrites() { return kRewrites; }

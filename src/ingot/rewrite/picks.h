@@ -7,7 +7,7 @@
 namespace ingot {
 
 /// result[b, f] = the first largest x[b, t, f] over t. This is the spelling that the rule
-/// `picked_product` looks for.
+/// `picked_product` looks for. With no t at all, the result means nothing.
 Tensor pick_largest(const Tensor& x);
 
 std::span<const Rewrite> picking_rewrites();
