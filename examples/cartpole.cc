@@ -7,7 +7,7 @@
 #include <iostream>
 #include <random>
 
-#include "device.h"
+#include "arguments.h"
 
 namespace ig = ingot;
 
@@ -138,7 +138,7 @@ double mean_episode(const Agent& agent, std::mt19937& random) {
 }
 
 int main(int argc, char** argv) {
-  Agent agent(device_from(argc, argv));
+  Agent agent(parse_arguments(argc, argv).device);
   std::mt19937 random(0);
   std::vector<Cart> carts = new_carts(16, random);
   for (int step = 1; step <= 20'000; ++step) {

@@ -5,7 +5,7 @@
 
 #include <iostream>
 
-#include "device.h"
+#include "arguments.h"
 
 namespace ig = ingot;
 
@@ -37,7 +37,7 @@ ig::Tensors batch_of(const std::vector<Phrase>& phrases, int length) {
 }
 
 int main(int argc, char** argv) {
-  const std::string device = device_from(argc, argv);
+  const std::string device = parse_arguments(argc, argv).device;
   const std::vector<Phrase> phrases = {
       {{good}, true},
       {{bad}, false},

@@ -4,7 +4,7 @@
 
 #include <iostream>
 
-#include "device.h"
+#include "arguments.h"
 
 namespace ig = ingot;
 
@@ -24,7 +24,7 @@ bool learns(const std::string& device, const char* name, const ig::Tensor& x,
 }
 
 int main(int argc, char** argv) {
-  const std::string device = device_from(argc, argv);
+  const std::string device = parse_arguments(argc, argv).device;
   const ig::Tensor bits = ig::asarray<float>({0, 1}, {2, 1});
   const ig::Tensor pairs = ig::asarray<float>({0, 0, 0, 1, 1, 0, 1, 1}, {4, 2});
   const bool learned = learns(device, "AND", pairs, {0, 0, 0, 1}) &&

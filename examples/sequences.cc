@@ -4,7 +4,7 @@
 
 #include <iostream>
 
-#include "device.h"
+#include "arguments.h"
 
 namespace ig = ingot;
 using ig::nn::Direction;
@@ -109,7 +109,7 @@ class Lessons {
 };
 
 int main(int argc, char** argv) {
-  const Lessons learn(device_from(argc, argv));
+  const Lessons learn(parse_arguments(argc, argv).device);
   const bool learned =
       learn.increment() &&  //
       learn.total("total, fixed length", kSteps) && learn.total("total, variable length", 1) &&

@@ -2,9 +2,11 @@
 // files DIGIT_SPEAKER_INDEX.wav of https://github.com/Jakobovski/free-spoken-digit-dataset, whose
 // test set is the indices 0 to 4.
 
+#include <ingot/ingot.h>
+
 #include <set>
 
-#include "arguments.h"
+#include "../arguments.h"
 
 namespace ig = ingot;
 
@@ -76,4 +78,4 @@ void transcribe_digits(const Arguments& arguments) {
   std::cout << "word error rate: " << ig::nn::word_error_rate(test.words, heard) << '\n';
 }
 
-int main(int argc, char** argv) { return run_example(argc, argv, transcribe_digits); }
+int main(int argc, char** argv) { return run_on_corpus(argc, argv, transcribe_digits); }

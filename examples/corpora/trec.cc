@@ -2,7 +2,9 @@
 // questions by the kind of answer that they ask for. FOLDER holds train_5500.label and
 // TREC_10.label, from https://cogcomp.seas.upenn.edu/Data/QA/QC/.
 
-#include "arguments.h"
+#include <ingot/ingot.h>
+
+#include "../arguments.h"
 
 namespace ig = ingot;
 
@@ -60,4 +62,4 @@ void classify_questions(const Arguments& arguments) {
   std::cout << "test accuracy: " << ig::score(measure, test.encode(vocabulary, classes))[0] << '\n';
 }
 
-int main(int argc, char** argv) { return run_example(argc, argv, classify_questions); }
+int main(int argc, char** argv) { return run_on_corpus(argc, argv, classify_questions); }
