@@ -12,11 +12,11 @@ using Names = std::vector<std::string>;
 
 std::pair<Tensors, Tensors> flat_scan(const nb::callable& step, const Tensors& init,
                                       const Tensors& xs, std::optional<Dim> length, bool reverse,
-                                      std::optional<Tensor> lengths, bool recompute) {
+                                      const std::optional<Tensor>& lengths, bool recompute) {
   const ScanSteps steps = [&](const Tensors& carry, const Tensors& rows) {
     return nb::cast<std::pair<Tensors, Tensors>>(step(carry, rows));
   };
-  return scan(steps, init, xs, {reverse, std::move(length), std::move(lengths), recompute});
+  return scan(steps, init, xs, {reverse, std::move(length), lengths.value_or(Tensor()), recompute});
 }
 
 void bind(nb::module_& m) {

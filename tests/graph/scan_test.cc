@@ -45,6 +45,14 @@ Tensor own_cell(const Tensors& x, const ScanOptions& options = {}) {
   return outputs + sum(last);
 }
 
+/// A capture that meets a fixed matrix from either side.
+Tensor with_context(const Tensors& x) {
+  const auto step = [&](const Tensor& h, const Tensor& row) {
+    return std::pair(tanh(matmul(h + x[0], x[2]) + matmul(x[2], row + x[0])), h);
+  };
+  return scan(step, zeros_like(x[0]), x[1]).first;
+}
+
 Tensor looking_up(const Tensors& x) {
   const auto step = [&](const Tensor& h, const Tensor& ids) {
     return std::pair(sin(h * sum(x[0]) + take(x[0], ids)), h);
@@ -66,6 +74,7 @@ const std::vector<OpCase> kRows = {
     {"own_cell", OF_X(own_cell(x)), kCell},
     {"lengths", OF_X(own_cell(x, {.reverse = true, .lengths = asarray({4, 0, 2})})), kCell, 1},
     {"recompute", OF_X(own_cell(x, {.recompute = true})), kCell, 1},
+    {"with_context", with_context, {{{2, 2}}, {{3, 2, 2}}, {{2, 2}, -0.5, 0.5}}},
     {"looking_up", looking_up, {{{4, 3}, -0.5, 0.5}, {{3, 2}, 0, 3, int64}}, 1},
     {"overlapping_slices", OF_X(overlapping_slices(x[0])), {{{7, 3}}}},
     {"nested", nested, {{{3, 2}}, {{}}}},
@@ -156,6 +165,104 @@ TEST(Scan, KeepsTheGradientOfAnEmbeddingInItsStepSparse) {
   EXPECT_TRUE(holds(f(asarray<std::int64_t>({2, 0, 2, 2}, {2, 2}))[0], {2, 0, 4}));
   EXPECT_FALSE(has(f.plan(), "gather(in"));
   EXPECT_FALSE(has(f.plan(), "assertion(in"));
+}
+
+void expect_padding_to_change_nothing(const CompileOptions& options) {
+  using Twist = std::function<Tensor(const Tensor& h, const Tensor& x)>;
+  const Twist twists[] = {
+      [](const Tensor&, const Tensor& x) { return x / sqrt(sum(x * x, 1, {.keepdims = true})); },
+      // Each real step has x > h, which a later h and an earlier x need not have.
+      [](const Tensor& h, const Tensor& x) { return log(x - h); }};
+  const Tensor w = eval(asarray({0.3, -0.2, 0.1, 0.4}, {2, 2}));
+  const Tensor x = input("x", {"time", "batch", 2}, float64);
+  const Tensor rate = input("rate", {"time"}, float64);
+  const Tensor lengths = input("lengths", {"batch"}, int32);
+  const Tensor real = asarray({0.5, 0.7, 9.0, 8.0}, {2, 1, 2});
+  for (const bool reverse : {false, true}) {
+    const auto step = [&](const Tensors& h, const Tensors& row) {
+      const Tensor next =
+          h[0] + 2 + tanh(matmul(twists[reverse ? 0 : 1](h[0], row[0]), w) * row[1]);
+      return std::pair(Tensors{next}, Tensors{next});
+    };
+    const Tensor y = scan(step, {zeros({"batch", 2}, float64)}, {x, rate},
+                          {.reverse = reverse, .lengths = lengths})
+                         .second[0];
+    const Function f = compile({x, rate, lengths}, grad(sum(y), {w, x}), options);
+    const Tensors alone = f(real, asarray({1.0, 2.0}), asarray({2}));
+    ASSERT_TRUE(all(isfinite(alone[0])).item<bool>());
+    // The first example is empty, and the last step belongs to no example.
+    const auto padded = [](const Tensor& steps) { return pad(steps, {{0, 1}, {1, 0}, {0, 0}}); };
+    const Tensor batch = where(padded(real) > 0, padded(real), kNaN);
+    const Tensor rates = asarray({1.0, 2.0, kNaN});
+    const Tensors together = f(batch, rates, asarray({0, 2}));
+    EXPECT_TRUE(close(Array(together[0]), Array(alone[0]), 1e-12));
+    EXPECT_TRUE(close(Array(together[1]), Array(padded(alone[1])), 1e-12));
+    EXPECT_TRUE(holds(f(batch, rates, asarray({0, 0}))[0], {0, 0, 0, 0}));
+    EXPECT_TRUE(
+        holds(f(zeros({0, 2, 2}, float64), zeros({0}, float64), asarray({0, 0}))[0], {0, 0, 0, 0}));
+  }
+}
+
+TEST(Scan, PaddingChangesNothingInASingularCell) { expect_padding_to_change_nothing({}); }
+
+INGOT_DEVICE_SUITE(PaddedScanOnDevice);
+TEST_P(PaddedScanOnDevice, PaddingChangesNothingInASingularCell) {
+  expect_padding_to_change_nothing(on_device());
+}
+
+TEST(Scan, TheUsualCellsNeedNoStandInsForPadding) {
+  const Tensors x = {input("x", {"batch", "time", 3}), input("lengths", {"batch"}, int64)};
+  for (const auto layer : {nn::rnn, nn::lstm, nn::gru}) {
+    const Tensor y = layer(nn::Weights().training(), x[0], 4, {.lengths = x[1]}).outputs;
+    EXPECT_FALSE(has(compile(x, grad(sum(y), {x[0]})).plan(), "gather"));
+  }
+}
+
+TEST(Scan, PaddedIdsLookUpNoRowOfTheirOwn) {
+  const nn::Weights weights;
+  const nn::Scope net = weights.training();
+  const Tensor ids = input("ids", {"time", 1}, int64);
+  const auto step = [&](const Tensor& h, const Tensor& row) {
+    return std::pair(
+        h + nn::embedding(net, row, {.rows = 3, .width = 1, .init = nn::init::constant(1)}), h);
+  };
+  const Tensor last = scan(step, zeros({1, 1}), ids, {.lengths = asarray({1})}).first;
+  const optim::SGD sgd({.lr = 0.25, .weight_decay = 1, .lazy = true});
+  compile({ids}, {},
+          {.updates = sgd.minimize(sum(last), net)})(asarray<std::int64_t>({2, -7}, {2, 1}));
+  EXPECT_TRUE(holds(weights["weight"], {1, 1, 0.5}));
+}
+
+TEST(Scan, PlansMemoryLinearInTheStepsWithNoWeightInEach) {
+  static constexpr std::int64_t kWidth = 128;
+  const nn::Weights weights;
+  const Tensors captured = {input("c", {1, kWidth}), input("w", {2 * kWidth, kWidth}),
+                            input("u", {kWidth, kWidth})};
+  const auto lstm = [&](const Tensor& x) {
+    const Tensor y = nn::lstm(weights.training(), permute_dims(x, {1, 0, 2}), kWidth).outputs;
+    return grad(sum(y), {weights["weight_ih_l0"], weights["weight_hh_l0"]});
+  };
+  const auto conditioned = [&](const Tensor& x) {
+    const auto step = [&](const Tensor& h, const Tensor& row) {
+      const Tensor next = tanh(matmul(concat({row, captured[0]}, 1), captured[1]) +
+                               matmul(h + captured[0], captured[2]));
+      return std::pair(next, next);
+    };
+    return grad(sum(scan(step, zeros({1, kWidth}), x).second), captured);
+  };
+  for (const auto& gradients : {std::function<Tensors(const Tensor&)>(lstm), {conditioned}}) {
+    const auto elements = [&](std::int64_t steps) {
+      const Tensor x = input("x", {steps, 1, kWidth});
+      const Graph graph{{x, captured[0], captured[1], captured[2]}, gradients(x)};
+      std::int64_t total = 0;
+      for (const Buffer& buffer : make_plan(graph, {}, *cpu::make_backend(1, ""), {}).buffers)
+        total += bytes_of(buffer.type).value() / size_of(float32);
+      return total;
+    };
+    const std::int64_t each_step = (elements(1'000) - elements(100)) / 900;
+    EXPECT_EQ(elements(10'000), elements(100) + 9'900 * each_step);
+    EXPECT_LT(each_step, kWidth * kWidth / 2);
+  }
 }
 
 TEST(Scan, GivesTheSameBitsInBandsAsWhole) {

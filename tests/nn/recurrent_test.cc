@@ -1,3 +1,5 @@
+#include <map>
+
 #include "support/testing.h"
 
 namespace ingot::testing {
@@ -101,8 +103,7 @@ void expect_the_hard_cases(const CompileOptions& options) {
   const Tensors padded = f(asarray<float>({1, 2, 9}, {1, 3, 1}), asarray({2}));
   EXPECT_TRUE(holds(padded[0], {2, 5, 5, 3, 0, 0}));
   EXPECT_TRUE(holds(padded[1], {5, 5}));
-  EXPECT_ERROR(f(ones({1, 3, 1}), asarray({4})),
-               "each length must be from 0 to the number of steps");
+  EXPECT_ERROR(f(ones({1, 3, 1}), asarray({4})), "lengths from 0 to the number of steps");
 
   unit.direction = Direction::forward;
   unit.initial = {full({1, "batch", 1}, 0.5)};
@@ -119,6 +120,60 @@ void expect_the_hard_cases(const CompileOptions& options) {
 
 TEST(Recurrent, FollowsThePlainEquationsWhateverThePadding) {
   for (const Layer layer : {nn::rnn, nn::lstm, nn::gru}) expect_the_plain_equations(layer, {});
+}
+
+// The numbers are from PyTorch 2.16 in float64, on a packed sequence of lengths 3 and 2.
+TEST(Recurrent, MatchesPyTorch) {
+  struct Golden {
+    Layer layer;
+    /// Summed over time.
+    std::vector<double> outputs;
+    /// Of the squared outputs, against x and the weights by name; each times wave(1), and summed.
+    std::vector<double> gradients;
+  };
+  const Golden goldens[] = {
+      {nn::rnn,
+       {0.792105, 1.257710, -0.203204, -1.274593, 1.748781, 0.240217, 0.248932, -1.639005},
+       {2.444483, 3.363134, -2.242493, 3.363134, -2.242493, 0.750794, -0.858932, 2.383408,
+        2.194244}},
+      {nn::lstm,
+       {-0.404953, 0.034679, 0.612959, 0.554379, -0.276706, -0.105112, 0.091420, 0.066965},
+       {0.204306, 0.850061, -0.232700, 0.850061, -0.232700, -0.107331, -0.000114, 0.569554,
+        0.128999}},
+      {nn::gru,
+       {0.189724, 0.922920, 2.200452, 1.494776, 0.078765, 0.232995, 0.291308, 0.317784},
+       {-1.403186, -0.999680, -1.192625, -1.365865, -2.061906, -0.358630, 0.288687, 0.515410,
+        0.386353}},
+  };
+  const auto wave = [](const Shape& shape, int phase) {
+    const Tensor all = ones(shape, float64);
+    return eval(reshape(sin(astype(arange(all.size().value()), float64) + phase), shape));
+  };
+  for (const auto& [layer, outputs, gradients] : goldens) {
+    const nn::Weights weights;
+    const Tensor x = wave({2, 3, 2}, 0);
+    const Tensor y =
+        layer(weights.training(), x, 2, {.lengths = asarray({3, 2}), .direction = Direction::both})
+            .outputs;
+    Tensors wrt = {x};
+    for (const auto& [name, weight] :
+         std::map<std::string, Variable>(weights.begin(), weights.end())) {
+      weight.assign(wave(weight.shape(), static_cast<int>(wrt.size())));
+      wrt.push_back(weight);
+    }
+    Tensors projected;
+    for (const Tensor& slope : grad(sum(y * y), wrt))
+      projected.push_back(sum(slope * wave(slope.shape(), 1)));
+    EXPECT_TRUE(holds(sum(y, 1), outputs));
+    EXPECT_TRUE(holds(stack(projected), gradients));
+  }
+}
+
+TEST(Recurrent, TakesAnEmptyTensorForNoLengths) {
+  const nn::Scope net = nn::Weights().training();
+  const Tensor x = ones({1, 3, 2});
+  EXPECT_TRUE(same_bits(nn::gru(net, x, 2, {.lengths = Tensor()}).last,
+                        nn::gru(net, x, 2, {.lengths = asarray({3})}).last));
 }
 
 TEST(Recurrent, HandlesPaddedAndEmptyExamples) { expect_the_hard_cases({}); }
@@ -165,13 +220,13 @@ TEST(Recurrent, DropsOutBetweenLayersInTrainingAlone) {
 TEST(Recurrent, ExplainsWhatDoesNotFit) {
   const nn::Scope net = nn::Weights().training();
   const Tensor x = ones({2, 3, 4});
-  EXPECT_ERROR(nn::gru(net, ones({2, 3}), 5), "gru: expected floats [batch, time, features]");
+  EXPECT_ERROR(nn::gru(net, ones({2, 3}), 5), "gru: expected floats of [batch, time, features]");
   EXPECT_ERROR(nn::rnn(net, x, 0), "rnn: expected at least one hidden unit, got 0");
   EXPECT_ERROR(nn::rnn(net, x, 5, {.layers = 0}), "rnn: expected at least one layer, got 0");
   EXPECT_ERROR(nn::lstm(net, x, 5, {.initial = {x}}), "lstm: expected h and c");
   EXPECT_ERROR(nn::rnn(net, x, 5, {.initial = {x}}), "here float32[1, 2, 5], got float32[2, 3, 4]");
   EXPECT_ERROR(nn::gru(net, x, 5, {.nonlinearity = nn::Nonlinearity::relu}), "Only rnn takes");
-  EXPECT_ERROR(nn::rnn(net, x, 5, {.lengths = ones({2})}), "expected the lengths as integers");
+  EXPECT_ERROR(nn::rnn(net, x, 5, {.lengths = ones({2})}), "expected lengths as integers");
   EXPECT_ERROR(nn::rnn(net, x, 5, {.lengths = ones({3}, int64)}), "there are 3 lengths");
 }
 

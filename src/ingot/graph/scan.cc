@@ -7,37 +7,13 @@
 
 #include "ingot/base/format.h"
 #include "ingot/graph/body.h"
-#include "ingot/graph/checks.h"
 #include "ingot/graph/elementwise.h"
-#include "ingot/graph/leaves.h"
 #include "ingot/graph/loop.h"
+#include "ingot/graph/padding.h"
 #include "ingot/graph/prim.h"
 
 namespace ingot {
 namespace {
-
-/// [steps, batch]: whether each example lasts until each step.
-Tensor within_lengths(const Tensor& given, const Dim& steps) {
-  if (given.rank() != 1 || !is_integer(given.dtype()))
-    fail("scan: expected the lengths as integers [batch], got {}.", to_string(type_of(given)));
-  const Tensor lengths = astype(given, int64);
-  return reshape(prim::iota(steps), {steps, 1}) <
-         assert_that(lengths, logical_and(lengths >= 0, lengths <= steps),
-                     "each length must be from 0 to the number of steps");
-}
-
-/// `x` for the examples that are `live`, whose last axis is the batch, and `rest` for the others.
-Tensor masked(std::string_view what, const Tensor& live, const Tensor& x, const Tensor& rest) {
-  const int axis = live.rank() - 1;
-  const Dim& batch = live.dim(axis);
-  if (x.rank() <= axis || (x.dim(axis) != batch && (x.dim(axis) - batch).is_constant())) {
-    fail("scan: there are {} lengths, so {} must have that size along axis {}, but is {}.", batch,
-         what, axis, x.shape());
-  }
-  Shape shape = live.shape();
-  shape.resize(x.rank(), 1);
-  return make(Op::where, {broadcast_to(reshape(live, shape), x.shape()), x, rest});
-}
 
 /// Turns concat(x, h) @ W into x @ W[:n] + h @ W[n:], where only h depends on the carry, so that
 /// the first product can leave the loop. Doing it now lets the gradient gain as well.
@@ -82,14 +58,9 @@ std::pair<Tensors, Tensors> scan(const ScanSteps& step, const Tensors& init, con
   }
   if (xs.empty() && !options.length) fail("scan: with no sequences, it needs a length.");
   Loop loop{options.length ? *options.length : xs[0].dim(0), options.reverse, options.recompute};
-  const Tensor live = options.lengths ? within_lengths(*options.lengths, loop.length) : Tensor();
 
   for (const Tensor& start : init) loop.add_carry(start);
-  for (const Tensor& x : xs) {
-    // Zero times NaN is NaN, so padding that reached a product would spoil a weight's gradient.
-    const bool padded = live.defined() && x.rank() > 1;
-    loop.add_sequence(padded ? masked("a sequence", live, x, zeros_like(x)) : x);
-  }
+  for (const Tensor& x : xs) loop.add_sequence(x);
   const Tensors rows = loop.rows;
   const auto [next, outputs] = [&] {
     const IterationScope iteration(loop.add_sequence(prim::iota(loop.length)), loop.length);
@@ -102,15 +73,7 @@ std::pair<Tensors, Tensors> scan(const ScanSteps& step, const Tensors& init, con
   const Tensors results = separate_projections(joined({next, outputs}), loop.carry);
   loop.next = part(results, 0, std::ssize(next));
   loop.outputs = part(results, std::ssize(next), std::ssize(results));
-  if (live.defined()) {
-    const Tensor now = loop.add_sequence(live);
-    for (std::size_t i = 0; i < init.size(); ++i) {
-      // A carry that changes its type is for the shape rule to report.
-      if (next[i].dtype() == init[i].dtype() && next[i].rank() == init[i].rank())
-        loop.next[i] = masked("a carry", now, loop.next[i], loop.carry[i]);
-    }
-    for (Tensor& y : loop.outputs) y = masked("an output", now, y, zeros_like(y));
-  }
+  if (options.lengths.defined()) stop_at_lengths(loop, options.lengths);
   return loop.close();
 }
 

@@ -16,8 +16,8 @@ struct ScanOptions {
   /// For a batch of sequences padded at the end: integers [batch], each from 0 to the number of
   /// steps. Beyond its length an example keeps its carries and outputs zeros, and nothing reads its
   /// padding. Carries and each step's outputs must then be [batch, ...], and sequences
-  /// [steps, batch, ...] or [steps].
-  std::optional<Tensor> lengths;
+  /// [steps, batch, ...] or [steps]. An empty tensor means that nothing is padding.
+  Tensor lengths;
   /// Save memory before time: the gradient keeps only the carries and repeats each step, and no
   /// work moves out of the loop.
   bool recompute = false;

@@ -1,10 +1,9 @@
 #include "ingot/nn/lengths.h"
 
 #include "ingot/base/format.h"
-#include "ingot/graph/checks.h"
-#include "ingot/graph/elementwise.h"
-#include "ingot/graph/prim.h"
-#include "ingot/ops/reading.h"
+#include "ingot/graph/lengths.h"
+#include "ingot/graph/movement.h"
+#include "ingot/graph/node.h"
 
 namespace ingot::nn {
 
@@ -17,21 +16,14 @@ void check_sequences(std::string_view function, const Tensor& x) {
 
 Tensor checked_lengths(std::string_view function, const Tensor& x, const Tensor& lengths,
                        std::string_view name) {
-  if (!is_integer(lengths.dtype()) || lengths.rank() != 1 || differ(lengths.dim(0), x.dim(0))) {
-    fail("{}: expected {} as integers of [{}], got {}.", function, name, x.dim(0),
-         to_string(type_of(lengths)));
-  }
-  const Tensor counts = assert_shape(astype(lengths, int64), {x.dim(0)});
-  return assert_that(
-      counts, logical_and(counts >= 0, counts <= x.dim(1)),
-      fmt::format("{} needs {} from 0 to the size of axis 1 of {}", function, name, x.shape()));
+  return ingot::checked_lengths(function, lengths, x.dim(0), x.dim(1), name);
 }
 
 Tensor within_lengths(const Tensor& x, const Tensor& lengths) {
   Shape shape(x.rank(), 1);
   shape[0] = x.dim(0);
   shape[1] = x.dim(1);
-  return reshape(prim::iota(x.dim(1)) < reshape(lengths, {x.dim(0), 1}), shape);
+  return reshape(live_steps(lengths, x.dim(1), 1), shape);
 }
 
 }  // namespace ingot::nn

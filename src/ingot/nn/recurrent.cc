@@ -10,6 +10,7 @@
 #include "ingot/graph/node.h"
 #include "ingot/graph/scan.h"
 #include "ingot/nn/layers.h"
+#include "ingot/nn/lengths.h"
 #include "ingot/ops/manipulation.h"
 #include "ingot/ops/products.h"
 
@@ -88,10 +89,9 @@ class Stack {
 
   void check(const Tensor& x) const {
     const std::string_view name = cell_.name;
-    if (x.rank() != 3 || !is_floating(x.dtype()) || !x.dim(2).is_constant()) {
-      fail("{}: expected floats [batch, time, features] with a fixed number of features, got {}.",
-           name, to_string(type_of(x)));
-    }
+    check_sequences(name, x);
+    if (!x.dim(2).is_constant())
+      fail("{}: expected a fixed number of features, got {}.", name, to_string(type_of(x)));
     if (hidden_ < 1) fail("{}: expected at least one hidden unit, got {}.", name, hidden_);
     if (options_.layers < 1)
       fail("{}: expected at least one layer, got {}.", name, options_.layers);

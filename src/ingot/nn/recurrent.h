@@ -3,8 +3,6 @@
 // Recurrent layers over [batch, time, features], with PyTorch's equations and parameters:
 // `weight_ih_l0`, `weight_hh_l0`, `bias_ih_l0`, `bias_hh_l0`, and so on for each layer.
 
-#include <optional>
-
 #include "ingot/nn/weights.h"
 
 namespace ingot::nn {
@@ -15,8 +13,9 @@ enum class Direction : std::uint8_t { forward, backward, both };
 enum class Nonlinearity : std::uint8_t { tanh, relu, identity };
 
 struct RecurrentOptions {
-  /// Integers [batch]. What lies beyond an example's length is not read, and gives zeros.
-  std::optional<Tensor> lengths;
+  /// Integers [batch], or an empty tensor if nothing is padding. What lies beyond an example's
+  /// length is not read, and gives zeros.
+  Tensor lengths;
   Direction direction = Direction::forward;
   int layers = 1;
   /// The state to start from, in the form of `Recurrent::state`. Zeros by default.

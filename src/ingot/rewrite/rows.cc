@@ -5,6 +5,8 @@
 
 #include "ingot/rewrite/rows.h"
 
+#include <algorithm>
+
 #include "ingot/graph/elementwise.h"
 #include "ingot/graph/leaves.h"
 #include "ingot/graph/prim.h"
@@ -46,6 +48,7 @@ bool keeps_zeros(const Tensor& y, const Matcher& match) {
     case Op::subtract: return is_rows(x[0]) && is_rows(x[1]);
     case Op::minimum: return is_limit(x[0], 1) && is_limit(x[1], 1);
     case Op::maximum: return is_limit(x[0], -1) && is_limit(x[1], -1);
+    case Op::where: return is_rows(x[1]) && is_limit(x[2], 1) && is_limit(x[2], -1);
     default: return false;
   }
 }
@@ -54,9 +57,9 @@ bool keeps_zeros(const Tensor& y, const Matcher& match) {
 // follows would have had to merge anyway.
 Tensor map_rows(const Tensor& y, const Matcher& match) {
   const Tensors& x = y.node().operands;
-  const std::optional<Rows> first = Rows::of(is_rows(x.front()) ? x.front() : x.back());
-  if (!first || !keeps_zeros(y, match)) return {};
-  const Rows merged = first->merged();
+  const auto first = std::ranges::find_if(x, is_rows);
+  if (first == x.end() || !keeps_zeros(y, match)) return {};
+  const Rows merged = Rows::of(*first)->merged();
   Tensors operands;
   for (const Tensor& each : x) {
     if (const std::optional<Rows> rows = Rows::of(each)) {

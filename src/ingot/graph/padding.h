@@ -1,0 +1,13 @@
+#pragma once
+
+// What a scan does in the steps beyond an example's length.
+
+#include "ingot/graph/loop.h"
+
+namespace ingot {
+
+/// Makes each example of a finished loop keep its carries and output zeros beyond its length, and
+/// keeps those steps out of every gradient.
+void stop_at_lengths(Loop& loop, const Tensor& lengths);
+
+}  // namespace ingot
