@@ -65,7 +65,7 @@ void bind_tokens(nb::module_& m) {
           [](const Vocabulary& self, const Strings& tokens) { return self.encode(tokens); },
           "tokens"_a)
       .def(
-          "decode", [](const Vocabulary& self, const Rows& ids) { return self.decode(ids); },
+          "decode", [](const Vocabulary& self, const RowIds& ids) { return self.decode(ids); },
           "ids"_a, "Padding gives no token, and the unknown id gives U+FFFD.");
 }
 

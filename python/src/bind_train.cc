@@ -69,13 +69,14 @@ void bind_columns(nb::module_& m) {
       .def_prop_ro("values", &Column::values, "The rows; or all sequences' steps, end to end.")
       .def("tensors", &Column::tensors, "The rows; or the padded sequences and their lengths.");
   def(
-      m, "ragged", [](const std::vector<Rows>& ids) { return ragged(ids); },
+      m, "ragged", [](const std::vector<RowIds>& ids) { return ragged(ids); },
       "A column of sequences of ids.", "sequences"_a.noconvert());
   def(
       m, "ragged", [](const Tensors& sequences) { return ragged(sequences); },
       "A column of arrays that are alike but for their lengths.", "sequences"_a);
   def(
-      m, "ragged", [](const Tensor& steps, const Rows& lengths) { return ragged(steps, lengths); },
+      m, "ragged",
+      [](const Tensor& steps, const RowIds& lengths) { return ragged(steps, lengths); },
       "A column of sequences whose steps lie end to end.", "steps"_a, "lengths"_a);
 }
 

@@ -58,7 +58,7 @@ TEST_F(Readers, ThreeFormatsOfLabelledTextAgree) {
     const LabelledTexts read = read_labelled_texts(text(bytes), format);
     EXPECT_EQ(read.texts, (Strings{"Where is \"it ?", "When ?"}));
     EXPECT_EQ(read.labels, (Strings{"LOC", "NUM"}));
-    EXPECT_EQ(read.lines, (Rows{1, 3}));
+    EXPECT_EQ(read.lines, (RowIds{1, 3}));
     EXPECT_INPUT_ERROR(read_labelled_texts(text(bytes + "no label"s), format),
                        "line 4: expected a");
     EXPECT_EQ(read_labelled_texts(text("\nNote: bare"), format, {.required = false}).texts,
@@ -100,8 +100,8 @@ TEST_F(Readers, CtfHasDenseAndSparseStreamsInSequences) {
                     "7 |w\n"
                     "|w 2:3\n\n"
                     "3 |d 3 4 |w 0:1\n"));
-  EXPECT_EQ(file.ids, (Rows{7, 3}));
-  EXPECT_EQ(file.lines, (Rows{2, 6}));
+  EXPECT_EQ(file.ids, (RowIds{7, 3}));
+  EXPECT_EQ(file.lines, (RowIds{2, 6}));
   ASSERT_EQ(file.streams.size(), 3);
   const CtfStream& words = file.streams[0];
   EXPECT_EQ(words.width, 10);
@@ -112,7 +112,7 @@ TEST_F(Readers, CtfHasDenseAndSparseStreamsInSequences) {
   EXPECT_TRUE(holds(file.streams[1].values.values(), {1, 20, 3, 4}));
   EXPECT_TRUE(holds(file.streams[2].values.tensors()[1], {1, 0}));
 
-  EXPECT_EQ(read_ctf(text("|x 1\n5 |x 2\n5 |x 3")).ids, (Rows{0, 1, 2}));
+  EXPECT_EQ(read_ctf(text("|x 1\n5 |x 2\n5 |x 3")).ids, (RowIds{0, 1, 2}));
   EXPECT_TRUE(has(log.messages.at(0), "line 2: sequence ids are ignored"));
 }
 
@@ -208,10 +208,10 @@ TEST(Tokens, AVocabularyRanksByCountAndThenByBytes) {
   const std::vector<Strings> texts = {{"c", "b", "rare"}, {"a", "b", "a", "c", "c"}};
   const Vocabulary words = Vocabulary::learn(texts, {.min_count = 2});
   EXPECT_EQ(words.tokens(), (Strings{"c", "a", "b"}));
-  EXPECT_EQ(words.encode(texts[0]), (Rows{2, 4, Vocabulary::kUnknown}));
-  EXPECT_EQ(words.decode(Rows{3, 0, 1}), (Strings{"a", "\uFFFD"}));
+  EXPECT_EQ(words.encode(texts[0]), (RowIds{2, 4, Vocabulary::kUnknown}));
+  EXPECT_EQ(words.decode(RowIds{3, 0, 1}), (Strings{"a", "\uFFFD"}));
   EXPECT_EQ(Vocabulary::learn(texts, {.limit = 1}).size(), 3);
-  EXPECT_ERROR(words.decode(Rows{5}), "expected ids from 0 to 4, got 5");
+  EXPECT_ERROR(words.decode(RowIds{5}), "expected ids from 0 to 4, got 5");
   EXPECT_ERROR(Vocabulary(Strings(2, "a")), "got 'a' twice");
 }
 

@@ -1,3 +1,6 @@
+#include <ingot/ingot.h>
+#include <ingot/optim/step.h>
+
 #include "support/testing.h"
 
 namespace ingot::testing {
@@ -20,6 +23,16 @@ struct Problem {
   nn::Weights weights;
   Function step;
 };
+
+TEST(Optimizer, AUserCanWriteOneBesideTheWholeLibrary) {
+  struct SignDescent : optim::Optimizer {
+    SignDescent() : Optimizer(0.25, 0, false, Site::here()) {}
+    Tensor apply(optim::Step& step) const override {
+      return step.weight - step.factor(step.lr) * sign(step.gradient);
+    }
+  };
+  EXPECT_EQ(Problem(SignDescent()).after({3, 5, -1}), 0.75);
+}
 
 TEST(Adam, ResumesFromItsSavedState) {
   const TemporaryFolder folder;

@@ -37,7 +37,7 @@ TEST_F(Fit, StopsAtALossThatIsNotFinite) {
 
 TEST(Ragged, PadsEachBatchToItsLongest) {
   const Dataset examples({ragged({{1, 2}, {}, {3, 4, 5}}), asarray({7, 8, 9})});
-  const Tensors batch = examples.select(Rows{1, 0}).tensors();
+  const Tensors batch = examples.select(RowIds{1, 0}).tensors();
   ASSERT_EQ(batch.size(), 3);
   EXPECT_TRUE(holds(batch[0], {0, 0, 1, 2}));
   EXPECT_TRUE(holds(batch[1], {0, 2}));
@@ -47,19 +47,19 @@ TEST(Ragged, PadsEachBatchToItsLongest) {
   EXPECT_TRUE(
       holds(ragged({ones({1, 2}), full({2, 2}, 2)}).tensors()[0], {1, 1, 0, 0, 2, 2, 2, 2}));
   EXPECT_ERROR(ragged({ones({1, 2}), ones({1, 3})}), "may differ only in length");
-  EXPECT_ERROR(ragged(ones({3}), Rows{1, 1}), "the lengths add up to 2, but there are 3");
-  EXPECT_ERROR(ragged(ones({3}), Rows{4, -1}), "expected a length from 0 to the 3 steps");
+  EXPECT_ERROR(ragged(ones({3}), RowIds{1, 1}), "the lengths add up to 2, but there are 3");
+  EXPECT_ERROR(ragged(ones({3}), RowIds{4, -1}), "expected a length from 0 to the 3 steps");
 }
 
 TEST(Ragged, BucketsSavePaddingAndLoseNoExample) {
-  Rows lengths(1003);
+  RowIds lengths(1003);
   std::iota(lengths.begin(), lengths.end(), 0);
   const int steps = 1003 * 1002 / 2;
   const Dataset examples({ragged(zeros({steps}, uint8), lengths)});
-  const auto padding = [&](const std::vector<Rows>& batches) {
-    Rows seen;
+  const auto padding = [&](const std::vector<RowIds>& batches) {
+    RowIds seen;
     double padded = 0;
-    for (const Rows& rows : batches) {
+    for (const RowIds& rows : batches) {
       seen.insert(seen.end(), rows.begin(), rows.end());
       padded += static_cast<double>(std::ranges::max(rows) * rows.size());
     }
@@ -67,13 +67,13 @@ TEST(Ragged, BucketsSavePaddingAndLoseNoExample) {
     EXPECT_EQ(seen, lengths);
     return padded / steps - 1;
   };
-  const std::vector<Rows> bucketed = shuffled_batches(examples, {.batch = 10});
+  const std::vector<RowIds> bucketed = shuffled_batches(examples, {.batch = 10});
   EXPECT_EQ(bucketed.size(), 101);
   EXPECT_LT(padding(bucketed), 0.25);
   EXPECT_GT(padding(shuffled_batches(examples, {.batch = 10, .bucket = 1})), 0.7);
   EXPECT_NE(bucketed, shuffled_batches(examples, {.batch = 10, .seed = 1}));
 
-  const std::vector<Rows> sorted = sorted_batches(examples, 64);
+  const std::vector<RowIds> sorted = sorted_batches(examples, 64);
   EXPECT_LT(padding(sorted), 0.05);
   EXPECT_EQ(sorted.front().size(), 64);
   EXPECT_LT(sorted.back().size(), 20);

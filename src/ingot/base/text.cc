@@ -24,4 +24,15 @@ std::string index_text(std::int64_t position, std::span<const std::int64_t> shap
   return fmt::format("[{}]", join(index));
 }
 
+std::vector<std::string_view> split_at_spaces(std::string_view text) {
+  constexpr std::string_view kSpaces = " \t\n\v\f\r";
+  std::vector<std::string_view> words;
+  for (std::size_t begin = text.find_first_not_of(kSpaces); begin < text.size();) {
+    const std::size_t end = text.find_first_of(kSpaces, begin);
+    words.push_back(text.substr(begin, end - begin));
+    begin = text.find_first_not_of(kSpaces, end);
+  }
+  return words;
+}
+
 }  // namespace ingot

@@ -1,11 +1,12 @@
 #pragma once
 
-// Small pieces of text that messages, listings and traces share.
+// Small pieces of text that messages, listings, traces and readers share.
 
 #include <cstdint>
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace ingot {
 
@@ -14,5 +15,8 @@ std::string in_quotes(std::string_view text);
 
 /// "[1, 2]": the index of the element at row-major `position` in `shape`.
 std::string index_text(std::int64_t position, std::span<const std::int64_t> shape);
+
+/// The pieces between runs of ASCII white space.
+std::vector<std::string_view> split_at_spaces(std::string_view text);
 
 }  // namespace ingot

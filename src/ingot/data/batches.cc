@@ -21,8 +21,8 @@ void sort_by_length(std::span<std::int64_t> rows, const Column& column) {
   std::ranges::stable_sort(rows, {}, [&](std::int64_t row) { return column.length(row); });
 }
 
-Rows all_rows(std::int64_t count) {
-  Rows rows(count);
+RowIds all_rows(std::int64_t count) {
+  RowIds rows(count);
   std::iota(rows.begin(), rows.end(), 0);
   return rows;
 }
@@ -33,23 +33,23 @@ void check_positive(std::string_view function, std::string_view option, std::int
 
 }  // namespace
 
-Rows shuffled_rows(std::int64_t count, std::uint64_t key) {
-  Rows rows = all_rows(count);
+RowIds shuffled_rows(std::int64_t count, std::uint64_t key) {
+  RowIds rows = all_rows(count);
   // Not std::shuffle, whose order differs from one standard library to another.
   for (std::int64_t i = count - 1; i > 0; --i)
     std::swap(rows[i], rows[derive_key(key, i) % (i + 1)]);
   return rows;
 }
 
-std::vector<Rows> shuffled_batches(const Dataset& examples, const BatchOptions& options) {
+std::vector<RowIds> shuffled_batches(const Dataset& examples, const BatchOptions& options) {
   check_positive("shuffled_batches", "batch", options.batch);
   check_positive("shuffled_batches", "bucket", options.bucket);
   const std::int64_t count = examples.size();
   if (count == 0) return {};
   const std::int64_t batch = std::min(options.batch, count);
   const std::int64_t full = count / batch;
-  Rows rows = shuffled_rows(count, options.seed);
-  Rows order = all_rows(full);
+  RowIds rows = shuffled_rows(count, options.seed);
+  RowIds order = all_rows(full);
 
   // The last, partial batch stays out of the buckets, or it would always hold their longest.
   if (const Column* const column = first_ragged(examples); column != nullptr) {
@@ -60,19 +60,19 @@ std::vector<Rows> shuffled_batches(const Dataset& examples, const BatchOptions& 
     }
     order = shuffled_rows(full, derive_key(options.seed, "batches"));
   }
-  std::vector<Rows> batches;
+  std::vector<RowIds> batches;
   for (const std::int64_t i : order)
     batches.emplace_back(rows.begin() + i * batch, rows.begin() + (i + 1) * batch);
   if (full * batch < count) batches.emplace_back(rows.begin() + full * batch, rows.end());
   return batches;
 }
 
-std::vector<Rows> sorted_batches(const Dataset& examples, std::int64_t batch) {
+std::vector<RowIds> sorted_batches(const Dataset& examples, std::int64_t batch) {
   check_positive("sorted_batches", "batch", batch);
-  Rows rows = all_rows(examples.size());
+  RowIds rows = all_rows(examples.size());
   const Column* const column = first_ragged(examples);
   if (column != nullptr) sort_by_length(rows, *column);
-  std::vector<Rows> batches;
+  std::vector<RowIds> batches;
   for (const std::int64_t row : rows) {
     const std::int64_t length = column != nullptr ? column->length(row) : 0;
     const std::int64_t most = length > 0 ? std::min(batch, kMostSteps / length) : batch;

@@ -10,10 +10,10 @@
 namespace ingot {
 
 /// Numbers of examples.
-using Rows = std::vector<std::int64_t>;
+using RowIds = std::vector<std::int64_t>;
 
 /// 0 to `count` - 1, in an order that `key` alone determines.
-Rows shuffled_rows(std::int64_t count, std::uint64_t key);
+RowIds shuffled_rows(std::int64_t count, std::uint64_t key);
 
 struct BatchOptions {
   std::int64_t batch = 64;
@@ -24,10 +24,10 @@ struct BatchOptions {
 };
 
 /// One epoch of training: every example once, and every batch full but the last.
-std::vector<Rows> shuffled_batches(const Dataset& examples, const BatchOptions& options);
+std::vector<RowIds> shuffled_batches(const Dataset& examples, const BatchOptions& options);
 
 /// For scoring and prediction: every example once, from short to long, in batches of at most
 /// `batch` that shrink as the sequences grow.
-std::vector<Rows> sorted_batches(const Dataset& examples, std::int64_t batch);
+std::vector<RowIds> sorted_batches(const Dataset& examples, std::int64_t batch);
 
 }  // namespace ingot

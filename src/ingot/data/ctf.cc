@@ -9,6 +9,7 @@
 
 #include "ingot/base/format.h"
 #include "ingot/base/log.h"
+#include "ingot/base/text.h"
 #include "ingot/graph/leaves.h"
 
 namespace ingot {

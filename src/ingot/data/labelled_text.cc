@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ingot/base/format.h"
+#include "ingot/base/text.h"
 #include "ingot/data/tidy.h"
 
 namespace ingot {

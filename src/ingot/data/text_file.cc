@@ -109,11 +109,4 @@ std::string_view trim(std::string_view text) {
   return text.substr(0, text.find_last_not_of(kSpaces) + 1);
 }
 
-std::vector<std::string_view> split_at_spaces(std::string_view text) {
-  std::vector<std::string_view> pieces;
-  for (text = trim(text); !text.empty(); text = trim(text.substr(pieces.back().size())))
-    pieces.push_back(text.substr(0, text.find_first_of(kSpaces)));
-  return pieces;
-}
-
 }  // namespace ingot

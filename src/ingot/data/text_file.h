@@ -33,7 +33,5 @@ class TextFile {
 
 /// Without the spaces and tabs at its ends.
 std::string_view trim(std::string_view text);
-/// The pieces between spaces and tabs.
-std::vector<std::string_view> split_at_spaces(std::string_view text);
 
 }  // namespace ingot

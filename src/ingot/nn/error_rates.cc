@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "ingot/base/format.h"
+#include "ingot/base/text.h"
 
 namespace ingot::nn {
 namespace {
@@ -26,17 +27,6 @@ std::int64_t levenshtein(const Sequence& a, const Sequence& b) {
     }
   }
   return row.back();
-}
-
-Pieces words_of(std::string_view text) {
-  constexpr std::string_view kSpaces = " \t\n\v\f\r";
-  Pieces words;
-  for (std::size_t begin = text.find_first_not_of(kSpaces); begin < text.size();) {
-    const std::size_t end = text.find_first_of(kSpaces, begin);
-    words.push_back(text.substr(begin, end - begin));
-    begin = text.find_first_not_of(kSpaces, end);
-  }
-  return words;
 }
 
 Pieces code_points_of(std::string_view text) {
@@ -75,7 +65,7 @@ std::int64_t edit_distance(std::span<const std::int64_t> a, std::span<const std:
 
 double word_error_rate(std::span<const std::string> references,
                        std::span<const std::string> hypotheses) {
-  return error_rate("word_error_rate", words_of, references, hypotheses);
+  return error_rate("word_error_rate", split_at_spaces, references, hypotheses);
 }
 
 double character_error_rate(std::span<const std::string> references,

@@ -57,7 +57,7 @@ Records read_records(const Source& source, const Format& format) {
   return records;
 }
 
-Description Model::learn(const Records& records, const Rows& rows, const Format& format,
+Description Model::learn(const Records& records, const RowIds& rows, const Format& format,
                          const Goal::Kind& task, const Preset& preset) {
   check_task(records, task.name);
   const Description goal = task.learn(
@@ -110,7 +110,7 @@ Records Model::read(const std::filesystem::path& path, ReadOptions options, Purp
   return read_records(Source(path, options, purpose), format);
 }
 
-Model::Examples Model::Examples::select(const Rows& rows) const {
+Model::Examples Model::Examples::select(const RowIds& rows) const {
   Examples result{columns.select(rows), input_columns};
   for (const std::int64_t row : rows) result.targets.push_back(targets[row]);
   return result;

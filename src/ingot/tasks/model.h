@@ -10,7 +10,7 @@ namespace ingot::tasks {
 class Model {
  public:
   /// The description of a new model. Its encoders learn from `rows` alone.
-  static Description learn(const Records& records, const Rows& rows, const Format& format,
+  static Description learn(const Records& records, const RowIds& rows, const Format& format,
                            const Goal::Kind& task, const Preset& preset);
   Model(Description description, nn::Weights weights);
 
@@ -29,7 +29,7 @@ class Model {
     std::vector<std::size_t> input_columns;
     Strings targets;
 
-    Examples select(const Rows& rows) const;
+    Examples select(const RowIds& rows) const;
   };
   Examples encode(const Records& records, Purpose purpose) const;
 

@@ -32,7 +32,7 @@ class Encoder {
   struct Kind {
     std::string_view name;
     /// Adds to `settings` what it learns from the given rows.
-    Description (*learn)(const Description& settings, const Field& field, const Rows& rows);
+    Description (*learn)(const Description& settings, const Field& field, const RowIds& rows);
     std::unique_ptr<Encoder> (*make)(const Description& settings);
   };
 

@@ -40,7 +40,7 @@ void Records::reject(std::int64_t row, std::string_view cause, std::string_view 
   throw InputError(fmt::format("{}, {}: {}.", origin, place(row), cause), remedy);
 }
 
-void Records::warn(const Rows& rows, std::string_view cause) const {
+void Records::warn(const RowIds& rows, std::string_view cause) const {
   if (rows.empty()) return;
   const auto paths = extras.find("path");
   const std::string list = list_some(rows, [&](std::int64_t row) {

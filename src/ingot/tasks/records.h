@@ -83,7 +83,7 @@ struct Records {
                            std::string_view remedy = {}) const;
   /// Logs one warning, if there are any `rows`: their count, the cause, and the first few of them
   /// with their targets.
-  void warn(const Rows& rows, std::string_view cause) const;
+  void warn(const RowIds& rows, std::string_view cause) const;
 };
 
 /// Quoted and made safe for a message, with commas between them.

@@ -31,7 +31,7 @@ Predictor::Outcome Predictor::run() const {
   Strings predictions(examples_.columns.size());
   double total = 0;
   double count = 0;
-  for (const Rows& rows : sorted_batches(examples_.columns, kBatch)) {
+  for (const RowIds& rows : sorted_batches(examples_.columns, kBatch)) {
     const Tensors results = function_.call(examples_.columns.select(rows).tensors());
     total += results[kTotal].item<double>();
     count += results[kCount].item<double>();

@@ -43,9 +43,9 @@ Job prepare(const TrainSettings& settings) {
   const Goal::Kind& task = goal_named(settings.task.empty() ? records.tasks[0] : settings.task);
   const Preset preset = preset_named(settings.preset.empty() ? records.preset : settings.preset);
 
-  const Rows order = shuffled_rows(records.size(), derive_key(settings.seed, "validation"));
+  const RowIds order = shuffled_rows(records.size(), derive_key(settings.seed, "validation"));
   const auto split = order.begin() + held_out(records.size(), settings.validation);
-  const Rows train(split, order.end());
+  const RowIds train(split, order.end());
   const Model model(Model::learn(records, train, format, task, preset), nn::Weights(settings.seed));
   const Model::Examples all = model.encode(records, Purpose::train);
   Job job{model, task, preset, all.select(train), all.select({order.begin(), split})};

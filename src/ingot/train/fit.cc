@@ -42,7 +42,7 @@ Progress fit(const Function& step, const Dataset& examples, const FitOptions& op
     const std::uint64_t seed = derive_key(options.seed, ++progress.epoch);
     double total = 0;
     std::int64_t seen = 0;
-    for (const Rows& rows : shuffled_batches(examples, {batch, options.bucket, seed})) {
+    for (const RowIds& rows : shuffled_batches(examples, {batch, options.bucket, seed})) {
       if (!going || progress.step == progress.steps) break;
       const Tensors results = step.call(examples.select(rows).tensors());
       ++progress.step;
@@ -61,7 +61,7 @@ std::vector<double> score(const Function& measure, const Dataset& examples, std:
   const SiteScope scope(site);
   batch = checked_batch("score", examples, batch);
   std::vector<double> means;
-  for (const Rows& rows : sorted_batches(examples, batch)) {
+  for (const RowIds& rows : sorted_batches(examples, batch)) {
     const Tensors results = measure.call(examples.select(rows).tensors());
     means.resize(results.size());
     for (const Tensor& result : results) {

@@ -14,7 +14,7 @@
 namespace ingot::tasks {
 namespace {
 
-Description learn(const Description& settings, const Field& field, const Rows& rows) {
+Description learn(const Description& settings, const Field& field, const RowIds& rows) {
   const Column column = field.columns[0].select(rows);
   const Tensor values = astype(column.values(), float64);
   const Over axes = column.is_ragged() ? Over(0) : Over();

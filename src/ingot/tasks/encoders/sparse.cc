@@ -17,7 +17,7 @@ Strings spell(const Column& indices) {
   return tokens;
 }
 
-Description learn(const Description& settings, const Field& field, const Rows& rows) {
+Description learn(const Description& settings, const Field& field, const RowIds& rows) {
   const Strings seen[] = {spell(field.columns[1].select(rows))};
   double largest = 0;
   for (const float value : field.columns[0].select(rows).values().to_vector<float>())

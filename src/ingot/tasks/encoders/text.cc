@@ -32,7 +32,7 @@ Column to_ids(const std::vector<Strings>& texts, const Vocabulary& vocabulary) {
   return ragged(ids);
 }
 
-Description learn(const Description& settings, const Field& field, const Rows& rows) {
+Description learn(const Description& settings, const Field& field, const RowIds& rows) {
   Words words;
   for (const std::int64_t row : rows) words.add(field.texts[row]);
   return settings

@@ -60,7 +60,7 @@ std::optional<std::int64_t> class_of(std::span<const float> values, const std::i
 Strings spell_labels(const CtfStream& stream, const Records& records) {
   const std::vector<float> values = stream.values.values().to_vector<float>();
   const std::vector<std::int64_t> indices =
-      stream.indices ? stream.indices->values().to_vector<std::int64_t>() : Rows();
+      stream.indices ? stream.indices->values().to_vector<std::int64_t>() : RowIds();
   const std::int64_t size = stream.values.step_shape()[0];
   Strings targets;
   for (std::int64_t row = 0, at = 0; row < stream.values.size(); ++row) {

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "ingot/base/format.h"
+#include "ingot/base/text.h"
 #include "ingot/graph/elementwise.h"
 #include "ingot/graph/leaves.h"
 #include "ingot/nn/lengths.h"
@@ -32,7 +33,7 @@ auto natural_order(const std::string& label) {
 /// From the validation examples too, so that a rare class cannot get lost in the split.
 template <bool kPerStep>
 Description learn(const Description& settings, const Records& records) {
-  std::map<std::string_view, Rows> rows_of;
+  std::map<std::string_view, RowIds> rows_of;
   for (std::int64_t row = 0; row < records.size(); ++row) {
     for (const std::string_view label : labels_in(records.targets[row], kPerStep)) {
       if (label.empty()) records.reject(row, "its label is empty");
@@ -40,7 +41,7 @@ Description learn(const Description& settings, const Records& records) {
     }
   }
   Strings classes;
-  Rows lone;
+  RowIds lone;
   for (const auto& [label, rows] : rows_of) {
     classes.emplace_back(label);
     if (rows.size() == 1 && !kPerStep) lone.push_back(rows[0]);
@@ -80,7 +81,7 @@ class Classes : public Goal {
     for (const std::string& name : names_) id_of.emplace(name, std::ssize(id_of));
     std::vector<std::int64_t> ids;
     std::vector<std::int64_t> lengths;
-    Rows unseen;
+    RowIds unseen;
     for (std::int64_t row = 0; row < records.size(); ++row) {
       const auto labels = labels_in(records.targets[row], per_step_);
       for (const std::string_view label : labels)
@@ -112,7 +113,7 @@ class Classes : public Goal {
     const std::vector<float> logits = outputs.values.to_vector<float>();
     const std::int64_t time = per_step_ ? outputs.values.dim(1).value() : 1;
     const std::vector<std::int64_t> lengths = per_step_ ? outputs.lengths.to_vector<std::int64_t>()
-                                                        : Rows(outputs.values.dim(0).value(), 1);
+                                                        : RowIds(outputs.values.dim(0).value(), 1);
     Strings predictions(lengths.size());
     for (std::int64_t row = 0; row < std::ssize(lengths); ++row) {
       for (std::int64_t step = 0; step < lengths[row]; ++step) {

@@ -17,7 +17,7 @@ namespace {
 
 Description learn(const Description& settings, const Records& records) {
   std::vector<Strings> transcripts;
-  Rows empty;
+  RowIds empty;
   for (const std::string& target : records.targets) {
     transcripts.push_back(split_characters(target));
     if (transcripts.back().empty()) empty.push_back(std::ssize(transcripts) - 1);
@@ -40,7 +40,7 @@ class Transcribe : public Goal {
 
   Column encode(const Records& records, const Column& input) const override {
     std::vector<nn::Labels> labels;
-    Rows too_long;
+    RowIds too_long;
     for (std::int64_t row = 0; row < records.size(); ++row) {
       labels.push_back(alphabet_.encode(split_characters(records.targets[row])));
       if (nn::ctc_frames_needed(labels.back()) > input.length(row)) too_long.push_back(row);
