@@ -105,7 +105,8 @@ void reuse_buffers(Plan& plan) {
   }
 }
 
-ArenaLayout place(const Plan& plan, const Sizes& sizes, std::span<const std::int64_t> workspaces, std::int64_t roomy_bytes) {
+ArenaLayout place(const Plan& plan, const Sizes& sizes, std::span<const std::int64_t> workspaces,
+                  std::int64_t roomy_bytes) {
   const std::vector<std::size_t> last = last_uses(plan);
   ArenaLayout layout{std::vector<Extent>(plan.buffers.size()), {}, 0};
   std::vector<bool> holds(plan.buffers.size());
