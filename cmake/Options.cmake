@@ -27,7 +27,9 @@ function(ingot_target target)
     target_compile_options(${target} PRIVATE -Wno-restrict)  # false alarms in std::string (GCC bug 105329)
   endif()
   if(CMAKE_CXX_COMPILER_ID STREQUAL Clang)
-    target_compile_options(${target} PRIVATE "SHELL:-Xclang -fno-pch-timestamp")  # for ccache
+    target_compile_options(${target} PRIVATE
+      "SHELL:-Xclang -fno-pch-timestamp"  # for ccache
+      -Wno-deprecated-declarations)       # libstdc++ 12's stable_partition warns of its own code
   endif()
   if("$ENV{CI}")
     set_target_properties(${target} PROPERTIES COMPILE_WARNING_AS_ERROR ON)
