@@ -25,7 +25,9 @@ namespace ingot::cpu::HWY_NAMESPACE {
 
 // A plain loop, which the compiler vectorizes for this instruction set.
 void philox_many(std::uint32_t* HWY_RESTRICT words, std::int64_t n, std::uint64_t key) {
+#ifndef __clang__
 #pragma GCC ivdep
+#endif
   for (std::int64_t i = 0; i < n; ++i) {
     const auto bits = philox({words[i], words[n + i], words[2 * n + i], words[3 * n + i]}, key);
     for (int w = 0; w < 4; ++w) words[w * n + i] = bits[w];
