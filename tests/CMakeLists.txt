@@ -3,6 +3,9 @@ find_package(ZLIB REQUIRED)
 include(GoogleTest)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
+if(INGOT_TEST_FOLDERS)
+  list(FILTER sources INCLUDE REGEX "/tests/(support|${INGOT_TEST_FOLDERS})/")
+endif()
 add_executable(ingot_tests ${sources})
 target_include_directories(ingot_tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(ingot_tests PRIVATE ingot::ingot GTest::gtest_main fmt::fmt nlohmann_json::nlohmann_json ZLIB::ZLIB)
@@ -10,13 +13,16 @@ ingot_target(ingot_tests)
 ingot_precompile(ingot_tests <random> <gtest/gtest.h>)
 target_compile_options(ingot_tests PRIVATE -O0)  # halves their build time; the library does the work
 target_compile_definitions(ingot_tests PRIVATE
-  INGOT_SOURCE_DIR="${PROJECT_SOURCE_DIR}" INGOT_COMMAND="$<TARGET_FILE:ingot_cli>")
-add_dependencies(ingot_tests ingot_cli example_trec example_spoken_digits)
+  INGOT_SOURCE_DIR="${PROJECT_SOURCE_DIR}" INGOT_COMMAND="$<TARGET_FILE_DIR:ingot_tests>/ingot")
+if(NOT INGOT_TEST_FOLDERS)
+  add_dependencies(ingot_tests ingot_cli example_trec example_spoken_digits)
+endif()
 if(TARGET ingot_cuda)
   target_link_libraries(ingot_tests PRIVATE ingot_nvrtc)
 endif()
 
-# Tests that compile kernels run many to a process, in which they share the kernels.
+# Tests that compile kernels run many to a process, in which they share the kernels. A group is
+# reported as skipped if none of its tests ran.
 set(groups opencl_ops opencl cuda nvrtc)
 set(filters "*OpTable.OnOpencl*" "*/opencl:*.OnOpencl*-*OpTable*" "*/cuda:*.OnCuda*" "*ThroughNvrtc*")
 gtest_discover_tests(ingot_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 600

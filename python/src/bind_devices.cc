@@ -54,7 +54,9 @@ void bind(nb::module_& m) {
   m.def("version", version, "Ingot's version, such as '0.1.0'.");
   m.def("build_options", build_options, "The compiler, build type and libraries of this build.");
 
-  const char* const doc = "The value on a device: 'cpu', 'cuda', 'cuda:1', 'opencl' and so on.";
+  const char* const doc =
+      "A snapshot of the value, without its history, on 'cpu', 'cuda', 'cuda:1', 'opencl' and so "
+      "on.";
   def(m, "to_device", moved, doc, "x"_a, "device"_a);
   def(
       tensor_class(), "to_device",

@@ -131,8 +131,9 @@ Tensor conform(const Tensor& value, const Tensor& input) {
   const Tensor converted = astype(value, input.dtype());
   if (!is_integer(input.dtype()) || promote(value.dtype(), input.dtype()) == input.dtype())
     return converted;
-  return assert_that(converted, converted == value,
-                     fmt::format("a value does not fit in {}", input.dtype()));
+  const std::string complaint = fmt::format("a value for the input '{}' does not fit in {}",
+                                            input.node().attributes.text, input.dtype());
+  return astype(assert_that(value, converted == value, complaint), input.dtype());
 }
 
 Tensors arguments_for(const Function& function, const nb::tuple& arguments) {

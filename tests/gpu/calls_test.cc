@@ -175,5 +175,15 @@ TEST_P(Calls, PlanAndProfileNameWhatVisitsTheHost) {
   EXPECT_GT(found->seconds, 0);
 }
 
+TEST_P(Calls, AForkedProcessGetsAnErrorAndNoHang) {
+  const Tensor x = to_device(ones({100}), GetParam());
+  const auto child = [&] {
+    const bool explained = has(error_from([&] { x.bytes(); }), "after a fork") &&
+                           has(error_from([&] { to_device(1, GetParam()); }), "after a fork");
+    _exit(explained && holds(sum(ones({3})), {3}) ? 0 : 1);
+  };
+  EXPECT_EXIT(child(), ::testing::ExitedWithCode(0), "");
+}
+
 }  // namespace
 }  // namespace ingot::testing

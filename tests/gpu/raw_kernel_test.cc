@@ -70,7 +70,7 @@ TEST_P(RawKernels, MistakesAreExplained) {
   EXPECT_ERROR(eval(kernel({x}, {{type_of(x)}, 2})[0]),
                "'apply' takes 3 arguments, but is given 2.");
   EXPECT_ERROR(eval(apply(kernel, ones({2}), 2)), "it cannot run on the CPU");
-  EXPECT_ERROR(eval(apply(RawKernel({"other", source}), x, 2)), "source has no");
+  EXPECT_ERROR(eval(apply(RawKernel({"other", source}), x, 2)), "function 'other'");
   const RawKernel broken({"apply", source_for(GetParam(), "z")});
   EXPECT_ERROR(eval(apply(broken, x, 2)), GetParam() == "cuda" ? "<apply>(3)" : "<apply>:3");
   EXPECT_TRUE(holds(apply(kernel, x, 2), {1, 1}));

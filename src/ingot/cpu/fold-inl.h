@@ -57,6 +57,7 @@ HWY_INLINE T fold_row(const T* in, std::int64_t n) {
     Vec<T> chains[kChains];
     for (int c = 0; c < kChains; ++c) chains[c] = load(in + c * kN);
     for (i = kChains * kN; i + kChains * kN <= n; i += kChains * kN) {
+      // NOLINTNEXTLINE(bugprone-sizeof-expression): it counts bytes
       for (std::size_t line = 0; line < sizeof chains; line += 64)
         prefetch(in + i, kReadAhead + line);
       for (int c = 0; c < kChains; ++c)

@@ -1,5 +1,7 @@
 #include "ingot/gpu/gpu.h"
 
+#include <pthread.h>
+
 #include "ingot/base/format.h"
 #include "ingot/base/log.h"
 
@@ -8,23 +10,43 @@ namespace {
 
 constexpr std::int64_t kDockBytes = 4 << 20;
 
+/// Since the first guard was made, along this process's ancestors.
+int forks = 0;
+
 }  // namespace
+
+ForkGuard::ForkGuard() : forks_(forks) {
+  [[maybe_unused]] static const int watching = pthread_atfork(nullptr, nullptr, [] { ++forks; });
+}
+
+void ForkGuard::check(std::string_view device) const {
+  if (forks == forks_) return;
+  throw Error(fmt::format("{} cannot be used after a fork, since the parent had loaded its driver.",
+                          device),
+              "Start the process afresh: in Python's multiprocessing, with 'spawn'.");
+}
+
+Driver& Gpu::driver() const {
+  fork_guard_.check(name_);
+  return *driver_;
+}
 
 // Another library's queues are not in order with ours, so a block that it has seen cannot change
 // hands until both are idle.
 void Gpu::await_users(const Block& block) noexcept {
   try {
-    if (block.shared) driver_->finish(true);
+    if (block.shared) driver().finish(true);
   } catch (const Error& error) {
     log_message(LogLevel::debug, error.what());  // the next call meets it again, and can throw
   }
 }
 
 std::shared_ptr<Block> Gpu::allocate(std::int64_t bytes) {
+  fork_guard_.check(name_);
   void* const handle = pool_.take(bytes);
   if (handle == nullptr) {
     fail("Out of memory: {} has no room for {} more bytes; it has {} in all.", name_, bytes,
-         driver_->capabilities().memory_bytes);
+         driver().capabilities().memory_bytes);
   }
   const auto block = std::make_shared<Block>();
   block->handle = handle;
@@ -57,15 +79,15 @@ void Gpu::write(const std::byte* from, Address to, std::int64_t bytes) {
   for (std::int64_t done = 0; done < bytes; done += kDockBytes) {
     const std::int64_t piece = std::min(kDockBytes, bytes - done);
     Dock& dock = docks_[uploads_++ % docks_.size()];
-    if (dock.bytes < piece) dock = {allocate(piece), piece, driver_->mark(false)};
-    driver_->send(from + done, {dock.block->handle}, piece, dock.cleared);
-    driver_->copy({dock.block->handle}, to + done, piece);
-    dock.cleared = driver_->mark(false);
+    if (dock.bytes < piece) dock = {allocate(piece), piece, driver().mark(false)};
+    driver().send(from + done, {dock.block->handle}, piece, dock.cleared);
+    driver().copy({dock.block->handle}, to + done, piece);
+    dock.cleared = driver().mark(false);
   }
 }
 
 void Gpu::read(Address from, std::byte* to, std::int64_t bytes) {
-  if (bytes > 0) driver_->fetch(from, to, bytes, driver_->mark(false));
+  if (bytes > 0) driver().fetch(from, to, bytes, driver().mark(false));
 }
 
 }  // namespace ingot::gpu

@@ -15,6 +15,18 @@ struct Entry {
   void* handle = nullptr;
 };
 
+/// A driver's threads do not survive a fork, and a call to it would then wait for them for ever.
+class ForkGuard {
+ public:
+  ForkGuard();
+
+  /// Throws unless this is the process that made it.
+  void check(std::string_view device) const;
+
+ private:
+  int forks_;
+};
+
 /// An open device: its memory, its transfers, and the kernels that have been built for it.
 class Gpu : public Accelerator {
  public:
@@ -22,7 +34,7 @@ class Gpu : public Accelerator {
       : name_(std::move(name)), driver_(std::move(driver)), pool_(*driver_) {}
 
   const std::string& name() const override { return name_; }
-  Driver& driver() const { return *driver_; }
+  Driver& driver() const;
 
   std::shared_ptr<Block> allocate(std::int64_t bytes) override;
   /// A block of another library's, which `owner` keeps alive.
@@ -53,6 +65,7 @@ class Gpu : public Accelerator {
 
   void await_users(const Block& block) noexcept;
 
+  ForkGuard fork_guard_;
   std::string name_;
   std::unique_ptr<Driver> driver_;
   Pool pool_;

@@ -48,6 +48,7 @@ struct Family {
     return fmt::format("{} ({})", meaning, message);
   }
 
+  ForkGuard fork_guard;
   Plugin* plugin = nullptr;
   Listing listing;
   std::map<int, Gpu> opened;
@@ -85,6 +86,7 @@ Gpu& open_device(std::string_view name) {
   const auto count = std::ssize(family.listing.descriptions);
   if (count == 0) refuse(family.listing.obstacle);
   if (index >= count) refuse(fmt::format("the last such device is {}:{}", kind, count - 1));
+  family.fork_guard.check(kind);
   if (!family.opened.contains(index)) {
     family.opened.try_emplace(index, fmt::format("{}:{}", kind, index), family.plugin->open(index));
   }

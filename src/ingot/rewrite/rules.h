@@ -16,7 +16,8 @@ class Matcher;
 
 struct Rewrite {
   std::string_view name;
-  /// "simplify", "stabilize", or "unsafe" for one that can hide a user's error.
+  /// "simplify", "stabilize", "rows", "gradient" for one that only `grad` applies, or "unsafe" for
+  /// one that can hide a user's error.
   std::string_view tag;
   /// What it does, as "before -> after".
   std::string_view summary;

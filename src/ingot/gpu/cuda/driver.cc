@@ -81,7 +81,8 @@ class CudaDriver : public Driver {
     std::optional<std::string> binary = generated ? services.find_binary(key) : std::nullopt;
     if (!binary) {
       const Compiled compiled = compile(source, architecture_);
-      if (compiled.binary.empty()) fail("The CUDA source does not compile:\n" + compiled.log);
+      if (compiled.binary.empty())
+        fail("The source does not compile as CUDA C++:\n" + compiled.log);
       binary = compiled.binary;
       if (generated) services.keep_binary(key, *binary);
     }

@@ -1,5 +1,6 @@
 #include <clblast.h>
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <mutex>
 #include <set>
@@ -16,8 +17,10 @@ cl_event event_of(const Event& event) { return static_cast<cl_event>(event.get()
 /// before the process destroys its statics, which comes after its main thread's locals.
 struct QueuesInUse {
   ~QueuesInUse() {
+    if (process != getpid()) return;  // a forked process has none of those threads
     for (cl_command_queue queue : queues) clFinish(queue);
   }
+  pid_t process = getpid();
   std::set<cl_command_queue> queues;
 };
 thread_local QueuesInUse in_use;
@@ -79,13 +82,17 @@ class OpenclDriver : public Driver {
     const cl_int code =
         clBuildProgram(program.get(), 1, &device_, options.c_str(), nullptr, nullptr);
     if (code == CL_BUILD_PROGRAM_FAILURE) {
-      fail("The OpenCL source does not compile:\n" +
+      fail("The source does not compile as OpenCL C:\n" +
            text_of(clGetProgramBuildInfo, program.get(), device_, CL_PROGRAM_BUILD_LOG));
     }
     check(code, "clBuildProgram");
     std::vector<void*> kernels;
     for (const std::string& name : names) {
-      kernels.push_back(INGOT_CL_MAKE(clCreateKernel, program.get(), name.c_str()));
+      cl_int made = CL_SUCCESS;
+      kernels.push_back(clCreateKernel(program.get(), name.c_str(), &made));
+      if (made == CL_INVALID_KERNEL_NAME)
+        fail(fmt::format("The OpenCL source has no `kernel` function '{}'.", name));
+      check(made, "clCreateKernel");
     }
     return kernels;
   }
@@ -101,7 +108,12 @@ class OpenclDriver : public Driver {
     const std::size_t global = groups * threads;
     const std::scoped_lock lock(mutex_);
     for (cl_uint i = 0; i < arguments.size(); ++i) {
-      INGOT_CL(clSetKernelArg, kernel, i, sizeof(Word), &arguments[i]);
+      const cl_int code = clSetKernelArg(kernel, i, sizeof(Word), &arguments[i]);
+      if (code == CL_INVALID_ARG_SIZE) {
+        fail(fmt::format("OpenCL: parameter {} of '{}' must be a pointer or a long.", i + 1,
+                         text_of(clGetKernelInfo, kernel, CL_KERNEL_FUNCTION_NAME)));
+      }
+      check(code, "clSetKernelArg");
     }
     INGOT_CL(clEnqueueNDRangeKernel, queue(), kernel, 1, nullptr, &global, &local, 0, nullptr,
              nullptr);

@@ -48,8 +48,6 @@ const char* meaning(cl_int code) {
     case CL_MEM_OBJECT_ALLOCATION_FAILURE:
     case CL_OUT_OF_RESOURCES: return "the device is out of memory or of other resources";
     case CL_OUT_OF_HOST_MEMORY: return "the host is out of memory";
-    case CL_INVALID_KERNEL_NAME: return "the source has no kernel of that name";
-    case CL_INVALID_ARG_SIZE: return "a kernel's parameters must be pointers or of type long";
     case CL_INVALID_WORK_GROUP_SIZE: return "the device cannot run this kernel in such groups";
     default: return "see CL/cl.h or clblast.h";
   }
