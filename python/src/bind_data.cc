@@ -19,21 +19,6 @@ using Path = std::filesystem::path;
 using Strings = std::vector<std::string>;
 using Unlocked = nb::call_guard<WithoutGil>;
 
-/// The names of the ids for padding and for unknown tokens.
-constexpr const char* kReserved[] = {"<pad>", "<unk>"};
-
-Strings tokens_by_id(const Vocabulary& vocabulary) {
-  Strings tokens = vocabulary.tokens();
-  tokens.insert(tokens.begin(), std::begin(kReserved), std::end(kReserved));
-  return tokens;
-}
-
-void init_vocabulary(Vocabulary* self, Strings tokens) {
-  if (tokens.size() >= 2 && tokens[0] == kReserved[0] && tokens[1] == kReserved[1])
-    tokens.erase(tokens.begin(), tokens.begin() + 2);
-  new (self) Vocabulary(std::move(tokens));
-}
-
 void bind_tokens(nb::module_& m) {
   m.def(
       "split_words",
@@ -46,7 +31,7 @@ void bind_tokens(nb::module_& m) {
 
   nb::class_<Vocabulary>(m, "Vocabulary",
                          "Numbers tokens from 2. 0 is padding, and 1 any token that it lacks.")
-      .def("__init__", init_vocabulary, "tokens"_a,
+      .def(nb::init<Strings>(), "tokens"_a,
            "These tokens, after '<pad>' and '<unk>' unless they start with those.")
       .def_static(
           "learn",
@@ -59,7 +44,8 @@ void bind_tokens(nb::module_& m) {
       .def_ro_static("PADDING", &Vocabulary::kPadding)
       .def_ro_static("UNKNOWN", &Vocabulary::kUnknown)
       .def("__len__", &Vocabulary::size)
-      .def_prop_ro("tokens", tokens_by_id, "The token of each id, from '<pad>' and '<unk>' on.")
+      .def_prop_ro("tokens", &Vocabulary::tokens,
+                   "The token of each id, from '<pad>' and '<unk>' on.")
       .def(
           "encode",
           [](const Vocabulary& self, const Strings& tokens) { return self.encode(tokens); },

@@ -6,6 +6,7 @@
 #include "ingot/graph/checks.h"
 #include "ingot/graph/elementwise.h"
 #include "ingot/graph/leaves.h"
+#include "ingot/graph/node.h"
 
 namespace ingot::python {
 namespace {

@@ -207,7 +207,8 @@ TEST(Tokens, WordsAreFoundInAnyScript) {
 TEST(Tokens, AVocabularyRanksByCountAndThenByBytes) {
   const std::vector<Strings> texts = {{"c", "b", "rare"}, {"a", "b", "a", "c", "c"}};
   const Vocabulary words = Vocabulary::learn(texts, {.min_count = 2});
-  EXPECT_EQ(words.tokens(), (Strings{"c", "a", "b"}));
+  EXPECT_EQ(words.tokens(), (Strings{"<pad>", "<unk>", "c", "a", "b"}));
+  EXPECT_EQ(Vocabulary(words.tokens()).tokens(), words.tokens());
   EXPECT_EQ(words.encode(texts[0]), (RowIds{2, 4, Vocabulary::kUnknown}));
   EXPECT_EQ(words.decode(RowIds{3, 0, 1}), (Strings{"a", "\uFFFD"}));
   EXPECT_EQ(Vocabulary::learn(texts, {.limit = 1}).size(), 3);

@@ -5,10 +5,18 @@
 #include "ingot/base/format.h"
 
 namespace ingot {
+namespace {
+
+constexpr const char* kReserved[] = {"<pad>", "<unk>"};
+
+}  // namespace
 
 Vocabulary::Vocabulary(std::vector<std::string> tokens) : tokens_(std::move(tokens)) {
+  if (std::ranges::mismatch(kReserved, tokens_).in1 != std::end(kReserved)) {
+    tokens_.insert(tokens_.begin(), std::begin(kReserved), std::end(kReserved));
+  }
   ids_.reserve(tokens_.size());
-  for (const std::string& token : tokens_) {
+  for (const std::string& token : std::span(tokens_).subspan(kFirst)) {
     if (!ids_.emplace(token, kFirst + std::ssize(ids_)).second)
       fail("Vocabulary: expected distinct tokens, got '{}' twice.", printable(token));
   }
@@ -26,8 +34,9 @@ Vocabulary Vocabulary::learn(std::span<const std::vector<std::string>> texts,
     if (count >= options.min_count) ranked.emplace_back(-count, token);
   }
   std::ranges::sort(ranked);
-  std::vector<std::string> tokens(std::min<std::int64_t>(std::ssize(ranked), options.limit));
-  for (std::size_t i = 0; i < tokens.size(); ++i) tokens[i] = ranked[i].second;
+  ranked.resize(std::min(std::ssize(ranked), options.limit));
+  std::vector<std::string> tokens(std::begin(kReserved), std::end(kReserved));
+  for (const auto& [rank, token] : ranked) tokens.emplace_back(token);
   return Vocabulary(std::move(tokens));
 }
 
@@ -47,7 +56,7 @@ std::vector<std::string> Vocabulary::decode(std::span<const std::int64_t> ids) c
   std::vector<std::string> tokens;
   for (const std::int64_t id : ids) {
     if (id < 0 || id >= size()) fail("decode: expected ids from 0 to {}, got {}.", size() - 1, id);
-    if (id != kPadding) tokens.push_back(id == kUnknown ? "\uFFFD" : tokens_[id - kFirst]);
+    if (id != kPadding) tokens.push_back(id == kUnknown ? "\uFFFD" : tokens_[id]);
   }
   return tokens;
 }

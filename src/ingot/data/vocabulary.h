@@ -21,16 +21,18 @@ class Vocabulary {
  public:
   static constexpr std::int64_t kPadding = 0;
   static constexpr std::int64_t kUnknown = 1;
+  static constexpr std::int64_t kFirst = 2;
 
-  /// These tokens, in this order. Throws if one is repeated.
+  /// These tokens, in this order, after the two reserved ones unless it starts with those. Throws
+  /// if one is repeated.
   explicit Vocabulary(std::vector<std::string> tokens = {});
   /// The tokens of some texts, from common to rare, and in byte order where counts are equal.
   static Vocabulary learn(std::span<const std::vector<std::string>> texts,
                           const VocabularyOptions& options = {});
 
   /// The number of ids, and so of an embedding's rows.
-  std::int64_t size() const { return kFirst + std::ssize(tokens_); }
-  /// What the constructor takes.
+  std::int64_t size() const { return std::ssize(tokens_); }
+  /// The token of each id, from "<pad>" and "<unk>" on.
   const std::vector<std::string>& tokens() const { return tokens_; }
 
   std::int64_t id(const std::string& token) const;
@@ -39,8 +41,6 @@ class Vocabulary {
   std::vector<std::string> decode(std::span<const std::int64_t> ids) const;
 
  private:
-  static constexpr std::int64_t kFirst = 2;
-
   std::vector<std::string> tokens_;
   std::unordered_map<std::string, std::int64_t> ids_;
 };

@@ -32,7 +32,7 @@ class Sparse : public Encoder {
       : scale_(settings.number("scale")), indices_(settings.texts("indices")) {}
 
   std::string summary() const override {
-    return fmt::format("sparse, with {} indices", indices_.tokens().size());
+    return fmt::format("sparse, with {} indices", indices_.size() - Vocabulary::kFirst);
   }
 
   std::vector<Column> encode(const Field& field, const Records&) const override {

@@ -46,7 +46,7 @@ class Text : public Encoder {
       : words_(settings.texts("words")), shapes_(settings.texts("shapes")) {}
 
   std::string summary() const override {
-    return fmt::format("text, with {} words", words_.tokens().size());
+    return fmt::format("text, with {} words", words_.size() - Vocabulary::kFirst);
   }
 
   std::vector<Column> encode(const Field& field, const Records&) const override {

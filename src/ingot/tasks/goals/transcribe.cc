@@ -33,7 +33,7 @@ class Transcribe : public Goal {
   explicit Transcribe(const Description& settings) : alphabet_(settings.texts("alphabet")) {}
 
   std::string summary() const override {
-    return fmt::format("{} characters, through CTC", alphabet_.tokens().size());
+    return fmt::format("{} characters, through CTC", alphabet_.size() - Vocabulary::kFirst);
   }
 
   std::int64_t outputs() const override { return alphabet_.size(); }
