@@ -19,7 +19,8 @@ target_compile_definitions(ingot_core PRIVATE
   "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_AVX3_DL|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")
 # The kernels rely on unrolling and vectorization. Those on Highway are too slow even to test without.
 if(CMAKE_BUILD_TYPE STREQUAL Debug)
-  set_source_files_properties(ingot/cpu/simd.cc PROPERTIES COMPILE_OPTIONS -O1 SKIP_PRECOMPILE_HEADERS ON)
+  file(GLOB kernels CONFIGURE_DEPENDS ingot/cpu/*simd.cc)
+  set_source_files_properties(${kernels} PROPERTIES COMPILE_OPTIONS -O1 SKIP_PRECOMPILE_HEADERS ON)
 else()
   file(GLOB kernels CONFIGURE_DEPENDS ingot/cpu/*.cc)
   set_source_files_properties(${kernels} PROPERTIES COMPILE_OPTIONS -O3)

@@ -28,6 +28,7 @@ class CountingBackend : public Backend {
   explicit CountingBackend(int& loads) : loads_(loads) {}
 
   bool absorbs_epilogue(Op op) const override { return cpu_->absorbs_epilogue(op); }
+  bool composes(const Node& /*node*/) const override { return false; }
   bool accepts_strides(Op op, int operand) const override {
     return cpu_->accepts_strides(op, operand);
   }

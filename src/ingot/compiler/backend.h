@@ -83,8 +83,8 @@ class Backend {
   virtual bool maps_rows() const { return false; }
   /// Whether one kernel can read and write this many views of this rank.
   virtual bool holds_views(int /*count*/, int /*rank*/) const { return true; }
-  /// The node's results in terms of other primitives, if that is how this back end runs it.
-  virtual Tensors composed(const Node& /*node*/) const { return {}; }
+  /// Whether it runs this node as the composed form that its primitive has.
+  virtual bool composes(const Node& node) const = 0;
   /// The value of `Step::visits_host`, for a step that is otherwise complete.
   virtual bool visits_host(const Step& /*step*/) const { return false; }
 

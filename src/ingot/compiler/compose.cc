@@ -1,13 +1,19 @@
 #include "ingot/compiler/passes.h"
+#include "ingot/graph/primitive.h"
 #include "ingot/graph/walk.h"
 
 namespace ingot {
 
 Tensors compose(const Tensors& results, const Backend& backend) {
-  return transform(results, [&](const NodePtr& node) {
-    const Tensors composed = backend.composed(*node);
-    return composed.empty() ? results_of(node) : composed;
+  bool changed = false;
+  const Tensors simpler = transform(results, [&](const NodePtr& node) {
+    const auto composed = primitive(node->op).composed;
+    if (composed == nullptr || !backend.composes(*node)) return results_of(node);
+    changed = true;
+    return composed(*node);
   });
+  // One composed form may use a primitive that needs its own.
+  return changed ? compose(simpler, backend) : simpler;
 }
 
 }  // namespace ingot

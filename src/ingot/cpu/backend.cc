@@ -107,6 +107,10 @@ class CpuBackend : public Backend {
 
   bool absorbs_epilogue(Op op) const override { return op == Op::matmul; }
 
+  bool composes(const Node& node) const override {
+    return node.op != Op::rows && node.op != Op::cholesky_pullback;
+  }
+
   bool maps_rows() const override { return true; }
 
   bool accepts_strides(Op op, int operand) const override {

@@ -42,8 +42,13 @@ template <class T>
 constexpr MatmulKernels<T> kMatmul = {kLanes<T>, kPanelWidth<T>, pack<T>,
                                       strip<T>,  add_scaled<T>,  dot<T>};
 
+const ConvolutionSimd* convolution_simd();
+const LayerSimd* layer_simd();
+const AttentionSimd* attention_simd();
+
 Simd table(std::string_view name) {
-  return {name, kReal<float>, kReal<double>, kMatmul<float>, kMatmul<double>, philox_many};
+  return {name,        kReal<float>,       kReal<double>, kMatmul<float>,  kMatmul<double>,
+          philox_many, convolution_simd(), layer_simd(),  attention_simd()};
 }
 
 }  // namespace ingot::cpu::HWY_NAMESPACE

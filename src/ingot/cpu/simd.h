@@ -140,6 +140,11 @@ struct RealKernels {
 
 inline constexpr std::int64_t kSoftmaxColumns = 512;
 
+// Families that are compiled apart, each by the *_simd.cc of its name.
+struct ConvolutionSimd;
+struct LayerSimd;
+struct AttentionSimd;
+
 struct Simd {
   std::string_view name;
   RealKernels f32;
@@ -148,6 +153,9 @@ struct Simd {
   MatmulKernels<double> matmul_f64;
   /// Philox for `n` counters: word w of counter i is words[w * n + i], before and after.
   void (*philox)(std::uint32_t* words, std::int64_t n, std::uint64_t key);
+  const ConvolutionSimd* convolution;
+  const LayerSimd* layers;
+  const AttentionSimd* attention;
 
   const RealKernels& real(DType dtype) const { return dtype == float32 ? f32 : f64; }
 };

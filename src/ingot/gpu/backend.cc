@@ -2,7 +2,6 @@
 
 #include "ingot/gpu/kernel.h"
 #include "ingot/gpu/program.h"
-#include "ingot/graph/composed.h"
 
 namespace ingot::gpu {
 namespace {
@@ -20,10 +19,10 @@ class GpuBackend : public Backend {
     return count * (2 + rank) + 2 * rank + kMostOfTemplate <= device_.most_arguments;
   }
 
-  Tensors composed(const Node& node) const override {
-    if (node.op == Op::rows) return {composed_rows(node)};
-    if (node.op != Op::cholesky_pullback || !device_.solves) return {};
-    return {composed_cholesky_pullback(node.operands[0], node.operands[1])};
+  bool composes(const Node& node) const override {
+    // Where its parts would each visit the host, it is better that it does so whole.
+    if (node.op == Op::cholesky_pullback) return device_.solves;
+    return !has_kernel(node.op);
   }
 
   bool visits_host(const Step& step) const override {

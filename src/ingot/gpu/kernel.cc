@@ -7,9 +7,8 @@ namespace {
 
 using Load = Kernel (*)(const Step&, const Loader&);
 
-Load loader_of(const Step& step) {
-  if (step.form == Step::Form::map) return map_kernel;
-  switch (step.node->op) {
+Load loader_of(Op op) {
+  switch (op) {
     case Op::reduce: return reduce_kernel;
     case Op::argmax: return argmax_kernel;
     case Op::softmax:
@@ -45,6 +44,10 @@ Load loader_of(const Step& step) {
   }
 }
 
+Load loader_of(const Step& step) {
+  return step.form == Step::Form::map ? map_kernel : loader_of(step.node->op);
+}
+
 bool computes_in_float64(const Step& step) {
   if (!step.bodies.empty() || step.node->op == Op::raw_kernel) return false;
   return std::ranges::count(step.operands, float64, &View::dtype) > 0 ||
@@ -53,6 +56,8 @@ bool computes_in_float64(const Step& step) {
 }
 
 }  // namespace
+
+bool has_kernel(Op op) { return loader_of(op) != nullptr; }
 
 bool has_kernel(const Step& step, const Capabilities& device) {
   const Load load = loader_of(step);

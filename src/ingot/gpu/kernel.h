@@ -8,6 +8,8 @@ namespace ingot::gpu {
 
 /// Whether the device can run the step itself.
 bool has_kernel(const Step& step, const Capabilities& device);
+/// Whether the generator has one, whatever the device.
+bool has_kernel(Op op);
 
 /// The kernel for any step: its own, or the CPU's by way of the host.
 Kernel load_kernel(const Step& step, const Loader& loader);

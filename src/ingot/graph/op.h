@@ -87,10 +87,21 @@ enum class Op : std::uint8_t {
   logsumexp,
   // matmul
   matmul,
-
+  // convolution
+  convolution,
+  convolution_input,
+  convolution_filter,
+  // pooling
+  pool,
+  pool_pullback,
+  // normalization
+  normalize,
+  normalize_pullback,
+  // attention
+  attention,
+  attention_pullback,
   // windows
   windows,
-
   picked_product,
   picked_pullback,
   // rows

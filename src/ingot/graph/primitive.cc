@@ -8,11 +8,13 @@ const Primitive& primitive(Op op) {
   static const auto by_op = [] {
     std::array<const Primitive*, 256> rows{};
     for (const auto table :
-         {leaf_primitives(), elementwise_primitives(), movement_primitives(),
-          reduction_primitives(), matmul_primitives(), indexing_primitives(), random_primitives(),
-          control_primitives(), special_primitives(), ordering_primitives(), linalg_primitives(),
-          check_primitives(), custom_primitives(), ctc_primitives(), window_primitives(),
-          row_primitives(), raw_primitives()}) {
+         {leaf_primitives(),      elementwise_primitives(),   movement_primitives(),
+          reduction_primitives(), matmul_primitives(),        indexing_primitives(),
+          random_primitives(),    control_primitives(),       special_primitives(),
+          ordering_primitives(),  linalg_primitives(),        check_primitives(),
+          custom_primitives(),    ctc_primitives(),           window_primitives(),
+          row_primitives(),       raw_primitives(),           convolution_primitives(),
+          pooling_primitives(),   normalization_primitives(), attention_primitives()}) {
       for (const Primitive& row : table) rows[static_cast<int>(row.op)] = &row;
     }
     return rows;

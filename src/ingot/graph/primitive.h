@@ -84,6 +84,8 @@ struct Primitive {
   Tensors (*gradient)(const Backward&) = nullptr;
   /// Its kernel checks values, and may fail the call.
   bool can_fail = false;
+  /// The node's results in terms of other primitives, for a back end that has no kernel for it.
+  Tensors (*composed)(const Node&) = nullptr;
 };
 
 const Primitive& primitive(Op op);
@@ -108,5 +110,9 @@ std::span<const Primitive> raw_primitives();
 std::span<const Primitive> window_primitives();
 std::span<const Primitive> row_primitives();
 std::span<const Primitive> ctc_primitives();
+std::span<const Primitive> convolution_primitives();
+std::span<const Primitive> pooling_primitives();
+std::span<const Primitive> normalization_primitives();
+std::span<const Primitive> attention_primitives();
 
 }  // namespace ingot

@@ -7,7 +7,6 @@
 // slogdet: its results are the sign, the logarithm and the determinant itself.
 // qr, svd: `ints` is {whether the orthogonal factors are square}.
 
-#include "ingot/graph/composed.h"
 #include "ingot/graph/elementwise.h"
 #include "ingot/graph/leaves.h"
 #include "ingot/graph/prim.h"
@@ -120,6 +119,16 @@ Tensors cholesky_gradient(const Backward& b) {
   return {make(Op::cholesky_pullback, {b.y(), b.g() * 0.5})};
 }
 
+// L'SL is symmetric, and its lower triangle is that of L'G.
+Tensors composed_cholesky_pullback(const Node& node) {
+  const Tensor& l = node.operands[0];
+  const Tensor lower = above_diagonal(l) <= 0;
+  const Tensor product = mul(t(l), where(lower, node.operands[1], 0));
+  const Tensor inner = where(lower, product, t(product));
+  const Tensor s = solve_triangle(t(l), t(solve_triangle(t(l), inner, true)), true);
+  return {where(lower, s, t(s))};  // symmetric to the bit
+}
+
 // It is linear in G, and its transpose is twice the forward derivative of the factorization.
 Tensors cholesky_pullback_gradient(const Backward& b) {
   const Tensor& l = b.x();
@@ -211,7 +220,7 @@ Tensors svd_gradient(const Backward& b) {
 constexpr Primitive kPrimitives[] = {
     {Op::cholesky, "cholesky", Kind::whole, infer_cholesky, cholesky_gradient, /*can_fail=*/true},
     {Op::cholesky_pullback, "cholesky_pullback", Kind::whole, infer_solve,
-     cholesky_pullback_gradient},
+     cholesky_pullback_gradient, /*can_fail=*/false, composed_cholesky_pullback},
     {Op::solve_triangular, "solve_triangular", Kind::whole, infer_solve, solve_triangular_gradient},
     {Op::solve, "solve", Kind::whole, infer_solve, solve_gradient, /*can_fail=*/true},
     {Op::slogdet, "slogdet", Kind::whole, infer_slogdet, slogdet_gradient},
@@ -223,14 +232,5 @@ constexpr Primitive kPrimitives[] = {
 }  // namespace
 
 std::span<const Primitive> linalg_primitives() { return kPrimitives; }
-
-// L'SL is symmetric, and its lower triangle is that of L'G.
-Tensor composed_cholesky_pullback(const Tensor& l, const Tensor& g) {
-  const Tensor lower = above_diagonal(l) <= 0;
-  const Tensor product = mul(t(l), where(lower, g, 0));
-  const Tensor inner = where(lower, product, t(product));
-  const Tensor s = solve_triangle(t(l), t(solve_triangle(t(l), inner, true)), true);
-  return where(lower, s, t(s));  // symmetric to the bit
-}
 
 }  // namespace ingot

@@ -4,7 +4,6 @@
 
 #include "ingot/graph/rows.h"
 
-#include "ingot/graph/composed.h"
 #include "ingot/graph/elementwise.h"
 #include "ingot/graph/leaves.h"
 #include "ingot/graph/ordering.h"
@@ -71,8 +70,13 @@ Tensors update_gradient(const Backward& b) {
   return {cleared.put(b.g()), Tensor(), at_entries(cleared, b.g())};
 }
 
+Tensors composed_rows(const Node& node) {
+  const auto& [dtype, shape] = node.results[0];
+  return {Rows{node.operands[0], node.operands[1], shape[0]}.merged().put(zeros(shape, dtype))};
+}
+
 constexpr Primitive kPrimitives[] = {
-    {Op::rows, "rows", Kind::whole, infer_rows, rows_gradient},
+    {Op::rows, "rows", Kind::whole, infer_rows, rows_gradient, /*can_fail=*/false, composed_rows},
     {Op::merge_rows, "merge_rows", Kind::whole, infer_merge, merge_gradient},
     {Op::update_rows, "update_rows", Kind::whole, infer_update, update_gradient},
 };
@@ -80,11 +84,6 @@ constexpr Primitive kPrimitives[] = {
 }  // namespace
 
 std::span<const Primitive> row_primitives() { return kPrimitives; }
-
-Tensor composed_rows(const Node& rows) {
-  const auto& [dtype, shape] = rows.results[0];
-  return Rows{rows.operands[0], rows.operands[1], shape[0]}.merged().put(zeros(shape, dtype));
-}
 
 std::optional<Rows> Rows::of(const Tensor& x) {
   if (x.node().op != Op::rows) return {};
