@@ -1,8 +1,10 @@
 #include "ingot/data/column.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "ingot/base/format.h"
+#include "ingot/base/philox.h"
 #include "ingot/graph/leaves.h"
 #include "ingot/graph/node.h"
 
@@ -28,42 +30,84 @@ Tensor host_rows(std::string_view function, const Tensor& rows) {
   return on_host(eval(rows));
 }
 
+std::vector<std::int64_t> rows_between(std::int64_t begin, std::int64_t end) {
+  std::vector<std::int64_t> rows(end - begin);
+  std::iota(rows.begin(), rows.end(), begin);
+  return rows;
+}
+
 }  // namespace
 
 Column::Column(const Tensor& rows, const Site& site) {
   const SiteScope scope(site);
   values_ = host_rows("Column", rows);
-}
-
-std::int64_t Column::size() const {
-  return is_ragged() ? std::ssize(starts_) - 1 : values_.dim(0).value();
+  size_ = values_.dim(0).value();
+  step_bytes_ = step_bytes(values_);
 }
 
 std::vector<std::int64_t> Column::step_shape() const { return evaluate(inner_shape(values_), {}); }
 
-Column Column::select(std::span<const std::int64_t> rows) const {
-  std::vector<std::int64_t> starts = {0};
-  for (const std::int64_t row : rows) {
-    if (row < 0 || row >= size()) fail("select: there is no example {} among {}.", row, size());
-    starts.push_back(starts.back() + length(row));
+Tensor Column::values() const { return make_ ? gather(rows_between(0, size_), 0) : values_; }
+
+void Column::check_row(std::int64_t row) const {
+  if (row < 0 || row >= size_) fail("Column: there is no example {} among {}.", row, size_);
+}
+
+void Column::read(std::int64_t row, std::uint64_t key, std::span<std::byte> out) const {
+  check_row(row);
+  if (const std::int64_t bytes = length(row) * step_bytes_; std::ssize(out) != bytes)
+    fail("read: expected room for {} bytes, got {}.", bytes, out.size());
+  if (make_) {
+    (*make_)(row, key, out);
+  } else {
+    std::copy_n(values_.bytes().data() + start(row) * step_bytes_, out.size(), out.begin());
   }
-  const std::int64_t bytes = step_bytes(values_);
-  const std::byte* const from = values_.bytes().data();
-  Memory memory = allocate(starts.back() * bytes);
+}
+
+Tensor Column::gather(std::span<const std::int64_t> rows, std::uint64_t key) const {
+  std::int64_t steps = 0;
+  for (const std::int64_t row : rows) {
+    check_row(row);
+    steps += length(row);
+  }
+  Memory memory = allocate(steps * step_bytes_);
   std::byte* to = memory.get();
-  for (const std::int64_t row : rows)
-    to = std::copy_n(from + start(row) * bytes, length(row) * bytes, to);
-  Column result(steps_like(values_, std::move(memory), {starts.back()}));
-  if (is_ragged()) result.starts_ = std::move(starts);
-  return result;
+  const std::byte* const from = make_ ? nullptr : values_.bytes().data();
+  for (const std::int64_t row : rows) {
+    const std::int64_t bytes = length(row) * step_bytes_;
+    if (make_) {
+      (*make_)(row, derive_key(key, row), {to, to + bytes});
+    } else {
+      std::copy_n(from + start(row) * step_bytes_, bytes, to);
+    }
+    to += bytes;
+  }
+  return steps_like(values_, std::move(memory), {steps});
+}
+
+Column Column::select(std::span<const std::int64_t> rows) const {
+  Column result(make_ ? values_ : gather(rows, 0));
+  result.size_ = std::ssize(rows);
+  if (is_ragged()) result.starts_ = {0};
+  for (const std::int64_t row : rows) {
+    check_row(row);
+    if (is_ragged()) result.starts_.push_back(result.starts_.back() + length(row));
+  }
+  if (!make_) return result;
+  return result.with_values([make = make_, chosen = std::vector(rows.begin(), rows.end())](
+                                std::int64_t row, std::uint64_t key, std::span<std::byte> out) {
+    (*make)(chosen[row], key, out);
+  });
 }
 
 Column Column::range(std::int64_t begin, std::int64_t end) const {
-  if (begin < 0 || begin > end || end > size())
-    fail("range: {} to {} is not within {} examples.", begin, end, size());
+  if (begin < 0 || begin > end || end > size_)
+    fail("range: {} to {} is not within {} examples.", begin, end, size_);
+  if (make_) return select(rows_between(begin, end));
   const Memory& whole = host_memory(values_.node());
-  Column result(steps_like(values_, Memory(whole, whole.get() + start(begin) * step_bytes(values_)),
+  Column result(steps_like(values_, Memory(whole, whole.get() + start(begin) * step_bytes_),
                            {start(end) - start(begin)}));
+  result.size_ = end - begin;
   for (std::int64_t row = begin; is_ragged() && row <= end; ++row)
     result.starts_.push_back(start(row) - start(begin));
   return result;
@@ -71,32 +115,46 @@ Column Column::range(std::int64_t begin, std::int64_t end) const {
 
 Column Column::with_values(const Tensor& values) const {
   Column result(values);
-  if (values.dim(0) != values_.dim(0))
-    fail("with_values: expected {} rows, got {}.", values_.dim(0), values.shape());
+  if (result.size_ != start(size_))
+    fail("with_values: expected {} rows, got {}.", start(size_), values.shape());
+  result.size_ = size_;
   result.starts_ = starts_;
   return result;
 }
 
+Column Column::with_values(MakeExample make) const {
+  Column result = *this;
+  result.values_ = steps_like(values_, allocate(0), {0});
+  result.make_ = std::make_shared<const MakeExample>(std::move(make));
+  return result;
+}
+
 Tensors Column::tensors() const {
-  if (!is_ragged()) return {values_};
-  std::vector<std::int64_t> lengths(size());
+  return is_ragged() ? batch(rows_between(0, size_)) : Tensors{values()};
+}
+
+Tensors Column::batch(std::span<const std::int64_t> rows, std::uint64_t key) const {
+  const Tensor steps = gather(rows, key);
+  if (!is_ragged()) return {steps};
+  std::vector<std::int64_t> lengths;
   std::int64_t time = 1;
-  for (std::int64_t row = 0; row < size(); ++row) time = std::max(time, lengths[row] = length(row));
-  const std::int64_t bytes = step_bytes(values_);
-  const std::byte* const from = values_.bytes().data();
-  Memory memory = allocate(size() * time * bytes);
+  for (const std::int64_t row : rows) time = std::max(time, lengths.emplace_back(length(row)));
+  Memory memory = allocate(std::ssize(rows) * time * step_bytes_);
+  const std::byte* from = steps.bytes().data();
   std::byte* to = memory.get();
-  for (std::int64_t row = 0; row < size(); ++row) {
-    to = std::copy_n(from + start(row) * bytes, lengths[row] * bytes, to);
-    to = std::fill_n(to, (time - lengths[row]) * bytes, std::byte{0});
+  for (const std::int64_t used : lengths) {
+    to = std::copy_n(from, used * step_bytes_, to);
+    to = std::fill_n(to, (time - used) * step_bytes_, std::byte{0});
+    from += used * step_bytes_;
   }
-  return {steps_like(values_, std::move(memory), {size(), time}), asarray(lengths)};
+  return {steps_like(values_, std::move(memory), {std::ssize(rows), time}), asarray(lengths)};
 }
 
 Column ragged(const Tensor& steps, std::span<const std::int64_t> lengths, const Site& site) {
   const SiteScope scope(site);
   Column result(host_rows("ragged", steps));
   const std::int64_t total = steps.dim(0).value();
+  result.size_ = std::ssize(lengths);
   result.starts_ = {0};
   for (const std::int64_t length : lengths) {
     if (const std::int64_t left = total - result.starts_.back(); length < 0 || length > left)
@@ -138,6 +196,26 @@ Column ragged(const std::vector<std::vector<std::int64_t>>& sequences) {
     lengths.push_back(std::ssize(sequence));
   }
   return ragged(asarray(ids), lengths);
+}
+
+Column on_demand(std::int64_t size, const Shape& row, DType dtype, MakeExample make) {
+  if (size < 0) fail("on_demand: expected a size of at least 0, got {}.", size);
+  Shape none = row;
+  none.insert(none.begin(), 0);
+  Column result(from_memory(allocate(0), none, dtype));
+  result.size_ = size;
+  return result.with_values(std::move(make));
+}
+
+Column ragged_on_demand(std::span<const std::int64_t> lengths, const Shape& step, DType dtype,
+                        MakeExample make) {
+  Column result = on_demand(std::ssize(lengths), step, dtype, std::move(make));
+  result.starts_ = {0};
+  for (const std::int64_t length : lengths) {
+    if (length < 0) fail("ragged_on_demand: expected lengths of at least 0, got {}.", length);
+    result.starts_.push_back(result.starts_.back() + length);
+  }
+  return result;
 }
 
 }  // namespace ingot

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <memory>
 #include <span>
 #include <vector>
 
@@ -8,39 +10,64 @@
 
 namespace ingot {
 
-/// One value for each example, in host memory: a row of a tensor or, if the column is ragged, a
-/// sequence of any length.
+/// Fills `out` with the row-major bytes of example `row`. It must be a pure function of `row` and
+/// `key`, from which it draws any random numbers, and may be called on any thread.
+using MakeExample =
+    std::function<void(std::int64_t row, std::uint64_t key, std::span<std::byte> out)>;
+
+/// One value for each example: a row of a tensor or, if the column is ragged, a sequence of any
+/// length. The values lie in host memory, or are made on demand.
 class Column {
  public:
   Column(const Tensor& rows, const Site& site = Site::here());
 
-  std::int64_t size() const;
+  std::int64_t size() const { return size_; }
   bool is_ragged() const { return !starts_.empty(); }
-  /// The rows; or the steps of all sequences, end to end.
-  const Tensor& values() const { return values_; }
+  DType dtype() const { return values_.dtype(); }
   /// The steps in one example. A plain row counts as one.
   std::int64_t length(std::int64_t row) const { return start(row + 1) - start(row); }
   /// The sizes of one row or step.
   std::vector<std::int64_t> step_shape() const;
+  /// What all the examples take in memory, or would take.
+  std::int64_t bytes() const { return start(size_) * step_bytes_; }
 
-  /// The given examples, copied, in that order.
+  /// The rows; or the steps of all sequences, end to end. Examples on demand are all made.
+  Tensor values() const;
+  /// Copies or makes one example. `out` has exactly its size.
+  void read(std::int64_t row, std::uint64_t key, std::span<std::byte> out) const;
+
+  /// The given examples, in that order: copied, or still on demand.
   Column select(std::span<const std::int64_t> rows) const;
   /// The examples from `begin` up to `end`, in the same memory.
   Column range(std::int64_t begin, std::int64_t end) const;
   /// The same examples with other values, such as these in another dtype.
   Column with_values(const Tensor& values) const;
+  /// Examples of the same types and lengths, made on demand.
+  Column with_values(MakeExample make) const;
 
   /// The rows; or two tensors: the sequences as [examples, time, ...], padded with zeros, and their
   /// lengths as int64. Time is the longest length, and at least 1.
   Tensors tensors() const;
+  /// The same for the given examples. One on demand gets a key of `key` and its row alone, so it
+  /// does not depend on its batch-mates.
+  Tensors batch(std::span<const std::int64_t> rows, std::uint64_t key = 0) const;
 
  private:
   friend Column ragged(const Tensor& steps, std::span<const std::int64_t> lengths,
                        const Site& site);
+  friend Column on_demand(std::int64_t size, const Shape& row, DType dtype, MakeExample make);
+  friend Column ragged_on_demand(std::span<const std::int64_t> lengths, const Shape& step,
+                                 DType dtype, MakeExample make);
 
   std::int64_t start(std::int64_t row) const { return is_ragged() ? starts_[row] : row; }
+  void check_row(std::int64_t row) const;
+  /// The given examples, end to end.
+  Tensor gather(std::span<const std::int64_t> rows, std::uint64_t key) const;
 
-  Tensor values_;
+  Tensor values_;  // without rows if there is `make_`
+  std::shared_ptr<const MakeExample> make_;
+  std::int64_t size_ = 0;
+  std::int64_t step_bytes_ = 0;
   std::vector<std::int64_t> starts_;  // one more than there are sequences
 };
 
@@ -51,5 +78,10 @@ Column ragged(const Tensor& steps, std::span<const std::int64_t> lengths,
 Column ragged(const Tensors& sequences, const Site& site = Site::here());
 /// Sequences of ids.
 Column ragged(const std::vector<std::vector<std::int64_t>>& sequences);
+
+/// Examples that take no memory until a batch asks for them.
+Column on_demand(std::int64_t size, const Shape& row, DType dtype, MakeExample make);
+Column ragged_on_demand(std::span<const std::int64_t> lengths, const Shape& step, DType dtype,
+                        MakeExample make);
 
 }  // namespace ingot

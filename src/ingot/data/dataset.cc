@@ -21,6 +21,14 @@ Tensors Dataset::tensors() const {
   return result;
 }
 
+Tensors Dataset::batch(std::span<const std::int64_t> rows, std::uint64_t key) const {
+  Tensors result;
+  for (const Column& column : columns_) {
+    for (Tensor& tensor : column.batch(rows, key)) result.push_back(std::move(tensor));
+  }
+  return result;
+}
+
 Dataset Dataset::select(std::span<const std::int64_t> rows) const {
   Dataset result;
   for (const Column& column : columns_) result.columns_.push_back(column.select(rows));

@@ -8,7 +8,7 @@
 
 namespace ingot {
 
-/// Examples in memory: columns with one value for each example, such as texts and their labels.
+/// Examples: columns with one value for each example, such as texts and their labels.
 class Dataset {
  public:
   Dataset() = default;
@@ -20,8 +20,11 @@ class Dataset {
   /// The examples as one batch: a tensor for each plain column, and for each ragged one the padded
   /// sequences and their lengths.
   Tensors tensors() const;
+  /// The same for the given examples. Those made on demand, such as augmented images, draw their
+  /// random numbers from `key` and their row.
+  Tensors batch(std::span<const std::int64_t> rows, std::uint64_t key = 0) const;
 
-  /// The given examples, copied, in that order.
+  /// The given examples, in that order: copied, or still on demand.
   Dataset select(std::span<const std::int64_t> rows) const;
   /// The examples from `begin` up to `end`, in the same memory.
   Dataset range(std::int64_t begin, std::int64_t end) const;

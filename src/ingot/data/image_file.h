@@ -1,0 +1,37 @@
+#pragma once
+
+// PNG and JPEG files, told apart by their content. One that is damaged, cut short or too large is
+// an `InputError` that names it.
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+#include "ingot/data/image.h"
+
+namespace ingot {
+
+/// An image that claims more than either is refused before it is decoded.
+inline constexpr std::int64_t kMostPixels = std::int64_t{1} << 27;
+inline constexpr std::int64_t kLongestImageSide = 65'500;
+
+/// Whether the extension is one that PNG or JPEG files have.
+bool names_image(const std::filesystem::path& path);
+
+/// `printable`, part by part, so that a long path keeps its file's name.
+std::string printable_path(const std::filesystem::path& path);
+
+/// The shape that `read_image` gives, from the header alone.
+ImageShape read_image_shape(const std::filesystem::path& path);
+
+/// Upright, as its EXIF data says, with 8 bits a channel, and on white where it is transparent.
+Image read_image(const std::filesystem::path& path);
+/// The same, `resized`. A large JPEG is shrunk while it is decoded, which is several times faster.
+Image read_image(const std::filesystem::path& path, const ImageShape& shape);
+/// From a file's bytes. `origin` names them in errors.
+Image decode_image(std::string_view bytes, std::string_view origin = "image");
+
+/// The bytes of a PNG file.
+std::string to_png(const Image& image);
+
+}  // namespace ingot
