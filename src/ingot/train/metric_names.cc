@@ -1,0 +1,29 @@
+#include "ingot/train/metric_names.h"
+
+#include <utility>
+
+namespace ingot::metrics {
+
+Traits traits_of(std::string_view name) {
+  static constexpr std::pair<std::string_view, Traits> kKnown[] = {
+      {"loss", {"Loss", "the penalty that training lowers"}},
+      {"accuracy", {"Accuracy", "answers that are right", true, true}},
+      {"top5", {"Top 5", "the right class is among five guesses", true, true}},
+      {"precision", {"Precision", "a class is right when it is predicted", true, true}},
+      {"recall", {"Recall", "a class is found when it is there", true, true}},
+      {"f1", {"F1", "precision and recall in one", true, true}},
+      {"auc", {"ROC AUC", "1 ranks perfectly, 0.5 is chance", true}},
+      {"rmse", {"RMSE", "the error, with large ones counting more"}},
+      {"mae", {"MAE", "the average error"}},
+      {"r2", {"R²", "1 is perfect, 0 is guessing the average", true}},
+      {"wer", {"Word errors", "corrections needed per word", false, true}},
+      {"cer", {"Character errors", "corrections needed per character", false, true}},
+      {"perplexity", {"Perplexity", "as unsure as among this many choices"}},
+  };
+  for (const auto& [known, traits] : kKnown) {
+    if (known == name) return traits;
+  }
+  return {name};
+}
+
+}  // namespace ingot::metrics
