@@ -78,7 +78,8 @@ class Lessons {
         net / "gru", one_hot, 16, {.lengths = batch.lengths, .direction = Direction::both});
     const ig::Tensor logits = ig::nn::linear(net / "head", read.outputs, 4);
     const ig::Tensor present = ig::squeeze(batch.present, 2);
-    const ig::Tensor losses = ig::nn::cross_entropy(logits, labels, {ig::nn::Reduction::none});
+    const ig::Tensor losses =
+        ig::nn::cross_entropy(logits, labels, {.reduction = ig::nn::Reduction::none});
     const ig::Tensor wrong = ig::logical_and(present, ig::argmax(logits, -1) != labels);
     return train("labelling", net, ig::mean(ig::where(present, losses, 0)), ig::sum(wrong));
   }

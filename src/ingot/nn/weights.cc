@@ -1,10 +1,12 @@
 #include "ingot/nn/weights.h"
 
+#include <algorithm>
 #include <map>
 #include <set>
 
 #include "ingot/base/format.h"
 #include "ingot/graph/body.h"
+#include "ingot/graph/walk.h"
 
 namespace ingot::nn {
 
@@ -171,6 +173,17 @@ std::vector<Weights::Entry> Scope::parameters() const {
 }
 
 void Scope::update(const Variable& variable, const Operand& value) const {
+  // A layer that is applied twice builds its second value on the first, which that then replaces.
+  const auto is_superseded = [&](const Update& earlier) {
+    if (!earlier.variable.is(variable)) return false;
+    const NodePtr& first = earlier.value.shared_node();
+    return std::ranges::count(topological_order({value}, first->id), first) > 0;
+  };
+  if (std::ranges::any_of(*updates_, is_superseded)) {
+    for (const Update& earlier : std::exchange(*updates_, {})) {
+      if (!earlier.variable.is(variable)) updates_->add(earlier);
+    }
+  }
   updates_->add({variable, value});
 }
 
