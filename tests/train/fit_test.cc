@@ -1,7 +1,10 @@
 #include "ingot/train/fit.h"
 
+#include <atomic>
 #include <numeric>
+#include <set>
 
+#include "ingot/train/checkpoint.h"
 #include "support/testing.h"
 
 namespace ingot::testing {
@@ -16,23 +19,185 @@ class Fit : public ::testing::Test {
 };
 
 TEST_F(Fit, SeesEachExampleOnceAnEpoch) {
-  const Progress end = fit(step, examples, {.epochs = 3, .batch = 2});
-  EXPECT_EQ(end.step, 9);
+  const Progress end = fit(step, examples, {.epochs = 3, .batch = 3});
+  EXPECT_EQ(end.step, 6);
+  EXPECT_EQ(end.examples, 15);
   EXPECT_DOUBLE_EQ(end.loss, 31.0 / 5);
   EXPECT_EQ(total.item<double>(), 93);
   EXPECT_DOUBLE_EQ(score(compile({x}, {mean(x)}), examples, 2)[0], 31.0 / 5);
 }
 
+TEST_F(Fit, ALastBatchOfOneJoinsTheBatchBefore) {
+  const Function picky = compile({x}, {assert_that(mean(x), size_value(x.dim(0)) > 1)},
+                                 {.updates = {{total, total + sum(x)}}});
+  EXPECT_EQ(fit(picky, examples, {.batch = 2}).step, 2);
+  EXPECT_EQ(total.item<double>(), 31);
+  EXPECT_EQ(steps_per_epoch(5, 1), 5);
+  EXPECT_EQ(steps_per_epoch(1, 64), 1);
+  EXPECT_EQ(steps_per_epoch(66, 64), 2);
+}
+
 TEST_F(Fit, StopsAtAStepCountOrWhenTold) {
-  EXPECT_EQ(fit(step, examples, {.steps = 4, .batch = 2}).epoch, 2);
-  EXPECT_EQ(fit(step, examples,
-                {.epochs = 9, .after_epoch = [](const Progress& p) { return p.epoch < 3; }})
-                .step,
-            3);
+  EXPECT_EQ(fit(step, examples, {.steps = 3, .batch = 2}).history.size(), 2);
+  const FitState end = fit(
+      step, examples, {.epochs = 9, .after_epoch = [](const Progress& p) { return p.epoch < 3; }});
+  EXPECT_EQ(end.step, 3);
+  EXPECT_FALSE(end.finished);
+  EXPECT_EQ(fit(step, examples, {.at_start = [](const Progress&) { return false; }}).step, 0);
 }
 
 TEST_F(Fit, StopsAtALossThatIsNotFinite) {
   EXPECT_ERROR(fit(step, {{asarray({kInf})}}), "the loss is inf at step 1");
+}
+
+TEST_F(Fit, CountsPastTwoBillionExamples) {
+  constexpr std::int64_t kExamples = (std::int64_t{1} << 32) + 5;
+  const DataSource counts{kExamples, [](const BatchOptions&) {
+                            return [](std::int64_t, std::int64_t count) {
+                              return Tensors{asarray({static_cast<double>(count)})};
+                            };
+                          }};
+  const Progress end = fit(step, counts, {.epochs = 2, .batch = std::int64_t{1} << 31});
+  EXPECT_EQ(end.step, 6);
+  EXPECT_EQ(end.examples, 2 * kExamples);
+  EXPECT_EQ(total.item<double>(), 2 * kExamples);
+}
+
+TEST_F(Fit, MakesFewBatchesAheadAndThrowsInTurn) {
+  std::atomic<std::int64_t> made = 0;
+  std::set<std::uint64_t> keys;
+  const DataSource source = sampled_source(10, [&](std::int64_t, std::uint64_t key) {
+    if (++made == 28) throw InputError("a damaged file");
+    keys.insert(key);
+    return Tensors{asarray({1.0})};
+  });
+  const auto bounded = [&](const Progress& p) { return made <= p.step + source.ahead; };
+  EXPECT_INPUT_ERROR(fit(step, source, {.epochs = 3, .batch = 1, .after_step = bounded}),
+                     "a damaged file");
+  EXPECT_EQ(total.item<double>(), 27);
+  EXPECT_EQ(keys.size(), 27);
+}
+
+/// A weight that counts the steps, of which there is one in an epoch.
+class CountingFit : public Fit {
+ protected:
+  nn::Weights weights;
+  Variable count = weights.training().parameter("count", {}, nn::init::constant(0), float64);
+  TrainingStep counting{{x}, mean(x), {.updates = {{count, count + 1}}}};
+};
+
+TEST_F(CountingFit, StopsEarlyAndKeepsTheBestWeights) {
+  const auto measure = [&] {
+    return std::vector<Measure>{{"score", -std::abs(count.item<double>() - 3.5)}};
+  };
+  const FitState end = fit(
+      counting, examples,
+      {.epochs = 50,
+       .weights = weights,
+       .validation = {.measure = measure, .monitor = "score", .maximize = true, .patience = 2}});
+  EXPECT_TRUE(end.finished);
+  EXPECT_EQ(end.best_epoch, 4);
+  EXPECT_EQ(end.step, 6);
+  EXPECT_EQ(count.item<double>(), 4);
+  EXPECT_ERROR(fit(counting, examples, {.validation = {measure}}), "measure 'loss', got: score");
+}
+
+TEST_F(CountingFit, ValidatesAndKeepsTheAverage) {
+  double expected = 0;
+  double steps = 0;
+  const auto measure = [&] {
+    ++steps;
+    expected += std::max(0.5, 9 / (8 + steps)) * (steps - expected);
+    EXPECT_DOUBLE_EQ(count.item<double>(), expected);
+    return std::vector<Measure>{{"loss", 1}};
+  };
+  fit(counting, examples,
+      {.epochs = 20, .weights = weights, .average = 0.5, .validation = {measure}});
+  EXPECT_NEAR(count.item<double>(), 19, 0.01);
+}
+
+/// With dropout, a schedule, an average and best weights.
+struct Resumable {
+  explicit Resumable(const std::filesystem::path& path, double lr = 0.05)
+      : options{.epochs = 4,
+                .batch = 8,
+                .weights = weights,
+                .average = 0.9,
+                .validation = {[this] {
+                  return std::vector<Measure>{
+                      {"loss", sum(abs(weights["hidden.bias"] - 0.1)).item<float>()}};
+                }},
+                .checkpoint = {path}},
+        adam({.lr = lr}) {}
+
+  FitState run(std::int64_t stop = -1) {
+    std::mt19937 random(1);
+    const Tensor x = input("x", {"batch", 3});
+    const nn::Scope net = weights.training();
+    const Tensor hidden = nn::dropout(net / "drop", nn::linear(net / "hidden", x, 8), 0.3);
+    const Tensor loss = mean(exp(hidden) - hidden);
+    const Updates updates = adam.minimize(loss, net, {.schedule = optim::schedule::cosine(12)});
+    options.after_step = [=](const Progress& p) { return p.step != stop; };
+    return fit({{x}, loss, {.updates = updates}}, {{noise(random, {20, 3})}}, options);
+  }
+
+  nn::Weights weights;
+  FitOptions options;
+  optim::Adam adam;
+};
+
+TEST(Checkpoints, ResumeAtEveryStepWithTheSameBits) {
+  const TemporaryFolder folder;
+  Resumable whole({});
+  const FitState expected = whole.run();
+  for (std::int64_t stop = 1; stop <= 12; ++stop)
+    EXPECT_EQ(Resumable(folder / "saved").run(stop).step, stop);
+  for (int again = 0; again < 2; ++again) {  // the second finds the run finished
+    Resumable last(folder / "saved");
+    const FitState end = last.run();
+    EXPECT_TRUE(end.finished);
+    EXPECT_EQ(end.best_epoch, expected.best_epoch);
+    ASSERT_EQ(end.history.size(), 4);
+    for (int i = 0; i < 4; ++i) EXPECT_EQ(end.history[i].loss, expected.history[i].loss);
+    EXPECT_TRUE(same_bits(last.weights["hidden.weight"], whole.weights["hidden.weight"]));
+  }
+  EXPECT_TRUE(same_bits(weights_in_checkpoint(folder / "saved")["hidden.weight"],
+                        whole.weights["hidden.weight"]));
+}
+
+TEST(Checkpoints, RefuseAnotherRunAndDamage) {
+  const TemporaryFolder folder;
+  Resumable(folder / "saved").run(2);
+  Resumable other(folder / "saved");
+  other.options.seed = 5;
+  EXPECT_INPUT_ERROR(other.run(), "its setting 'seed' is 0, and this run's is 5");
+  Resumable larger(folder / "saved");
+  larger.weights.training().parameter("more", {2}, nn::init::constant(0));
+  EXPECT_INPUT_ERROR(larger.run(), "more' should be float32[2], but is missing");
+  std::filesystem::resize_file(folder / "saved", 100);
+  EXPECT_INPUT_ERROR(Resumable(folder / "saved").run(), "cut short");
+}
+
+TEST(Checkpoints, OutliveALossThatIsNotFinite) {
+  const TemporaryFolder folder;
+  Resumable wild(folder / "saved", 1000);
+  wild.options.checkpoint.every = 1;
+  const std::string message = error_from([&] { wild.run(); });
+  EXPECT_TRUE(has(message, "not finite at step 2"));
+  EXPECT_TRUE(has(message, "NaN guard: exp("));
+  EXPECT_TRUE(has(message, "fit_test.cc"));
+  EXPECT_TRUE(same_bits(weights_in_checkpoint(folder / "saved")["hidden.weight"],
+                        wild.weights["hidden.weight"]));
+}
+
+TEST_F(CountingFit, NeverSavesWhatAGradientHasSpoiled) {
+  const TemporaryFolder folder;
+  const Tensor loss = sqrt(count) + mean(x);
+  const TrainingStep steep({x}, loss, {.updates = optim::SGD({.lr = 1}).minimize(loss, {count})});
+  EXPECT_ERROR(fit(steep, examples, {.weights = weights, .checkpoint = {folder / "saved", 1}}),
+               "'count' is not finite after step 1");
+  EXPECT_TRUE(holds(weights_in_checkpoint(folder / "saved")["count"], {0}));
+  EXPECT_ERROR(fit(step, examples, {.checkpoint = {folder / "saved"}}), "Give TrainingStep(");
 }
 
 TEST(Ragged, PadsEachBatchToItsLongest) {

@@ -1,65 +1,244 @@
 #include "ingot/train/fit.h"
 
 #include <algorithm>
+#include <chrono>
 #include <cmath>
 
 #include "ingot/base/format.h"
 #include "ingot/base/memory.h"
 #include "ingot/base/philox.h"
+#include "ingot/train/average.h"
+#include "ingot/train/checkpoint.h"
+#include "ingot/train/prefetch.h"
 
 namespace ingot {
 namespace {
 
-/// The batch size, no larger than the data.
-std::int64_t checked_batch(std::string_view function, const Dataset& examples, std::int64_t batch) {
-  if (examples.size() == 0) fail("{}: there are no examples.", function);
-  if (batch < 1) fail("{}: a batch needs at least one example, got {}.", function, batch);
-  return std::min(batch, examples.size());
+constexpr double kLeastSecondsBetweenSaves = 2;
+constexpr double kMostShareForSaves = 0.02;
+
+double seconds_now() {
+  return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
 }
 
-double loss_of(const Tensors& results, const Progress& progress) {
-  if (results.empty()) fail("fit: the step must return its loss.");
-  const auto loss = results[0].item<double>();
-  if (std::isfinite(loss)) return loss;
-  throw Error(fmt::format("Training stopped: the loss is {} at step {}.", loss, progress.step),
-              "Lower the learning rate, or look for NaN and huge values in the data.");
+/// The batch size, no larger than the data.
+std::int64_t checked_batch(std::string_view function, std::int64_t examples, std::int64_t batch) {
+  if (examples < 1) fail("{}: there are no examples.", function);
+  if (batch < 1) fail("{}: a batch needs at least one example, got {}.", function, batch);
+  return std::min(batch, examples);
 }
+
+void check_options(const TrainingStep& step, const DataSource& source, const FitOptions& options) {
+  const auto& [path, every, also] = options.checkpoint;
+  const std::optional<std::int64_t>& patience = options.validation.patience;
+  if (!source.epoch) fail("fit: the data source has no function for its epochs.");
+  if (options.steps.value_or(options.epochs) < 0)
+    fail("fit: the number of steps or epochs is negative.");
+  if (options.average != 0 && !options.weights) fail("fit: an average needs the `weights`.");
+  if (patience && !options.validation.measure) fail("fit: patience needs a validation to go by.");
+  if (patience.value_or(1) < 1) fail("fit: expected a patience of at least 1, got {}.", *patience);
+  if (every.value_or(1) < 1) fail("fit: expected at least 1 step between saves, got {}.", *every);
+  if (!path.empty() && !step.knows_graph()) {
+    throw Error("fit: a checkpoint needs the step's variables, which a compiled function hides.",
+                "Give TrainingStep(inputs, loss, options) in place of compile(...).");
+  }
+}
+
+template <class Callback>
+bool goes_on(const Callback& callback, const FitState& state) {
+  return !callback || callback(state);
+}
+
+/// One run. Its position is `state_.step` and the length of the history, and nothing else.
+class Trainer {
+ public:
+  Trainer(const TrainingStep& step, const DataSource& source, const FitOptions& options)
+      : step_(step),
+        source_(source),
+        options_(options),
+        batch_(checked_batch("fit", source.size, options.batch)),
+        per_epoch_(steps_per_epoch(source.size, batch_)) {
+    state_.steps = options.steps ? *options.steps : (Dim(options.epochs) * per_epoch_).value();
+    state_.epochs = ceil_div(state_.steps, per_epoch_);
+    if (options.average != 0) average_.emplace(*options.weights, options.average, step.device());
+    if (options.weights && options.validation.measure && options.validation.keep_best)
+      best_ = options.weights->clone();
+    if (!options.checkpoint.path.empty()) open_checkpoint();
+    note_if_finished();
+    started_ = seconds_now() - state_.seconds;
+  }
+
+  FitState run() {
+    bool going = goes_on(options_.at_start, state_);
+    if (!state_.finished) {
+      while (going && !state_.finished) going = take_steps() && end_epoch();
+      save();
+    }
+    if (best_ && state_.best_epoch > 0) {
+      options_.weights->copy_from(*best_);
+    } else if (average_) {
+      options_.weights->copy_from(average_->weights());
+    }
+    return state_;
+  }
+
+ private:
+  void open_checkpoint() {
+    const ValidationOptions& validation = options_.validation;
+    checkpoint_.emplace(
+        options_.checkpoint.path,
+        Checkpoint::Settings{
+            {"examples", std::to_string(source_.size)},
+            {"batch", std::to_string(batch_)},
+            {"steps", std::to_string(state_.steps)},
+            {"seed", std::to_string(options_.seed)},
+            {"bucket", std::to_string(options_.bucket)},
+            {"average", fmt::format("{}", options_.average)},
+            {"monitor", validation.measure ? validation.monitor : "none"},
+            {"maximize", fmt::format("{}", validation.maximize)},
+            {"patience", validation.patience ? std::to_string(*validation.patience) : "none"}});
+    if (options_.weights) checkpoint_->add("weights", *options_.weights);
+    if (best_) checkpoint_->add("best", *best_);
+    if (average_) checkpoint_->add("average", average_->weights());
+    for (const Variable& variable : step_.variables()) checkpoint_->add("state", variable);
+    for (const nn::Weights& more : options_.checkpoint.also) checkpoint_->add("state", more);
+
+    if (std::filesystem::exists(options_.checkpoint.path)) {
+      state_ = checkpoint_->load(state_);
+    } else {
+      checkpoint_->save(state_);  // a disk that is too small should show now
+    }
+    next_save_ = seconds_now() + kLeastSecondsBetweenSaves;
+  }
+
+  /// Where batch `index` of an epoch starts.
+  std::int64_t position(std::int64_t index) const {
+    return index < per_epoch_ ? index * batch_ : source_.size;
+  }
+
+  /// Those that are left of this epoch. False if a callback stopped the run.
+  bool take_steps() {
+    const std::int64_t ended = std::ssize(state_.history);
+    const std::int64_t begin = state_.step - ended * per_epoch_;
+    const std::int64_t end = std::min(per_epoch_, state_.steps - ended * per_epoch_);
+    if (begin < 0 || begin > end)
+      throw InputError(
+          fmt::format("{}: its step and its history disagree.", options_.checkpoint.path.string()));
+    state_.epoch = ended + 1;
+    const DataSource::Epoch epoch =
+        source_.epoch({batch_, options_.bucket, derive_key(options_.seed, state_.epoch)});
+    Prefetcher batches(
+        [&](std::int64_t i) { return epoch(position(i), position(i + 1) - position(i)); }, begin,
+        end, source_.ahead);
+
+    for (std::int64_t i = begin; i < end; ++i) {
+      const double loss = step_.run(batches.next(), state_.step + 1);
+      const std::int64_t count = position(i + 1) - position(i);
+      const double share = static_cast<double>(count) / static_cast<double>(position(i + 1));
+      state_.loss = (1 - share) * state_.loss + share * loss;
+      state_.examples += count;
+      ++state_.step;
+      if (average_) average_->update(state_.step);
+      if (!goes_on(options_.after_step, state_)) return false;
+      if (save_is_due()) save();
+    }
+    return true;
+  }
+
+  bool end_epoch() {
+    state_.history.push_back({state_.epoch, state_.step, state_.loss});
+    if (options_.validation.measure && average_) {
+      // The validation was compiled for the weights themselves.
+      const nn::Weights trained = options_.weights->clone();
+      options_.weights->copy_from(average_->weights());
+      validate();
+      options_.weights->copy_from(trained);
+    } else if (options_.validation.measure) {
+      validate();
+    }
+    note_if_finished();
+    state_.seconds = seconds_now() - started_;
+    return goes_on(options_.after_epoch, state_);
+  }
+
+  void validate() {
+    state_.history.back().validation = options_.validation.measure();
+    const double now = badness(state_.epoch);
+    if (!std::isfinite(now) || (state_.best_epoch > 0 && now > badness(state_.best_epoch))) return;
+    state_.best_epoch = state_.epoch;
+    if (best_) best_->copy_from(*options_.weights);
+  }
+
+  double badness(std::int64_t epoch) const {
+    const std::vector<Measure>& measures = state_.history[epoch - 1].validation;
+    const auto found = std::ranges::find(measures, options_.validation.monitor, &Measure::name);
+    if (found == measures.end()) {
+      fail("fit: expected the validation to measure '{}', got: {}.", options_.validation.monitor,
+           join(measures, ", ", [](const Measure& measure) { return measure.name; }));
+    }
+    return options_.validation.maximize ? -found->value : found->value;
+  }
+
+  void note_if_finished() {
+    const std::int64_t ended = std::ssize(state_.history);
+    const std::optional<std::int64_t>& patience = options_.validation.patience;
+    state_.finished =
+        ended == state_.epochs || (patience && ended - state_.best_epoch >= *patience);
+  }
+
+  bool save_is_due() const {
+    const std::optional<std::int64_t>& every = options_.checkpoint.every;
+    return checkpoint_ && (every ? state_.step % *every == 0 : seconds_now() >= next_save_);
+  }
+
+  /// A good checkpoint is never replaced by one that holds NaN.
+  void save() {
+    const double begun = seconds_now();
+    state_.seconds = begun - started_;
+    if (state_.step > 0) step_.check_variables(state_.step);
+    if (checkpoint_) checkpoint_->save(state_);
+    next_save_ =
+        begun + std::max(kLeastSecondsBetweenSaves, (seconds_now() - begun) / kMostShareForSaves);
+  }
+
+  const TrainingStep& step_;
+  const DataSource& source_;
+  const FitOptions& options_;
+  std::int64_t batch_;
+  std::int64_t per_epoch_;
+
+  FitState state_;
+  std::optional<WeightAverage> average_;
+  std::optional<nn::Weights> best_;
+  std::optional<Checkpoint> checkpoint_;
+  double started_ = 0;
+  double next_save_ = 0;
+};
 
 }  // namespace
 
-Progress fit(const Function& step, const Dataset& examples, const FitOptions& options,
+std::int64_t steps_per_epoch(std::int64_t examples, std::int64_t batch, const Site& site) {
+  const SiteScope scope(site);
+  batch = checked_batch("steps_per_epoch", examples, batch);
+  return examples / batch + (examples % batch > 1 ? 1 : 0);
+}
+
+FitState fit(const TrainingStep& step, const DataSource& source, const FitOptions& options,
              const Site& site) {
   const SiteScope scope(site);
-  const std::int64_t batch = checked_batch("fit", examples, options.batch);
-  if (options.steps.value_or(options.epochs) < 0)
-    fail("fit: the number of steps or epochs is negative.");
-  const std::int64_t per_epoch = ceil_div(examples.size(), batch);
-  Progress progress;
-  progress.steps = options.steps ? *options.steps : (Dim(options.epochs) * per_epoch).value();
-  progress.epochs = ceil_div(progress.steps, per_epoch);
+  check_options(step, source, options);
+  return Trainer(step, source, options).run();
+}
 
-  for (bool going = true; going && progress.step < progress.steps;) {
-    const std::uint64_t seed = derive_key(options.seed, ++progress.epoch);
-    double total = 0;
-    std::int64_t seen = 0;
-    for (const RowIds& rows : shuffled_batches(examples, {batch, options.bucket, seed})) {
-      if (!going || progress.step == progress.steps) break;
-      const Tensors results = step.call(examples.select(rows).tensors());
-      ++progress.step;
-      seen += std::ssize(rows);
-      total += loss_of(results, progress) * static_cast<double>(rows.size());
-      progress.loss = total / static_cast<double>(seen);
-      going = !options.after_step || options.after_step(progress);
-    }
-    going = going && (!options.after_epoch || options.after_epoch(progress));
-  }
-  return progress;
+FitState fit(const TrainingStep& step, const Dataset& examples, const FitOptions& options,
+             const Site& site) {
+  return fit(step, shuffled_source(examples), options, site);
 }
 
 std::vector<double> score(const Function& measure, const Dataset& examples, std::int64_t batch,
                           const Site& site) {
   const SiteScope scope(site);
-  batch = checked_batch("score", examples, batch);
+  batch = checked_batch("score", examples.size(), batch);
   std::vector<double> means;
   for (const RowIds& rows : sorted_batches(examples, batch)) {
     const Tensors results = measure.call(examples.select(rows).tensors());

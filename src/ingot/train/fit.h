@@ -1,46 +1,77 @@
 #pragma once
 
+// The training loop, for programs and for the shell alike.
+
 #include <cstdint>
+#include <filesystem>
 #include <functional>
 #include <optional>
+#include <string>
 #include <vector>
 
-#include "ingot/data/batches.h"
-#include "ingot/runtime/function.h"
+#include "ingot/nn/weights.h"
+#include "ingot/train/history.h"
+#include "ingot/train/source.h"
+#include "ingot/train/training_step.h"
 
 namespace ingot {
 
-struct Progress {
-  /// The current epoch, from 1.
-  std::int64_t epoch = 0;
-  std::int64_t epochs = 0;
-  /// The steps taken, and the steps planned, in the whole run.
-  std::int64_t step = 0;
-  std::int64_t steps = 0;
-  /// The mean over the examples of this epoch so far.
-  double loss = 0;
+struct ValidationOptions {
+  /// Scores the weights as they are, after each epoch.
+  std::function<std::vector<Measure>()> measure;
+  /// The name of the measure that decides which epoch is best. A tie goes to the later one.
+  std::string monitor = "loss";
+  bool maximize = false;
+  /// If set, the run ends after this many epochs in a row that were worse than the best.
+  std::optional<std::int64_t> patience;
+  /// Whether `FitOptions::weights` end as they were at the best epoch.
+  bool keep_best = true;
 };
 
-/// Returns false to stop the run.
-using Callback = std::function<bool(const Progress&)>;
+struct CheckpointOptions {
+  /// The file. If it exists, the run goes on from it.
+  std::filesystem::path path;
+  /// The steps between two saves. By default, saves come every 2 s, or as much more rarely as
+  /// keeps them to a fiftieth of the time. The start and the end are always saved.
+  std::optional<std::int64_t> every;
+  /// More to save than the variables of the step, such as the state that a `Plateau` adds.
+  std::vector<nn::Weights> also;
+};
 
 struct FitOptions {
   std::int64_t epochs = 1;
   /// If set, the run takes this many steps, however many epochs that makes.
   std::optional<std::int64_t> steps;
+  /// An epoch's last batch may be smaller. If it would hold one example, which batch norm cannot
+  /// normalize, that joins the batch before.
   std::int64_t batch = 64;
   /// Decides the order of the examples in each epoch.
   std::uint64_t seed = 0;
-  Callback after_step;
-  Callback after_epoch;
+  /// A callback returns false to stop the run. The first comes after a resume, before any step.
+  std::function<bool(const FitState&)> at_start;
+  std::function<bool(const Progress&)> after_step;
+  std::function<bool(const FitState&)> after_epoch;
   /// For ragged examples: how many batches are sorted by length together.
   std::int64_t bucket = BatchOptions().bucket;
+
+  /// The model's, to keep the best of, and to average.
+  std::optional<nn::Weights> weights;
+  /// Above 0, the decay of a moving average of the weights, which is what is validated and kept.
+  double average = 0;
+  ValidationOptions validation;
+  CheckpointOptions checkpoint;
 };
 
-/// Calls `step` on shuffled batches, with the arguments of `Dataset::tensors`. Its first result is
-/// the batch's mean loss; if that is not finite, `fit` throws. Returns where the run ended.
-Progress fit(const Function& step, const Dataset& examples, const FitOptions& options = {},
+/// Takes a step on each batch, and returns where the run ended. A loss that is not finite throws.
+FitState fit(const TrainingStep& step, const DataSource& source, const FitOptions& options = {},
              const Site& site = Site::here());
+/// The same on shuffled batches, with the arguments of `Dataset::tensors`.
+FitState fit(const TrainingStep& step, const Dataset& examples, const FitOptions& options = {},
+             const Site& site = Site::here());
+
+/// The steps in an epoch of so many examples, for a schedule that needs to know.
+std::int64_t steps_per_epoch(std::int64_t examples, std::int64_t batch,
+                             const Site& site = Site::here());
 
 /// The mean over all examples of each result of `measure`, which gives means over a batch.
 std::vector<double> score(const Function& measure, const Dataset& examples,

@@ -1,0 +1,159 @@
+#include "ingot/train/checkpoint.h"
+
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "ingot/base/format.h"
+#include "ingot/base/system.h"
+#include "ingot/graph/leaves.h"
+#include "ingot/graph/node.h"
+
+namespace ingot {
+namespace {
+
+using Json = nlohmann::json;
+
+constexpr std::int64_t kCheckpointVersion = 1;
+/// The tensor that holds JSON. Every other name has a slash.
+constexpr const char* kRecordName = "run";
+
+[[noreturn]] void reject_checkpoint(const std::filesystem::path& path, std::string_view cause) {
+  throw InputError(fmt::format("{}: not a checkpoint of this run: {}.", path.string(), cause),
+                   "Resume with the same model and settings, or remove the file to start afresh.");
+}
+
+Json history_to_json(const std::vector<EpochRecord>& history) {
+  Json list = Json::array();
+  for (const auto& [epoch, step, loss, validation] : history) {
+    Json measures = Json::array();
+    for (const auto& [name, value] : validation) measures.push_back(Json::array({name, value}));
+    list.push_back({{"step", step}, {"loss", loss}, {"validation", measures}});
+  }
+  return list;
+}
+
+std::vector<EpochRecord> history_from_json(const Json& list) {
+  std::vector<EpochRecord> history;
+  for (const Json& item : list) {
+    EpochRecord record{std::ssize(history) + 1, item.at("step"), item.at("loss")};
+    for (const Json& measure : item.at("validation")) {
+      const Json& value = measure.at(1);  // JSON has no NaN
+      record.validation.push_back({measure.at(0), value.is_null() ? NAN : value.get<double>()});
+    }
+    history.push_back(std::move(record));
+  }
+  return history;
+}
+
+/// A checkpoint's file, of a version that can be read.
+struct SavedRun {
+  explicit SavedRun(const std::filesystem::path& path)
+      : tensors(from_safetensors(read_file(path), path.string())) {
+    const auto text = tensors.extract(kRecordName);
+    if (text.empty()) reject_checkpoint(path, "it holds only tensors");
+    const std::span<const std::byte> bytes = text.mapped().bytes();
+    try {
+      const Json record =
+          Json::parse(std::string_view(reinterpret_cast<const char*>(bytes.data()), bytes.size()));
+      if (const std::int64_t version = record.at("format_version"); version > kCheckpointVersion) {
+        throw InputError(fmt::format("{}: its format version is {}, and this Ingot reads up to {}.",
+                                     path.string(), version, kCheckpointVersion),
+                         "Use a newer Ingot.");
+      }
+      record.at("settings").get_to(settings);
+      state.epoch = record.at("epoch");
+      state.step = record.at("step");
+      state.examples = record.at("examples");
+      state.loss = record.at("loss");
+      state.best_epoch = record.at("best_epoch");
+      state.seconds = record.at("seconds");
+      state.history = history_from_json(record.at("history"));
+    } catch (const Json::exception&) {
+      reject_checkpoint(path, "its record is damaged");
+    }
+  }
+
+  NamedTensors tensors;
+  Checkpoint::Settings settings;
+  FitState state;
+};
+
+}  // namespace
+
+void Checkpoint::add(std::string_view group, const Variable& variable) {
+  if (!ids_.insert(variable.id()).second) return;
+  const std::string plain = fmt::format("{}/{}", group, variable.name());
+  std::string name = plain;
+  for (int copy = 2; !variables_.emplace(name, variable).second; ++copy)
+    name = fmt::format("{}#{}", plain, copy);
+}
+
+void Checkpoint::add(std::string_view group, const nn::Weights& weights) {
+  for (const auto& [name, weight] : weights) add(group, weight);
+}
+
+void Checkpoint::save(const FitState& state) const {
+  const Json record = {{"format_version", kCheckpointVersion},
+                       {"settings", settings_},
+                       {"epoch", state.epoch},
+                       {"step", state.step},
+                       {"examples", state.examples},
+                       {"loss", state.loss},
+                       {"best_epoch", state.best_epoch},
+                       {"seconds", state.seconds},
+                       {"history", history_to_json(state.history)}};
+  const std::string text = record.dump();
+  NamedTensors tensors = {
+      {kRecordName, from_bytes(std::as_bytes(std::span(text)), {std::ssize(text)}, uint8)}};
+  for (const auto& [name, variable] : variables_) tensors[name] = variable.value();
+  write_file(path_, to_safetensors(tensors));
+}
+
+FitState Checkpoint::load(const Progress& planned) const {
+  SavedRun saved(path_);
+  for (const auto& [name, value] : settings_) {
+    if (saved.settings[name] == value) continue;
+    reject_checkpoint(path_, fmt::format("its setting '{}' is {}, and this run's is {}", name,
+                                         printable(saved.settings[name]), value));
+  }
+  for (const auto& [name, value] : saved.tensors) {
+    if (!variables_.contains(name))
+      reject_checkpoint(path_, fmt::format("this run has no '{}'", printable(name)));
+  }
+  for (const auto& [name, variable] : variables_) {
+    const Tensor& value = saved.tensors[name];
+    if (value.defined() && type_of(value) == type_of(variable)) continue;
+    reject_checkpoint(
+        path_, fmt::format("'{}' should be {}, but is {}", name, to_string(type_of(variable)),
+                           value.defined() ? to_string(type_of(value)) : "missing"));
+  }
+  FitState& state = saved.state;
+  const std::int64_t ended = std::ssize(state.history);
+  if (state.step < 0 || state.step > planned.steps || ended > planned.epochs ||
+      state.best_epoch < 0 || state.best_epoch > ended)
+    reject_checkpoint(path_, "its record is damaged");
+
+  for (const auto& [name, variable] : variables_) variable.assign(saved.tensors[name]);
+  state.epochs = planned.epochs;
+  state.steps = planned.steps;
+  return std::move(state);
+}
+
+nn::Weights weights_in_checkpoint(const std::filesystem::path& path) {
+  const SavedRun saved(path);
+  nn::Weights weights;
+  for (const std::string_view group : {"best/", "average/", "weights/"}) {
+    if (group == "best/" && saved.state.best_epoch == 0) continue;
+    for (const auto& entry : saved.tensors) {
+      if (!entry.first.starts_with(group)) continue;
+      const Tensor& value = entry.second;
+      weights.training().state(
+          entry.first.substr(group.size()), value.shape(),
+          [&](const auto&, const auto&) { return value; }, value.dtype());
+    }
+    if (weights.size() > 0) break;
+  }
+  return weights;
+}
+
+}  // namespace ingot

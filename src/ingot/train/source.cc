@@ -1,0 +1,49 @@
+#include "ingot/train/source.h"
+
+#include "ingot/base/philox.h"
+
+namespace ingot {
+namespace {
+
+/// Apart from the keys that order the epoch.
+std::uint64_t batch_key(const BatchOptions& options, std::int64_t first) {
+  return derive_key(derive_key(options.seed, "batch"), first);
+}
+
+}  // namespace
+
+DataSource shuffled_source(Dataset examples) {
+  auto copy = [examples](const RowIds& rows, std::uint64_t) {
+    return examples.select(rows).tensors();
+  };
+  DataSource source = shuffled_source(std::move(examples), std::move(copy));
+  source.ahead = 0;  // a few rows are copied faster than a thread wakes
+  return source;
+}
+
+DataSource shuffled_source(Dataset examples,
+                           std::function<Tensors(const RowIds& rows, std::uint64_t key)> load) {
+  const std::int64_t size = examples.size();
+  return {size,
+          [examples = std::move(examples),
+           load = std::move(load)](const BatchOptions& options) -> DataSource::Epoch {
+            RowIds order;
+            for (const RowIds& rows : shuffled_batches(examples, options))
+              order.insert(order.end(), rows.begin(), rows.end());
+            return [=, order = std::move(order)](std::int64_t first, std::int64_t count) {
+              return load({order.begin() + first, order.begin() + first + count},
+                          batch_key(options, first));
+            };
+          }};
+}
+
+DataSource sampled_source(std::int64_t size,
+                          std::function<Tensors(std::int64_t count, std::uint64_t key)> draw) {
+  return {size, [draw = std::move(draw)](const BatchOptions& options) -> DataSource::Epoch {
+            return [=](std::int64_t first, std::int64_t count) {
+              return draw(count, batch_key(options, first));
+            };
+          }};
+}
+
+}  // namespace ingot

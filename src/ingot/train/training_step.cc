@@ -1,0 +1,109 @@
+#include "ingot/train/training_step.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "ingot/base/element.h"
+#include "ingot/base/format.h"
+#include "ingot/graph/checks.h"
+#include "ingot/graph/leaves.h"
+#include "ingot/graph/walk.h"
+
+namespace ingot {
+namespace {
+
+constexpr std::string_view kLossCheck = "the loss of a training step is not finite";
+constexpr std::string_view kLowerTheRate =
+    "Lower the learning rate, or look for NaN and huge values in the data.";
+
+bool is_loss_check(const Error& error) {
+  return std::string_view(error.what()).find(kLossCheck) != std::string_view::npos;
+}
+
+bool all_finite(const Tensor& value) {
+  if (!is_floating(value.dtype())) return true;
+  const std::span<const std::byte> bytes = value.bytes();
+  bool finite = true;
+  visit_dtype(value.dtype(), [&]<class T>(T) {
+    finite = std::ranges::all_of(
+        std::span(reinterpret_cast<const T*>(bytes.data()), bytes.size() / sizeof(T)),
+        [](T x) { return std::isfinite(convert<double>(x)); });
+  });
+  return finite;
+}
+
+}  // namespace
+
+TrainingStep::TrainingStep(const Tensors& inputs, const Tensor& loss, CompileOptions options,
+                           const Site& site)
+    : options_(std::move(options)) {
+  const SiteScope scope(site);
+  if (loss.size() != 1) fail("TrainingStep: expected one mean as the loss, got {}.", loss.shape());
+  loss_ = assert_finite(loss, std::string(kLossCheck));
+  function_ = compile(inputs, {loss_}, options_);
+}
+
+std::vector<Variable> TrainingStep::variables() const {
+  Tensors roots;
+  if (knows_graph()) roots.push_back(loss_);
+  for (const auto& [variable, value] : options_.updates)
+    roots.insert(roots.end(), {variable, value});
+  std::vector<Variable> found;
+  for (const NodePtr& node : topological_order(roots)) {
+    if (node->op == Op::variable) found.emplace_back(Tensor(node));
+  }
+  return found;
+}
+
+CompileOptions TrainingStep::device() const {
+  return {.device = options_.device, .threads = options_.threads, .isa = options_.isa};
+}
+
+double TrainingStep::run(const Tensors& batch, std::int64_t number) const {
+  Tensors results;
+  try {
+    results = function_.call(batch);
+  } catch (const Error& error) {
+    if (is_loss_check(error)) explain(batch, number);
+    throw;
+  }
+  if (results.empty()) fail("fit: the step must return its loss.");
+  const auto loss = results[0].item<double>();
+  if (std::isfinite(loss)) return loss;
+  throw Error(fmt::format("Training stopped: the loss is {} at step {}.", loss, number),
+              kLowerTheRate);
+}
+
+void TrainingStep::check_variables(std::int64_t number) const {
+  for (const auto& [variable, value] : options_.updates) {
+    if (all_finite(variable.value())) continue;
+    throw Error(
+        fmt::format("Training stopped: '{}' is not finite after step {}, whose loss still was.",
+                    printable(variable.name()), number),
+        fmt::format("A gradient or an update is at fault; the NaN guard names the op. {}",
+                    kLowerTheRate));
+  }
+}
+
+/// The failed step changed nothing, not even the random state, so the guard sees what it saw.
+void TrainingStep::explain(const Tensors& batch, std::int64_t number) const {
+  if (number > 1) check_variables(number - 1);
+  std::string cause = fmt::format("Training stopped: the loss is not finite at step {}.", number);
+  const Tensors arguments = evaluate(batch);
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    if (all_finite(on_host(arguments[i]))) continue;
+    cause += fmt::format("\n  The input '{}' holds NaN or an infinity.",
+                         function_.inputs()[i].node().attributes.text);
+  }
+  CompileOptions guarded = device();
+  guarded.rewrites = options_.rewrites;
+  guarded.nan_guard = true;
+  try {
+    compile(function_.inputs(), {loss_}, guarded).call(arguments);
+  } catch (const Error& error) {
+    if (!is_loss_check(error)) cause.append("\n  ").append(error.what());
+  }
+  throw Error(cause, kLowerTheRate, Site());
+}
+
+}  // namespace ingot

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "ingot/runtime/function.h"
+
+namespace ingot {
+
+/// What `fit` calls on each batch.
+class TrainingStep {
+ public:
+  /// A function whose first result is the batch's mean loss.
+  TrainingStep(Function compiled) : function_(std::move(compiled)) {}
+
+  /// Compiles `loss` with the options' updates. Knowing the graph, `fit` can save every variable
+  /// in it, and can name the op behind a loss that is not finite. Such a step changes no variable.
+  TrainingStep(const Tensors& inputs, const Tensor& loss, CompileOptions options,
+               const Site& site = Site::here());
+
+  const Function& function() const { return function_; }
+  bool knows_graph() const { return loss_.defined(); }
+  /// All that the graph reads or updates, in an order that the graph alone determines.
+  std::vector<Variable> variables() const;
+  /// Where it runs, without the updates.
+  CompileOptions device() const;
+
+  /// Takes the step with this `number`, and returns the loss. Throws if that is not finite.
+  double run(const Tensors& batch, std::int64_t number) const;
+  /// Throws if the steps up to `number` have left NaN or an infinity in a variable.
+  void check_variables(std::int64_t number) const;
+
+ private:
+  [[noreturn]] void explain(const Tensors& batch, std::int64_t number) const;
+
+  Function function_;
+  Tensor loss_;
+  CompileOptions options_;
+};
+
+}  // namespace ingot
