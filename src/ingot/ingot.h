@@ -13,4 +13,6 @@
 #include "ingot/data/tokens.h"
 #include "ingot/data/vocabulary.h"
 #include "ingot/data/word_vectors.h"
+#include "ingot/train/event_file.h"
 #include "ingot/train/fit.h"
+#include "ingot/train/metrics.h"
