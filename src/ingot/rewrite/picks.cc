@@ -4,6 +4,7 @@
 
 #include "ingot/rewrite/picks.h"
 
+#include "ingot/graph/convolution.h"
 #include "ingot/graph/elementwise.h"
 #include "ingot/graph/leaves.h"
 #include "ingot/graph/prim.h"
@@ -56,6 +57,8 @@ class Picker {
     if (const auto value = match_.constant(x)) return full(positions_.shape(), *value, x.dtype());
     if (node->op == Op::broadcast) return from_broadcast(node->operands[0]);
     if (node->op == Op::matmul && node->operands[1].rank() == 2) return from_product(*node);
+    if (node->op == Op::convolution && prim::convolution_of(*node).groups == 1)
+      return from_product(primitive(node->op).composed(*node)[0].node());
     if (kind_of(*node) != Kind::elementwise) return gathered(x);
     Tensors operands;
     for (const Tensor& operand : node->operands) operands.push_back(from(operand));
