@@ -11,16 +11,6 @@
 namespace ingot {
 namespace {
 
-/// The places on an axis that supply the places `i` outside it.
-Tensor sources(PadMode mode, const Tensor& i, const Dim& size) {
-  if (mode == PadMode::edge) return clip(i, 0, size - 1);
-  if (mode == PadMode::wrap) return remainder(i, size);
-  const Dim ends = mode == PadMode::symmetric ? 1 : 0;  // whether they appear twice
-  const Dim period = max(2 * (size - 1 + ends), 1);
-  const Tensor phase = remainder(i, period);
-  return where(phase < size, phase, (period - ends) - phase);
-}
-
 /// The `count` places from `start`, which lie outside `x`.
 Tensor margin(const Tensor& x, int axis, const Dim& start, const Dim& count,
               const PadOptions& options) {
@@ -31,11 +21,20 @@ Tensor margin(const Tensor& x, int axis, const Dim& start, const Dim& count,
     return full(shape, options.value, x.dtype());
   }
   if (x.dim(axis) == 0) fail("pad: axis {} of {} has no elements to repeat.", axis, x.shape());
-  return prim::take(x, sources(options.mode, prim::iota(count) + start, x.dim(axis)), axis,
+  return prim::take(x, padding_sources(options.mode, prim::iota(count) + start, x.dim(axis)), axis,
                     {.function = "pad"});
 }
 
 }  // namespace
+
+Tensor padding_sources(PadMode mode, const Tensor& i, const Operand& size) {
+  if (mode == PadMode::edge) return clip(i, 0, size - 1);
+  if (mode == PadMode::wrap) return remainder(i, size);
+  const int ends = mode == PadMode::symmetric ? 1 : 0;  // whether they appear twice
+  const Tensor period = maximum(2 * (size + (ends - 1)), 1);
+  const Tensor phase = remainder(i, period);
+  return where(phase < size, phase, period - ends - phase);
+}
 
 Tensor pad(const Operand& x, const std::vector<Margins>& margins, const PadOptions& options) {
   if (margins.size() != 1 && std::ssize(margins) != x.rank()) {

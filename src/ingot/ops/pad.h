@@ -28,4 +28,8 @@ struct PadOptions {
 /// `x` with margins: one pair for each axis, or one for all. They may be wider than the axis.
 Tensor pad(const Operand& x, const std::vector<Margins>& margins, const PadOptions& options = {});
 
+/// The places on an axis of `size`, at least 1, that supply the int64 places `i` in or around it,
+/// for any mode but `constant`. For the library's own functions.
+Tensor padding_sources(PadMode mode, const Tensor& i, const Operand& size);
+
 }  // namespace ingot
