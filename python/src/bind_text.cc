@@ -1,9 +1,5 @@
-// Convolution and pooling over time; CTC, its decoders and error rates.
+// Pooling over time; CTC, its decoders and error rates.
 
-#include <nanobind/stl/variant.h>
-
-#include "choice.h"
-#include "ingot/nn/convolution.h"
 #include "ingot/nn/ctc.h"
 #include "ingot/nn/error_rates.h"
 #include "ingot/nn/text.h"
@@ -13,52 +9,7 @@ namespace ingot::python {
 namespace {
 
 using Lengths = std::optional<Tensor>;
-using Ends = std::pair<std::int64_t, std::int64_t>;
-using PyPadding = std::variant<std::int64_t, std::string, Ends>;
 using Texts = std::vector<std::string>;
-
-nn::Padding to_padding(const PyPadding& padding) {
-  if (const auto* both = std::get_if<std::int64_t>(&padding)) return *both;
-  if (const auto* ends = std::get_if<Ends>(&padding)) return {ends->first, ends->second};
-  return choice<nn::Padding::Rule>("padding", std::get<std::string>(padding),
-                                   {"valid", "same", "same_lower", "causal"});
-}
-
-void bind_convolution(nb::module_& m) {
-  def(
-      m, "conv1d",
-      [](const nn::Scope& scope, const Operand& x, std::int64_t filters, std::int64_t width,
-         std::int64_t stride, std::int64_t dilation, const PyPadding& padding,
-         const Lengths& lengths, bool bias, const std::optional<PyInitializer>& weight_init,
-         const std::optional<PyInitializer>& bias_init) {
-        return nn::conv1d(scope, x, filters, width,
-                          {stride, dilation, to_padding(padding), lengths.value_or(Tensor()), bias,
-                           from_python(weight_init), from_python(bias_init)});
-      },
-      "`convolve` with a weight and a bias that have PyTorch's names, shapes and first values.",
-      "scope"_a, "x"_a, "filters"_a, "width"_a, nb::kw_only(), "stride"_a = 1, "dilation"_a = 1,
-      "padding"_a = 0, "lengths"_a = nb::none(), "bias"_a = true, "weight_init"_a = nb::none(),
-      "bias_init"_a = nb::none());
-  def(
-      m, "convolve",
-      [](const Operand& x, const Operand& weight, std::int64_t stride, std::int64_t dilation,
-         const PyPadding& padding, const Lengths& lengths) {
-        return nn::convolve(x, weight,
-                            {stride, dilation, to_padding(padding), lengths.value_or(Tensor())});
-      },
-      "[batch, time, channels] by [filters, channels, width] to [batch, outputs, filters].\n\n"
-      "`padding` is a count, a pair of them, 'valid', 'same', 'same_lower' or 'causal'.",
-      "x"_a, "weight"_a, nb::kw_only(), "stride"_a = 1, "dilation"_a = 1, "padding"_a = 0,
-      "lengths"_a = nb::none());
-  def(
-      m, "conv1d_lengths",
-      [](const Operand& lengths, std::int64_t width, std::int64_t stride, std::int64_t dilation,
-         const PyPadding& padding) {
-        return nn::conv1d_lengths(lengths, width, {stride, dilation, to_padding(padding)});
-      },
-      "How many outputs of a convolution belong to sequences of these lengths.", "lengths"_a,
-      "width"_a, nb::kw_only(), "stride"_a = 1, "dilation"_a = 1, "padding"_a = 0);
-}
 
 void bind_pooling(nb::module_& m) {
   const auto def_pool = [&](const char* name, Tensor (*pool)(const Operand&, const Tensor&),
@@ -172,7 +123,6 @@ void bind_error_rates(nb::module_& m) {
 
 void bind(nb::module_& root) {
   nb::module_ m = root.def_submodule("nn");
-  bind_convolution(m);
   bind_pooling(m);
   bind_ctc(m);
   bind_error_rates(m);

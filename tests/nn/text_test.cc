@@ -12,8 +12,8 @@ using nn::Padding;
 
 Tensor some_lengths() { return asarray({6, 2, 0}); }
 
-Tensor pooled(const Tensor& y, std::int64_t width, const nn::Conv1dOptions& options = {}) {
-  return max_over_time(y, nn::conv1d_lengths(some_lengths(), width, options));
+Tensor pooled(const Tensor& y, std::int64_t width, const nn::ConvOptions& options = {}) {
+  return max_over_time(y, nn::conv_lengths(some_lengths(), width, options));
 }
 
 const Argument kTexts = {{3, 6, 5}};
@@ -22,7 +22,7 @@ const Argument kFilters = {{4, 5, 3}};
 const OpCase kCases[] = {
     {"convolve", OF_X(convolve(x[0], x[1])), {kTexts, kFilters}},
     {"convolve_spaced",
-     OF_X(convolve(x[0], x[1], {.stride = 3, .dilation = 2, .padding = {2, 1}})),
+     OF_X(convolve(x[0], x[1], {.stride = 3, .dilation = 2, .padding = Padding::ends(2, 1)})),
      {kTexts, kFilters}},
     {"mean", OF_X(nn::mean_over_time(x[0], some_lengths())), {kTexts}},
     {"max_of_convolution",
@@ -39,12 +39,12 @@ const OpCase kCases[] = {
 INGOT_OP_TABLE(Text, kCases);
 
 /// The definition, for a given number of outputs and of zeros before the sequence.
-Array convolved(const Array& x, const Array& weight, const nn::Conv1dOptions& options,
+Array convolved(const Array& x, const Array& weight, const nn::ConvOptions& options,
                 std::int64_t before, std::int64_t outputs) {
   Array y({x.shape[0], outputs, weight.shape[0]});
   for (const Index& i : indices_of(y.shape)) {
     for (const Index& tap : indices_of({weight.shape[1], weight.shape[2]})) {
-      const std::int64_t t = i[1] * options.stride + tap[1] * options.dilation - before;
+      const std::int64_t t = i[1] * options.stride[0] + tap[1] * options.dilation[0] - before;
       if (t >= 0 && t < x.shape[1]) y[i] += x[{i[0], t, tap[0]}] * weight[{i[2], tap[0], tap[1]}];
     }
   }
@@ -53,13 +53,13 @@ Array convolved(const Array& x, const Array& weight, const nn::Conv1dOptions& op
 
 TEST(Convolve, FollowsItsDefinition) {
   struct Row {
-    nn::Conv1dOptions options;
+    nn::ConvOptions options;
     std::int64_t time, before, outputs;
   };
   const Row rows[] = {{{}, 9, 0, 6},
                       {{}, 2, 0, 1},
                       {{.stride = 2, .padding = 1}, 9, 1, 4},
-                      {{.stride = 5, .dilation = 2, .padding = {0, 3}}, 9, 0, 2},
+                      {{.stride = 5, .dilation = 2, .padding = Padding::ends(0, 3)}, 9, 0, 2},
                       {{.padding = Padding::same}, 9, 1, 9},
                       {{.padding = Padding::same_lower}, 9, 2, 9},
                       {{.stride = 5, .padding = Padding::same}, 10, 0, 2},
@@ -71,7 +71,7 @@ TEST(Convolve, FollowsItsDefinition) {
     const Tensor value = noise(random, {2, time, 2});
     EXPECT_TRUE(close(Array(compile({x}, {convolve(x, weight, options)})(value)[0]),
                       convolved(Array(value), Array(weight), options, before, outputs), 1e-5));
-    EXPECT_EQ(nn::conv1d_lengths(time, 4, options).item<std::int64_t>(), outputs);
+    EXPECT_EQ(nn::conv_lengths(time, 4, options).item<std::int64_t>(), outputs);
   }
 }
 
@@ -96,7 +96,7 @@ TEST(Convolve, ManyShortExamplesShareOneProduct) {
 
 void check_hard_cases(const CompileOptions& options) {
   const Tensor x = input("x", {1, "time", 1});
-  const auto spaced = [&](Padding padding) {
+  const auto spaced = [&](const Padding& padding) {
     return convolve(x, ones({1, 1, 3}), {.stride = 2, .dilation = 2, .padding = padding});
   };
   const Tensor largest = max_over_time(x);
@@ -232,16 +232,13 @@ TEST(Conv1d, HasPyTorchsParameters) {
 TEST(Conv1d, Errors) {
   const nn::Scope net = nn::Weights().training();
   const Tensor x = zeros({2, 5, 3});
-  EXPECT_ERROR(nn::conv1d(net, zeros({2, 5}, int64), 1, 3), "[batch, time, features], got int64");
+  EXPECT_ERROR(nn::conv1d(net, zeros({2, 5}, int64), 1, 3), "[batch, time, channels], got int64");
   EXPECT_ERROR(nn::conv1d(net, input("x", {2, 3, "time"}), 1, 3), "fixed number of channels");
   EXPECT_ERROR(nn::conv1d(net, x, 0, 3), "at least one filter");
-  EXPECT_ERROR(nn::conv1d(net, x, 1, 3, {.stride = 0}), "got 3, 0 and 1");
+  EXPECT_ERROR(nn::conv1d(net, x, 1, 3, {.stride = 0}), "a stride of 1 or more, got 0");
   EXPECT_ERROR(nn::conv1d(net, x, 1, 3, {.padding = -1}), "padding of 0 or more");
-  EXPECT_ERROR(
-      nn::conv1d(net, x, 1, 3, {.stride = 2, .padding = Padding::same, .lengths = asarray({1, 2})}),
-      "Give the padding as a number");
-  EXPECT_ERROR(convolve(x, zeros({4, 2, 3})), "need a weight of [filters, 3,");
-  EXPECT_ERROR(nn::conv1d_lengths(zeros({2}), 3), "expected integers");
+  EXPECT_ERROR(convolve(x, zeros({4, 2, 3})), "needs a weight of [filters, 3,");
+  EXPECT_ERROR(nn::conv_lengths(zeros({2}), 3), "expected integers");
   EXPECT_ERROR(max_over_time(x, asarray({1, 2, 3})), "lengths as integers of [2]");
   EXPECT_ERROR(nn::text_cnn(net, x, {}, {.widths = {}}), "at least one width");
 }

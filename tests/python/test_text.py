@@ -51,10 +51,10 @@ def test_conv1d_matches_torch(torch, options, pooled):
 
 def test_padding_and_lengths():
     x, ones = np.arange(1.0, 7).reshape(1, 6, 1), np.ones((1, 1, 3))
-    for padding, expected in [("same", [6, 12, 10]), ("same_lower", [4, 9, 8]), ((2, 1), [4, 9, 8]), ("valid", [9])]:
+    for padding, expected in [("same", [6, 12, 10]), ("same_lower", [4, 9, 8]), ([(2, 1)], [4, 9, 8]), ("valid", [9])]:
         assert np.ravel(ig.nn.convolve(x, ones, stride=2, dilation=2, padding=padding)).tolist() == expected
     assert np.ravel(ig.nn.convolve(x, ones, padding="causal", lengths=[2]))[:3].tolist() == [1, 3, 3]
-    assert np.asarray(ig.nn.conv1d_lengths([0, 1, 6], 3)).tolist() == [0, 1, 4]
+    assert np.asarray(ig.nn.conv_lengths([0, 1, 6], 3)).tolist() == [0, 1, 4]
     assert (ig.nn.max_over_time(x, [4]).item(), ig.nn.mean_over_time(x, [4]).item()) == (4, 2.5)
     assert ig.nn.text_cnn(ig.nn.Weights().training(), x, [2], widths=(2, 9), filters=4).shape == (1, 8)
     with pytest.raises(ig.Error, match="same_lower, causal, got 'full'"):

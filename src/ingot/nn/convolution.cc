@@ -1,109 +1,369 @@
 #include "ingot/nn/convolution.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "ingot/base/format.h"
+#include "ingot/graph/checks.h"
+#include "ingot/graph/convolution.h"
 #include "ingot/graph/elementwise.h"
-#include "ingot/graph/movement.h"
-#include "ingot/graph/node.h"
-#include "ingot/graph/windows.h"
-#include "ingot/nn/lengths.h"
+#include "ingot/graph/lengths.h"
+#include "ingot/graph/prim.h"
+#include "ingot/ops/indexing.h"
 #include "ingot/ops/math.h"
-#include "ingot/ops/pad.h"
-#include "ingot/ops/products.h"
 #include "ingot/ops/reading.h"
 
 namespace ingot::nn {
 namespace {
 
-bool keeps_length(const Padding& padding) {
-  return padding.rule == Padding::same || padding.rule == Padding::same_lower;
-}
+/// The options as they concern one spatial axis.
+struct ConvAxis {
+  prim::Window window;
+  Padding::Rule rule;
+  std::int64_t before;
+  std::int64_t after;
+  std::int64_t output_padding;
 
-prim::Window checked_window(std::string_view function, std::int64_t width,
-                            const Conv1dOptions& options) {
-  if (width < 1 || options.stride < 1 || options.dilation < 1) {
-    fail("{}: expected a width, stride and dilation of 1 or more, got {}, {} and {}.", function,
-         width, options.stride, options.dilation);
+  bool depends_on_length() const {
+    return (rule == Padding::same || rule == Padding::same_lower) && window.step > 1;
   }
-  if (options.padding.before < 0 || options.padding.after < 0) {
-    fail("{}: expected padding of 0 or more, got {} and {}.", function, options.padding.before,
-         options.padding.after);
+
+  Margins margins(const Dim& length) const {
+    if (rule == Padding::counted) return {before, after};
+    if (rule == Padding::causal) return {window.span() - 1, 0};
+    const Dim last_start = (length - 1) / window.step * window.step;
+    const Dim total = max(last_start + window.span() - length, 0);
+    const Dim first = (rule == Padding::same ? total : total + 1) / 2;
+    return {first, total - first};
   }
-  return {width, options.stride, options.dilation};
-}
 
-Margins margins_for(const Dim& time, const prim::Window& window, const Padding& padding) {
-  if (padding.rule == Padding::causal) return {window.span() - 1, 0};
-  if (!keeps_length(padding)) return {padding.before, padding.after};
-  const Dim last_start = (time - 1) / window.step * window.step;
-  const Dim total = max(last_start + window.span() - time, 0);
-  const Dim before = (padding.rule == Padding::same ? total : total + 1) / 2;
-  return {before, total - before};
-}
-
-Tensor masked(std::string_view function, const Tensor& x, const Conv1dOptions& options) {
-  if (!options.lengths.defined()) return x;
-  if (keeps_length(options.padding) && options.stride > 1) {
-    throw Error(fmt::format("{}: with a stride of {}, 'same' padding would place each example's "
-                            "windows by the length of the whole batch.",
-                            function, options.stride),
-                "Give the padding as a number.");
+  /// `margins(length).before`, for each example.
+  Tensor leading_margins(const Tensor& lengths) const {
+    const Tensor total = maximum(window.span() - 1 - remainder(lengths - 1, window.step), 0);
+    return floor_divide(total + (rule == Padding::same ? 0 : 1), 2);
   }
-  return where(within_lengths(x, checked_lengths(function, x, options.lengths)), x, 0);
+
+  /// What a transposed convolution cuts from the start of its result, and how far that result is
+  /// longer than `step` times its input.
+  std::int64_t cut() const {
+    return rule == Padding::causal ? 0 : margins(window.step).before.value();
+  }
+  std::int64_t surplus() const {
+    return output_padding +
+           (rule == Padding::counted ? window.span() - window.step - before - after : 0);
+  }
+};
+
+/// Checks the options, and gives those of spatial axis `axis`.
+ConvAxis conv_axis(std::string_view function, const PerAxis& size, const ConvOptions& options,
+                   int axis) {
+  const auto number = [&](std::string_view name, const PerAxis& numbers, std::int64_t least) {
+    if (numbers.size() != 1 && axis >= std::ssize(numbers))
+      fail("{}: the {} [{}] has no number for axis {}.", function, name, join(numbers), axis + 1);
+    if (std::ranges::min(numbers) < least)
+      fail("{}: expected a {} of {} or more, got {}.", function, name, least, join(numbers));
+    return numbers.along(axis);
+  };
+  return {{number("size", size, 1), number("stride", options.stride, 1),
+           number("dilation", options.dilation, 1)},
+          options.padding.rule,
+          number("padding", options.padding.before, 0),
+          number("padding", options.padding.after, 0),
+          number("output_padding", options.output_padding, 0)};
 }
 
-/// Channels come last, so each window is one run of memory, which the product reads where it lies.
+std::vector<ConvAxis> conv_axes(std::string_view function, int rank, const PerAxis& size,
+                                const ConvOptions& options) {
+  for (const PerAxis* numbers : {&size, &options.stride, &options.dilation, &options.padding.before,
+                                 &options.padding.after, &options.output_padding}) {
+    if (numbers->size() != 1 && std::ssize(*numbers) != rank) {
+      fail("{}: expected one number, or one for each spatial axis ({}), got [{}].", function, rank,
+           join(*numbers));
+    }
+  }
+  std::vector<ConvAxis> axes;
+  for (int axis = 0; axis < rank; ++axis) axes.push_back(conv_axis(function, size, options, axis));
+  return axes;
+}
+
+/// The spatial axis that the lengths concern, counted from 0.
+int ragged_axis(std::string_view function, int rank, const ConvOptions& options) {
+  if (options.length_axis < 1 || options.length_axis > rank)
+    fail("{}: expected a length_axis from 1 to {}, got {}.", function, rank, options.length_axis);
+  return options.length_axis - 1;
+}
+
+void check_conv_input(std::string_view function, const Tensor& x, int rank, std::int64_t groups) {
+  constexpr std::string_view kAxes[] = {"time", "height, width", "depth, height, width"};
+  if (x.rank() != rank + 2 || !is_floating(x.dtype())) {
+    fail("{}: expected floats of [batch, {}, channels], got {}.", function, kAxes[rank - 1],
+         to_string(type_of(x)));
+  }
+  if (groups < 1 || differ(x.dim(-1) / groups * groups, x.dim(-1))) {
+    fail("{}: expected groups that divide the channels, in the last axis of {}, got {}.", function,
+         x.shape(), groups);
+  }
+}
+
+/// What both directions start from: checked operands of one dtype, and the options by axis.
+struct ConvCall {
+  ConvCall(std::string_view function, const Tensor& input, const Tensor& weight,
+           const ConvOptions& options, bool transposed)
+      : x(options.input_shape.empty() ? input : assert_shape(input, options.input_shape)),
+        w(options.weight_shape.empty() ? weight : assert_shape(weight, options.weight_shape)),
+        dtype(promote(x.dtype(), w.dtype())) {
+    const int rank = std::clamp(w.rank() - 2, 1, 3);
+    const std::int64_t groups = options.groups;
+    check_conv_input(function, x, rank, groups);
+    const Dim channels = transposed ? x.dim(-1) : x.dim(-1) / groups;
+    const Shape size(w.shape().begin() + std::min(w.rank(), 2), w.shape().end());
+    if (w.rank() != x.rank() || differ(w.dim(transposed ? 0 : 1), channels) ||
+        !std::ranges::all_of(size, &Dim::is_constant)) {
+      fail("{}: an input of {} needs a weight of [{}, fixed sizes...], got {}.", function,
+           x.shape(),
+           transposed ? to_string(channels) + ", filters" : "filters, " + to_string(channels),
+           w.shape());
+    }
+    if (differ(w.dim(0) / groups * groups, w.dim(0)))
+      fail("{}: expected groups that divide the {} filters, got {}.", function, w.dim(0), groups);
+    axes = conv_axes(function, rank, evaluate(size, {}), options);
+    geometry = {x.dim(0), {}, groups, w.dim(1), w.dim(0) / groups};
+    x = astype(x, promote(dtype, float32));
+    w = astype(w, x.dtype());
+    if (!options.lengths.defined()) return;
+    ragged = ragged_axis(function, rank, options);
+    lengths = checked_lengths(function, options.lengths, x.dim(0), x.dim(1 + ragged));
+    lengths = spread(lengths, 0);
+  }
+
+  /// `values` along one axis of x.
+  Tensor spread(const Tensor& values, int axis) const {
+    Shape shape(x.rank(), 1);
+    shape[axis] = values.dim(0);
+    return reshape(values, shape);
+  }
+
+  Tensor places(const Dim& count) const { return spread(prim::iota(count), 1 + ragged); }
+  void clear_beyond_lengths() { x = where(places(x.dim(1 + ragged)) < lengths, x, 0); }
+
+  Tensor x;
+  Tensor w;
+  DType dtype;  // of the result
+  std::vector<ConvAxis> axes;
+  prim::Convolution geometry;
+  int ragged = -1;
+  Tensor lengths;  // [batch, 1, ...]
+};
+
+/// The input with margins that each example gets at its own ends: `count` places along the ragged
+/// axis, in all.
+Tensor padded_by_lengths(const ConvCall& call, const Dim& count, PadMode mode) {
+  const ConvAxis& axis = call.axes[call.ragged];
+  const Tensor& lengths = call.lengths;
+  const Margins fixed = axis.margins(1);
+  const Tensor i = axis.depends_on_length() ? call.places(count) - axis.leading_margins(lengths)
+                                            : call.places(count) - fixed.before;
+  Tensor live = logical_and(i >= 0, i < lengths);
+  Tensor sources = i;
+  if (mode != PadMode::constant) {
+    live = logical_and(lengths > 0, i < lengths + fixed.after);
+    sources = padding_sources(mode, i, maximum(lengths, 1));
+  }
+  // One place of zeros is there for all that is not live, even if the axis is empty.
+  const Dim& size = call.x.dim(1 + call.ragged);
+  const Tensor x = prim::unslice(call.x, 1 + call.ragged, 0, size + 1);
+  return prim::take_along_axis(x, where(live, sources, size), 1 + call.ragged, {.function = "pad"});
+}
+
 Tensor convolve_as(std::string_view function, const Tensor& x, const Tensor& weight,
-                   const prim::Window& window, const Conv1dOptions& options) {
-  Margins margins = margins_for(x.dim(1), window, options.padding);
-  const Dim spare = margins.before + x.dim(1) + margins.after - window.span();
-  margins.after = margins.after + max(-spare, 0);
-  const Dim count = max(spare, 0) / window.step + 1;
-  const Dim depth = window.size * x.dim(2);
-  const Tensor padded = pad(masked(function, x, options), {{0, 0}, margins, {0, 0}});
-  const Tensor rows = reshape(prim::windows(padded, 1, count, window), {x.dim(0), count, depth});
-  return matmul(rows, matrix_transpose(reshape(matrix_transpose(weight), {weight.dim(0), depth})));
+                   const ConvOptions& options) {
+  ConvCall call(function, x, weight, options, false);
+  const PadMode mode = options.padding_mode;
+  for (int i = 0; i < std::ssize(call.axes); ++i) {
+    const ConvAxis& axis = call.axes[i];
+    if (axis.output_padding != 0)
+      fail("{}: output_padding is for transposed convolutions alone.", function);
+    const prim::Window& window = axis.window;
+    const Dim length = call.x.dim(1 + i);
+    Margins margins = axis.margins(length);
+    const Dim spare = margins.before + length + margins.after - window.span();
+    if (is_negative(spare) && call.axes.size() > 1 && i != call.ragged) {
+      fail("{}: the filter spans {}, but axis {} of {} has only {}, padding included.", function,
+           window.span(), 1 + i, x.shape(), spare + window.span());
+    }
+    const bool counted = axis.rule == Padding::counted;
+    const Dim outputs = max(counted ? spare : length - 1, 0) / window.step + 1;
+    // The primitive has zeros of its own, which are the same for every example.
+    if (i == call.ragged && (mode != PadMode::constant || axis.depends_on_length())) {
+      call.x = padded_by_lengths(call, (outputs - 1) * window.step + window.span(), mode);
+      margins.before = 0;
+    } else if (i == call.ragged) {
+      call.clear_beyond_lengths();
+    } else if (mode != PadMode::constant) {
+      std::vector<Margins> all(x.rank());
+      all[1 + i] = margins;
+      call.x = pad(call.x, all, {.mode = mode});
+      margins.before = 0;
+    }
+    call.geometry.axes.push_back({call.x.dim(1 + i), outputs, window, margins.before});
+  }
+  return astype(prim::convolution(call.x, call.w, call.geometry), call.dtype);
+}
+
+Tensor convolve_transposed_as(std::string_view function, const Tensor& x, const Tensor& weight,
+                              const ConvOptions& options) {
+  ConvCall call(function, x, weight, options, true);
+  if (options.padding_mode != PadMode::constant)
+    fail("{}: its padding is cut from the result, and so has no padding_mode.", function);
+  if (call.lengths.defined()) call.clear_beyond_lengths();
+  for (int i = 0; i < std::ssize(call.axes); ++i) {
+    const ConvAxis& axis = call.axes[i];
+    const Dim outputs = call.x.dim(1 + i) * axis.window.step + axis.surplus();
+    if (is_negative(outputs)) {
+      fail("{}: the padding takes more than all the outputs of axis {} of {}.", function, 1 + i,
+           x.shape());
+    }
+    call.geometry.axes.push_back({max(outputs, 0), call.x.dim(1 + i), axis.window, axis.cut()});
+  }
+  return astype(prim::convolution_input(call.x, call.w, call.geometry), call.dtype);
+}
+
+/// For a layer, which makes its weight from these.
+std::int64_t fixed_channels(std::string_view function, int rank, const Tensor& x,
+                            std::int64_t filters, std::int64_t groups) {
+  check_conv_input(function, x, rank, groups);
+  if (!x.dim(-1).is_constant())
+    fail("{}: expected a fixed number of channels, in the last axis, got {}.", function, x.shape());
+  if (filters < 1) fail("{}: expected at least one filter, got {}.", function, filters);
+  if (filters % groups != 0)
+    fail("{}: expected groups that divide the {} filters, got {}.", function, filters, groups);
+  return x.dim(-1).value();
+}
+
+Tensor conv_layer(std::string_view function, int rank, bool transposed, const Scope& scope,
+                  const Tensor& x, std::int64_t filters, const PerAxis& size,
+                  const ConvOptions& options) {
+  const std::int64_t channels = fixed_channels(function, rank, x, filters, options.groups);
+  if (options.depth_multiplier != 1)
+    fail("{}: depth_multiplier is for separable convolutions alone.", function);
+  Shape shape = {transposed ? channels : filters,
+                 (transposed ? filters : channels) / options.groups};
+  Dim fan_in = shape[1];
+  for (const ConvAxis& axis : conv_axes(function, rank, size, options)) {
+    shape.emplace_back(axis.window.size);
+    fan_in = fan_in * axis.window.size;
+  }
+  const double bound = 1 / std::sqrt(static_cast<double>(max(fan_in, 1).value()));
+  const auto parameter = [&](std::string_view name, const Shape& sizes, const Initializer& given) {
+    return scope.parameter(name, sizes, given ? given : init::uniform(-bound, bound), x.dtype());
+  };
+  const Tensor weight = parameter("weight", shape, options.weight_init);
+  const Tensor y =
+      (transposed ? convolve_transposed_as : convolve_as)(function, x, weight, options);
+  return options.bias ? y + parameter("bias", {filters}, options.bias_init) : y;
+}
+
+Tensor separable_layer(std::string_view function, int rank, const Scope& scope, const Tensor& x,
+                       std::int64_t filters, const PerAxis& size, const ConvOptions& options) {
+  if (options.depth_multiplier < 1)
+    fail("{}: expected a depth_multiplier of 1 or more, got {}.", function,
+         options.depth_multiplier);
+  ConvOptions apart = options;
+  apart.groups = fixed_channels(function, rank, x, filters, options.groups);
+  apart.bias = false;
+  apart.depth_multiplier = 1;
+  const Tensor y = conv_layer(function, rank, false, scope / "depthwise", x,
+                              apart.groups * options.depth_multiplier, size, apart);
+  return conv_layer(function, rank, false, scope / "pointwise", y, filters, 1,
+                    {.groups = options.groups,
+                     .bias = options.bias,
+                     .weight_init = options.weight_init,
+                     .bias_init = options.bias_init});
+}
+
+Tensor integer_lengths(std::string_view function, const Tensor& lengths) {
+  if (!is_integer(lengths.dtype()))
+    fail("{}: expected integers, got {}.", function, lengths.dtype());
+  return astype(lengths, int64);
 }
 
 }  // namespace
 
-Tensor convolve(const Operand& x, const Operand& weight, const Conv1dOptions& options) {
-  check_sequences("convolve", x);
-  if (weight.rank() != 3 || differ(weight.dim(1), x.dim(2)) || !weight.dim(2).is_constant()) {
-    fail("convolve: sequences of {} need a weight of [filters, {}, a fixed width], got {}.",
-         x.shape(), x.dim(2), weight.shape());
-  }
-  return convolve_as("convolve", x, weight,
-                     checked_window("convolve", weight.dim(2).value(), options), options);
+Padding Padding::ends(PerAxis before, PerAxis after) {
+  Padding padding;
+  padding.before = std::move(before);
+  padding.after = std::move(after);
+  return padding;
 }
 
-Tensor conv1d(const Scope& scope, const Operand& x, std::int64_t filters, std::int64_t width,
-              const Conv1dOptions& options) {
-  check_sequences("conv1d", x);
-  const prim::Window window = checked_window("conv1d", width, options);
-  if (filters < 1) fail("conv1d: expected at least one filter, got {}.", filters);
-  if (!x.dim(2).is_constant())
-    fail("conv1d: expected a fixed number of channels, in the last axis, got {}.", x.shape());
-  const double bound = 1 / std::sqrt(static_cast<double>(max(x.dim(2) * width, 1).value()));
-  const auto parameter = [&](std::string_view name, const Shape& shape, const Initializer& given) {
-    return scope.parameter(name, shape, given ? given : init::uniform(-bound, bound), x.dtype());
-  };
-  const Tensor weight = parameter("weight", {filters, x.dim(2), width}, options.weight_init);
-  const Tensor y = convolve_as("conv1d", x, weight, window, options);
-  return options.bias ? y + parameter("bias", {filters}, options.bias_init) : y;
+Tensor convolve(const Operand& x, const Operand& weight, const ConvOptions& options) {
+  return convolve_as("convolve", x, weight, options);
 }
 
-Tensor conv1d_lengths(const Operand& lengths, std::int64_t width, const Conv1dOptions& options) {
-  const prim::Window window = checked_window("conv1d_lengths", width, options);
-  if (!is_integer(lengths.dtype()))
-    fail("conv1d_lengths: expected integers, got {}.", lengths.dtype());
-  const Padding& padding = options.padding;
-  const std::int64_t zeros =
-      padding.rule == Padding::counted ? padding.before + padding.after : window.span() - 1;
-  const Tensor steps = astype(lengths, int64);
-  const Tensor spare = maximum(steps + (zeros - window.span()), 0);
-  return where(steps > 0, floor_divide(spare, window.step) + 1, steps);
+Tensor convolve_transposed(const Operand& x, const Operand& weight, const ConvOptions& options) {
+  return convolve_transposed_as("convolve_transposed", x, weight, options);
+}
+
+Tensor conv1d(const Scope& scope, const Operand& x, std::int64_t filters, const PerAxis& size,
+              const ConvOptions& options) {
+  return conv_layer("conv1d", 1, false, scope, x, filters, size, options);
+}
+
+Tensor conv2d(const Scope& scope, const Operand& x, std::int64_t filters, const PerAxis& size,
+              const ConvOptions& options) {
+  return conv_layer("conv2d", 2, false, scope, x, filters, size, options);
+}
+
+Tensor conv3d(const Scope& scope, const Operand& x, std::int64_t filters, const PerAxis& size,
+              const ConvOptions& options) {
+  return conv_layer("conv3d", 3, false, scope, x, filters, size, options);
+}
+
+Tensor conv_transpose1d(const Scope& scope, const Operand& x, std::int64_t filters,
+                        const PerAxis& size, const ConvOptions& options) {
+  return conv_layer("conv_transpose1d", 1, true, scope, x, filters, size, options);
+}
+
+Tensor conv_transpose2d(const Scope& scope, const Operand& x, std::int64_t filters,
+                        const PerAxis& size, const ConvOptions& options) {
+  return conv_layer("conv_transpose2d", 2, true, scope, x, filters, size, options);
+}
+
+Tensor conv_transpose3d(const Scope& scope, const Operand& x, std::int64_t filters,
+                        const PerAxis& size, const ConvOptions& options) {
+  return conv_layer("conv_transpose3d", 3, true, scope, x, filters, size, options);
+}
+
+Tensor separable_conv1d(const Scope& scope, const Operand& x, std::int64_t filters,
+                        const PerAxis& size, const ConvOptions& options) {
+  return separable_layer("separable_conv1d", 1, scope, x, filters, size, options);
+}
+
+Tensor separable_conv2d(const Scope& scope, const Operand& x, std::int64_t filters,
+                        const PerAxis& size, const ConvOptions& options) {
+  return separable_layer("separable_conv2d", 2, scope, x, filters, size, options);
+}
+
+Tensor separable_conv3d(const Scope& scope, const Operand& x, std::int64_t filters,
+                        const PerAxis& size, const ConvOptions& options) {
+  return separable_layer("separable_conv3d", 3, scope, x, filters, size, options);
+}
+
+Tensor conv_lengths(const Operand& lengths, const PerAxis& size, const ConvOptions& options) {
+  constexpr std::string_view kName = "conv_lengths";
+  const ConvAxis axis = conv_axis(kName, size, options, ragged_axis(kName, 3, options));
+  const Tensor steps = integer_lengths(kName, lengths);
+  const std::int64_t slack =
+      axis.rule == Padding::counted ? axis.before + axis.after - axis.window.span() : -1;
+  return where(steps > 0, floor_divide(maximum(steps + slack, 0), axis.window.step) + 1, steps);
+}
+
+Tensor conv_transpose_lengths(const Operand& lengths, const PerAxis& size,
+                              const ConvOptions& options) {
+  constexpr std::string_view kName = "conv_transpose_lengths";
+  const ConvAxis axis = conv_axis(kName, size, options, ragged_axis(kName, 3, options));
+  const Tensor steps = integer_lengths(kName, lengths);
+  return where(steps > 0, maximum(steps * axis.window.step + axis.surplus(), 0), steps);
 }
 
 }  // namespace ingot::nn

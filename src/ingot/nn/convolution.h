@@ -1,53 +1,114 @@
 #pragma once
 
-// Convolution over time. As in PyTorch, the filter is not flipped.
+// Convolution over 1, 2 or 3 spatial axes, of [batch, spatial..., channels]. As in PyTorch, the
+// filter is not flipped.
+
+#include <initializer_list>
+#include <vector>
 
 #include "ingot/nn/weights.h"
+#include "ingot/ops/pad.h"
 
 namespace ingot::nn {
 
-/// The zeros around a sequence: one count for both ends, a count for each, or a rule.
+/// One number for all spatial axes, or one for each.
+struct PerAxis : std::vector<std::int64_t> {
+  PerAxis(std::int64_t all) : vector{all} {}
+  PerAxis(std::initializer_list<std::int64_t> each) : vector(each) {}
+  PerAxis(std::vector<std::int64_t> each) : vector(std::move(each)) {}
+
+  /// The number for spatial axis `axis`, counted from 0.
+  std::int64_t along(std::size_t axis) const { return at(size() == 1 ? 0 : axis); }
+};
+
+/// What is added around the input: counts, or a rule.
 struct Padding {
   enum Rule : std::uint8_t {
     counted,
-    same,        // ceil(length / stride) outputs; an odd zero goes after the sequence
+    same,        // ceil(length / stride) outputs; an odd one goes after the input
     same_lower,  // the same, but it goes before
     causal,      // all before, so that no output sees a later step
   };
 
-  Padding(std::int64_t both = 0) : before(both), after(both) {}
-  Padding(std::int64_t before, std::int64_t after) : before(before), after(after) {}
+  /// These counts go at both ends.
+  Padding(std::int64_t all = 0) : before(all), after(all) {}
+  Padding(std::initializer_list<std::int64_t> each) : before(each), after(each) {}
   Padding(Rule rule) : rule(rule) {}
+  static Padding ends(PerAxis before, PerAxis after);
 
   Rule rule = counted;
-  std::int64_t before = 0;
-  std::int64_t after = 0;
+  PerAxis before = 0;
+  PerAxis after = 0;
 };
 
-struct Conv1dOptions {
-  std::int64_t stride = 1;
-  std::int64_t dilation = 1;
+struct ConvOptions {
+  PerAxis stride = 1;
+  PerAxis dilation = 1;
+  /// A transposed convolution takes this much away from its result.
   Padding padding;
-  /// Integers [batch]. Steps beyond them are read as zeros, whatever they hold.
+  /// What the padding holds; by default, zeros.
+  PadMode padding_mode = PadMode::constant;
+  /// The channels and the filters form this many groups, which do not meet. With one for each
+  /// channel, the convolution is depthwise.
+  std::int64_t groups = 1;
+  /// Integers [batch]: where each example ends along axis `length_axis` of the input. It is
+  /// convolved as if it were alone, whatever lies beyond.
   Tensor lengths;
-  // The rest concerns `conv1d` alone.
+  int length_axis = 1;
+  /// Extra outputs at the end of a transposed convolution.
+  PerAxis output_padding = 0;
+  /// If given, these are asserted as by `assert_shape`: -1 stands for any size.
+  Shape input_shape;
+  Shape weight_shape;
+
+  // The rest concerns the layers alone.
   bool bias = true;
-  /// By default both are uniform within 1 / sqrt(channels * width), as in PyTorch.
+  /// By default both are uniform within 1 / sqrt(the size of `weight[0]`), as in PyTorch.
   Initializer weight_init;
   Initializer bias_init;
+  /// How many filters the first half of a separable convolution has for each channel.
+  std::int64_t depth_multiplier = 1;
 };
 
-/// [batch, time, channels] to [batch, outputs, filters], by `weight` [filters, channels, width]. A
-/// sequence that is shorter than the filter is extended with zeros, and gives one output.
-Tensor convolve(const Operand& x, const Operand& weight, const Conv1dOptions& options = {});
+/// [batch, spatial..., channels] to [batch, outputs..., filters], by `weight` [filters, channels /
+/// groups, size...]. A sequence that is shorter than the filter is extended with zeros, and gives
+/// one output.
+Tensor convolve(const Operand& x, const Operand& weight, const ConvOptions& options = {});
+
+/// The transpose of `convolve`, as a linear map: `weight` is [channels, filters / groups, size...].
+/// With a padding rule, there are `stride` outputs for each input.
+Tensor convolve_transposed(const Operand& x, const Operand& weight,
+                           const ConvOptions& options = {});
 
 /// `convolve` with the parameter `weight`, plus `bias`.
-Tensor conv1d(const Scope& scope, const Operand& x, std::int64_t filters, std::int64_t width,
-              const Conv1dOptions& options = {});
+Tensor conv1d(const Scope& scope, const Operand& x, std::int64_t filters, const PerAxis& size,
+              const ConvOptions& options = {});
+Tensor conv2d(const Scope& scope, const Operand& x, std::int64_t filters, const PerAxis& size,
+              const ConvOptions& options = {});
+Tensor conv3d(const Scope& scope, const Operand& x, std::int64_t filters, const PerAxis& size,
+              const ConvOptions& options = {});
 
-/// How many outputs belong to sequences of these lengths; the rest are padding. An empty sequence
-/// has none.
-Tensor conv1d_lengths(const Operand& lengths, std::int64_t width,
-                      const Conv1dOptions& options = {});
+/// `convolve_transposed` with the parameter `weight`, plus `bias`.
+Tensor conv_transpose1d(const Scope& scope, const Operand& x, std::int64_t filters,
+                        const PerAxis& size, const ConvOptions& options = {});
+Tensor conv_transpose2d(const Scope& scope, const Operand& x, std::int64_t filters,
+                        const PerAxis& size, const ConvOptions& options = {});
+Tensor conv_transpose3d(const Scope& scope, const Operand& x, std::int64_t filters,
+                        const PerAxis& size, const ConvOptions& options = {});
+
+/// A convolution of each channel alone, in the scope `depthwise` and without a bias; then one of
+/// size 1 that mixes them, in the scope `pointwise`.
+Tensor separable_conv1d(const Scope& scope, const Operand& x, std::int64_t filters,
+                        const PerAxis& size, const ConvOptions& options = {});
+Tensor separable_conv2d(const Scope& scope, const Operand& x, std::int64_t filters,
+                        const PerAxis& size, const ConvOptions& options = {});
+Tensor separable_conv3d(const Scope& scope, const Operand& x, std::int64_t filters,
+                        const PerAxis& size, const ConvOptions& options = {});
+
+/// How many outputs along `length_axis` belong to examples of these lengths; the rest are padding.
+/// An empty example has none.
+Tensor conv_lengths(const Operand& lengths, const PerAxis& size, const ConvOptions& options = {});
+Tensor conv_transpose_lengths(const Operand& lengths, const PerAxis& size,
+                              const ConvOptions& options = {});
 
 }  // namespace ingot::nn

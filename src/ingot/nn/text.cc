@@ -58,7 +58,7 @@ Tensor text_cnn(const Scope& scope, const Operand& x, const Tensor& lengths,
   Tensors branches;
   for (const std::int64_t width : options.widths) {
     const Tensor y = conv1d(scope / std::to_string(branches.size()), texts, options.filters, width);
-    branches.push_back(max_over_time(y, conv1d_lengths(steps, width)));
+    branches.push_back(max_over_time(y, conv_lengths(steps, width)));
   }
   // ReLU keeps the order, so it can wait until the maximum has left it less to do.
   return relu(concat(branches, 1));

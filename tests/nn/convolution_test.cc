@@ -1,0 +1,271 @@
+#include "ingot/nn/convolution.h"
+
+#include "ingot/graph/convolution.h"
+#include "support/op_table.h"
+
+namespace ingot::testing {
+namespace {
+
+const OpCase kConvolutionCases[] = {
+    {"grouped_with_epilogue",
+     OF_X(
+         tanh(nn::convolve(x[0], x[1],
+                           {.stride = {2, 1}, .dilation = {1, 2}, .padding = {1, 3}, .groups = 2}) +
+              x[2])),
+     {{{2, 5, 4, 4}}, {{6, 2, 3, 2}, -0.3, 0.3}, {{6}}}},
+    {"transposed_in_three_axes",
+     OF_X(nn::convolve_transposed(x[0], x[1], {.stride = {1, 2, 3}, .padding = {0, 1, 0}})),
+     {{{1, 2, 3, 2, 3}}, {{3, 2, 2, 3, 2}}}},
+    {"depthwise",
+     OF_X(nn::convolve(x[0], x[1], {.stride = 2, .padding = nn::Padding::same, .groups = 5})),
+     {{{2, 4, 5, 5}}, {{5, 1, 3, 3}}}},
+};
+
+INGOT_OP_TABLE(Convolution, kConvolutionCases);
+
+/// The three tensors of a convolution, and by its definition each one's primitive of the other two.
+struct Trilinear {
+  Trilinear(const prim::Convolution& geometry, DType dtype, std::mt19937& random) {
+    for (const Shape& shape : {geometry.x_shape(), geometry.w_shape(), geometry.y_shape()}) {
+      values.push_back(noise(random, evaluate(shape, {}), dtype, -1, 1));
+      inputs.push_back(input("x" + std::to_string(inputs.size()), shape, dtype));
+      expected.emplace_back(evaluate(shape, {}));
+    }
+    results = {prim::convolution_input(inputs[2], inputs[1], geometry),
+               prim::convolution_filter(inputs[0], inputs[2], geometry),
+               prim::convolution(inputs[0], inputs[1], geometry)};
+    add_meetings(geometry);
+  }
+
+  void add_meetings(const prim::Convolution& geometry) {
+    const Array x(values[0]);
+    const Array w(values[1]);
+    const Array y(values[2]);
+    const std::int64_t channels = geometry.channels.value();
+    const std::int64_t filters = geometry.filters.value();
+    const std::int64_t taps = geometry.taps();
+    const std::vector<Index> window = indices_of({w.shape.begin() + 2, w.shape.end()});
+    std::int64_t to = 0;
+    for (const Index& output : indices_of({y.shape.begin(), y.shape.end() - 1})) {
+      for (std::int64_t tap = 0; tap < taps; ++tap) {
+        std::int64_t from = output[0];
+        bool meets = true;
+        for (std::size_t a = 0; a < geometry.axes.size(); ++a) {
+          const auto& axis = geometry.axes[a];
+          const std::int64_t i = output[1 + a] * axis.window.step +
+                                 window[tap][a] * axis.window.dilation - axis.before.value();
+          meets &= i >= 0 && i < x.shape[1 + a];
+          from = from * x.shape[1 + a] + i;
+        }
+        for (std::int64_t f = 0; meets && f < y.shape.back(); ++f) {
+          for (std::int64_t c = 0; c < channels; ++c) {
+            const std::int64_t i = from * x.shape.back() + f / filters * channels + c;
+            const std::int64_t k = (f * channels + c) * taps + tap;
+            expected[0].values[i] += w.values[k] * y.values[to + f];
+            expected[1].values[k] += x.values[i] * y.values[to + f];
+            expected[2].values[to + f] += x.values[i] * w.values[k];
+          }
+        }
+      }
+      to += y.shape.back();
+    }
+  }
+
+  Tensors values;
+  Tensors inputs;
+  Tensors results;
+  Arrays expected;
+};
+
+/// Small enough for the reference, and often degenerate.
+prim::Convolution random_geometry(std::mt19937& random) {
+  const auto up_to = [&](std::int64_t most) {
+    return static_cast<std::int64_t>(random() % (most + 1));
+  };
+  const auto extent = [&](std::int64_t most) { return up_to(15) == 0 ? 0 : 1 + up_to(most - 1); };
+  prim::Convolution geometry{extent(2), {}, 1 + up_to(2), extent(2), extent(3)};
+  for (std::int64_t rank = 1 + up_to(2); rank > 0; --rank)
+    geometry.axes.push_back(
+        {extent(6), extent(3), {1 + up_to(2), 1 + up_to(2), 1 + up_to(1)}, up_to(3)});
+  return geometry;
+}
+
+TEST(Convolution, KernelsAndComposedFormsFollowTheDefinition) {
+  std::mt19937 random(1);
+  for (int trial = 0; trial < 60; ++trial) {
+    const Trilinear form(random_geometry(random), float64, random);
+    const Arrays composed =
+        reference(form.inputs, form.results, Arrays(form.values.begin(), form.values.end()));
+    const Tensors found = compile(form.inputs, form.results).call(form.values);
+    for (const int i : {0, 1, 2}) {
+      EXPECT_TRUE(close(composed[i], form.expected[i], 1e-12)) << trial << ", " << i;
+      EXPECT_TRUE(close(Array(found[i]), form.expected[i], 1e-12)) << trial << ", " << i;
+    }
+  }
+}
+
+TEST(Convolution, EveryPathOnEveryInstructionSetAndAnyThreads) {
+  using Axis = prim::Convolution::Axis;
+  const auto same = [](std::int64_t size) { return Axis{size, size, {3}, 1}; };
+  const auto halved = [](std::int64_t size) { return Axis{size, (size + 1) / 2, {3, 2}, 1}; };
+  const prim::Convolution geometries[] = {
+      {3, {same(40), same(37)}, 1, 1, 20},                   // one channel; several chunks
+      {5, {halved(21), halved(30)}, 1, 35, 19},              // phases; a deep product
+      {2, {{5, 5, {1}, 0}, {6, 6, {1}, 0}}, 1, 64, 300},     // read in place; several spans
+      {1, {{2500, 1249, {3, 2}, 0}}, 3, 4, 18},              // a line in pieces; groups
+      {2, {same(33), halved(41)}, 21, 1, 1},                 // depthwise, with a tail
+      {2, {{9, 7, {3}, 0}, {9, 7, {3}, 0}}, 64, 1, 1},       // and without
+      {1, {halved(5), same(20), halved(70)}, 1, 3, 5},       // blocks within a plane
+      {9, {same(30), same(29)}, 1, 17, 21},                  // Winograd, ragged
+      {6, {{14, 12, {3}, 0}, {14, 16, {3}, 2}}, 1, 64, 80},  // and with other margins
+  };
+  std::mt19937 random(2);
+  for (const prim::Convolution& geometry : geometries) {
+    for (const DType dtype : {float32, float64}) {
+      SCOPED_TRACE(to_string(geometry.x_shape()) + " " + std::string(to_string(dtype)));
+      const Trilinear form(geometry, dtype, random);
+      Tensors results = form.results;
+      // The same again, through epilogues. A copy of an operand keeps the two from being merged.
+      const Tensor doubled = 2 * form.inputs[1];
+      results.push_back(prim::convolution_input(form.inputs[2], doubled, geometry) +
+                        form.inputs[0]);
+      results.push_back(prim::convolution(form.inputs[0], doubled, geometry) + form.inputs[2]);
+      for (CompileOptions options : every_isa()) {
+        options.threads = 1;
+        const Tensors found = compile(form.inputs, results, options).call(form.values);
+        for (const int i : {0, 1, 2}) {
+          EXPECT_TRUE(close(Array(found[i]), form.expected[i], dtype == float32 ? 5e-4 : 1e-11))
+              << options.isa << ", " << i;
+        }
+        EXPECT_TRUE(same_bits(found[3], eval(2 * found[0] + form.values[0])));
+        EXPECT_TRUE(same_bits(found[4], eval(2 * found[2] + form.values[2])));
+        if (options.isa != every_isa()[0].isa) continue;
+        options.threads = 3;
+        const Tensors shared = compile(form.inputs, results, options).call(form.values);
+        for (std::size_t i = 0; i < found.size(); ++i) EXPECT_TRUE(same_bits(shared[i], found[i]));
+      }
+    }
+  }
+}
+
+TEST(Convolution, PaddingModes) {
+  const Tensor x = asarray<float>({1, 2, 4, 8}, {1, 4, 1});
+  const auto sums = [&](PadMode mode) {
+    return nn::convolve(x, ones({1, 1, 3}), {.padding = 1, .padding_mode = mode});
+  };
+  EXPECT_TRUE(holds(sums(PadMode::constant), {3, 7, 14, 12}));
+  EXPECT_TRUE(holds(sums(PadMode::edge), {4, 7, 14, 20}));
+  EXPECT_TRUE(holds(sums(PadMode::reflect), {5, 7, 14, 16}));
+  EXPECT_TRUE(holds(sums(PadMode::wrap), {11, 7, 14, 13}));
+
+  const auto spread = [&](const nn::Padding& padding) {
+    return nn::convolve_transposed(slice(x, 1, {0, 2}), ones({1, 1, 3}),
+                                   {.stride = 2, .padding = padding});
+  };
+  EXPECT_TRUE(holds(spread(0), {1, 1, 3, 2, 2}));
+  EXPECT_TRUE(holds(spread(nn::Padding::same), {1, 1, 3, 2}));
+  EXPECT_TRUE(holds(spread(nn::Padding::same_lower), {1, 3, 2, 2}));
+  EXPECT_TRUE(holds(spread(nn::Padding::causal), {1, 1, 3, 2}));
+}
+
+/// Images of unequal widths, with NaN beyond them.
+void check_examples_as_if_alone(nn::ConvOptions options, bool transposed,
+                                const CompileOptions& device = {}) {
+  const std::vector<std::int64_t> widths = {8, 5, 2, 1, 0};
+  std::mt19937 random(3);
+  const Tensor real = reshape(arange(9), {9, 1}) < reshape(asarray(widths), {5, 1, 1, 1});
+  const Tensor images = eval(where(real, noise(random, {5, 4, 9, 2}), kNaN));
+  const Tensor weight = noise(random, {2, 2, 2, 4});
+  const auto apply = transposed ? nn::convolve_transposed : nn::convolve;
+  const Tensor x = input("x", {"batch", 4, "width", 2});
+  const Function alone = compile({x}, {apply(x, weight, options)});
+
+  options.lengths = input("lengths", {"batch"}, int64);
+  options.length_axis = 2;
+  const Tensor counts = (transposed ? nn::conv_transpose_lengths : nn::conv_lengths)(
+      options.lengths, {2, 4}, options);
+  const Tensors together = compile({x, options.lengths}, {apply(x, weight, options), counts},
+                                   device)(images, asarray(widths));
+  const std::vector<std::int64_t> outputs = together[1].to_vector<std::int64_t>();
+  EXPECT_EQ(outputs[4], 0);
+  for (int i = 0; i < 4; ++i) {
+    const auto own = [&](const Tensor& batch, std::int64_t width) {
+      return on_host(eval(slice(slice(batch, 0, {i, i + 1}), 2, {0, width})));
+    };
+    EXPECT_TRUE(close(Array(own(on_host(together[0]), outputs[i])),
+                      Array(alone(own(images, widths[i]))[0]), 1e-5))
+        << "example " << i;
+  }
+  EXPECT_TRUE(all(isfinite(on_host(together[0]))).item<bool>());
+}
+
+TEST(Convolution, PaddingNeverChangesAnExample) {
+  using nn::Padding;
+  for (const Padding& padding : {Padding(), Padding{1, 2}, Padding(Padding::same),
+                                 Padding(Padding::same_lower), Padding(Padding::causal)}) {
+    for (const PadMode mode : {PadMode::constant, PadMode::edge, PadMode::reflect, PadMode::wrap})
+      check_examples_as_if_alone({.stride = {1, 3}, .padding = padding, .padding_mode = mode},
+                                 false);
+    check_examples_as_if_alone({.stride = 2, .padding = padding}, true);
+  }
+}
+
+INGOT_DEVICE_SUITE(ConvolutionOnDevice);
+TEST_P(ConvolutionOnDevice, PaddingNeverChangesAnExample) {
+  check_examples_as_if_alone({.stride = 2, .padding = nn::Padding::same}, false, on_device());
+}
+
+TEST(Convolution, LayersHavePyTorchsParameters) {
+  const nn::Weights weights;
+  const nn::Scope net = weights.training();
+  const Tensor x = input("x", {"batch", 9, 8, 6});
+  EXPECT_EQ(nn::conv2d(net / "a", x, 4, {3, 1}, {.stride = 2, .groups = 2}).shape(),
+            (Shape{"batch", 4, 4, 4}));
+  EXPECT_EQ(weights["a.weight"].shape(), (Shape{4, 3, 3, 1}));
+  EXPECT_EQ(nn::conv_transpose2d(net / "b", x, 50, 3,
+                                 {.stride = 2, .padding = 1, .groups = 2, .output_padding = 1})
+                .shape(),
+            (Shape{"batch", 18, 16, 50}));
+  EXPECT_EQ(weights["b.weight"].shape(), (Shape{6, 25, 3, 3}));
+  EXPECT_TRUE(holds(max(abs(weights["b.weight"])), {1.0 / 15}, 1e-3));
+  EXPECT_EQ(nn::separable_conv2d(net / "c", x, 5, 3, {.depth_multiplier = 2}).shape(),
+            (Shape{"batch", 7, 6, 5}));
+  EXPECT_EQ(weights["c.depthwise.weight"].shape(), (Shape{12, 1, 3, 3}));
+  EXPECT_EQ(weights["c.pointwise.weight"].shape(), (Shape{5, 12, 1, 1}));
+  EXPECT_FALSE(weights.contains("c.depthwise.bias"));
+}
+
+TEST(Convolution, DeclaredShapesAreAsserted) {
+  const Tensor x = input("x", {"batch", "height", "width", 1});
+  const Tensor weight = ones({2, 1, 3, 3});
+  const Function f = compile(
+      {x}, {nn::convolve(x, weight, {.input_shape = {-1, 5, 4, 1}, .weight_shape = {2, 1, 3, 3}})});
+  EXPECT_EQ(f(zeros({3, 5, 4, 1}))[0].shape(), (Shape{3, 3, 2, 2}));
+  EXPECT_ERROR(f(zeros({3, 4, 5, 1})), "expected the shape [batch, 5, 4, 1]");
+  EXPECT_ERROR(nn::convolve(x, weight, {.weight_shape = {2, 1, 5, 5}}), "[2, 1, 5, 5]");
+}
+
+TEST(Convolution, Errors) {
+  const nn::Scope net = nn::Weights().training();
+  const Tensor x = zeros({2, 5, 4, 6});
+  EXPECT_ERROR(nn::conv3d(net, x, 2, 3), "[batch, depth, height, width, channels], got");
+  EXPECT_ERROR(nn::conv2d(net, x, 4, 3, {.groups = 4}), "groups that divide the channels");
+  EXPECT_ERROR(nn::conv2d(net, x, 4, 3, {.groups = 3}), "groups that divide the 4 filters");
+  EXPECT_ERROR(nn::conv2d(net, x, 4, {3, 3, 3}), "one for each spatial axis (2), got [3, 3, 3]");
+  EXPECT_ERROR(nn::conv2d(net / "a", x, 4, 5), "spans 5, but axis 2 of [2, 5, 4, 6] has only 4");
+  EXPECT_ERROR(nn::separable_conv2d(net, x, 4, 3, {.depth_multiplier = 0}),
+               "depth_multiplier of 1");
+  EXPECT_ERROR(nn::conv2d(net, x, 4, 3, {.depth_multiplier = 2}), "for separable convolutions");
+  const Tensor weight = zeros({6, 6, 1, 1});
+  EXPECT_ERROR(nn::convolve(x, weight, {.groups = 2}), "needs a weight of [filters, 3,");
+  EXPECT_ERROR(nn::convolve(x, weight, {.output_padding = 1}), "for transposed convolutions");
+  EXPECT_ERROR(nn::convolve(x, weight, {.lengths = asarray({1, 2}), .length_axis = 3}),
+               "length_axis from 1 to 2");
+  EXPECT_ERROR(nn::convolve_transposed(x, weight, {.padding = 3}), "more than all the outputs");
+  EXPECT_ERROR(nn::convolve_transposed(x, weight, {.padding_mode = PadMode::edge}),
+               "no padding_mode");
+  EXPECT_ERROR(nn::conv_lengths(asarray({1}), {3, 3}, {.length_axis = 3}), "no number for axis 3");
+}
+
+}  // namespace
+}  // namespace ingot::testing
