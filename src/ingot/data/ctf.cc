@@ -79,9 +79,9 @@ class Reader {
     if (has_ids_ && (!id || (!result_.ids.empty() && id == result_.ids.back()))) return;
     if (!has_ids_ && id && !std::exchange(warned_, true)) {
       log_message(LogLevel::warning,
-                  fmt::format("{}, line {}: sequence ids are ignored, since the first sample has "
+                  fmt::format("{}: sequence ids are ignored, since the first sample has "
                               "none; each line is a sequence.",
-                              file_.name(), line_));
+                              file_.place(line_)));
     }
     if (has_ids_) {
       if (const auto [earlier, is_new] = first_lines_.emplace(*id, line_); !is_new) {

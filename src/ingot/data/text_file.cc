@@ -25,6 +25,7 @@ constexpr std::string_view kIfNotText =
     "the like. For text in UTF-16, add --encoding UTF-16.";
 /// ICU's lengths are 32-bit, and a byte may take three in UTF-8.
 constexpr std::size_t kMostBytes = std::size_t{512} << 20;
+constexpr std::size_t kLongestLine = std::size_t{16} << 20;
 
 /// ICU's own substitute is a control character in some encodings, and is not reported.
 void replace_and_note(const void* damaged, UConverterToUnicodeArgs* arguments, const char*,
@@ -64,16 +65,29 @@ std::vector<std::string> split_lines(std::string_view text) {
   return lines;
 }
 
+[[noreturn]] void reject_size(const std::string& name) {
+  throw InputError(
+      fmt::format("{}: a file of text that is read whole may take {} MiB, and this "
+                  "one is larger.",
+                  name, kMostBytes >> 20));
+}
+
+std::string bytes_of(const std::filesystem::path& path) {
+  if (path == "-") return {std::istreambuf_iterator<char>(std::cin), {}};
+  std::error_code unknown_size;
+  if (std::filesystem::file_size(path, unknown_size) > kMostBytes && !unknown_size)
+    reject_size(path);
+  return read_file(path);
+}
+
 }  // namespace
 
 TextFile::TextFile(const std::filesystem::path& path, const std::string& encoding)
-    : name_(path == "-" ? "standard input" : path.string()) {
-  const std::string bytes =
-      path == "-" ? std::string(std::istreambuf_iterator<char>(std::cin), {}) : read_file(path);
-  if (bytes.size() > kMostBytes) {
-    throw InputError(fmt::format("{}: a file of text may take {} MiB, and this one is larger.",
-                                 name_, kMostBytes >> 20));
-  }
+    : TextFile(path == "-" ? "standard input" : path.string(), bytes_of(path), encoding) {}
+
+TextFile::TextFile(std::string name, std::string_view bytes, const std::string& encoding, Gap gap)
+    : name_(std::move(name)), gap_(gap) {
+  if (bytes.size() > kMostBytes) reject_size(name_);
   bool damaged = false;
   lines_ = split_lines(to_utf8(bytes, encoding, damaged));
 
@@ -84,12 +98,16 @@ TextFile::TextFile(const std::filesystem::path& path, const std::string& encodin
   if (const std::int64_t line = line_with({"\0", 1}); line <= std::ssize(lines_))
     reject(line, fmt::format("it holds a zero byte, so it is not text in {}", encoding),
            kIfNotText);
+  const auto too_long = [](const std::string& line) { return line.size() > kLongestLine; };
+  if (const auto line = std::ranges::find_if(lines_, too_long); line != lines_.end()) {
+    reject(line - lines_.begin() + 1, fmt::format("a line may take {} MiB, and this has {} bytes",
+                                                  kLongestLine >> 20, line->size()));
+  }
   if (damaged) {
     log_message(
         LogLevel::warning,
-        fmt::format(
-            "{}, line {}: bytes that are not {} are read as U+FFFD, here and on any later line. {}",
-            name_, line_with(kReplacement), encoding, kNameTheEncoding));
+        fmt::format("{}: bytes that are not {} are read as U+FFFD, here and on any later line. {}",
+                    place(line_with(kReplacement)), encoding, kNameTheEncoding));
   }
 }
 
@@ -100,8 +118,12 @@ std::string_view TextFile::first_line() const {
   return {};
 }
 
+std::string TextFile::place(std::int64_t line) const {
+  return fmt::format("{}, line {}", name_, line + (line > gap_.after ? gap_.lines : 0));
+}
+
 void TextFile::reject(std::int64_t line, std::string_view cause, std::string_view remedy) const {
-  throw InputError(fmt::format("{}, line {}: {}.", name_, line, cause), remedy);
+  throw InputError(fmt::format("{}: {}.", place(line), cause), remedy);
 }
 
 std::string_view trim(std::string_view text) {

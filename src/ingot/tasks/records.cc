@@ -1,5 +1,7 @@
 #include "ingot/tasks/records.h"
 
+#include <algorithm>
+
 #include "ingot/base/format.h"
 #include "ingot/base/log.h"
 #include "ingot/data/tokens.h"
@@ -26,10 +28,15 @@ const TextFile& Source::text() const {
 std::string Source::extension() const { return fold_case(path.extension().string()); }
 
 void Source::refuse_names(std::string_view format) const {
-  if (purpose != Purpose::train || (options.target.empty() && options.inputs.empty())) return;
+  const TableOptions& table = options.table;
+  const Strings* const lists[] = {&options.inputs, &table.numbers, &table.categories,
+                                  &table.dates,    &table.texts,   &table.ignore};
+  if (purpose != Purpose::train ||
+      (options.target.empty() && std::ranges::all_of(lists, &Strings::empty)))
+    return;
   throw InputError(
       fmt::format("{}: it is read as {}, which has no named columns.", path.string(), format),
-      "Leave out --target and --input.");
+      "Leave out --target and --input, and any other flag that names columns.");
 }
 
 std::string Records::place(std::int64_t row) const {
@@ -40,13 +47,14 @@ void Records::reject(std::int64_t row, std::string_view cause, std::string_view 
   throw InputError(fmt::format("{}, {}: {}.", origin, place(row), cause), remedy);
 }
 
-void Records::warn(const RowIds& rows, std::string_view cause) const {
+void Records::warn(const RowIds& rows, std::string_view cause, const Strings* values) const {
   if (rows.empty()) return;
+  const Strings& shown = values != nullptr ? *values : targets;
   const auto paths = extras.find("path");
   const std::string list = list_some(rows, [&](std::int64_t row) {
     return fmt::format("{} ({}'{}')", place(row),
                        paths == extras.end() ? "" : printable(paths->second[row]) + ", ",
-                       printable(targets[row]));
+                       printable(shown[row]));
   });
   log_message(LogLevel::warning, fmt::format("{}: in {} of {} examples, {}: {}.", origin,
                                              rows.size(), size(), cause, list));

@@ -7,10 +7,29 @@
 #include <optional>
 
 #include "ingot/data/batches.h"
+#include "ingot/data/cells.h"
 #include "ingot/data/text_file.h"
 #include "ingot/tasks/description.h"
 
 namespace ingot::tasks {
+
+/// What the user says of a table, where it should not be inferred.
+struct TableOptions {
+  /// The names of columns to read as each type, and to leave out.
+  Strings numbers;
+  Strings categories;
+  Strings dates;
+  Strings texts;
+  Strings ignore;
+  /// More cells that stand for a missing value.
+  Strings missing;
+  /// "point" or "comma".
+  std::string decimal;
+  /// "dmy" or "mdy".
+  std::string date_order;
+  /// The line with the columns' names. With 0 there is none, and they are numbered from 1.
+  std::optional<std::int64_t> header;
+};
 
 /// How to read the data. What is empty is inferred, or taken from the run.
 struct ReadOptions {
@@ -21,6 +40,14 @@ struct ReadOptions {
   Strings inputs;
   /// The run's classes, if it has any, by which a label can be told from the start of a text.
   Strings classes;
+  std::string task;
+  /// "random", "time:COLUMN" or "group:COLUMN".
+  std::string split;
+  /// The characters in a window of plain text.
+  std::int64_t context = 64;
+  TableOptions table;
+  /// The description of the model that the data is for, if there is one yet.
+  std::optional<Description> model;
 };
 
 enum class Purpose : std::uint8_t { train, score, predict };
@@ -30,13 +57,18 @@ class Source {
  public:
   Source(std::filesystem::path path, ReadOptions options, Purpose purpose)
       : path(std::move(path)), options(std::move(options)), purpose(purpose) {}
+  /// With `text` in place of what the file holds.
+  Source(std::filesystem::path path, ReadOptions options, Purpose purpose, TextFile text)
+      : Source(std::move(path), std::move(options), purpose) {
+    text_ = std::move(text);
+  }
 
   /// Read at most once, since it may be standard input, and may warn.
   const TextFile& text() const;
   bool was_read_as_text() const { return text_.has_value(); }
   /// With its dot, in lower case.
   std::string extension() const;
-  /// Throws if --target or --input was given for a format that has no names.
+  /// Throws if columns were named for a format that has no names.
   void refuse_names(std::string_view format) const;
 
   std::filesystem::path path;
@@ -54,6 +86,8 @@ struct Field {
   std::string kind;
   Strings texts;
   std::vector<Column> columns;
+  /// If the texts are a table's cells, what is known of how they are written.
+  Spelling spelling;
 
   std::int64_t size() const { return columns.empty() ? std::ssize(texts) : columns[0].size(); }
 };
@@ -67,6 +101,8 @@ struct Records {
   /// The right answers, `tidied` as predictions are. They need not be read for a prediction.
   Strings targets;
   std::string target_name;
+  /// How a table wrote them.
+  Spelling target_spelling;
   /// What `predict --keep` can copy, by names in lower case.
   std::map<std::string, Strings> extras;
   /// The tasks that the targets allow, the most likely first; and the preset that suits the inputs.
@@ -74,6 +110,10 @@ struct Records {
   std::string preset;
   /// Test data that came with these.
   std::optional<std::filesystem::path> test;
+  /// Each example's time or the number of its group, if the options ask for such a split.
+  std::vector<double> split_keys;
+  /// Whether the examples are the pieces of one text, in order.
+  bool consecutive = false;
 
   std::int64_t size() const { return inputs.empty() ? 0 : inputs[0].size(); }
   /// "line 7", or "example 7".
@@ -82,8 +122,8 @@ struct Records {
   [[noreturn]] void reject(std::int64_t row, std::string_view cause,
                            std::string_view remedy = {}) const;
   /// Logs one warning, if there are any `rows`: their count, the cause, and the first few of them
-  /// with their targets.
-  void warn(const RowIds& rows, std::string_view cause) const;
+  /// with their `values`, which are by default their targets.
+  void warn(const RowIds& rows, std::string_view cause, const Strings* values = nullptr) const;
 };
 
 /// Quoted and made safe for a message, with commas between them.

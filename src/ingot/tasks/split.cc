@@ -1,0 +1,203 @@
+#include "ingot/tasks/split.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <unordered_map>
+
+#include "ingot/base/format.h"
+#include "ingot/base/philox.h"
+
+namespace ingot::tasks {
+namespace {
+
+constexpr std::int64_t kMostHeldOut = 5000;
+/// Where inputs come more often than this on average, they have few possible values, and are no
+/// copies. To hold out all of a kind would leave a part of the task unlearned.
+constexpr std::int64_t kMostCopies = 10;
+
+/// Sets of rows that go to one side together.
+using Blocks = std::vector<RowIds>;
+
+/// Joins rows into blocks, by union and find.
+class Ties {
+ public:
+  explicit Ties(std::int64_t rows) : parents_(rows) {
+    std::iota(parents_.begin(), parents_.end(), 0);
+  }
+
+  template <class Key>
+  void join_equal(const std::vector<Key>& keys) {
+    std::unordered_map<Key, std::int64_t> first_with;
+    for (std::int64_t row = 0; row < std::ssize(keys); ++row) {
+      const std::int64_t a = root(first_with.try_emplace(keys[row], row).first->second);
+      const std::int64_t b = root(row);
+      parents_[std::max(a, b)] = std::min(a, b);
+    }
+  }
+
+  Blocks blocks() {
+    Blocks result(parents_.size());
+    for (std::int64_t row = 0; row < std::ssize(parents_); ++row) result[root(row)].push_back(row);
+    std::erase(result, RowIds());
+    return result;
+  }
+
+ private:
+  std::int64_t root(std::int64_t row) {
+    while (parents_[row] != row) row = parents_[row] = parents_[parents_[row]];
+    return row;
+  }
+
+  RowIds parents_;
+};
+
+/// A hash of each example's inputs.
+std::vector<std::uint64_t> fingerprints(const Records& records) {
+  std::vector<std::uint64_t> hashes(records.size());
+  const auto add = [&](std::int64_t row, std::string_view bytes) {
+    hashes[row] = derive_key(hashes[row], std::hash<std::string_view>()(bytes));
+  };
+  for (const Field& field : records.inputs) {
+    for (std::int64_t row = 0; row < std::ssize(field.texts); ++row) add(row, field.texts[row]);
+    if (!field.texts.empty()) continue;  // any columns were made of them
+    for (const Column& column : field.columns) {
+      const Tensor values = column.values();
+      if (values.bytes().empty()) continue;
+      const std::size_t step = values.bytes().size() / values.dim(0).value();
+      const char* at = reinterpret_cast<const char*>(values.bytes().data());
+      for (std::int64_t row = 0; row < column.size(); at += column.length(row++) * step)
+        add(row, {at, column.length(row) * step});
+    }
+  }
+  return hashes;
+}
+
+Blocks blocks_of(const Records& records, SplitRule::Kind kind) {
+  Ties ties(records.size());
+  ties.join_equal(fingerprints(records));
+  if (std::ssize(ties.blocks()) * kMostCopies < records.size()) ties = Ties(records.size());
+  if (kind == SplitRule::Kind::group) ties.join_equal(records.split_keys);
+  return ties.blocks();
+}
+
+/// Holds out blocks, in the given order, wherever that comes closer to `quota` rows. One is left.
+void hold_out(const std::vector<const RowIds*>& blocks, std::int64_t quota, RowIds& held) {
+  std::int64_t left = std::ssize(blocks);
+  for (const RowIds* block : blocks) {
+    if (left == 1 || std::ssize(*block) >= 2 * quota) continue;
+    held.insert(held.end(), block->begin(), block->end());
+    quota -= std::ssize(*block);
+    --left;
+  }
+}
+
+RowIds random_rows(const Records& records, const Blocks& blocks, std::int64_t quota, bool stratify,
+                   std::uint64_t seed) {
+  // Strata come in the order of the shuffle, so that how a class is spelled changes nothing.
+  std::unordered_map<std::string_view, std::size_t> number_of;
+  std::vector<std::vector<const RowIds*>> strata;
+  for (const std::int64_t i : shuffled_rows(std::ssize(blocks), derive_key(seed, "validation"))) {
+    const std::string_view label = stratify ? std::string_view(records.targets[blocks[i][0]]) : "";
+    const auto [entry, is_new] = number_of.try_emplace(label, strata.size());
+    if (is_new) strata.emplace_back();
+    strata[entry->second].push_back(&blocks[i]);
+  }
+  RowIds held;
+  std::int64_t seen = 0;
+  for (const auto& stratum : strata) {
+    const std::int64_t before = seen * quota / records.size();
+    for (const RowIds* block : stratum) seen += std::ssize(*block);
+    hold_out(stratum, seen * quota / records.size() - before, held);
+  }
+  return held;
+}
+
+/// A block is as old as its first example: a later copy of one in training would tell nothing.
+RowIds latest_rows(const std::vector<double>& times, const Blocks& blocks, std::int64_t quota) {
+  std::map<double, RowIds, std::greater<>> rows_at;
+  for (const RowIds& block : blocks) {
+    RowIds& rows =
+        rows_at[times[std::ranges::min(block, {}, [&](auto row) { return times[row]; })]];
+    rows.insert(rows.end(), block.begin(), block.end());
+  }
+  rows_at.erase(std::prev(rows_at.end()));
+  RowIds held;
+  for (const auto& [time, rows] : rows_at) {
+    if (!held.empty() && std::ssize(rows) >= 2 * (quota - std::ssize(held))) break;
+    held.insert(held.end(), rows.begin(), rows.end());
+  }
+  return held;
+}
+
+std::int64_t rows_to_hold_out(const Records& records, std::optional<double> share) {
+  const std::int64_t count = records.size();
+  if (!share) return records.consecutive ? count / 10 : std::min(count / 10, kMostHeldOut);
+  if (!(*share >= 0 && *share < 1)) {
+    throw InputError(
+        fmt::format("The share for validation should be from 0 to below 1, not {}.", *share));
+  }
+  return static_cast<std::int64_t>(*share * static_cast<double>(count));
+}
+
+Split split_with(RowIds held, std::int64_t count, std::string summary) {
+  std::ranges::sort(held);
+  RowIds train;
+  for (std::int64_t row = 0, next = 0; row < count; ++row) {
+    if (next < std::ssize(held) && held[next] == row) {
+      ++next;
+    } else {
+      train.push_back(row);
+    }
+  }
+  return {std::move(train), std::move(held), std::move(summary)};
+}
+
+}  // namespace
+
+SplitRule SplitRule::parse(std::string_view text) {
+  if (text.empty() || text == "random") return {};
+  const std::string column(text.substr(text.find(':') + 1));
+  if (text.starts_with("time:") && !column.empty()) return {Kind::time, column};
+  if (text.starts_with("group:") && !column.empty()) return {Kind::group, column};
+  throw InputError(fmt::format("There is no split '{}'.", printable(text)),
+                   "Choose from: random, time:COLUMN, group:COLUMN.");
+}
+
+Split split_rows(const Records& records, const SplitOptions& options) {
+  using Kind = SplitRule::Kind;
+  const auto [kind, column] = SplitRule::parse(options.rule);
+  const std::int64_t count = records.size();
+  if (kind != Kind::random && std::ssize(records.split_keys) != count) {
+    throw InputError(fmt::format("{}: only a table can be split by a column.", records.origin),
+                     "Leave out --split.");
+  }
+  const std::int64_t quota = rows_to_hold_out(records, options.share);
+  if (quota == 0) return split_with({}, count, "none");
+  if (records.consecutive) {
+    RowIds last(quota);
+    std::iota(last.begin(), last.end(), count - quota);
+    return split_with(last, count, "the last");
+  }
+
+  const Blocks blocks = blocks_of(records, kind);
+  if (kind == Kind::random) {
+    return split_with(random_rows(records, blocks, quota, options.stratify, options.seed), count,
+                      options.stratify ? "at random, by class" : "at random");
+  }
+  RowIds held = kind == Kind::time ? latest_rows(records.split_keys, blocks, quota)
+                                   : random_rows(records, blocks, quota, false, options.seed);
+  if (held.empty() && kind == Kind::group && blocks.size() > 1)
+    held = std::ranges::min(blocks, {}, &RowIds::size);
+  if (held.empty()) {
+    throw InputError(fmt::format("{}: it cannot be split by '{}': all rows are tied to one value, "
+                                 "as their own or that of a copy.",
+                                 records.origin, printable(column)),
+                     "Name another column with --split.");
+  }
+  return split_with(held, count,
+                    fmt::format("{} '{}'", kind == Kind::time ? "the latest by" : "whole groups of",
+                                printable(column)));
+}
+
+}  // namespace ingot::tasks
