@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "ingot/base/format.h"
+#include "ingot/base/held_log.h"
 #include "ingot/base/immortal.h"
 #include "ingot/base/system.h"
 
@@ -16,6 +17,7 @@ namespace {
 constexpr std::array<std::string_view, 5> kLevels = {"debug", "info", "warning", "error", "off"};
 
 std::mutex sink_mutex;
+thread_local HeldLog* held_log = nullptr;
 
 LogSink& current_sink() {
   static auto& sink = immortal<LogSink>([](LogLevel level, std::string_view message) {
@@ -36,6 +38,10 @@ int lowest_level() {
 
 }  // namespace
 
+HeldLog::HeldLog() : outer_(std::exchange(held_log, this)) {}
+
+HeldLog::~HeldLog() { held_log = outer_; }
+
 LogSink set_log_sink(LogSink sink) {
   const std::scoped_lock lock(sink_mutex);
   return std::exchange(current_sink(), std::move(sink));
@@ -48,6 +54,10 @@ bool log_enabled(LogLevel level) {
 
 void log_message(LogLevel level, std::string_view message) {
   if (!log_enabled(level)) return;
+  if (held_log != nullptr) {
+    held_log->messages.emplace_back(level, message);
+    return;
+  }
   std::unique_lock lock(sink_mutex);
   const LogSink sink = current_sink();
   lock.unlock();  // a sink may log, or take locks of its own
