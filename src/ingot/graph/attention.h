@@ -1,0 +1,52 @@
+#pragma once
+
+// Two primitives, whose kernels never hold the scores of all pairs at once.
+//
+// attention(query, key, value, limits) gives the output [batch, queries, heads, value width], and
+// the logarithm of each softmax's total [batch, queries, heads].
+// attention_pullback(query, key, value, limits, gradient, log totals, means) gives the gradients of
+// the first three. `means` is the weighted mean of the gradient that reaches a query's weights.
+//
+// In both, `value` is the scale. With dropout, `ints` is {stream, threshold}, and the state and the
+// iteration of a draw follow the other operands.
+
+#include "ingot/graph/node.h"
+
+namespace ingot {
+
+/// Which weights are dropped: those where a float32 draw of [batch, heads, queries, keys], with the
+/// keys rounded up to a whole Philox counter, is below `threshold` / 2^24.
+struct WeightDropout {
+  static constexpr std::int64_t kLevels = 1 << 24;
+  static constexpr std::int64_t kKeysPerCounter = 4;
+
+  /// Of an attention node or its pullback.
+  explicit WeightDropout(const Attributes& attributes);
+
+  bool active() const { return threshold > 0; }
+  /// What the weights that stay are multiplied by.
+  double boost() const;
+
+  std::int64_t stream = 0;
+  std::int64_t threshold = 0;
+};
+
+namespace prim {
+
+struct Weighing {
+  double scale = 1;
+  /// The rate of dropout, and if that is not 0, any unused draw: it only lends its stream.
+  double dropout = 0;
+  Tensor draw;
+  /// Added to the scores [batch, heads, queries, keys]. With one, the result is the composed form.
+  Tensor bias;
+};
+
+/// `query` is [batch, queries, heads, width], and `key` and `value` are [batch, keys, heads, ...].
+/// Query i of example b sees the first limits[b, i] keys, which expresses causal and padding masks
+/// alike; if it sees none, it gives zeros. Keys that no query of their example sees are not read.
+Tensor attention(const Tensor& query, const Tensor& key, const Tensor& value, const Tensor& limits,
+                 const Weighing& weighing);
+
+}  // namespace prim
+}  // namespace ingot

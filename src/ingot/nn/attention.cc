@@ -1,0 +1,170 @@
+#include "ingot/nn/attention.h"
+
+#include <array>
+#include <cmath>
+#include <tuple>
+
+#include "ingot/base/format.h"
+#include "ingot/graph/attention.h"
+#include "ingot/graph/elementwise.h"
+#include "ingot/graph/leaves.h"
+#include "ingot/graph/prim.h"
+#include "ingot/nn/layers.h"
+#include "ingot/nn/lengths.h"
+#include "ingot/nn/positions.h"
+#include "ingot/ops/manipulation.h"
+#include "ingot/ops/products.h"
+
+namespace ingot::nn {
+namespace {
+
+void check_heads(const Tensor& x, std::string_view name) {
+  if (x.rank() == 4 && is_floating(x.dtype()) && x.dim(3).is_constant() && x.dim(3) != 0) return;
+  fail("attention: expected the {} as floats of [batch, time, heads, a fixed width], got {}.", name,
+       to_string(type_of(x)));
+}
+
+void check_weight_dropout(std::string_view function, double rate) {
+  if (!(rate >= 0 && rate <= 1))
+    fail("{}: expected a dropout rate from 0 to 1, got {}.", function, rate);
+}
+
+/// Keys or values with a head for each of `heads`, if they have one for each group.
+Tensor ungrouped(const Tensor& x, const Dim& heads) {
+  const Dim group = heads / x.dim(2);
+  if (x.dim(2) == heads || group * x.dim(2) != heads) return x;
+  const Tensor repeated =
+      broadcast_to(expand_dims(x, 3), {x.dim(0), x.dim(1), x.dim(2), group, x.dim(3)});
+  return reshape(repeated, {x.dim(0), x.dim(1), heads, x.dim(3)});
+}
+
+/// How many keys each query sees: int64 [batch, queries].
+Tensor key_limits(const Tensor& query, const Tensor& key, const AttentionOptions& options) {
+  Tensor limits = options.lengths.defined()
+                      ? expand_dims(checked_lengths("attention", key, options.lengths), 1)
+                      : size_value(key.dim(1));
+  const Tensor start = options.start.defined() ? options.start : zeros({}, int64);
+  if (start.rank() != 0 || !is_integer(start.dtype()))
+    fail("attention: expected an integer as the start, got {}.", to_string(type_of(start)));
+  if (options.causal) limits = minimum(limits, astype(start, int64) + prim::iota(query.dim(1)) + 1);
+  return broadcast_to(limits, {query.dim(0), query.dim(1)});
+}
+
+Tensor mask_as_bias(const Tensor& mask, const Shape& pairs, DType dtype) {
+  if (!mask.defined()) return {};
+  if (is_integer(mask.dtype()) || mask.rank() > 4) {
+    fail("attention: expected a mask of booleans or floats that broadcasts to {}, got {}.", pairs,
+         to_string(type_of(mask)));
+  }
+  broadcast_shapes("attention", mask.shape(), pairs);
+  const Tensor bias = mask.dtype() == bool_ ? where(mask, zeros({}, dtype), -HUGE_VAL) : mask;
+  return broadcast_to(astype(bias, dtype), pairs);
+}
+
+/// Queries from `x`, and keys and values from `memory`, each as wide as `x`. Those that come from
+/// one product are views of it, which the kernels read where they lie.
+std::array<Tensor, 3> project_inputs(const Scope& scope, const Tensor& x, const Tensor& memory,
+                                     bool biased) {
+  const Dim& width = x.dim(2);
+  const auto weight = [&](std::string_view name, const Dim& rows, const Tensor& from) {
+    return scope.parameter(name, {rows, from.dim(2)}, init::glorot_uniform(), x.dtype());
+  };
+  const auto parts = [&](const Tensor& all, int axis, int first, int count) {
+    return prim::slice(all, axis, first * width, count * width);
+  };
+  const auto project = [&](const Tensor& from, const Tensor& matrix, int first, int count) {
+    const Tensor y = matmul(from, matrix_transpose(matrix));
+    if (!biased) return y;
+    const Tensor bias = scope.parameter("in_proj_bias", {3 * width}, init::constant(0), x.dtype());
+    return y + parts(bias, 0, first, count);
+  };
+  if (memory.dim(2) != width) {
+    const Tensor matrices[] = {weight("q_proj_weight", width, x),
+                               weight("k_proj_weight", width, memory),
+                               weight("v_proj_weight", width, memory)};
+    return {project(x, matrices[0], 0, 1), project(memory, matrices[1], 1, 1),
+            project(memory, matrices[2], 2, 1)};
+  }
+  const Tensor packed = weight("in_proj_weight", 3 * width, x);
+  if (memory.is(x)) {
+    const Tensor all = project(x, packed, 0, 3);
+    return {parts(all, 2, 0, 1), parts(all, 2, 1, 1), parts(all, 2, 2, 1)};
+  }
+  const Tensor both = project(memory, parts(packed, 0, 1, 2), 1, 2);
+  return {project(x, parts(packed, 0, 0, 1), 0, 1), parts(both, 2, 0, 1), parts(both, 2, 1, 1)};
+}
+
+void check_multi_head(const Tensor& x, const MultiHeadOptions& options) {
+  constexpr std::string_view kName = "multi_head_attention";
+  check_sequences(kName, x);
+  if (options.memory.defined()) check_sequences(kName, options.memory);
+  check_weight_dropout(kName, options.dropout);
+  if (!x.dim(2).is_constant() || options.heads < 1 || x.dim(2).value() % options.heads != 0) {
+    fail("{}: expected a fixed number of features that the {} heads divide, got {}.", kName,
+         options.heads, x.shape());
+  }
+  if (options.cache != nullptr &&
+      (!options.causal || options.memory.defined() || options.lengths.defined())) {
+    fail("{}: a cache is for causal self-attention without lengths.", kName);
+  }
+}
+
+}  // namespace
+
+Tensor attention(const Operand& query, const Operand& key, const Operand& value,
+                 const AttentionOptions& options) {
+  check_heads(query, "queries");
+  check_heads(key, "keys");
+  check_heads(value, "values");
+  check_weight_dropout("attention", options.dropout);
+  if (!std::isfinite(options.scale.value_or(1)))
+    fail("attention: expected a finite scale, got {}.", *options.scale);
+  if (options.dropout > 0 && !options.generator)
+    fail("attention: dropout needs a generator, such as that of a scope.");
+  const DType dtype = promote(query.dtype(), result_type(key, value));
+  const DType wide = promote(dtype, float32);
+  const Dim& heads = query.dim(2);
+  const prim::Weighing weighing{
+      .scale = options.scale.value_or(1 / std::sqrt(static_cast<double>(query.dim(3).value()))),
+      .dropout = options.dropout,
+      .draw = options.dropout > 0 ? options.generator->draw({}, float32) : Tensor(),
+      .bias = mask_as_bias(options.mask, {query.dim(0), heads, query.dim(1), key.dim(1)}, wide)};
+  return astype(prim::attention(astype(query, wide), ungrouped(astype(key, wide), heads),
+                                ungrouped(astype(value, wide), heads),
+                                key_limits(query, key, options), weighing),
+                dtype);
+}
+
+Tensor multi_head_attention(const Scope& scope, const Operand& x, const MultiHeadOptions& options) {
+  check_multi_head(x, options);
+  const bool crosses = options.memory.defined();
+  Tensor memory = crosses ? options.memory : Tensor(x);
+  if (options.lengths.defined()) {
+    // NaN in the padding would still reach the gradient of the projection.
+    const Tensor lengths = checked_lengths("multi_head_attention", memory, options.lengths);
+    memory = where(within_lengths(memory, lengths), memory, 0);
+  }
+  auto [query, key, value] =
+      project_inputs(scope, crosses ? Tensor(x) : memory, memory, options.bias);
+  const std::int64_t width = x.dim(2).value();
+  for (Tensor* part : {&query, &key, &value})
+    *part = reshape(*part, {part->dim(0), part->dim(1), options.heads, width / options.heads});
+
+  const Tensor start = options.cache != nullptr ? options.cache->length() : zeros({}, int64);
+  if (options.rotary) {
+    query = rotary_positions(query, start);
+    key = rotary_positions(key, start);
+  }
+  if (options.cache != nullptr) std::tie(key, value) = options.cache->append(key, value);
+  const Tensor heads = attention(query, key, value,
+                                 {.causal = options.causal,
+                                  .start = start,
+                                  .lengths = options.lengths,
+                                  .mask = options.mask,
+                                  .dropout = scope.training() ? options.dropout : 0,
+                                  .generator = scope.generator()});
+  return linear(scope / "out_proj", reshape(heads, x.shape()), width,
+                {.bias = options.bias, .bias_init = init::constant(0)});
+}
+
+}  // namespace ingot::nn

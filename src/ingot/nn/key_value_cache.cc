@@ -1,0 +1,46 @@
+#include "ingot/nn/key_value_cache.h"
+
+#include "ingot/base/format.h"
+#include "ingot/graph/checks.h"
+#include "ingot/graph/elementwise.h"
+#include "ingot/graph/leaves.h"
+#include "ingot/graph/prim.h"
+#include "ingot/ops/subscript.h"
+
+namespace ingot::nn {
+
+KeyValueCache::KeyValueCache(std::int64_t batch, std::int64_t capacity, const Site& site)
+    : batch_(batch), capacity_(capacity) {
+  const SiteScope scope(site);
+  if (batch < 1 || capacity < 1) {
+    fail("KeyValueCache: expected a batch and a capacity of at least 1, got {} and {}.", batch,
+         capacity);
+  }
+  length_ = variable(zeros({}, int64), "cache.length");
+}
+
+std::pair<Tensor, Tensor> KeyValueCache::append(const Operand& keys, const Operand& values) {
+  return {append(keys), append(values)};
+}
+
+Tensor KeyValueCache::append(const Tensor& steps) {
+  if (steps.rank() < 2 || (steps.dim(0).is_constant() && steps.dim(0) != batch_)) {
+    fail("KeyValueCache: expected [{}, time, ...], got {}.", batch_, steps.shape());
+  }
+  added_ = steps.dim(1);
+  Shape shape = steps.shape();
+  shape[0] = batch_;
+  const Tensor fitted = reshape(steps, shape);
+  shape[1] = capacity_;
+  const Variable kept = variable(zeros(shape, steps.dtype()), "cache");
+  const Tensor start =
+      assert_that(length_, length_ + added_ <= capacity_,
+                  fmt::format("the key-value cache is full: it holds {} steps", capacity_));
+  const Tensor all = set_at(kept, {Slice{}, start + prim::iota(added_)}, fitted);
+  updates_.add({kept, all});
+  return all;
+}
+
+Updates KeyValueCache::updates() const { return updates_ | Updates{{length_, length_ + added_}}; }
+
+}  // namespace ingot::nn

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <utility>
+
+#include "ingot/graph/variable.h"
+
+namespace ingot::nn {
+
+/// The keys and values of the steps that a causal model has read, so that a call need read only
+/// the new ones. It serves one graph: build that with the cache, and compile it with `updates()`.
+class KeyValueCache {
+ public:
+  /// For `batch` sequences of up to `capacity` steps, which advance together.
+  KeyValueCache(std::int64_t batch, std::int64_t capacity, const Site& site = Site::here());
+
+  /// An int64 scalar: the steps that earlier calls have read, and so the position of this call's
+  /// first.
+  Tensor length() const { return length_; }
+
+  /// For a layer: its earlier keys and values, followed by these [batch, time, ...], as
+  /// [batch, capacity, ...]. A call that would exceed the capacity fails, and changes nothing.
+  std::pair<Tensor, Tensor> append(const Operand& keys, const Operand& values);
+
+  /// What makes a call keep its steps.
+  Updates updates() const;
+  /// Starts new sequences.
+  void clear() const { length_.assign(0); }
+
+ private:
+  Tensor append(const Tensor& steps);
+
+  std::int64_t batch_;
+  std::int64_t capacity_;
+  Variable length_;
+  Dim added_;
+  Updates updates_;
+};
+
+}  // namespace ingot::nn
