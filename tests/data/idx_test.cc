@@ -60,7 +60,8 @@ TEST_F(Idx, FindsFilesAsPeopleUnpackThem) {
         "train-images-idx3-ubyte.md5", "latest-images-idx3-ubyte"}) {
     write_file(folder / name, idx_file({1, 2}, "ab"));
   }
-  EXPECT_INPUT_ERROR(IdxFolder{folder.path}, "the labels that go with it are not in its folder");
+  EXPECT_INPUT_ERROR(IdxFolder(folder.path).train.value_or(IdxPair()).read(),
+                     "the labels that go with it are not in its folder");
   write_file(folder / "TRAIN-LABELS-IDX1-UBYTE", idx_file({2}, "ab"));
   EXPECT_INPUT_ERROR(IdxFolder(folder.path).train.value_or(IdxPair()).read(), "has 1 images, but");
   write_file(folder / "other-train-labels-idx1-ubyte.gz", "");

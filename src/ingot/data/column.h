@@ -23,6 +23,7 @@ class Column {
 
   std::int64_t size() const { return size_; }
   bool is_ragged() const { return !starts_.empty(); }
+  bool is_on_demand() const { return make_ != nullptr; }
   DType dtype() const { return values_.dtype(); }
   /// The steps in one example. A plain row counts as one.
   std::int64_t length(std::int64_t row) const { return start(row + 1) - start(row); }

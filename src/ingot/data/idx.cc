@@ -133,9 +133,7 @@ std::optional<fs::path> find_file(const std::set<fs::path>& files,
     const auto has = [&](std::string_view word) {
       return ('-' + name).find(fmt::format("-{}-", word)) != std::string::npos;
     };
-    if (name.starts_with('-') || !is_idx_name(name) || !has(role) ||
-        std::ranges::none_of(parts, has))
-      continue;
+    if (!names_idx(file) || !has(role) || std::ranges::none_of(parts, has)) continue;
     if (found && file.extension() == ".gz" && spelling(file.stem()) == spelling(found->filename()))
       continue;
     if (found &&
@@ -155,27 +153,38 @@ std::optional<IdxPair> find_pair(const std::set<fs::path>& files,
                                  std::initializer_list<std::string_view> parts) {
   const std::optional<fs::path> images = find_file(files, parts, "images");
   const std::optional<fs::path> labels = find_file(files, parts, "labels");
-  if (images && labels) return IdxPair{*images, *labels};
-  if (!images && !labels) return std::nullopt;
-  throw InputError(fmt::format("{}: the {} that go with it are not in its folder.",
-                               images.value_or(labels.value_or("")).string(),
-                               images ? "labels" : "images"));
+  if (images) return IdxPair{*images, labels.value_or("")};
+  if (!labels) return std::nullopt;
+  throw InputError(
+      fmt::format("{}: the images that go with it are not in its folder.", labels->string()));
 }
 
 }  // namespace
 
 Tensor read_idx(const fs::path& path) { return Reader(path).read(); }
 
-Dataset IdxPair::read() const {
+bool names_idx(const fs::path& path) {
+  const std::string name = spelling(path.filename());
+  return !name.starts_with('-') && is_idx_name(name);
+}
+
+Tensor IdxPair::read_images() const {
   const Tensor x = read_idx(images);
+  if (x.rank() >= 2 && x.size() != 0) return x;
+  throw InputError(
+      fmt::format("{}: it holds no images: its shape is {}.", images.string(), x.shape()));
+}
+
+Dataset IdxPair::read() const {
+  if (labels.empty()) {
+    throw InputError(
+        fmt::format("{}: the labels that go with it are not in its folder.", images.string()));
+  }
+  const Tensor x = read_images();
   const Tensor y = read_idx(labels);
   if (y.rank() != 1 || !is_integer(y.dtype())) {
     throw InputError(fmt::format("{}: labels should be a list of integers, but these are {}{}.",
                                  labels.string(), y.dtype(), y.shape()));
-  }
-  if (x.rank() < 2 || x.size() == 0) {
-    throw InputError(
-        fmt::format("{}: it holds no images: its shape is {}.", images.string(), x.shape()));
   }
   if (x.dim(0) != y.dim(0)) {
     throw InputError(fmt::format("{} has {} images, but {} has {} labels.", images.string(),
@@ -186,8 +195,7 @@ Dataset IdxPair::read() const {
 
 IdxFolder::IdxFolder(const fs::path& folder) {
   constexpr std::string_view kRemedy =
-      "Give a folder with train-images-idx3-ubyte and train-labels-idx1-ubyte, plain or .gz. For "
-      "recordings, give a CSV that lists them as `path,transcript`.";
+      "Give a folder with train-images-idx3-ubyte and train-labels-idx1-ubyte, plain or .gz.";
   std::error_code error;
   std::set<fs::path> files;
   for (const fs::directory_entry& entry : fs::directory_iterator(folder, error)) {

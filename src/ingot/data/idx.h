@@ -13,10 +13,15 @@ namespace ingot {
 /// header claims.
 Tensor read_idx(const std::filesystem::path& path);
 
+/// Whether the name ends as those of IDX files do: `-idx3-ubyte`, `.idx1-ubyte.gz`.
+bool names_idx(const std::filesystem::path& path);
+
 struct IdxPair {
   std::filesystem::path images;
+  /// Empty if the images have none.
   std::filesystem::path labels;
 
+  Tensor read_images() const;
   /// Two columns: the images as they are stored, and the labels as int64.
   Dataset read() const;
 };

@@ -1,5 +1,7 @@
 #include "ingot/train/source.h"
 
+#include <algorithm>
+
 #include "ingot/base/philox.h"
 
 namespace ingot {
@@ -13,11 +15,11 @@ std::uint64_t batch_key(const BatchOptions& options, std::int64_t first) {
 }  // namespace
 
 DataSource shuffled_source(Dataset examples) {
-  auto copy = [examples](const RowIds& rows, std::uint64_t) {
-    return examples.select(rows).tensors();
-  };
-  DataSource source = shuffled_source(std::move(examples), std::move(copy));
-  source.ahead = 0;  // a few rows are copied faster than a thread wakes
+  DataSource source = shuffled_source(examples, [examples](const RowIds& rows, std::uint64_t key) {
+    return examples.batch(rows, key);
+  });
+  // A few rows are copied faster than a thread wakes.
+  if (std::ranges::none_of(examples.columns(), &Column::is_on_demand)) source.ahead = 0;
   return source;
 }
 
@@ -32,7 +34,7 @@ DataSource shuffled_source(Dataset examples,
               order.insert(order.end(), rows.begin(), rows.end());
             return [=, order = std::move(order)](std::int64_t first, std::int64_t count) {
               return load({order.begin() + first, order.begin() + first + count},
-                          batch_key(options, first));
+                          derive_key(options.seed, "examples"));
             };
           }};
 }

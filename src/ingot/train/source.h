@@ -27,7 +27,7 @@ struct DataSource {
 DataSource shuffled_source(Dataset examples);
 
 /// The same order, but `load` makes each batch, ahead of its step: it may decode files, or augment.
-/// `key` seeds whatever is random in that batch.
+/// `key` is the epoch's: with an example's row, it seeds whatever is random in that example.
 DataSource shuffled_source(Dataset examples,
                            std::function<Tensors(const RowIds& rows, std::uint64_t key)> load);
 

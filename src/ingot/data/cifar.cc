@@ -1,0 +1,44 @@
+// An example is a byte for each label, the coarse one first, and then a plane of red, of green and
+// of blue. There is no header.
+
+#include "ingot/data/cifar.h"
+
+#include "ingot/base/format.h"
+#include "ingot/base/system.h"
+#include "ingot/graph/leaves.h"
+
+namespace ingot {
+
+std::int64_t class_count(CifarLabels labels) {
+  return labels == CifarLabels::ten ? 10 : labels == CifarLabels::fine ? 100 : 20;
+}
+
+Dataset read_cifar(const std::vector<std::filesystem::path>& files, CifarLabels labels) {
+  constexpr std::size_t kSide = 32;
+  constexpr std::size_t kPlane = kSide * kSide;
+  const std::size_t label_bytes = labels == CifarLabels::ten ? 1 : 2;
+  const std::size_t record = label_bytes + 3 * kPlane;
+  std::vector<std::uint8_t> pixels;
+  std::vector<std::int64_t> classes;
+  for (const std::filesystem::path& file : files) {
+    const auto reject = [&](const std::string& cause) {
+      throw InputError(fmt::format("{}: not a readable CIFAR-{} file: {}.", file.string(),
+                                   labels == CifarLabels::ten ? 10 : 100, cause),
+                       "Download the binary version again, and unpack it.");
+    };
+    const std::string bytes = read_file(file);
+    if (bytes.empty() || bytes.size() % record != 0)
+      reject(fmt::format("expected examples of {} bytes each, got {} bytes", record, bytes.size()));
+    for (std::size_t at = 0; at < bytes.size(); at += record) {
+      const auto* const example = reinterpret_cast<const std::uint8_t*>(&bytes[at]);
+      if (classes.emplace_back(example[labels == CifarLabels::fine ? 1 : 0]) >= class_count(labels))
+        reject(fmt::format("example {} has the label {}", at / record + 1, classes.back()));
+      for (std::size_t i = 0; i < kPlane; ++i) {
+        for (std::size_t c = 0; c < 3; ++c) pixels.push_back(example[label_bytes + c * kPlane + i]);
+      }
+    }
+  }
+  return {{asarray(pixels, {classes.size(), kSide, kSide, 3}), asarray(classes)}};
+}
+
+}  // namespace ingot
