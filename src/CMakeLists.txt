@@ -10,6 +10,19 @@ function(ingot_library name)
   ingot_target(${name})
 endfunction()
 
+# Lets `source` include NAME.inc, which holds the text of the files that match `pattern`.
+function(ingot_embed target source name pattern)
+  file(GLOB files CONFIGURE_DEPENDS ${pattern})
+  set(embedded ${CMAKE_CURRENT_BINARY_DIR}/${name}.inc)
+  add_custom_command(OUTPUT ${embedded} DEPENDS ${files} VERBATIM
+    COMMAND ${CMAKE_COMMAND} -DPATTERN=${CMAKE_CURRENT_SOURCE_DIR}/${pattern} -DOUTPUT=${embedded}
+      -P ${PROJECT_SOURCE_DIR}/cmake/Embed.cmake)
+  add_custom_target(ingot_${name} DEPENDS ${embedded})
+  add_dependencies(${target} ingot_${name})
+  set_source_files_properties(${source} PROPERTIES
+    INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR} OBJECT_DEPENDS ${embedded})
+endfunction()
+
 ingot_library(ingot_core base graph ops rewrite autodiff compiler cpu gpu runtime io nn optim)
 add_library(ingot::core ALIAS ingot_core)
 ingot_precompile(ingot_core)
@@ -31,15 +44,7 @@ endif()
 set_source_files_properties(ingot/runtime/version.cc PROPERTIES COMPILE_DEFINITIONS
   "INGOT_VERSION=\"${PROJECT_VERSION}\";INGOT_BUILD=\"$<CONFIG>${sanitizers}\";INGOT_COMPILER=\"${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}\"")
 
-file(GLOB templates CONFIGURE_DEPENDS ingot/gpu/kernels/*.c)
-set(embedded ${CMAKE_CURRENT_BINARY_DIR}/kernel_templates.inc)
-add_custom_command(OUTPUT ${embedded} DEPENDS ${templates}
-  COMMAND ${CMAKE_COMMAND} -DFOLDER=${CMAKE_CURRENT_SOURCE_DIR}/ingot/gpu/kernels -DOUTPUT=${embedded}
-    -P ${PROJECT_SOURCE_DIR}/cmake/Embed.cmake)
-add_custom_target(ingot_templates DEPENDS ${embedded})
-add_dependencies(ingot_core ingot_templates)
-set_source_files_properties(ingot/gpu/module.cc PROPERTIES
-  INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR} OBJECT_DEPENDS ${embedded})
+ingot_embed(ingot_core ingot/gpu/module.cc kernel_templates "ingot/gpu/kernels/*.c")
 include(${PROJECT_SOURCE_DIR}/cmake/Plugins.cmake)
 
 find_package(ZLIB REQUIRED)
@@ -51,4 +56,5 @@ find_library(INGOT_LIBCSV csv REQUIRED)
 ingot_library(ingot data train tasks)
 add_library(ingot::ingot ALIAS ingot)
 ingot_precompile(ingot)
+ingot_embed(ingot ingot/tasks/presets.cc presets "ingot/tasks/presets/*.toml")
 target_link_libraries(ingot PUBLIC ingot::core PRIVATE ZLIB::ZLIB ICU::uc PkgConfig::audio PkgConfig::files ${INGOT_LIBCSV})
