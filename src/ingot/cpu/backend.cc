@@ -108,6 +108,7 @@ class CpuBackend : public Backend {
   bool absorbs_epilogue(Op op) const override { return op == Op::matmul; }
 
   bool composes(const Node& node) const override {
+    if (node.op == Op::attention || node.op == Op::attention_pullback) return false;
     return node.op != Op::rows && node.op != Op::cholesky_pullback;
   }
 
@@ -115,6 +116,7 @@ class CpuBackend : public Backend {
 
   bool accepts_strides(Op op, int operand) const override {
     if (is_linalg(op)) return true;
+    if (op == Op::attention || op == Op::attention_pullback) return operand < 3;
     return op == Op::matmul || ((op == Op::gather || op == Op::scatter_add) && operand == 1);
   }
 

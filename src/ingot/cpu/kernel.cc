@@ -1,6 +1,7 @@
 #include "ingot/cpu/kernel.h"
 
 #include "ingot/base/format.h"
+#include "ingot/cpu/attention.h"
 #include "ingot/cpu/ctc.h"
 #include "ingot/cpu/linalg.h"
 #include "ingot/cpu/ordering.h"
@@ -55,6 +56,8 @@ Kernel load_kernel(const Step& step, const Machine& machine) {
     case Op::log_softmax:
     case Op::logsumexp: return binding(softmax_task);
     case Op::argmax: return binding(argmax_task);
+    case Op::attention:
+    case Op::attention_pullback: return binding(attention_task);
     case Op::ctc: return binding(ctc_task);
     case Op::picked_product:
     case Op::picked_pullback: return binding(picked_task);
