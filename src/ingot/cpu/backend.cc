@@ -5,6 +5,7 @@
 #include "ingot/cpu/isa.h"
 #include "ingot/cpu/linalg.h"
 #include "ingot/cpu/sequence.h"
+#include "ingot/graph/convolution.h"
 #include "ingot/graph/leaves.h"
 
 namespace ingot::cpu {
@@ -105,10 +106,13 @@ class CpuBackend : public Backend {
  public:
   explicit CpuBackend(const Machine& machine) : machine_(machine) {}
 
-  bool absorbs_epilogue(Op op) const override { return op == Op::matmul; }
+  bool absorbs_epilogue(Op op) const override {
+    return op == Op::matmul || op == Op::convolution || op == Op::convolution_input;
+  }
 
   bool composes(const Node& node) const override {
     if (node.op == Op::attention || node.op == Op::attention_pullback) return false;
+    if (prim::is_convolution(node.op)) return false;
     return node.op != Op::rows && node.op != Op::cholesky_pullback;
   }
 

@@ -2,6 +2,7 @@
 
 #include "ingot/base/format.h"
 #include "ingot/cpu/attention.h"
+#include "ingot/cpu/convolution.h"
 #include "ingot/cpu/ctc.h"
 #include "ingot/cpu/linalg.h"
 #include "ingot/cpu/ordering.h"
@@ -50,6 +51,9 @@ Kernel load_kernel(const Step& step, const Machine& machine) {
   switch (step.node->op) {
     case Op::reduce: return reduce_kernel(step, machine);
     case Op::matmul: return matmul_kernel(step, machine);
+    case Op::convolution:
+    case Op::convolution_input: return convolution_kernel(step, machine);
+    case Op::convolution_filter: return binding(convolution_filter_task);
     case Op::scan: return scan_kernel(step, machine);
     case Op::cond: return cond_kernel(step, machine);
     case Op::softmax:

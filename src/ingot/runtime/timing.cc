@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ingot/graph/convolution.h"
 #include "ingot/graph/primitive.h"
 
 namespace ingot {
@@ -26,6 +27,13 @@ double flops_of(const Step& step, const Sizes& sizes) {
   const double written = count(product(step.node->results[0].shape), sizes);
   switch (step.node->op) {
     case Op::matmul: return formula + 2 * written * count(first.dim(-1), sizes);
+    case Op::convolution:
+    case Op::convolution_input:
+    case Op::convolution_filter: {  // by the direct method, whichever runs
+      const prim::Convolution geometry = prim::convolution_of(*step.node);
+      return formula + 2 * count(product(geometry.y_shape()), sizes) *
+                           count(geometry.channels * geometry.taps(), sizes);
+    }
     case Op::cholesky: return read * count(first.dim(-1), sizes) / 3;
     case Op::solve_triangular: return written * count(first.dim(-1), sizes);
     case Op::reduce:
