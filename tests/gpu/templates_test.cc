@@ -92,6 +92,16 @@ Tensors pool_windows(const Tensors& x) {
 }
 const Case kPicks = {{{2, 6, 5}, {4, 5, 3}}, pool_windows};
 
+/// The pixels fill two chunks, and no size fills a thread's block.
+Tensors convolve_in_groups(const Tensors& x) {
+  const Tensor w = reshape(x[1], {10, 5, 3, 2});
+  const Tensor y = tanh(
+      nn::convolve(x[0], w, {.stride = {2, 1}, .dilation = {1, 2}, .padding = 1, .groups = 2}));
+  const Tensors gradients = grad(sum(y), x);
+  return {y, gradients[0], gradients[1] * 0.5};
+}
+const Case kConvolutions = {{{3, 9, 5, 10}, {10, 5, 3, 2}}, convolve_in_groups, 1e-4};
+
 /// The last target does not fit, and has more states than a group has threads.
 Tensors align(const Tensors& x) {
   const Tensor targets = astype(abs(x[1]), int64) + 1;
@@ -115,6 +125,7 @@ TEST_P(Templates, Scatter) { check(kFewLookups, GetParam()); }
 TEST_P(Templates, SortedScatter) { check(kManyLookups, GetParam()); }
 TEST_P(Templates, Ordering) { check(kOrderings, GetParam()); }
 TEST_P(Templates, Control) { check(kControl, GetParam()); }
+TEST_P(Templates, Convolution) { check(kConvolutions, GetParam()); }
 TEST_P(Templates, Picks) { check(kPicks, GetParam()); }
 TEST_P(Templates, Ctc) { check(kAlignments, GetParam()); }
 TEST_P(Templates, Factors) { check(kFactors, GetParam()); }
@@ -150,7 +161,7 @@ TEST(TemplatesAroundTheSolver, OnOpencl) {
 TEST(TemplatesInCuda, CompileThroughNvrtc) {
   if (!has_nvrtc()) GTEST_SKIP() << "This build has no CUDA toolkit.";
   for (const Case& test : {kMaps, kReductions, kSoftmaxes, kProducts, kManyLookups, kOrderings,
-                           kControl, kPicks, kAlignments}) {
+                           kControl, kConvolutions, kPicks, kAlignments}) {
     const Tensors inputs = inputs_for(test);
     const std::string source = compile_for_cuda(inputs, test.apply(inputs));
     // Past the definitions that every program starts with, nothing may be in float64.

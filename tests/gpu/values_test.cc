@@ -116,5 +116,40 @@ TEST_P(Values, BadMatrices) {
   EXPECT_TRUE(holds(linalg::det(to_device(zeros({2, 0, 0}), GetParam())), {1, 1}));
 }
 
+// Each is large enough for cuDNN. The last two, uneven padding and depthwise, are not for it.
+TEST_P(Values, LargeConvolutionsAreTheCpus) {
+  struct Large {
+    Index x;
+    Index w;
+    nn::ConvOptions options;
+  };
+  const Large cases[] = {
+      {{16, 19, 21, 24}, {40, 24, 3, 3}, {.padding = 1}},
+      {{16, 33, 32, 48}, {64, 24, 3, 5}, {.stride = {2, 1}, .dilation = {1, 2}, .groups = 2}},
+      {{16, 300, 40}, {48, 40, 5}, {.padding = 2}},
+      {{4, 9, 10, 11, 20}, {24, 20, 3, 3, 3}, {.padding = 1}},
+      {{32, 32, 32, 16}, {32, 16, 3, 3}, {.stride = 2, .padding = nn::Padding::same}},
+      {{8, 16, 16, 24}, {48, 1, 5, 5}, {.padding = 2, .groups = 24}},
+  };
+  std::mt19937 random(3);
+  for (const auto& [x_shape, w_shape, options] : cases) {
+    const Tensors values = {noise(random, x_shape), noise(random, w_shape, float32, -0.05, 0.05)};
+    const Tensors x = {input("x", values[0].shape()), input("w", values[1].shape())};
+    const Tensor y = tanh(nn::convolve(x[0], x[1], options));
+    const Tensors gradients = grad(sum(y), x);
+    const Tensors outputs = {y, gradients[0], gradients[1] / 100};
+    const Tensors expected = compile(x, outputs).call(values);
+    const Function f = compile(x, outputs, on_device());
+    const Tensors first = f.call(values);
+    f.call(values);
+    const Tensors replayed = f.call(values);
+    for (std::size_t i = 0; i < outputs.size(); ++i) {
+      EXPECT_TRUE(close(Array(first[i]), Array(expected[i]), 5e-5)) << "output " << i;
+      EXPECT_TRUE(same_bits(replayed[i], first[i]));
+    }
+    if (GetParam() != "cuda") break;  // one is enough where all take one path
+  }
+}
+
 }  // namespace
 }  // namespace ingot::testing

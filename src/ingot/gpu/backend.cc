@@ -2,6 +2,7 @@
 
 #include "ingot/gpu/kernel.h"
 #include "ingot/gpu/program.h"
+#include "ingot/graph/convolution.h"
 
 namespace ingot::gpu {
 namespace {
@@ -10,7 +11,9 @@ class GpuBackend : public Backend {
  public:
   GpuBackend(Gpu& gpu, bool tf32) : gpu_(gpu), device_(gpu.driver().capabilities()), tf32_(tf32) {}
 
-  bool absorbs_epilogue(Op op) const override { return op == Op::matmul; }
+  bool absorbs_epilogue(Op op) const override {
+    return op == Op::matmul || prim::is_convolution(op);
+  }
   bool accepts_strides(Op op, int /*operand*/) const override { return op == Op::matmul; }
 
   // A view takes a buffer, an offset and its strides.

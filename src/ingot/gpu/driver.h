@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "ingot/base/dtype.h"
+#include "ingot/graph/op.h"
 
 namespace ingot::gpu {
 
@@ -43,9 +44,10 @@ struct Capabilities {
   bool float64 = true;
   /// Whether a buffer is a pointer, to which an offset may be added.
   bool pointers = false;
-  /// Whether it has `record`, and `solve`.
+  /// Whether it has `record`, `solve`, and `plan`.
   bool records = false;
   bool solves = false;
+  bool convolves = false;
 };
 
 /// c = a b for a batch of row-major matrices, where c is dense. Strides count elements.
@@ -65,6 +67,32 @@ struct Gemm {
   Operand b;
   Address c;
   bool tf32;
+};
+
+/// One of the primitives of graph/convolution.h, but with the filters' channels last.
+struct Convolving {
+  struct Axis {
+    std::int64_t input;
+    std::int64_t output;
+    std::int64_t size;
+    std::int64_t stride;
+    std::int64_t dilation;
+    std::int64_t before;
+  };
+  Op op;
+  DType dtype;
+  bool tf32;
+  std::int64_t groups;
+  std::int64_t batch = 0;
+  std::int64_t channels = 0;
+  std::int64_t filters = 0;
+  std::vector<Axis> axes;
+};
+
+struct Convolver {
+  std::int64_t workspace_bytes;
+  /// Takes the two operands, the result and the workspace.
+  std::function<void(Address, Address, Address, Address)> enqueue;
 };
 
 /// One of LAPACK's routines, on a column-major `a` of m x n without gaps.
@@ -118,6 +146,8 @@ class Driver {
   virtual std::size_t count_parameters(void* kernel) = 0;
   /// Takes the memory that `multiply` needs, which must not run short halfway through the commits.
   virtual void prepare_to_multiply() {}
+  /// Nothing, if the library is missing or has no deterministic way.
+  virtual std::optional<Convolver> plan(const Convolving& /*problem*/) { return {}; }
 
   // These add to the queue, and return at once. No size is zero.
 
@@ -166,6 +196,6 @@ struct Plugin {
 }  // namespace ingot::gpu
 
 /// A plugin's one symbol. The number changes with this header.
-#define INGOT_PLUGIN_ENTRY ingot_plugin_1
+#define INGOT_PLUGIN_ENTRY ingot_plugin_2
 extern "C" [[gnu::visibility("default")]] ingot::gpu::Plugin* INGOT_PLUGIN_ENTRY(
     const ingot::gpu::Services& services);

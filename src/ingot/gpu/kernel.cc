@@ -15,6 +15,9 @@ Load loader_of(Op op) {
     case Op::log_softmax:
     case Op::logsumexp: return softmax_kernel;
     case Op::matmul: return matmul_kernel;
+    case Op::convolution:
+    case Op::convolution_input:
+    case Op::convolution_filter: return convolution_kernel;
     case Op::picked_product:
     case Op::picked_pullback: return picked_kernel;
     case Op::ctc: return ctc_kernel;

@@ -20,6 +20,7 @@ Kernel reduce_kernel(const Step& step, const Loader& loader);
 Kernel argmax_kernel(const Step& step, const Loader& loader);
 Kernel softmax_kernel(const Step& step, const Loader& loader);
 Kernel matmul_kernel(const Step& step, const Loader& loader);
+Kernel convolution_kernel(const Step& step, const Loader& loader);
 Kernel picked_kernel(const Step& step, const Loader& loader);
 Kernel ctc_kernel(const Step& step, const Loader& loader);
 Kernel iota_kernel(const Step& step, const Loader& loader);

@@ -5,8 +5,8 @@
 #include <optional>
 
 #include "ingot/base/format.h"
+#include "ingot/gpu/epilogue.h"
 #include "ingot/gpu/kernel.h"
-#include "ingot/gpu/map.h"
 
 namespace ingot::gpu {
 namespace {
@@ -61,15 +61,6 @@ struct Product {
   View a;
   View b;
 };
-
-/// A plain product is one with an epilogue that only stores it.
-Step with_epilogue(Step step) {
-  if (step.form == Step::Form::epilogue) return step;
-  const View& y = step.results[0];
-  step.form = Step::Form::epilogue;
-  step.formula = {y.shape, {{Op::parameter, y.dtype, {}, step.node}}, {0}};
-  return step;
-}
 
 Kernel generated_kernel(const Step& step, const Product& product, const Loader& loader) {
   Module& module = loader.module;
@@ -133,11 +124,14 @@ struct Regular {
 class LibraryProduct {
  public:
   LibraryProduct(const Step& step, const Product& product, const Loader& loader)
-      : sizes_(product.sizes()), c_(step.results[0]), tf32_(loader.tf32) {
+      : sizes_(product.sizes()),
+        c_(step.results[0]),
+        tf32_(loader.tf32),
+        staging_(product.a.dtype) {
     for (const View& view : {product.a, product.b}) {
       std::optional<Regular> regular = Regular::of(view);
       if (!regular) {
-        const View dense = in_workspace(view.shape, view.dtype);
+        const View dense = staging_.add(view.shape);
         before_.emplace_back(copy_step(view, dense, step.node), loader);
         regular = Regular{dense, false, view.shape.back(), rows_of(view.shape) * view.shape.back()};
       }
@@ -145,20 +139,14 @@ class LibraryProduct {
     }
     if (step.form != Step::Form::epilogue) return;
 
-    c_ = in_workspace(step.formula.shape, product.a.dtype);
-    Step finish = step;
-    finish.operands.push_back(c_);
-    for (Instruction& line : finish.formula.code) {
-      if (line.op != Op::parameter) continue;
-      line = {Op::input, line.dtype, {static_cast<int>(step.operands.size())}, nullptr};
-    }
-    after_.emplace(finish, loader);
+    c_ = staging_.add(step.formula.shape);
+    after_.emplace(epilogue_after(step, c_, loader));
   }
 
   Task operator()(const Sizes& sizes) const {
     Task task{{.uses_library = true}};
     const DType dtype = operands_[0].view.dtype;
-    task.reserve(workspace_.evaluate(sizes) * size_of(dtype));
+    staging_.reserve(task, sizes);
     for (const Map& copy : before_) copy.add_to(task, sizes);
     const std::vector<std::int64_t> size = evaluate(sizes_, sizes);
     const Gemm shape{dtype,
@@ -183,17 +171,10 @@ class LibraryProduct {
   }
 
  private:
-  View in_workspace(const Shape& shape, DType dtype) {
-    View view = View::whole(Place::kWorkspace, {dtype, shape});
-    view.offset = workspace_;
-    workspace_ = workspace_ + (product(shape) + (kAlignment - 1)) / kAlignment * kAlignment;
-    return view;
-  }
-
   Shape sizes_;
   View c_;
   bool tf32_;
-  Dim workspace_;  // in elements
+  Staging staging_;
   std::vector<Regular> operands_;
   std::vector<Map> before_;
   std::optional<Map> after_;

@@ -25,7 +25,8 @@ class Module {
  public:
   explicit Module(Gpu& gpu);
 
-  const Capabilities& capabilities() const { return gpu_.driver().capabilities(); }
+  Driver& driver() const { return gpu_.driver(); }
+  const Capabilities& capabilities() const { return driver().capabilities(); }
 
   /// Adds a template of functions for later kernels to call, unless it is there already.
   void include(std::string_view file, const Blanks& blanks = {});

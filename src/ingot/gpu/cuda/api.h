@@ -25,6 +25,13 @@ T* pointer_to(Address address) {
   return reinterpret_cast<T*>(static_cast<std::byte*>(address.buffer) + address.offset);
 }
 
+/// 0 or 1 in host memory, as the libraries take their factors.
+inline const void* scalar(DType dtype, int value) {
+  static constexpr float kFloats[] = {0, 1};
+  static constexpr double kDoubles[] = {0, 1};
+  return dtype == float32 ? static_cast<const void*>(&kFloats[value]) : &kDoubles[value];
+}
+
 int attribute(CUdevice device, CUdevice_attribute name);
 /// 90 for sm_90.
 int architecture_of(CUdevice device);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <mutex>
 
+#include "ingot/gpu/cuda/cudnn.h"
 #include "ingot/gpu/cuda/libraries.h"
 #include "ingot/gpu/cuda/nvrtc.h"
 
@@ -44,7 +45,8 @@ Capabilities capabilities_of(CUdevice device) {
           .most_arguments = 4096 / sizeof(Word),
           .pointers = true,
           .records = true,
-          .solves = true};
+          .solves = true,
+          .convolves = true};
 }
 
 /// It lives as long as the process, and so releases nothing.
@@ -56,7 +58,8 @@ class CudaDriver : public Driver {
         context_(context_of(device)),
         stream_(make_stream(context_)),
         side_stream_(make_stream(context_)),
-        libraries_(stream_) {}
+        libraries_(stream_),
+        cudnn_(stream_) {}
 
   const Capabilities& capabilities() const override { return capabilities_; }
 
@@ -116,6 +119,17 @@ class CudaDriver : public Driver {
   void prepare_to_multiply() override {
     const Turn turn(*this);
     libraries_.blas();
+  }
+
+  std::optional<Convolver> plan(const Convolving& problem) override {
+    const Turn turn(*this);
+    std::optional<Convolver> convolver = cudnn_.plan(problem);
+    if (!convolver) return {};
+    convolver->enqueue = [this, enqueue = convolver->enqueue](auto... addresses) {
+      const Turn turn(*this);
+      enqueue(addresses...);
+    };
+    return convolver;
   }
 
   void launch(void* kernel, std::int64_t groups, std::int64_t threads,
@@ -260,6 +274,7 @@ class CudaDriver : public Driver {
   CUstream stream_;
   CUstream side_stream_;
   Libraries libraries_;
+  Cudnn cudnn_;
   std::recursive_mutex mutex_;
 };
 

@@ -56,20 +56,15 @@ void* Libraries::room(std::size_t bytes) {
 // cuBLAS is column-major, so it sees the transposes, and computes c' = b' a'.
 void Libraries::multiply(const Gemm& gemm) {
   const auto& [dtype, batches, m, n, k, a, b, c, tf32] = gemm;
-  static constexpr float kFloats[] = {0, 1};
-  static constexpr double kDoubles[] = {0, 1};
   const bool single = dtype == float32;
-  const auto number = [&](int value) -> const void* {
-    return single ? static_cast<const void*>(&kFloats[value]) : &kDoubles[value];
-  };
   const auto way = [](const Gemm::Operand& x) { return x.transposed ? CUBLAS_OP_T : CUBLAS_OP_N; };
   const cudaDataType type = single ? CUDA_R_32F : CUDA_R_64F;
   const cublasComputeType_t precision = !single ? CUBLAS_COMPUTE_64F
                                         : tf32  ? CUBLAS_COMPUTE_32F_FAST_TF32
                                                 : CUBLAS_COMPUTE_32F;
-  INGOT_CUDA(cublasGemmStridedBatchedEx_64, blas(), way(b), way(a), n, m, k, number(1),
+  INGOT_CUDA(cublasGemmStridedBatchedEx_64, blas(), way(b), way(a), n, m, k, scalar(dtype, 1),
              pointer_to(b.start), type, b.leading, b.stride, pointer_to(a.start), type, a.leading,
-             a.stride, number(0), pointer_to(c), type, n, m * n, batches, precision,
+             a.stride, scalar(dtype, 0), pointer_to(c), type, n, m * n, batches, precision,
              CUBLAS_GEMM_DEFAULT);
 }
 
