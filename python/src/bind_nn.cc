@@ -1,4 +1,4 @@
-// Weights and scopes, initializers, layers and losses.
+// Weights and scopes, initializers, and the plainest layers.
 
 #include <nanobind/stl/filesystem.h>
 
@@ -6,7 +6,6 @@
 #include "ingot/data/word_vectors.h"
 #include "ingot/nn/embedding.h"
 #include "ingot/nn/layers.h"
-#include "ingot/nn/losses.h"
 #include "nn_options.h"
 
 namespace ingot::python {
@@ -142,17 +141,6 @@ void bind_scope(nb::module_& m) {
                "As `parameter`, for a variable that optimizers leave alone.");
 }
 
-void def_loss(nb::module_& m, const char* name,
-              Tensor (*loss)(const Operand&, const Operand&, nn::LossOptions), const char* first,
-              const char* doc) {
-  def(
-      m, name,
-      [=](const Operand& x, const Operand& targets, std::string_view reduction) {
-        return loss(x, targets, {reduction_named(name, reduction)});
-      },
-      doc, nb::arg(first), "targets"_a, "reduction"_a = "mean");
-}
-
 void bind(nb::module_& root) {
   nb::module_ m = root.def_submodule("nn", "Layers and losses, as functions of a scope.");
   bind_initializers(m.def_submodule("init", "The first values of parameters."));
@@ -171,26 +159,21 @@ void bind(nb::module_& root) {
       "x @ weight.T + bias over the last axis, with PyTorch's names, shapes and first values.",
       "scope"_a, "x"_a, "features"_a, nb::kw_only(), "bias"_a = true, "weight_init"_a = nb::none(),
       "bias_init"_a = nb::none());
-  def(
-      m, "layer_norm",
-      [](const Scope& scope, const Operand& x, double eps, bool affine, bool bias) {
-        return nn::layer_norm(scope, x, {eps, affine, bias});
-      },
-      "x with mean 0 and variance 1 over its last axis, times `weight`, plus `bias`.", "scope"_a,
-      "x"_a, nb::kw_only(), "eps"_a = nn::LayerNormOptions().eps, "affine"_a = true,
-      "bias"_a = true);
   def(m, "dropout", nn::dropout,
       "In training, zeroes each element with probability `rate` and scales up the others.",
       "scope"_a, "x"_a, "rate"_a = 0.5);
+  def(m, "gaussian_noise", nn::gaussian_noise,
+      "In training, adds normally distributed noise to each element.", "scope"_a, "x"_a,
+      "stddev"_a);
+  def(
+      m, "prelu",
+      [](const Scope& scope, const Operand& x, bool per_channel, double init) {
+        return nn::prelu(scope, x, {per_channel, init});
+      },
+      "`leaky_relu` with a learned slope, `weight`: one for all, or one for each channel.",
+      "scope"_a, "x"_a, nb::kw_only(), "per_channel"_a = false, "init"_a = nn::PreluOptions().init);
   def_unary(m, "flatten", nn::flatten,
             "[batch, ..., channels] to [batch, features], in PyTorch's order.");
-
-  def_loss(m, "cross_entropy", nn::cross_entropy, "logits",
-           "The negative log-likelihood of class numbers or probabilities, over the last axis.");
-  def_loss(m, "mse_loss", nn::mse_loss, "predictions",
-           "The squared difference. The shapes must be equal.");
-  def_loss(m, "binary_cross_entropy_with_logits", nn::binary_cross_entropy_with_logits, "logits",
-           "The negative log-likelihood of targets from 0 to 1 under sigmoid(logits).");
 }
 
 const Bindings kBindings(bind);

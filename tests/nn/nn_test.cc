@@ -101,7 +101,8 @@ TEST(Losses, HaveTheirTextbookValues) {
   EXPECT_TRUE(holds(nn::cross_entropy(logits, asarray({1, 1})), {expected}));
   EXPECT_TRUE(holds(nn::cross_entropy(logits, asarray({0.0, 1.0, 0.0, 1.0}, {2, 2})), {expected}));
   EXPECT_TRUE(
-      holds(grad(nn::cross_entropy(logits, asarray({1, 1}), {nn::Reduction::sum}), {logits})[0],
+      holds(grad(nn::cross_entropy(logits, asarray({1, 1}), {.reduction = nn::Reduction::sum}),
+                 {logits})[0],
             {0.25, -0.25, 0.8, -0.8}));
   EXPECT_TRUE(holds(nn::mse_loss(asarray({1.0, 2.0}), asarray({2, 5})), {5}));
   EXPECT_TRUE(holds(nn::binary_cross_entropy_with_logits(asarray({std::log(3.0), -800.0, 800.0}),

@@ -8,7 +8,6 @@
 #include "ingot/graph/node.h"
 #include "ingot/ops/manipulation.h"
 #include "ingot/ops/products.h"
-#include "ingot/ops/reduction.h"
 
 namespace ingot::nn {
 
@@ -30,23 +29,12 @@ Tensor linear(const Scope& scope, const Operand& x, std::int64_t features,
              : y;
 }
 
-Tensor layer_norm(const Scope& scope, const Operand& x, const LayerNormOptions& options) {
-  if (x.rank() == 0 || !is_floating(x.dtype())) {
-    fail("layer_norm: expected floats with at least one axis, got {}.", to_string(type_of(x)));
-  }
-  if (!(options.eps >= 0)) fail("layer_norm: expected an eps of at least 0, got {}.", options.eps);
-  const auto row_mean = [](const Tensor& t) { return mean(t, -1, {.keepdims = true}); };
-  // The squares of float16 overflow from 256 on.
-  const Tensor wide = astype(x, promote(x.dtype(), float32));
-  const Tensor centered = wide - row_mean(wide);
-  const Tensor scale = 1 / sqrt(row_mean(centered * centered) + options.eps);
-  const Tensor y = astype(centered * scale, x.dtype());
-  if (!options.affine) return y;
-  const auto parameter = [&](std::string_view name, double first) {
-    return scope.parameter(name, {x.dim(-1)}, init::constant(first), x.dtype());
-  };
-  const Tensor scaled = y * parameter("weight", 1);
-  return options.bias ? scaled + parameter("bias", 0) : scaled;
+Tensor prelu(const Scope& scope, const Operand& x, const PreluOptions& options) {
+  if (x.rank() == 0 || !is_floating(x.dtype()))
+    fail("prelu: expected floats with at least one axis, got {}.", to_string(type_of(x)));
+  const Tensor slope = scope.parameter("weight", {options.per_channel ? x.dim(-1) : Dim(1)},
+                                       init::constant(options.init), x.dtype());
+  return where(x > 0, x, slope * x);
 }
 
 Tensor dropout(const Scope& scope, const Operand& x, double rate) {
@@ -55,6 +43,14 @@ Tensor dropout(const Scope& scope, const Operand& x, double rate) {
   if (!scope.training() || rate == 0) return x;
   if (rate == 1) return where(false, x, 0);
   return where(random::bernoulli(x.shape(), rate, scope.generator()), 0, x * (1 / (1 - rate)));
+}
+
+Tensor gaussian_noise(const Scope& scope, const Operand& x, double stddev) {
+  if (!is_floating(x.dtype())) fail("gaussian_noise: expected floats, got {}.", x.dtype());
+  if (!std::isfinite(stddev) || stddev < 0)
+    fail("gaussian_noise: expected a standard deviation of 0 or more, got {}.", stddev);
+  if (!scope.training() || stddev == 0) return x;
+  return x + random::normal(x.shape(), 0, stddev, {x.dtype(), scope.generator()});
 }
 
 Tensor flatten(const Operand& x) {

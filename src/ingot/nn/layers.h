@@ -1,5 +1,6 @@
 #pragma once
 
+#include "ingot/nn/normalization.h"
 #include "ingot/nn/weights.h"
 
 namespace ingot::nn {
@@ -15,18 +16,20 @@ struct LinearOptions {
 Tensor linear(const Scope& scope, const Operand& x, std::int64_t features,
               const LinearOptions& options = {});
 
-struct LayerNormOptions {
-  double eps = 1e-5;
-  /// Whether there is a `weight`, which starts as ones, and with it a `bias`.
-  bool affine = true;
-  bool bias = true;
+struct PreluOptions {
+  /// Whether each channel, along the last axis, has a slope of its own.
+  bool per_channel = false;
+  double init = 0.25;
 };
 
-/// x with mean 0 and variance 1 over its last axis, times `weight`, plus `bias`.
-Tensor layer_norm(const Scope& scope, const Operand& x, const LayerNormOptions& options = {});
+/// `leaky_relu` with a learned slope, `weight`.
+Tensor prelu(const Scope& scope, const Operand& x, const PreluOptions& options = {});
 
 /// In training, zeroes each element with probability `rate` and scales the others to keep the mean.
 Tensor dropout(const Scope& scope, const Operand& x, double rate = 0.5);
+
+/// In training, adds normally distributed noise to each element.
+Tensor gaussian_noise(const Scope& scope, const Operand& x, double stddev);
 
 /// [batch, ..., channels] to [batch, features], in PyTorch's order: channel by channel.
 Tensor flatten(const Operand& x);

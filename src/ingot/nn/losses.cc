@@ -3,19 +3,22 @@
 #include <algorithm>
 
 #include "ingot/base/format.h"
+#include "ingot/graph/checks.h"
 #include "ingot/graph/elementwise.h"
+#include "ingot/graph/leaves.h"
 #include "ingot/graph/prim.h"
 #include "ingot/ops/activations.h"
 #include "ingot/ops/indexing.h"
 #include "ingot/ops/manipulation.h"
+#include "ingot/ops/reading.h"
 #include "ingot/ops/reduction.h"
 
 namespace ingot::nn {
 namespace {
 
-Tensor reduced(const Tensor& losses, LossOptions options) {
-  if (options.reduction == Reduction::none) return losses;
-  return options.reduction == Reduction::mean ? mean(losses) : sum(losses);
+Tensor reduced(const Tensor& losses, Reduction reduction) {
+  if (reduction == Reduction::none) return losses;
+  return reduction == Reduction::mean ? mean(losses) : sum(losses);
 }
 
 /// Sizes that may or may not be equal are left to the guards of the ops that follow.
@@ -32,9 +35,64 @@ void check_targets(std::string_view function, const Tensor& outputs, const Tenso
   }
 }
 
+Tensor errors(std::string_view function, const Tensor& predictions, const Tensor& targets) {
+  check_targets(function, predictions, targets, predictions.shape());
+  return predictions - astype(targets, predictions.dtype());
+}
+
+Tensor checked_class_weights(const Tensor& weights, const Tensor& logits) {
+  if (!weights.defined()) return {};
+  if (weights.rank() != 1 || differ(weights.dim(0), logits.dim(-1))) {
+    fail("cross_entropy: expected a weight for each of {} classes, got {}.", logits.dim(-1),
+         weights.shape());
+  }
+  return assert_shape(astype(weights, logits.dtype()), {logits.dim(-1)});
+}
+
+Tensor probability_losses(const Tensor& scores, const Tensor& targets, const Tensor& weights,
+                          const CrossEntropyOptions& options) {
+  if (options.ignore)
+    fail("cross_entropy: only class numbers can be ignored, but the targets are probabilities.");
+  Tensor p = astype(targets, scores.dtype());
+  if (const double share = options.label_smoothing; share > 0)
+    p = (1 - share) * p + share / size_value(scores.dim(-1), p.dtype());
+  return reduced(-sum(chain(weights.defined() ? p * weights : p, scores), -1), options.reduction);
+}
+
+Tensor class_losses(const Tensor& scores, const Tensor& targets, const Tensor& weights,
+                    const CrossEntropyOptions& options) {
+  constexpr prim::Lookup kLookup{.function = "cross_entropy"};
+  Tensor counted;
+  if (options.ignore) counted = astype(targets, int64) != *options.ignore;
+  const auto if_counted = [&](const Tensor& x) {
+    return options.ignore ? where(counted, x, 0) : x;
+  };
+  const Tensor classes = if_counted(targets);
+
+  Tensor losses =
+      -squeeze(prim::take_along_axis(scores, expand_dims(classes, -1), -1, kLookup), -1);
+  Tensor shares = ones_like(losses);
+  if (weights.defined()) {
+    shares = prim::take(weights, classes, 0, kLookup);
+    losses = chain(shares, losses);
+  }
+  if (const double share = options.label_smoothing; share > 0) {
+    losses = (1 - share) * losses -
+             share * mean(weights.defined() ? chain(weights, scores) : scores, -1);
+  }
+  losses = if_counted(losses);
+  if (options.reduction != Reduction::mean || (!weights.defined() && !options.ignore))
+    return reduced(losses, options.reduction);
+  // The sums of float16 overflow in a large batch.
+  const DType wide = promote(losses.dtype(), float32);
+  const Tensor total = sum(astype(if_counted(shares), wide));
+  return astype(sum(astype(losses, wide)) / where(total == 0, 1, total), losses.dtype());
+}
+
 }  // namespace
 
-Tensor cross_entropy(const Operand& logits, const Operand& targets, LossOptions options) {
+Tensor cross_entropy(const Operand& logits, const Operand& targets,
+                     const CrossEntropyOptions& options) {
   if (logits.rank() == 0)
     fail("cross_entropy: the logits need an axis of classes, but are a scalar.");
   const bool probabilities = is_floating(targets.dtype());
@@ -43,24 +101,58 @@ Tensor cross_entropy(const Operand& logits, const Operand& targets, LossOptions 
   }
   check_targets("cross_entropy", logits, targets,
                 {logits.shape().begin(), logits.shape().end() - (probabilities ? 0 : 1)});
-  const Tensor scores = log_softmax(logits);
-  if (probabilities)
-    return reduced(-sum(chain(astype(targets, scores.dtype()), scores), -1), options);
-  const Tensor picked =
-      prim::take_along_axis(scores, expand_dims(targets, -1), -1, {.function = "cross_entropy"});
-  return reduced(-squeeze(picked, -1), options);
+  if (!(options.label_smoothing >= 0 && options.label_smoothing <= 1))
+    fail("cross_entropy: label smoothing must be from 0 to 1, got {}.", options.label_smoothing);
+  const Tensor weights = checked_class_weights(options.class_weights, logits);
+  return (probabilities ? probability_losses : class_losses)(log_softmax(logits), targets, weights,
+                                                             options);
 }
 
 Tensor mse_loss(const Operand& predictions, const Operand& targets, LossOptions options) {
-  check_targets("mse_loss", predictions, targets, predictions.shape());
-  return reduced(square(predictions - astype(targets, predictions.dtype())), options);
+  return reduced(square(errors("mse_loss", predictions, targets)), options.reduction);
+}
+
+Tensor l1_loss(const Operand& predictions, const Operand& targets, LossOptions options) {
+  return reduced(abs(errors("l1_loss", predictions, targets)), options.reduction);
+}
+
+Tensor huber_loss(const Operand& predictions, const Operand& targets, HuberOptions options) {
+  const double delta = options.delta;
+  if (!(delta > 0)) fail("huber_loss: expected a delta above 0, got {}.", delta);
+  const Tensor error = errors("huber_loss", predictions, targets);
+  const Tensor size = abs(error);
+  return reduced(where(size < delta, 0.5 * square(error), delta * (size - 0.5 * delta)),
+                 options.reduction);
 }
 
 Tensor binary_cross_entropy_with_logits(const Operand& logits, const Operand& targets,
                                         LossOptions options) {
   check_targets("binary_cross_entropy_with_logits", logits, targets, logits.shape());
   const Tensor p = astype(targets, logits.dtype());
-  return reduced(chain(p, softplus(-logits)) + chain(1 - p, softplus(logits)), options);
+  return reduced(chain(p, softplus(-logits)) + chain(1 - p, softplus(logits)), options.reduction);
+}
+
+Tensor kl_div(const Operand& log_probabilities, const Operand& targets, KlOptions options) {
+  check_targets("kl_div", log_probabilities, targets, log_probabilities.shape());
+  const Tensor p = astype(targets, log_probabilities.dtype());
+  const Tensor terms = options.log_target ? chain(exp(p), p - log_probabilities)
+                                          : chain(p, log(p) - log_probabilities);
+  return reduced(options.sum_classes ? sum(terms, -1) : terms, options.reduction);
+}
+
+Tensor cosine_embedding_loss(const Operand& a, const Operand& b, const Operand& targets,
+                             CosineOptions options) {
+  constexpr std::string_view kFunction = "cosine_embedding_loss";
+  if (a.rank() == 0) fail("{}: expected vectors along the last axis, got a scalar.", kFunction);
+  check_targets(kFunction, a, b, a.shape());
+  if (targets.rank() > 0)
+    check_targets(kFunction, a, targets, {a.shape().begin(), a.shape().end() - 1});
+  const DType wide = promote(a.dtype(), float32);
+  const Tensor u = astype(a, wide);
+  const Tensor v = astype(b, wide);
+  const auto length = [](const Tensor& x) { return sqrt(sum(square(x), -1) + 1e-12); };
+  const Tensor cosine = astype(sum(u * v, -1) / (length(u) * length(v)), a.dtype());
+  return reduced(where(targets > 0, 1 - cosine, relu(cosine - options.margin)), options.reduction);
 }
 
 }  // namespace ingot::nn

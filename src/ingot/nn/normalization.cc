@@ -1,0 +1,184 @@
+#include "ingot/nn/normalization.h"
+
+#include <limits>
+
+#include "ingot/base/format.h"
+#include "ingot/graph/checks.h"
+#include "ingot/graph/elementwise.h"
+#include "ingot/graph/leaves.h"
+#include "ingot/graph/normalization.h"
+#include "ingot/nn/spatial.h"
+#include "ingot/ops/manipulation.h"
+
+namespace ingot::nn {
+namespace {
+
+using prim::Statistics;
+
+/// The squares of float16 overflow from 256 on.
+Tensor in_full_precision(const Tensor& x) { return astype(x, promote(x.dtype(), float32)); }
+
+void check_eps(std::string_view function, double eps) {
+  if (!(eps >= 0)) fail("{}: expected an eps of at least 0, got {}.", function, eps);
+}
+
+void check_channels(std::string_view function, const Tensor& x) {
+  if (x.rank() < 2 || !is_floating(x.dtype()) || !x.dim(-1).is_constant() || x.dim(-1) == 0) {
+    fail("{}: expected floats of [batch, ..., a fixed number of channels], got {}.", function,
+         to_string(type_of(x)));
+  }
+}
+
+/// The sizes from axis `first` up to the channels.
+Shape positions_of(const Tensor& x, int first = 0) {
+  return {x.shape().begin() + first, x.shape().end() - 1};
+}
+
+struct Affine {
+  Affine(const Scope& scope, const Tensor& x, bool has_weight, bool has_bias) {
+    const auto vector = [&](std::string_view name, double first, bool learned) {
+      if (!learned) return in_full_precision(full({x.dim(-1)}, first, x.dtype()));
+      return in_full_precision(
+          scope.parameter(name, {x.dim(-1)}, init::constant(first), x.dtype()));
+    };
+    weight = vector("weight", 1, has_weight);
+    bias = vector("bias", 0, has_weight && has_bias);
+  }
+
+  Tensor weight;
+  Tensor bias;
+};
+
+/// True at the positions that count, in the shape of `x` without its channels; or empty, if all do.
+Tensor counted_positions(std::string_view function, const Tensor& x, const Tensor& lengths,
+                         int axis, Tensor mask) {
+  const Shape positions = positions_of(x);
+  if (mask.defined() && (mask.dtype() != bool_ || mask.rank() >= x.rank())) {
+    fail("{}: expected a mask of bool{}, got {}.", function, positions, to_string(type_of(mask)));
+  }
+  if (lengths.defined()) {
+    const Tensor within =
+        squeeze(before_ends(x, lengths_along(function, x, lengths, axis), axis), -1);
+    mask = mask.defined() ? logical_and(mask, within) : within;
+  }
+  return mask.defined() ? broadcast_to(mask, positions) : mask;
+}
+
+/// `x` is seen as [examples, positions, channels].
+prim::Normalized standardized(const Tensor& x, const Dim& examples, const Dim& positions,
+                              const Affine& affine, const Tensor& mask,
+                              const prim::Normalization& how) {
+  prim::Normalized result = prim::normalize(
+      reshape(in_full_precision(x), {examples, positions, x.dim(-1)}), affine.weight, affine.bias,
+      mask.defined() ? reshape(mask, {examples, positions}) : mask, how);
+  result.y = astype(reshape(result.y, x.shape()), x.dtype());
+  return result;
+}
+
+Tensor row_norm(std::string_view function, const Scope& scope, const Tensor& x,
+                Statistics statistics, const LayerNormOptions& options) {
+  if (x.rank() == 0 || !is_floating(x.dtype()))
+    fail("{}: expected floats with at least one axis, got {}.", function, to_string(type_of(x)));
+  check_eps(function, options.eps);
+  const Affine affine(scope, x, options.affine, options.bias);
+  return standardized(x, product(positions_of(x)), 1, affine, {}, {statistics, 1, options.eps}).y;
+}
+
+class RunningStatistics {
+ public:
+  RunningStatistics(const Scope& scope, const Tensor& x)
+      : scope_(scope),
+        mean_(scope.state("running_mean", {x.dim(-1)}, init::constant(0), x.dtype())),
+        variance_(scope.state("running_var", {x.dim(-1)}, init::constant(1), x.dtype())),
+        batches_(scope.state("num_batches_tracked", {}, init::constant(0), int64)) {}
+
+  Tensor apply(const Tensor& x, const Affine& affine, double eps) const {
+    const Tensor scale = affine.weight / sqrt(in_full_precision(variance_) + eps);
+    return astype((in_full_precision(x) - mean_) * scale + affine.bias, x.dtype());
+  }
+
+  /// The variance that is kept is the unbiased one.
+  void include(const prim::Normalized& batch, const Tensor& count, double momentum) const {
+    const auto blend = [&](const Variable& running, const Tensor& latest) {
+      const Tensor mixed = (1 - momentum) * in_full_precision(so_far(running)) +
+                           momentum * reshape(latest, running.shape());
+      scope_.update(running, astype(mixed, running.dtype()));
+    };
+    blend(mean_, batch.mean);
+    blend(variance_, batch.variance * (count / (count - 1)));
+    scope_.update(batches_, so_far(batches_) + 1);
+  }
+
+ private:
+  /// Its value after the earlier uses of this layer in the step.
+  Tensor so_far(const Variable& variable) const {
+    for (const Update& update : scope_.updates()) {
+      if (update.variable.is(variable)) return update.value;
+    }
+    return variable;
+  }
+
+  Scope scope_;
+  Variable mean_;
+  Variable variance_;
+  Variable batches_;
+};
+
+}  // namespace
+
+Tensor batch_norm(const Scope& scope, const Operand& x, const BatchNormOptions& options) {
+  check_channels("batch_norm", x);
+  check_eps("batch_norm", options.eps);
+  if (!(options.momentum >= 0 && options.momentum <= 1))
+    fail("batch_norm: the momentum must be from 0 to 1, got {}.", options.momentum);
+  const Tensor mask =
+      counted_positions("batch_norm", x, options.lengths, options.length_axis, options.mask);
+  Affine affine(scope, x, options.affine, options.affine);
+  std::optional<RunningStatistics> running;
+  if (options.track_running_stats) running.emplace(scope, x);
+  if (running && !scope.training()) {
+    const Tensor y = running->apply(x, affine, options.eps);
+    return mask.defined() ? where(expand_dims(mask, -1), y, 0) : y;
+  }
+
+  const Dim positions = product(positions_of(x));
+  Tensor count = size_value(positions);
+  if (mask.defined()) {
+    count = sum(mask);
+    affine.weight = assert_that(affine.weight, count > 1,
+                                "a batch's statistics need more than one value per channel");
+  }
+  const prim::Normalized batch = standardized(x, 1, positions, affine, mask,
+                                              {Statistics::batch, x.dim(-1).value(), options.eps});
+  if (running) running->include(batch, astype(count, batch.mean.dtype()), options.momentum);
+  return batch.y;
+}
+
+Tensor group_norm(const Scope& scope, const Operand& x, std::int64_t groups,
+                  const GroupNormOptions& options) {
+  check_channels("group_norm", x);
+  check_eps("group_norm", options.eps);
+  if (groups < 1 || x.dim(-1).value() % groups != 0) {
+    fail("group_norm: expected a number of groups that divides {} channels, got {}.", x.dim(-1),
+         groups);
+  }
+  const Tensor mask =
+      counted_positions("group_norm", x, options.lengths, options.length_axis, options.mask);
+  const Affine affine(scope, x, options.affine, options.affine);
+  return standardized(x, x.dim(0), product(positions_of(x, 1)), affine, mask,
+                      {Statistics::groups, groups, options.eps})
+      .y;
+}
+
+Tensor layer_norm(const Scope& scope, const Operand& x, const LayerNormOptions& options) {
+  return row_norm("layer_norm", scope, x, Statistics::row, options);
+}
+
+Tensor rms_norm(const Scope& scope, const Operand& x, const RmsNormOptions& options) {
+  const double epsilon = x.dtype() == float64 ? std::numeric_limits<double>::epsilon()
+                                              : std::numeric_limits<float>::epsilon();
+  return row_norm("rms_norm", scope, x, Statistics::row_squares,
+                  {.eps = options.eps.value_or(epsilon), .affine = options.affine, .bias = false});
+}
+
+}  // namespace ingot::nn

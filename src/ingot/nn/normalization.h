@@ -1,0 +1,68 @@
+#pragma once
+
+// Layers that standardize their input, then multiply each channel by `weight`, which starts as
+// ones, and add `bias`. The channels are the last axis.
+
+#include <optional>
+
+#include "ingot/nn/weights.h"
+
+namespace ingot::nn {
+
+struct BatchNormOptions {
+  double eps = 1e-5;
+  /// The share of each batch in the running statistics.
+  double momentum = 0.1;
+  /// Whether there are a `weight` and a `bias`.
+  bool affine = true;
+  /// Without them, prediction uses the statistics of its batch too.
+  bool track_running_stats = true;
+  /// Integers [batch]: where each example ends along axis `length_axis`. What lies beyond does not
+  /// count, whatever it holds, and becomes 0.
+  Tensor lengths;
+  int length_axis = 1;
+  /// The same for any positions: bool, false for padding. It broadcasts to the shape of the input
+  /// without its channels.
+  Tensor mask;
+};
+
+/// Each channel of [batch, ..., channels], over all other axes. In training it uses the batch's
+/// statistics, which need more than one value per channel, and records updates of `running_mean`,
+/// `running_var` and `num_batches_tracked` in the scope. In prediction it uses those.
+Tensor batch_norm(const Scope& scope, const Operand& x, const BatchNormOptions& options = {});
+
+struct GroupNormOptions {
+  // All as in `BatchNormOptions`.
+  double eps = 1e-5;
+  bool affine = true;
+  Tensor lengths;
+  int length_axis = 1;
+  Tensor mask;
+};
+
+/// Each example of [batch, ..., channels], in `groups` runs of channels. With a group for each
+/// channel, it is instance normalization.
+Tensor group_norm(const Scope& scope, const Operand& x, std::int64_t groups,
+                  const GroupNormOptions& options = {});
+
+struct LayerNormOptions {
+  double eps = 1e-5;
+  /// Whether there is a `weight`, and with it a `bias`.
+  bool affine = true;
+  bool bias = true;
+};
+
+/// Over the last axis alone.
+Tensor layer_norm(const Scope& scope, const Operand& x, const LayerNormOptions& options = {});
+
+struct RmsNormOptions {
+  /// By default the machine epsilon of float32, or of float64 for that dtype.
+  std::optional<double> eps;
+  /// Whether there is a `weight`. There is no bias.
+  bool affine = true;
+};
+
+/// x over the root of its mean square along the last axis.
+Tensor rms_norm(const Scope& scope, const Operand& x, const RmsNormOptions& options = {});
+
+}  // namespace ingot::nn

@@ -1,0 +1,77 @@
+// Positions are worked out in integers, so they are exact at every size and on every device.
+
+#include "ingot/nn/resize.h"
+
+#include "ingot/base/format.h"
+#include "ingot/graph/elementwise.h"
+#include "ingot/graph/prim.h"
+#include "ingot/nn/spatial.h"
+#include "ingot/ops/indexing.h"
+#include "ingot/ops/math.h"
+
+namespace ingot::nn {
+namespace {
+
+constexpr prim::Lookup kResizeLookup{.function = "resize"};
+
+Tensor nearest_along(const Tensor& x, int axis, const Dim& size) {
+  return prim::take(x, floor_divide(prim::iota(size) * x.dim(axis), size), axis, kResizeLookup);
+}
+
+Tensor linear_along(const Tensor& x, int axis, const Dim& size, bool align_corners) {
+  const Dim& length = x.dim(axis);
+  const Tensor index = prim::iota(size);
+  const Dim unit = align_corners ? max(size - 1, 1) : 2 * size;
+  const Tensor place =
+      align_corners ? index * (length - 1) : maximum((2 * index + 1) * length - size, 0);
+  const Tensor below = floor_divide(place, unit);
+  const Tensor above = minimum(below + 1, length - 1);
+  const Tensor share = along_axis(astype(place - below * unit, x.dtype()) / unit, axis, x.rank());
+  return (1 - share) * prim::take(x, below, axis, kResizeLookup) +
+         share * prim::take(x, above, axis, kResizeLookup);
+}
+
+Tensor resized(std::string_view function, const Tensor& x, const Shape& sizes,
+               ResizeOptions options) {
+  const bool nearest = options.mode == Interpolation::nearest;
+  if (nearest && options.align_corners)
+    fail("{}: align_corners is for linear interpolation, but the mode is nearest.", function);
+  Tensor y = astype(x, promote(x.dtype(), float32));
+  for (int axis = x.rank() - 2; axis > 0; --axis) {
+    const Dim& size = sizes[axis - 1];
+    if (size == x.dim(axis)) continue;
+    y = nearest ? nearest_along(y, axis, size) : linear_along(y, axis, size, options.align_corners);
+  }
+  return astype(y, x.dtype());
+}
+
+/// Nearest neighbours by a whole factor are one broadcast, whose gradient is one sum.
+Tensor repeated(const Tensor& x, std::int64_t factor) {
+  Shape single = {x.dim(0)};
+  Shape spread = single;
+  Shape merged = single;
+  for (int axis = 1; axis + 1 < x.rank(); ++axis) {
+    single.insert(single.end(), {x.dim(axis), 1});
+    spread.insert(spread.end(), {x.dim(axis), factor});
+    merged.push_back(x.dim(axis) * factor);
+  }
+  for (Shape* shape : {&single, &spread, &merged}) shape->push_back(x.dim(-1));
+  return reshape(broadcast_to(reshape(x, single), spread), merged);
+}
+
+}  // namespace
+
+Tensor resize(const Operand& x, const Shape& sizes, ResizeOptions options) {
+  return resized("resize", x, spatial_sizes("resize", x, sizes), options);
+}
+
+Tensor upsample(const Operand& x, std::int64_t factor, ResizeOptions options) {
+  const int rank = spatial_rank("upsample", x);
+  if (factor < 1) fail("upsample: expected a factor of 1 or more, got {}.", factor);
+  if (options.mode == Interpolation::nearest && !options.align_corners) return repeated(x, factor);
+  Shape sizes;
+  for (int axis = 1; axis <= rank; ++axis) sizes.push_back(x.dim(axis) * factor);
+  return resized("upsample", x, sizes, options);
+}
+
+}  // namespace ingot::nn
