@@ -1,0 +1,33 @@
+// The gradient of normalize.c against x, a row to a team.
+
+KERNEL $name(IN($T, x), IN($T, weight), IN($T, seed), IN($T, means), IN($T, variances), OUT($T, y),
+             i64 rows, i64 n, i64 lanes) {
+  SHARED $T levels[GROUP];
+  SHARED $T tilts[GROUP];
+  SEEK(x);
+  SEEK(weight);
+  SEEK(seed);
+  SEEK(means);
+  SEEK(variances);
+  SEEK(y);
+  const i64 row = output_of_team(BLOCK, lanes, 1);
+  const int lane = lane_in_team(lanes, 1);
+  const i64 end = row < rows ? n : 0;
+  const $T mean = row < rows ? means[row] : 0;
+  const $T scale = row < rows ? 1 / sqrt(variances[row] + $eps) : 0;
+
+  $T level = 0;
+  $T tilt = 0;
+  for (i64 i = lane; i < end; i += lanes) {
+    const $T weighted = seed[row * n + i] * weight[i];
+    if ($centered) level += weighted;
+    tilt = fma(weighted, (x[row * n + i] - mean) * scale, tilt);
+  }
+  level = across_add_$T(levels, level, lanes, 1) / n;
+  tilt = across_add_$T(tilts, tilt, lanes, 1) / n;
+
+  for (i64 i = lane; i < end; i += lanes) {
+    const $T standard = (x[row * n + i] - mean) * scale;
+    y[row * n + i] = (seed[row * n + i] * weight[i] - level - standard * tilt) * scale;
+  }
+}
