@@ -4,6 +4,7 @@
 #include "ingot/cpu/attention.h"
 #include "ingot/cpu/convolution.h"
 #include "ingot/cpu/ctc.h"
+#include "ingot/cpu/layers.h"
 #include "ingot/cpu/linalg.h"
 #include "ingot/cpu/ordering.h"
 #include "ingot/cpu/picked.h"
@@ -62,6 +63,10 @@ Kernel load_kernel(const Step& step, const Machine& machine) {
     case Op::argmax: return binding(argmax_task);
     case Op::attention:
     case Op::attention_pullback: return binding(attention_task);
+    case Op::pool:
+    case Op::pool_pullback: return binding(pool_task);
+    case Op::normalize:
+    case Op::normalize_pullback: return binding(normalize_task);
     case Op::ctc: return binding(ctc_task);
     case Op::picked_product:
     case Op::picked_pullback: return binding(picked_task);
