@@ -110,13 +110,7 @@ class CpuBackend : public Backend {
     return op == Op::matmul || op == Op::convolution || op == Op::convolution_input;
   }
 
-  bool composes(const Node& node) const override {
-    if (node.op == Op::attention || node.op == Op::attention_pullback) return false;
-    if (prim::is_convolution(node.op)) return false;
-    if (node.op == Op::pool || node.op == Op::pool_pullback) return false;
-    if (node.op == Op::normalize || node.op == Op::normalize_pullback) return false;
-    return node.op != Op::rows && node.op != Op::cholesky_pullback;
-  }
+  bool composes(const Node& /*node*/) const override { return false; }
 
   bool maps_rows() const override { return true; }
 
