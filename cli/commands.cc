@@ -18,7 +18,7 @@ using Json = nlohmann::ordered_json;
 Json to_json(const tasks::Scores& scores) {
   if (scores.examples == 0) return nullptr;
   Json object = {{"examples", scores.examples}, {"loss", scores.loss}};
-  for (const auto& [name, value] : scores.metrics) object[name] = value;
+  for (const tasks::Metric& metric : scores.metrics) object[metric.name] = metric.value;
   return object;
 }
 

@@ -9,8 +9,8 @@ namespace ingot::cli {
 
 std::string describe(const tasks::Scores& scores) {
   std::string text;
-  for (const auto& [name, value] : scores.metrics)
-    text += fmt::format("{} {:.2f}%, ", name, 100 * value);
+  for (const tasks::Metric& metric : scores.metrics)
+    text += fmt::format("{} {:.2f}%, ", metric.name, 100 * metric.value);
   return text + fmt::format("loss {:.4f}", scores.loss);
 }
 

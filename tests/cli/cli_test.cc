@@ -50,11 +50,6 @@ TEST_F(Cli, WeightsDependOnTheSeedAndNotOnTheThreads) {
   EXPECT_FALSE(weights("d", "--seed 1") == expected);
 }
 
-TEST_F(Cli, OpensARunOfFormatOne) {
-  ASSERT_EQ(ingot("eval '" INGOT_SOURCE_DIR "/tests/fixtures/run-v1' data --json"), 0) << err;
-  EXPECT_GT(nlohmann::json::parse(out)["accuracy"], 0.95);
-}
-
 TEST_F(Cli, ReadsAnImageAsASequenceOfRows) {
   EXPECT_GT(result_of("train data --out run --model rnn --steps 40")["test"]["accuracy"], 0.9);
 }
@@ -62,13 +57,12 @@ TEST_F(Cli, ReadsAnImageAsASequenceOfRows) {
 TEST_F(Cli, RefusesDamagedFiles) {
   ASSERT_EQ(ingot("train data --out run --steps 1"), 0) << err;
   const std::string model = read_file(folder / "run/model.json");
-  write_file(folder / "run/model.json",
-             std::string(model).replace(model.find("256"), 3, "4000000000"));
-  expect_refusal("eval run data", "is now wanted as float32[4000000000, 36]");
+  write_file(folder / "run/model.json", std::string(model).replace(model.find("256,"), 3, "999"));
+  expect_refusal("eval run data", "is now wanted as float32[999, 36]");
   write_file(folder / "run/model.json", model.substr(0, 30));
   expect_refusal("eval run data", "not a valid model description");
-  write_file(folder / "run/model.json", std::string(model).replace(model.find("256"), 3, "256.5"));
-  expect_refusal("eval run data", "/hidden/0 should be a whole number");
+  write_file(folder / "run/model.json", std::string(model).replace(model.find("256,"), 3, "256.5"));
+  expect_refusal("eval run data", "'size' should be a whole number");
   write_file(folder / "run/model.json", R"({"format_version": 99})");
   expect_refusal("eval run data", "Use a newer Ingot");
   write_file(folder / "run/model.json", model);

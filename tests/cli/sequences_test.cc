@@ -82,13 +82,13 @@ TEST_F(Texts, NoCellIsAFormula) {
             "prediction,text\n'=a,'=1+1\n'=a,'@SUM(A1)\n'=a,'-inf\n-1,+2.5e3\n-1,'-1+2\n-1,a=b\n");
 }
 
-TEST_F(Texts, OpensARunOfFormatTwo) {
+TEST_F(Texts, OpensARunOfFormatThree) {
   EXPECT_EQ(
-      result_of("eval '" INGOT_SOURCE_DIR "/tests/fixtures/run-v2' TREC_10.label")["accuracy"], 1);
+      result_of("eval '" INGOT_SOURCE_DIR "/tests/fixtures/run-v3' TREC_10.label")["accuracy"], 1);
 }
 
 TEST_F(Texts, RefusesWhatItCannotLearnFrom) {
-  expect_refusal("train TREC_10.label --out run --model bert", "Choose from: mlp, textcnn");
+  expect_refusal("train TREC_10.label --out run --model bert", "no preset named 'bert'");
   expect_refusal("train TREC_10.label --out run --format xml", "no format named 'xml'");
   expect_refusal("train TREC_10.label --out run --task tag", "suit the task classify, and not tag");
   expect_refusal("train TREC_10.label --out run --target y", "has no named columns");

@@ -65,7 +65,17 @@ Description Description::read(const std::filesystem::path& path) {
   return Tree{Json::parse(read_file(path), shallow, /*allow_exceptions=*/false), path}.part();
 }
 
-std::string Description::to_json() const { return tree_->json.dump(2) + '\n'; }
+std::string Description::to_json() const {
+  return tree_->json.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
+}
+
+bool Description::has(const std::string& name) const { return tree_->json.contains(name); }
+
+bool Description::flag(const std::string& name) const {
+  const Json value = (*tree_)[name].json;
+  if (!value.is_null() && !value.is_boolean()) reject(name, "true or false");
+  return value == true;
+}
 
 double Description::number(const std::string& name) const { return (*tree_)[name].number(); }
 
@@ -108,6 +118,7 @@ Description Description::with(const std::string& name, const Value& value) const
   return Description(std::move(tree));
 }
 
+template Description Description::with(const std::string&, const bool&) const;
 template Description Description::with(const std::string&, const double&) const;
 template Description Description::with(const std::string&, const std::int64_t&) const;
 template Description Description::with(const std::string&, const std::string&) const;

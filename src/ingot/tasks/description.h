@@ -18,6 +18,9 @@ class Description {
   static Description read(const std::filesystem::path& path);
   std::string to_json() const;
 
+  bool has(const std::string& name) const;
+  /// False if it is missing.
+  bool flag(const std::string& name) const;
   double number(const std::string& name) const;
   /// A whole number from 1.
   std::int64_t count(const std::string& name) const;

@@ -7,6 +7,8 @@
 namespace ingot::tasks {
 namespace {
 
+constexpr std::size_t kMostClassColumns = 100;
+
 Predictor prepare(const InferenceSettings& settings, const Model& model, const Records& records,
                   Purpose purpose) {
   Model::Examples examples = model.encode(records, purpose);
@@ -23,6 +25,20 @@ const Strings& extra_named(const Records& records, const std::string& name) {
                                printable(name), quoted_list(names)));
 }
 
+/// It depends on the model alone, so that a file without rows gets the same one.
+Strings header_of(const Model& model) {
+  Strings names = {"prediction"};
+  const Strings classes = model.goal().classes();
+  if (model.task().per_step || classes.empty()) return names;
+  if (names.size() == 1) return names;  // TRANSITIONAL: until the goal gives probabilities
+  names.emplace_back("confidence");
+  if (classes.size() > kMostClassColumns) return names;
+  for (const std::string& name : classes) names.push_back(fmt::format("p({})", name));
+  return names;
+}
+
+std::string share_text(double share) { return fmt::format("{:.6f}", share); }
+
 }  // namespace
 
 Scores evaluate_run(const InferenceSettings& settings) {
@@ -34,16 +50,20 @@ Scores evaluate_run(const InferenceSettings& settings) {
 std::vector<Strings> predict_run(const InferenceSettings& settings, const Strings& keep) {
   const Model model = load_run(settings.run);
   const Records records = model.read(settings.data, settings.read, Purpose::predict);
-  std::vector<Strings> table(1 + records.size(), {"prediction"});
+  std::vector<Strings> table = {header_of(model)};
+  const std::size_t width = table[0].size();
   table[0].insert(table[0].end(), keep.begin(), keep.end());
   if (records.size() == 0) return table;
 
-  for (const std::string& name : keep) {
-    const Strings& values = extra_named(records, name);
-    for (std::size_t i = 0; i < values.size(); ++i) table[i + 1].push_back(values[i]);
+  std::vector<const Strings*> kept;
+  for (const std::string& name : keep) kept.push_back(&extra_named(records, name));
+  const Predictions all = prepare(settings, model, records, Purpose::predict).run().predictions;
+  for (std::size_t row = 0; row < all.texts.size(); ++row) {
+    Strings& cells = table.emplace_back(Strings{all.texts[row]});
+    if (width > 1) cells.push_back(share_text(all.confidence.at(row)));
+    for (std::size_t i = 0; i + 2 < width; ++i) cells.push_back(share_text(all.numbers_of(row)[i]));
+    for (const Strings* values : kept) cells.push_back((*values)[row]);
   }
-  const Strings predictions = prepare(settings, model, records, Purpose::predict).predict();
-  for (std::size_t i = 0; i < predictions.size(); ++i) table[i + 1][0] = predictions[i];
   return table;
 }
 

@@ -16,7 +16,8 @@ struct InferenceSettings {
 
 Scores evaluate_run(const InferenceSettings& settings);
 
-/// A header and a row for each example: its prediction, and its values in the columns to `keep`.
+/// A header and a row for each example: its prediction; for a choice among classes, the confidence
+/// and the probability of each; and its values in the columns to `keep`.
 std::vector<Strings> predict_run(const InferenceSettings& settings, const Strings& keep);
 
 }  // namespace ingot::tasks

@@ -11,6 +11,8 @@ namespace {
 
 /// A batch is as long as its longest example, so one stray line could exhaust the memory.
 constexpr std::int64_t kMostSteps = 50'000;
+/// In numbers, for a description that has been tampered with.
+constexpr std::int64_t kLargestExample = std::int64_t{1} << 30;
 
 void check_task(const Records& records, std::string_view task) {
   if (std::ranges::count(records.tasks, task) > 0) return;
@@ -28,18 +30,72 @@ void check_lengths(const Column& column, const Records& records) {
   }
 }
 
-Padded placeholder(const Column& column, const char* time, Tensors& inputs) {
-  Shape shape = {"batch"};
-  if (column.is_ragged()) shape.emplace_back(time);
+/// The shape of a batch from `column`.
+Shape batch_shape(const Column& column, const Dim& batch, const Dim& time) {
+  Shape shape = {batch};
+  if (column.is_ragged()) shape.push_back(time);
   for (const std::int64_t size : column.step_shape()) shape.emplace_back(size);
+  return shape;
+}
+
+Padded placeholder(const Column& column, const std::string& time, Tensors& inputs) {
   const auto add = [&](const Shape& sizes, DType dtype) {
     return inputs.emplace_back(input(fmt::format("column{}", inputs.size()), sizes, dtype));
   };
-  return {add(shape, column.values().dtype()),
+  return {add(batch_shape(column, "batch", time), column.dtype()),
           column.is_ragged() ? add({"batch"}, int64) : Tensor()};
 }
 
+/// The types of the columns that `encoder` makes, as one example shows them.
+std::vector<Description> describe_columns(const Encoder& encoder, const Records& records,
+                                          Field field, std::int64_t row) {
+  if (!field.texts.empty()) field.texts = Strings{field.texts[row]};
+  for (Column& column : field.columns) column = column.select(RowIds{row});
+  Records one{.origin = records.origin, .inputs = {std::move(field)}, .targets = {""}};
+  if (!records.lines.empty()) one.lines = {records.lines[row]};
+  std::vector<Description> types;
+  for (const Column& column : encoder.encode(one.inputs[0], one)) {
+    std::vector<std::int64_t> shape = column.step_shape();
+    for (std::int64_t& size : shape) size = std::max<std::int64_t>(size, 1);
+    types.push_back(Description()
+                        .with("dtype", std::string(to_string(column.dtype())))
+                        .with("shape", shape)
+                        .with("ragged", column.is_ragged()));
+  }
+  return types;
+}
+
+Column blank_column(const Description& type) {
+  const std::string name = type.text("dtype");
+  const DType* const dtype =
+      std::ranges::find(kDTypes, name, [](DType known) { return to_string(known); });
+  if (dtype == std::end(kDTypes)) type.reject("dtype", "the name of a dtype");
+  Shape shape = {1};
+  std::int64_t room = kLargestExample;
+  for (const std::int64_t size : type.counts("shape")) {
+    if ((room /= size) == 0) type.reject("shape", "the shape of an example");
+    shape.emplace_back(size);
+  }
+  const Tensor values = zeros(shape, *dtype);
+  return type.flag("ragged") ? ragged(values, RowIds{1}) : Column(values);
+}
+
+/// Formats that give sequences keep them in step. Those that an encoder makes are each on their
+/// own.
+bool are_in_step(const std::vector<Field>& fields) {
+  return std::ranges::all_of(fields, [](const Field& field) {
+    return !field.columns.empty() && field.columns[0].is_ragged();
+  });
+}
+
 }  // namespace
+
+Description learn_goal(const Goal::Kind& task, const Records& records, const RowIds& rows) {
+  check_task(records, task.name);
+  return task.learn(
+      Description().with("name", std::string(task.name)).with("target", records.target_name),
+      records, rows);
+}
 
 Records read_records(const Source& source, const Format& format) {
   Records records;
@@ -58,27 +114,30 @@ Records read_records(const Source& source, const Format& format) {
 }
 
 Description Model::learn(const Records& records, const RowIds& rows, const Format& format,
-                         const Goal::Kind& task, const Preset& preset) {
-  check_task(records, task.name);
-  const Description goal = task.learn(
-      Description().with("name", std::string(task.name)).with("target", records.target_name),
-      records);
+                         const Goal::Kind& task, const ModelFile& file) {
+  const Description goal = learn_goal(task, records, rows);
+  const Description wishes = file.input.with("task", std::string(task.name));
   std::vector<Description> inputs;
   for (const Field& field : records.inputs) {
-    const Description named = Description().with("name", field.name).with("kind", field.kind);
-    inputs.push_back(encoder_named(field.kind).learn(named, field, rows));
+    const Encoder::Kind& kind = encoder_named(field.kind);
+    const Description learned =
+        kind.learn(wishes.with("name", field.name).with("kind", field.kind), field, rows);
+    inputs.push_back(
+        learned.with("columns", describe_columns(*kind.make(learned), records, field, rows.at(0))));
   }
   return Description()
       .with("format", std::string(format.name))
       .with("task", goal)
-      .with("network", preset.network.describe())
+      .with("network", file.describe())
+      .with("in_step", are_in_step(records.inputs))
       .with("inputs", inputs);
 }
 
 Model::Model(Description description, nn::Weights weights)
     : description_(std::move(description)),
       weights_(std::move(weights)),
-      network_(Network::from(description_.part("network"))),
+      file_(std::make_shared<ModelFile>(ModelFile::from(description_.part("network")))),
+      in_step_(description_.flag("in_step")),
       task_(&goal_named(description_.part("task").text("name"))),
       goal_(task_->make(description_.part("task"))) {
   for (const Description& settings : description_.parts("inputs")) {
@@ -95,23 +154,37 @@ std::vector<std::pair<std::string, std::string>> Model::summary() const {
                        fmt::format("'{}': {}", printable(input.name), input.encoder->summary()));
   lines.emplace_back("task", fmt::format("{}: {}", task_->name, goal_->summary()));
   std::int64_t parameters = 0;
-  for (const auto& [name, weight] : weights_) parameters += weight.size().value();
-  lines.emplace_back("model", fmt::format("{}; {} parameters", network_.summary(), parameters));
+  for (const auto& [name, weight] : weights_.training().parameters())
+    parameters += weight.size().value();
+  lines.emplace_back("model", fmt::format("{}, with {} parameters", file_->name, parameters));
   return lines;
 }
 
-Records Model::read(const std::filesystem::path& path, ReadOptions options, Purpose purpose) const {
-  const Format& format =
-      format_named(options.format.empty() ? description_.text("format") : options.format);
+ReadOptions Model::read_options(ReadOptions options, Purpose purpose) const {
+  if (options.format.empty()) options.format = description_.text("format");
   options.classes = goal_->classes();
-  options.target = description_.part("task").text("target");
+  // Only further training can turn to another target or task.
+  if (purpose != Purpose::train || options.target.empty())
+    options.target = description_.part("task").text("target");
+  if (purpose != Purpose::train || options.task.empty()) options.task = task_->name;
+  if (file_->input.has("context")) options.context = file_->input.count("context");
+  options.model = description_;
   options.inputs.clear();
   for (const Input& input : inputs_) options.inputs.push_back(input.name);
-  return read_records(Source(path, options, purpose), format);
+  return options;
+}
+
+Records Model::read(const Source& source) const {
+  return read_records(source, format_named(source.options.format));
+}
+
+Records Model::read(const std::filesystem::path& path, ReadOptions options, Purpose purpose) const {
+  return read(Source(path, read_options(std::move(options), purpose), purpose));
 }
 
 Model::Examples Model::Examples::select(const RowIds& rows) const {
   Examples result{columns.select(rows), input_columns};
+  if (targets.empty()) return result;
   for (const std::int64_t row : rows) result.targets.push_back(targets[row]);
   return result;
 }
@@ -122,17 +195,24 @@ Model::Examples Model::encode(const Records& records, Purpose purpose) const {
     throw InputError(fmt::format("{}: its inputs are {}, but the model takes {}.", records.origin,
                                  join(records.inputs, ", ", kind), join(inputs_, ", ", kind)));
   }
+  std::vector<std::vector<Column>> encoded;
+  for (std::size_t i = 0; i < inputs_.size(); ++i)
+    encoded.push_back(inputs_[i].encoder->encode(records.inputs[i], records));
+  return assemble(encoded, records, purpose);
+}
+
+Model::Examples Model::assemble(const std::vector<std::vector<Column>>& encoded,
+                                const Records& records, Purpose purpose) const {
   Examples examples;
   std::vector<Column> columns;
-  for (std::size_t i = 0; i < inputs_.size(); ++i) {
-    const std::vector<Column> encoded = inputs_[i].encoder->encode(records.inputs[i], records);
-    check_lengths(encoded[0], records);
-    columns.insert(columns.end(), encoded.begin(), encoded.end());
-    examples.input_columns.push_back(encoded.size());
+  for (const std::vector<Column>& own : encoded) {
+    check_lengths(own[0], records);
+    columns.insert(columns.end(), own.begin(), own.end());
+    examples.input_columns.push_back(own.size());
   }
   if (purpose != Purpose::predict) {
     check_task(records, task_->name);
-    columns.push_back(goal_->encode(records, columns[0]));
+    columns.push_back(goal_->encode(records, output_steps(encoded)));
     check_lengths(columns.back(), records);
     examples.targets = records.targets;
   }
@@ -140,28 +220,64 @@ Model::Examples Model::encode(const Records& records, Purpose purpose) const {
   return examples;
 }
 
+Model::Examples Model::blank() const {
+  std::vector<std::vector<Column>> encoded;
+  for (const Description& settings : description_.parts("inputs")) {
+    std::vector<Column>& own = encoded.emplace_back();
+    for (const Description& type : settings.parts("columns")) own.push_back(blank_column(type));
+    if (own.empty()) settings.reject("columns", "a list of at least one");
+  }
+  return assemble(encoded, {}, Purpose::predict);
+}
+
+/// Strides and pooling change the lengths. The network is built on zeros, which take no memory, and
+/// only the lengths are computed.
+std::vector<std::int64_t> Model::output_steps(
+    const std::vector<std::vector<Column>>& encoded) const {
+  const std::int64_t size = encoded[0][0].size();
+  std::vector<std::int64_t> lengths(size, 1);
+  if (!task_->per_step || size == 0) return lengths;
+  std::vector<std::vector<Padded>> batch;
+  for (const std::vector<Column>& own : encoded) {
+    for (std::int64_t row = 0; row < size; ++row) lengths[row] = own[0].length(row);
+    const Dim time = std::max<std::int64_t>(std::ranges::max(lengths), 1);
+    batch.emplace_back();
+    for (const Column& column : own) {
+      batch.back().push_back({zeros(batch_shape(column, size, time), column.dtype()),
+                              column.is_ragged() ? asarray(lengths) : Tensor()});
+    }
+  }
+  return apply(weights_.inference(), batch).lengths.to_vector<std::int64_t>();
+}
+
 Model::Graph Model::graph(const nn::Scope& scope, const Examples& examples,
-                          double smoothing) const {
+                          const LossSettings& loss, Hooks hooks) const {
   Graph graph;
   auto column = examples.columns.columns().begin();
-  Tensors features;
-  Tensor lengths;
+  std::vector<std::vector<Padded>> batch(inputs_.size());
   for (std::size_t i = 0; i < inputs_.size(); ++i) {
-    std::vector<Padded> batch;
-    while (batch.size() < examples.input_columns[i])
-      batch.push_back(placeholder(*column++, "time", graph.inputs));
-    const Padded encoded = inputs_[i].encoder->features(scope / fmt::format("input{}", i + 1),
-                                                        batch, network_.embedding);
-    features.push_back(encoded.values);
-    lengths = encoded.lengths;
+    const std::string time = in_step_ || batch.size() == 1 ? "time" : fmt::format("time{}", i + 1);
+    while (batch[i].size() < examples.input_columns[i])
+      batch[i].push_back(placeholder(*column++, time, graph.inputs));
   }
-  graph.outputs =
-      network_.apply(scope, {features.size() == 1 ? features[0] : concat(features, -1), lengths},
-                     goal_->outputs(), task_->per_step);
+  graph.outputs = apply(scope, batch, hooks);
   if (column != examples.columns.columns().end())
-    graph.loss =
-        goal_->loss(graph.outputs, placeholder(*column, "labels", graph.inputs), smoothing);
+    graph.loss = goal_->loss(graph.outputs, placeholder(*column, "labels", graph.inputs), loss);
   return graph;
+}
+
+Padded Model::apply(const nn::Scope& scope, const std::vector<std::vector<Padded>>& columns,
+                    Hooks hooks) const {
+  Demands demands{goal_->outputs(), task_->per_step, task_->causal, {}, hooks};
+  if (file_->input.has("context")) demands.context = file_->input.count("context");
+  std::vector<Padded> features;
+  for (std::size_t i = 0; i < inputs_.size(); ++i) {
+    const nn::Scope own = scope / fmt::format("{}{}", kInputScope, i + 1);
+    features.push_back(traced(own, inputs_[i].kind, demands, [&] {
+      return inputs_[i].encoder->features(own, columns[i], file_->embedding);
+    }));
+  }
+  return file_->network.apply(scope, features, in_step_, demands);
 }
 
 }  // namespace ingot::tasks

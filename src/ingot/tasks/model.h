@@ -6,21 +6,33 @@
 namespace ingot::tasks {
 
 /// All that takes records to predictions: an encoder for each input, a network, a goal, and
-/// weights.
+/// weights. Copies share their weights.
 class Model {
  public:
   /// The description of a new model. Its encoders learn from `rows` alone.
   static Description learn(const Records& records, const RowIds& rows, const Format& format,
-                           const Goal::Kind& task, const Preset& preset);
+                           const Goal::Kind& task, const ModelFile& file);
   Model(Description description, nn::Weights weights);
 
   const Description& description() const { return description_; }
   const nn::Weights& weights() const { return weights_; }
+  const ModelFile& file() const { return *file_; }
+  const Goal::Kind& task() const { return *task_; }
   const Goal& goal() const { return *goal_; }
+
+  struct Input {
+    std::string name;
+    std::string kind;
+    std::shared_ptr<const Encoder> encoder;
+  };
+  const std::vector<Input>& inputs() const { return inputs_; }
   /// A line for each input, one for the task and one for the network.
   std::vector<std::pair<std::string, std::string>> summary() const;
 
-  /// Reads more data as the training data was read, but where `options` say otherwise.
+  /// `options`, completed so that more data is read as the training data was.
+  ReadOptions read_options(ReadOptions options, Purpose purpose) const;
+  /// The source's options must come from `read_options`.
+  Records read(const Source& source) const;
   Records read(const std::filesystem::path& path, ReadOptions options, Purpose purpose) const;
 
   struct Examples {
@@ -32,6 +44,11 @@ class Model {
     Examples select(const RowIds& rows) const;
   };
   Examples encode(const Records& records, Purpose purpose) const;
+  /// The same, from the columns that each input's encoder has made of the records.
+  Examples assemble(const std::vector<std::vector<Column>>& encoded, const Records& records,
+                    Purpose purpose) const;
+  /// One example of zeros, without a target, for building the graph where there is no data.
+  Examples blank() const;
 
   struct Graph {
     /// Placeholders for `Dataset::tensors`.
@@ -41,22 +58,27 @@ class Model {
     Loss loss;
   };
   /// For batches of examples like these.
-  Graph graph(const nn::Scope& scope, const Examples& examples, double smoothing = 0) const;
+  Graph graph(const nn::Scope& scope, const Examples& examples, const LossSettings& loss = {},
+              Hooks hooks = {}) const;
+  /// The outputs for one batch of each input's columns.
+  Padded apply(const nn::Scope& scope, const std::vector<std::vector<Padded>>& columns,
+               Hooks hooks = {}) const;
 
  private:
-  struct Input {
-    std::string name;
-    std::string kind;
-    std::shared_ptr<const Encoder> encoder;
-  };
+  std::vector<std::int64_t> output_steps(const std::vector<std::vector<Column>>& encoded) const;
 
   Description description_;
   nn::Weights weights_;
+  std::shared_ptr<const ModelFile> file_;
   std::vector<Input> inputs_;
-  Network network_;
+  /// Whether all inputs are sequences with the same steps.
+  bool in_step_;
   const Goal::Kind* task_;
   std::shared_ptr<const Goal> goal_;
 };
+
+/// The description of a goal for these records, of which `rows` are to be trained on.
+Description learn_goal(const Goal::Kind& task, const Records& records, const RowIds& rows);
 
 /// Throws an `InputError` if the source has no examples, unless it is for a prediction.
 Records read_records(const Source& source, const Format& format);

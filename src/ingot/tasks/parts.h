@@ -9,7 +9,9 @@
 
 #include <memory>
 #include <span>
+#include <variant>
 
+#include "ingot/data/audio.h"
 #include "ingot/nn/weights.h"
 #include "ingot/tasks/records.h"
 
@@ -27,11 +29,17 @@ struct Format {
   Records (*read)(const Source& source);
 };
 
+/// One input of one example, as a program holds it: a text or a table's cell, an array or an image,
+/// or a sound.
+using Given = std::variant<std::string, Tensor, Audio>;
+
 class Encoder {
  public:
   struct Kind {
     std::string_view name;
-    /// Adds to `settings` what it learns from the given rows.
+    /// Adds to `settings` what it learns from the given rows. They hold the input's "name" and
+    /// "kind", the name of the "task", and what the model file gives of "height", "width" and
+    /// "context".
     Description (*learn)(const Description& settings, const Field& field, const RowIds& rows);
     std::unique_ptr<Encoder> (*make)(const Description& settings);
   };
@@ -39,25 +47,75 @@ class Encoder {
   virtual ~Encoder() = default;
   virtual std::string summary() const = 0;
   virtual std::vector<Column> encode(const Field& field, const Records& records) const = 0;
+  /// The same for values from memory, one for each of the `records`. `field` has only its name and
+  /// kind. By default they must be strings, and become its texts.
+  virtual std::vector<Column> encode_given(Field field, std::span<const Given> values,
+                                           const Records& records) const;
   /// Floats from a batch of those columns. An embedding, if it needs one, is `width` wide.
   virtual Padded features(const nn::Scope& scope, std::span<const Padded> columns,
                           std::int64_t width) const = 0;
 };
 
-/// A batch's loss, as a sum and the number of its terms.
+/// For each example of a batch, the sum of its loss's terms, and their number or total weight.
 struct Loss {
+  /// Over all the terms of the batch; 0 if there are none.
+  Tensor mean() const;
+
   Tensor total;
   Tensor count;
 };
 
-/// A fraction, such as "accuracy" or "wer".
+/// What training changes about the loss. Both concern targets that are classes.
+struct LossSettings {
+  /// This share of each target is spread evenly over all classes.
+  double smoothing = 0;
+  /// Each class weighs as much as any other, however few its examples.
+  bool balance = false;
+};
+
+struct Decoding {
+  /// Above 1, it asks for a search, where there is one.
+  std::int64_t beam = 1;
+};
+
+/// A goal's answers for some examples.
+struct Predictions {
+  /// The numbers of one example.
+  std::span<const double> numbers_of(std::size_t row) const;
+
+  Strings texts;
+  /// Equally many for each example, row by row: the probabilities of the goal's `classes`, or the
+  /// predicted value. Empty where the answers are sequences.
+  std::vector<double> numbers;
+  /// The probability that the model gives each answer. Empty if it gives none.
+  std::vector<double> confidence;
+  /// For `Goal::score`: the mean loss on the targets.
+  double loss = 0;
+};
+
 struct Metric {
   std::string name;
   double value = 0;
+  bool lower_is_better = false;
+  /// Whether it is best shown as a percentage, as "accuracy" is and "rmse" is not.
+  bool is_share = true;
 };
 
 class Goal {
  public:
+  /// TRANSITIONAL: takes `learn` with or without the rows.
+  struct Learn {
+    using New = Description (*)(const Description&, const Records&, const RowIds&);
+    using Old = Description (*)(const Description&, const Records&);
+    constexpr Learn(New f) : with_rows(f) {}
+    constexpr Learn(Old f) : without(f) {}
+    Description operator()(const Description& s, const Records& r, const RowIds& rows) const {
+      return with_rows != nullptr ? with_rows(s, r, rows) : without(s, r);
+    }
+    New with_rows = nullptr;
+    Old without = nullptr;
+  };
+
   struct Kind {
     /// As --task has it.
     std::string_view name;
@@ -65,8 +123,12 @@ class Goal {
     bool per_step;
     /// By default, small data sets get as many epochs as make this many steps.
     std::int64_t least_steps;
-    Description (*learn)(const Description& settings, const Records& records);
+    /// Description (*)(const Description& settings, const Records& records, const RowIds& rows).
+    /// `rows` are those to train on.
+    Learn learn;
     std::unique_ptr<Goal> (*make)(const Description& settings);
+    /// Whether an answer must not depend on later steps.
+    bool causal = false;
   };
 
   virtual ~Goal() = default;
@@ -75,13 +137,22 @@ class Goal {
   virtual std::int64_t outputs() const = 0;
   /// The labels that it chooses among, if it does.
   virtual Strings classes() const { return {}; }
-  /// The targets, which go with the encoded `input`.
-  virtual Column encode(const Records& records, const Column& input) const = 0;
-  /// Where targets are classes, the share `smoothing` of each is spread evenly over them all.
-  virtual Loss loss(const Padded& outputs, const Padded& targets, double smoothing) const = 0;
-  /// From outputs that hold their values. A `beam` above 1 asks for a search, where there is one.
-  virtual Strings predict(const Padded& outputs, std::int64_t beam) const = 0;
-  virtual std::vector<Metric> score(const Strings& targets, const Strings& predictions) const = 0;
+  /// Whether it can give every answer that `other`, a goal of the same kind, can.
+  virtual bool covers(const Goal& other) const;
+  /// The targets. `steps` has the number of answers that the network gives for each example.
+  virtual Column encode(const Records& records, std::span<const std::int64_t> steps) const;
+  virtual Loss loss(const Padded& outputs, const Padded& targets,
+                    const LossSettings& settings) const;
+  /// From outputs that hold their values.
+  virtual Predictions predict(const Padded& outputs, const Decoding& decoding) const;
+  /// The first metric is the one that best tells a good model from a bad one.
+  virtual std::vector<Metric> score(const Strings& targets, const Predictions& predictions) const;
+
+  // TRANSITIONAL: the four above call these, until every goal overrides them.
+  virtual Column encode(const Records&, const Column& input) const { return input; }
+  virtual Loss loss(const Padded&, const Padded&, double) const { return {}; }
+  virtual Strings predict(const Padded&, std::int64_t) const { return {}; }
+  virtual std::vector<Metric> score(const Strings&, const Strings&) const { return {}; }
 };
 
 /// A `make` for a part whose constructor takes the description.
@@ -99,8 +170,10 @@ const Encoder::Kind& encoder_named(std::string_view name);
 const Goal::Kind& goal_named(std::string_view name);
 
 extern const Format kIdxFormat, kCtfFormat, kRecordingsFormat;
+extern const Format kCifarFormat, kImagesFormat, kImageListFormat;
 extern const Format kFasttextFormat, kTrecFormat, kLabelledFormat;
 extern const Encoder::Kind kNumbersEncoder, kSparseEncoder, kTextEncoder, kAudioEncoder;
+extern const Encoder::Kind kImageEncoder;
 extern const Goal::Kind kClassifyGoal, kTagGoal, kTranscribeGoal;
 
 }  // namespace ingot::tasks

@@ -7,9 +7,8 @@ namespace ingot::tasks {
 namespace {
 
 namespace fs = std::filesystem;
-using namespace std::string_literals;
 
-constexpr std::int64_t kFormatVersion = 2;
+constexpr std::int64_t kFormatVersion = 3;
 constexpr const char* kModelFile = "model.json";
 constexpr const char* kWeightsFile = "weights.safetensors";
 constexpr const char* kMetricsFile = "metrics.csv";
@@ -29,23 +28,6 @@ std::string metrics_table(const std::vector<EpochRecord>& history) {
   return table + '\n';
 }
 
-/// Version 1 knew only the `mlp` on IDX files.
-Description from_version_1(const Description& old) {
-  const Description input = old.part("input");
-  if (old.count("classes") > 100'000) old.reject("classes", "at most 100000");
-  Strings classes(old.count("classes"));
-  for (std::size_t i = 0; i < classes.size(); ++i) classes[i] = std::to_string(i);
-  const Description image = input.with("name", "image"s)
-                                .with("kind", "numbers"s)
-                                .with("mean", std::vector{input.number("mean")})
-                                .with("stddev", std::vector{input.number("stddev")});
-  return old.with("format", "idx"s)
-      .with("task",
-            Description().with("name", "classify"s).with("target", ""s).with("classes", classes))
-      .with("network", preset_named("mlp").network.describe().with("hidden", old.counts("hidden")))
-      .with("inputs", std::vector{image});
-}
-
 Description read_description(const fs::path& path) {
   const Description file = Description::read(path);
   const std::int64_t version = file.count("format_version");
@@ -54,7 +36,7 @@ Description read_description(const fs::path& path) {
                                  path.string(), version, kFormatVersion),
                      "Use a newer Ingot.");
   }
-  return version == 1 ? from_version_1(file) : file.part("model");
+  return file.part("model");
 }
 
 }  // namespace

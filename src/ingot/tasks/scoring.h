@@ -17,27 +17,29 @@ struct PredictOptions {
   std::int64_t beam = 1;
 };
 
+/// All that a model makes of some examples, in their order.
+struct Outcome {
+  Predictions predictions;
+  /// If the examples have targets: the mean loss of each, and the scores of all.
+  std::vector<double> losses;
+  Scores scores;
+};
+
 /// A model compiled for some examples. Each call uses the weights as they then are.
 class Predictor {
  public:
-  /// The model must outlive it.
-  Predictor(const Model& model, Model::Examples examples, const PredictOptions& options);
+  Predictor(Model model, Model::Examples examples, const PredictOptions& options);
 
-  /// In the order of the examples.
-  Strings predict() const { return run().predictions; }
+  Outcome run() const { return run(examples_); }
+  /// On other examples, whose columns have the types of the first ones.
+  Outcome run(const Model::Examples& examples) const;
   /// The examples must have targets.
-  Scores score() const;
+  Scores score() const { return run().scores; }
 
  private:
-  struct Outcome {
-    Strings predictions;
-    double loss = 0;
-  };
-  Outcome run() const;
-
-  const Goal& goal_;
+  Model model_;
   Model::Examples examples_;
-  std::int64_t beam_;
+  Decoding decoding_;
   Function function_;
 };
 

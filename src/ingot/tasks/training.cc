@@ -6,22 +6,18 @@
 #include "ingot/base/format.h"
 #include "ingot/base/memory.h"
 #include "ingot/base/philox.h"
-#include "ingot/graph/elementwise.h"
-#include "ingot/optim/adam.h"
-#include "ingot/optim/schedules.h"
+#include "ingot/tasks/step.h"
 
 namespace ingot::tasks {
 namespace {
 
 constexpr std::int64_t kMostValidationExamples = 5000;
-/// A factor on the encoders' learning rate: most rows of an embedding get only a few steps.
-constexpr double kEmbeddingRate = 5;
 
 /// A new model, and the examples to fit and score it on.
 struct Job {
   Model model;
   const Goal::Kind& task;
-  Preset preset;
+  Recipe preset;
   Model::Examples train;
   Model::Examples validation;
   Model::Examples test;
@@ -41,14 +37,15 @@ Job prepare(const TrainSettings& settings) {
   const Format& format = format_of(source);
   const Records records = read_records(source, format);
   const Goal::Kind& task = goal_named(settings.task.empty() ? records.tasks[0] : settings.task);
-  const Preset preset = preset_named(settings.preset.empty() ? records.preset : settings.preset);
+  const ModelFile preset =
+      model_file_named(settings.preset.empty() ? records.preset : settings.preset);
 
   const RowIds order = shuffled_rows(records.size(), derive_key(settings.seed, "validation"));
   const auto split = order.begin() + held_out(records.size(), settings.validation);
   const RowIds train(split, order.end());
   const Model model(Model::learn(records, train, format, task, preset), nn::Weights(settings.seed));
   const Model::Examples all = model.encode(records, Purpose::train);
-  Job job{model, task, preset, all.select(train), all.select({order.begin(), split})};
+  Job job{model, task, preset.recipe, all.select(train), all.select({order.begin(), split})};
   if (const auto test = settings.test ? settings.test : records.test)
     job.test = model.encode(model.read(*test, settings.read, Purpose::score), Purpose::score);
   return job;
@@ -62,20 +59,6 @@ FitOptions plan_steps(const Job& job, const TrainSettings& settings) {
   const std::int64_t steps = settings.steps ? *settings.steps : (Dim(epochs) * per_epoch).value();
   return {
       .epochs = ceil_div(steps, per_epoch), .steps = steps, .batch = batch, .seed = settings.seed};
-}
-
-Function compile_step(const Job& job, double lr, std::int64_t steps, CompileOptions options) {
-  const nn::Scope net = job.model.weights().training();
-  const Model::Graph graph = job.model.graph(net, job.train, job.preset.smoothing);
-  const Tensor loss = graph.loss.total / astype(maximum(graph.loss.count, 1), float32);
-  optim::StepOptions step{.clip_norm = job.preset.clip_norm.value_or(optim::kNoLimit),
-                          .schedule = optim::schedule::cosine(steps)};
-  for (const auto& [name, weight] : net.parameters()) {
-    if (name.starts_with("input"))
-      step.groups.push_back({.pattern = name, .lr_scale = kEmbeddingRate});
-  }
-  options.updates = optim::Adam({.lr = lr, .lazy = true}).minimize(loss, net, step);
-  return compile(graph.inputs, {loss}, options);
 }
 
 void announce(const Job& job, const FitOptions& plan, double lr, Observer& observer) {
@@ -98,7 +81,10 @@ TrainResult train(const TrainSettings& settings, Observer& observer) {
   const Job job = prepare(settings);
   const double lr = settings.lr.value_or(job.preset.lr);
   FitOptions plan = plan_steps(job, settings);
-  const Function step = compile_step(job, lr, *plan.steps, settings.device);
+  Recipe recipe = job.preset;
+  recipe.lr = lr;
+  const Function step =
+      compile_step(job.model, job.train, recipe, *plan.steps, settings.device).function();
   std::optional<Predictor> validator;
   if (job.validation.columns.size() > 0)
     validator.emplace(job.model, job.validation, PredictOptions{settings.device});

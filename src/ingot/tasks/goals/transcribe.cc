@@ -1,5 +1,6 @@
 // Spelling a text out through CTC, with the padding id as the blank.
 
+#include <algorithm>
 #include <cmath>
 
 #include "ingot/base/format.h"
@@ -15,7 +16,7 @@
 namespace ingot::tasks {
 namespace {
 
-Description learn(const Description& settings, const Records& records) {
+Description learn(const Description& settings, const Records& records, const RowIds&) {
   std::vector<Strings> transcripts;
   RowIds empty;
   for (const std::string& target : records.targets) {
@@ -38,18 +39,23 @@ class Transcribe : public Goal {
 
   std::int64_t outputs() const override { return alphabet_.size(); }
 
-  Column encode(const Records& records, const Column& input) const override {
+  bool covers(const Goal& other) const override {
+    const Strings needed = dynamic_cast<const Transcribe&>(other).alphabet_.tokens();
+    return std::ranges::count(alphabet_.encode(needed), Vocabulary::kUnknown) == 0;
+  }
+
+  Column encode(const Records& records, std::span<const std::int64_t> steps) const override {
     std::vector<nn::Labels> labels;
     RowIds too_long;
     for (std::int64_t row = 0; row < records.size(); ++row) {
       labels.push_back(alphabet_.encode(split_characters(records.targets[row])));
-      if (nn::ctc_frames_needed(labels.back()) > input.length(row)) too_long.push_back(row);
+      if (nn::ctc_frames_needed(labels.back()) > steps[row]) too_long.push_back(row);
     }
     if (too_long.size() == labels.size()) {
       records.reject(
           0,
           fmt::format("its transcript needs {} frames and it has {}, and no later one fits either",
-                      nn::ctc_frames_needed(labels[0]), input.length(0)),
+                      nn::ctc_frames_needed(labels[0]), steps[0]),
           "Check that the recordings are whole, and go with these transcripts.");
     }
     records.warn(too_long, "the transcript cannot fit the frames, and is left out of the loss");
@@ -57,18 +63,18 @@ class Transcribe : public Goal {
   }
 
   /// As in PyTorch, each example's loss is divided by the length of its transcript.
-  Loss loss(const Padded& outputs, const Padded& targets, double) const override {
+  Loss loss(const Padded& outputs, const Padded& targets, const LossSettings&) const override {
     const Tensor losses = nn::ctc_loss(outputs.values, targets.values, outputs.lengths,
                                        targets.lengths, {.reduction = nn::Reduction::none});
     const Tensor fits = losses != HUGE_VAL;
-    return {sum(where(fits, losses, 0) / astype(maximum(targets.lengths, 1), float32)), sum(fits)};
+    return {where(fits, losses, 0) / astype(maximum(targets.lengths, 1), float32), fits};
   }
 
-  Strings predict(const Padded& outputs, std::int64_t beam) const override {
+  Predictions predict(const Padded& outputs, const Decoding& decoding) const override {
     std::vector<nn::Labels> best;
-    if (beam > 1) {
+    if (decoding.beam > 1) {
       for (const auto& found :
-           nn::ctc_beam_decode(outputs.values, outputs.lengths, {.width = beam}))
+           nn::ctc_beam_decode(outputs.values, outputs.lengths, {.width = decoding.beam}))
         best.push_back(found[0].labels);
     } else {
       best = nn::ctc_greedy_decode(outputs.values, outputs.lengths);
@@ -76,12 +82,13 @@ class Transcribe : public Goal {
     Strings texts;
     for (const nn::Labels& labels : best)
       texts.push_back(tidied(join(alphabet_.decode(labels), "")));
-    return texts;
+    return {texts};
   }
 
-  std::vector<Metric> score(const Strings& targets, const Strings& predictions) const override {
-    return {{"wer", nn::word_error_rate(targets, predictions)},
-            {"cer", nn::character_error_rate(targets, predictions)}};
+  std::vector<Metric> score(const Strings& targets, const Predictions& predictions) const override {
+    return {
+        {"wer", nn::word_error_rate(targets, predictions.texts), /*lower_is_better=*/true},
+        {"cer", nn::character_error_rate(targets, predictions.texts), /*lower_is_better=*/true}};
   }
 
  private:

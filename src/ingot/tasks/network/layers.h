@@ -1,0 +1,92 @@
+#pragma once
+
+// A model file's lists of layers.
+//
+// Between layers, a `Padded` is [batch, spatial..., channels], and any lengths count along the last
+// spatial axis: time, or the width of a line of text.
+
+#include <functional>
+
+#include "ingot/tasks/parts.h"
+
+namespace ingot::nn {
+class KeyValueCache;
+}
+
+namespace ingot::tasks {
+
+class Section;
+
+/// What one layer came to, for one shape of input.
+struct LayerTrace {
+  /// The scope of its weights, such as "repeat1.0.linear1".
+  std::string name;
+  std::string type;
+  /// How many layers it lies within.
+  int depth = 0;
+  Shape output;
+  /// With those of the layers within it.
+  std::int64_t parameters = 0;
+};
+using Trace = std::vector<LayerTrace>;
+
+struct Hooks {
+  /// Gets a row for each layer.
+  Trace* trace = nullptr;
+  /// For a network that `caches`: the steps that it has read before these.
+  nn::KeyValueCache* cache = nullptr;
+};
+
+/// What the task and the caller ask of the layers.
+struct Demands {
+  std::int64_t outputs = 0;
+  /// As in `Goal::Kind`.
+  bool per_step = false;
+  bool causal = false;
+  /// The model file's, if it has one.
+  std::optional<std::int64_t> context;
+  Hooks hooks;
+  /// As in `LayerTrace`.
+  int depth = 0;
+};
+
+struct Layer {
+  std::function<Padded(const nn::Scope& scope, const Padded& x, const Demands& demands)> apply;
+  /// The layers within it, with repeats written out.
+  std::int64_t within = 0;
+  /// As `Network::caches`.
+  bool caches = true;
+};
+
+/// A list of layers, each of which takes the output of the one before.
+class Layers {
+ public:
+  Layers() = default;
+  explicit Layers(std::vector<Section> sections);
+
+  /// What a layer cannot take is an `InputError` with that layer's line.
+  Padded operator()(const nn::Scope& scope, Padded x, const Demands& demands) const;
+
+  /// With those within them.
+  std::int64_t count() const { return count_; }
+  bool caches() const { return caches_; }
+
+ private:
+  struct Entry {
+    std::string name;
+    std::string type;
+    /// "model.toml, line 7".
+    std::string place;
+    Layer layer;
+  };
+
+  std::vector<Entry> entries_;
+  std::int64_t count_ = 0;
+  bool caches_ = true;
+};
+
+/// Calls `make`, and gives what it made under `scope` a row in the trace, if there is one.
+Padded traced(const nn::Scope& scope, std::string_view type, const Demands& demands,
+              const std::function<Padded()>& make);
+
+}  // namespace ingot::tasks

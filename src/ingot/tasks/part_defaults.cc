@@ -1,0 +1,67 @@
+// What the parts in parts.h do by default.
+
+#include <algorithm>
+#include <set>
+
+#include "ingot/base/format.h"
+#include "ingot/graph/elementwise.h"
+#include "ingot/graph/leaves.h"
+#include "ingot/ops/manipulation.h"
+#include "ingot/ops/reduction.h"
+#include "ingot/tasks/parts.h"
+
+namespace ingot::tasks {
+
+std::vector<Column> Encoder::encode_given(Field field, std::span<const Given> values,
+                                          const Records& records) const {
+  for (const Given& value : values) {
+    const auto* const text = std::get_if<std::string>(&value);
+    if (text == nullptr) {
+      records.reject(std::ssize(field.texts),
+                     fmt::format("'{}' should be a string", printable(field.name)));
+    }
+    field.texts.push_back(*text);
+  }
+  return encode(field, records);
+}
+
+Tensor Loss::mean() const {
+  const Tensor weight = astype(sum(count), total.dtype());
+  return sum(total) / where(weight > 0, weight, 1);
+}
+
+std::span<const double> Predictions::numbers_of(std::size_t row) const {
+  const std::size_t width = numbers.size() / texts.size();
+  return std::span(numbers).subspan(row * width, width);
+}
+
+bool Goal::covers(const Goal& other) const {
+  const auto labels = [](const Goal& goal) {
+    const Strings names = goal.classes();
+    return std::set(names.begin(), names.end());
+  };
+  return std::ranges::includes(labels(*this), labels(other));
+}
+
+// TRANSITIONAL
+
+Column Goal::encode(const Records& records, std::span<const std::int64_t>) const {
+  return encode(records, Column(zeros({1})));
+}
+
+Loss Goal::loss(const Padded& outputs, const Padded& targets, const LossSettings& settings) const {
+  const Loss all = loss(outputs, targets, settings.smoothing);
+  const Dim batch = outputs.values.dim(0);
+  return {broadcast_to(all.total / batch, {batch}),
+          broadcast_to(astype(all.count, float32) / batch, {batch})};
+}
+
+Predictions Goal::predict(const Padded& outputs, const Decoding& decoding) const {
+  return {predict(outputs, decoding.beam)};
+}
+
+std::vector<Metric> Goal::score(const Strings& targets, const Predictions& predictions) const {
+  return score(targets, predictions.texts);
+}
+
+}  // namespace ingot::tasks
