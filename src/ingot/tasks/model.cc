@@ -123,7 +123,7 @@ Description Model::learn(const Records& records, const RowIds& rows, const Forma
     const Description learned =
         kind.learn(wishes.with("name", field.name).with("kind", field.kind), field, rows);
     inputs.push_back(
-        learned.with("columns", describe_columns(*kind.make(learned), records, field, rows.at(0))));
+        learned.with("layout", describe_columns(*kind.make(learned), records, field, rows.at(0))));
   }
   return Description()
       .with("format", std::string(format.name))
@@ -224,8 +224,8 @@ Model::Examples Model::blank() const {
   std::vector<std::vector<Column>> encoded;
   for (const Description& settings : description_.parts("inputs")) {
     std::vector<Column>& own = encoded.emplace_back();
-    for (const Description& type : settings.parts("columns")) own.push_back(blank_column(type));
-    if (own.empty()) settings.reject("columns", "a list of at least one");
+    for (const Description& type : settings.parts("layout")) own.push_back(blank_column(type));
+    if (own.empty()) settings.reject("layout", "a list of at least one");
   }
   return assemble(encoded, {}, Purpose::predict);
 }
