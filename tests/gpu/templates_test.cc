@@ -102,6 +102,20 @@ Tensors convolve_in_groups(const Tensors& x) {
 }
 const Case kConvolutions = {{{3, 9, 5, 10}, {10, 5, 3, 2}}, convolve_in_groups, 1e-4};
 
+Tensors pool_both_ways(const Tensors& x) {
+  const Tensor y = nn::max_pool(x[0], 3, {.stride = 2, .padding = 1, .dilation = {1, 2}});
+  return {y, grad(sum(square(nn::avg_pool(y, 2, {.stride = 1}))), x)[0]};
+}
+const Case kPools = {{{2, 5, 7, 3}}, pool_both_ways};
+
+/// The rows are enough for the weight's gradient to take two launches.
+Tensors normalize_rows(const Tensors& x) {
+  const nn::Weights weights;
+  const Tensor y = nn::layer_norm(weights.training(), reshape(x[0], {x[0].dim(0), 17}));
+  return grad(sum(sin(y)), {x[0], weights["weight"], weights["bias"]});
+}
+const Case kRowNorms = {{{260, 17}}, normalize_rows, 1e-4};
+
 /// The last target does not fit, and has more states than a group has threads.
 Tensors align(const Tensors& x) {
   const Tensor targets = astype(abs(x[1]), int64) + 1;
@@ -127,6 +141,8 @@ TEST_P(Templates, Ordering) { check(kOrderings, GetParam()); }
 TEST_P(Templates, Control) { check(kControl, GetParam()); }
 TEST_P(Templates, Convolution) { check(kConvolutions, GetParam()); }
 TEST_P(Templates, Picks) { check(kPicks, GetParam()); }
+TEST_P(Templates, Pool) { check(kPools, GetParam()); }
+TEST_P(Templates, Normalize) { check(kRowNorms, GetParam()); }
 TEST_P(Templates, Ctc) { check(kAlignments, GetParam()); }
 TEST_P(Templates, Factors) { check(kFactors, GetParam()); }
 
@@ -161,7 +177,7 @@ TEST(TemplatesAroundTheSolver, OnOpencl) {
 TEST(TemplatesInCuda, CompileThroughNvrtc) {
   if (!has_nvrtc()) GTEST_SKIP() << "This build has no CUDA toolkit.";
   for (const Case& test : {kMaps, kReductions, kSoftmaxes, kProducts, kManyLookups, kOrderings,
-                           kControl, kConvolutions, kPicks, kAlignments}) {
+                           kControl, kConvolutions, kPicks, kPools, kRowNorms, kAlignments}) {
     const Tensors inputs = inputs_for(test);
     const std::string source = compile_for_cuda(inputs, test.apply(inputs));
     // Past the definitions that every program starts with, nothing may be in float64.

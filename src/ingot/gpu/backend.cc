@@ -1,6 +1,7 @@
 #include "ingot/gpu/backend.h"
 
 #include "ingot/gpu/kernel.h"
+#include "ingot/gpu/layers.h"
 #include "ingot/gpu/program.h"
 #include "ingot/graph/convolution.h"
 
@@ -25,7 +26,7 @@ class GpuBackend : public Backend {
   bool composes(const Node& node) const override {
     // Where its parts would each visit the host, it is better that it does so whole.
     if (node.op == Op::cholesky_pullback) return device_.solves;
-    return !has_kernel(node.op);
+    return !has_kernel(node.op) || normalizes_by_parts(node);
   }
 
   bool visits_host(const Step& step) const override {

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "ingot/gpu/layers.h"
+
 namespace ingot::gpu {
 namespace {
 
@@ -20,6 +22,10 @@ Load loader_of(Op op) {
     case Op::convolution_filter: return convolution_kernel;
     case Op::picked_product:
     case Op::picked_pullback: return picked_kernel;
+    case Op::pool:
+    case Op::pool_pullback: return pool_kernel;
+    case Op::normalize:
+    case Op::normalize_pullback: return normalize_kernel;
     case Op::ctc: return ctc_kernel;
     case Op::iota: return iota_kernel;
     case Op::gather: return gather_kernel;
