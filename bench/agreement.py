@@ -23,7 +23,8 @@ def save_replay(workload: with_torch.Workload, path: Path) -> None:
     groups = [group for optimizer in workload.optimizers for group in optimizer.param_groups]
     weights = [weight for group in groups for weight in group["params"] if weight.requires_grad]
     tensors = {f"weight.{i}": weight for i, weight in enumerate(weights)}
-    tensors |= {f"batch.{i}": part for i, part in enumerate(workload.batch)}
+    # Ingot's images have their channels last, as PyTorch's have in memory.
+    tensors |= {f"batch.{i}": part.movedim(1, 3) if part.ndim == 4 else part for i, part in enumerate(workload.batch)}
     # safetensors refuses channels-last tensors and views that share storage.
     save_file({key: t.detach().clone(memory_format=torch.contiguous_format) for key, t in tensors.items()}, path)
 
@@ -60,7 +61,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--ingot", required=True, metavar="PATH", help="the ingot executable")
     parser.add_argument("workloads", nargs="+", choices=workloads.NAMES)
-    parser.add_argument("--device", choices=peers.DEVICES, default="cpu", help="where Ingot runs")
+    parser.add_argument("--device", choices=(*peers.DEVICES, "opencl"), default="cpu", help="where Ingot runs")
     options = parser.parse_args()
     try:
         for name in options.workloads:

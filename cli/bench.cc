@@ -74,7 +74,9 @@ void replay(const Workload& workload, const std::filesystem::path& path,
       throw InputError(fmt::format("{}: it has no '{}.{}'.", path.string(), kind, index));
     return found->second;
   };
-  const nn::Scope net = nn::Weights().inference();  // which turns dropout off
+  // This turns dropout off. The workloads' batch norms keep no running statistics, and so go on
+  // using those of the batch.
+  const nn::Scope net = nn::Weights().inference();
   const Function step = workload.build(net, device);
   std::size_t index = 0;
   for (const auto& [name, weight] : net.parameters()) weight.assign(take("weight", index++));
