@@ -2,6 +2,8 @@
 
 #include <ingot/ops/creation.h>
 
+#include "workloads_images.h"
+
 namespace ingot::cli {
 namespace {
 
@@ -149,16 +151,19 @@ Function build(const nn::Scope& net, CompileOptions options) {
 
 }  // namespace gp
 
-constexpr Workload kWorkloads[] = {
-    {"mlp", mlp::kFlops, mlp::batch, mlp::build},
-    {"textcnn", textcnn::kFlops, textcnn::batch, textcnn::build},
-    {"rnn", rnn::kFlops, rnn::batch, rnn::build},
-    {"ctc", ctc::kFlops, ctc::batch, ctc::build},
-    {"gp", gp::kFlops, gp::batch, gp::build},
-};
-
 }  // namespace
 
-std::span<const Workload> workloads() { return kWorkloads; }
+std::span<const Workload> workloads() {
+  static const Workload kWorkloads[] = {
+      {"mlp", mlp::kFlops, mlp::batch, mlp::build},
+      {"textcnn", textcnn::kFlops, textcnn::batch, textcnn::build},
+      cnn_workload(),
+      resnet_workload(),
+      {"rnn", rnn::kFlops, rnn::batch, rnn::build},
+      {"ctc", ctc::kFlops, ctc::batch, ctc::build},
+      {"gp", gp::kFlops, gp::batch, gp::build},
+  };
+  return kWorkloads;
+}
 
 }  // namespace ingot::cli
