@@ -174,6 +174,8 @@ extern const Format kCifarFormat, kImagesFormat, kImageListFormat;
 extern const Format kFasttextFormat, kTrecFormat, kLabelledFormat;
 extern const Encoder::Kind kNumbersEncoder, kSparseEncoder, kTextEncoder, kAudioEncoder;
 extern const Encoder::Kind kImageEncoder;
-extern const Goal::Kind kClassifyGoal, kTagGoal, kTranscribeGoal;
+extern const Format kTableFormat, kNpzFormat;
+extern const Encoder::Kind kNumberEncoder, kCategoryEncoder, kDateEncoder;
+extern const Goal::Kind kClassifyGoal, kRegressGoal, kTagGoal, kTranscribeGoal;
 
 }  // namespace ingot::tasks
