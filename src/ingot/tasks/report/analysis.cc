@@ -1,0 +1,168 @@
+#include "ingot/tasks/report/analysis.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "ingot/base/philox.h"
+
+namespace ingot::tasks::report {
+namespace {
+
+/// The most examples that the baselines learn from, and that they are compared on.
+constexpr std::int64_t kMostCompared = 10'000;
+/// The same for a task that answers at every step, whose examples are many cases each.
+constexpr std::int64_t kMostComparedSequences = 2000;
+/// The most that are shuffled, or searched for mistakes or for a leak.
+constexpr std::int64_t kMostStudied = 1000;
+constexpr std::int64_t kMostPlotted = 1000;
+/// With fewer validation examples than this, training examples are studied.
+constexpr std::int64_t kFewToStudy = 100;
+/// With fewer than this, a perfect score may well be luck.
+constexpr std::int64_t kFewToDoubt = 20;
+constexpr std::int64_t kMostShuffledInputs = 300;
+constexpr std::int64_t kMostShuffles = 10;
+constexpr double kNearPerfectGain = 0.98;
+
+Yardstick yardstick_of(const Model& model) {
+  if (model.task().causal) return Yardstick::perplexity;
+  if (!model.goal().classes().empty()) return Yardstick::accuracy;
+  return model.task().per_step ? Yardstick::cer : Yardstick::rmse;
+}
+
+std::string file_name(const Records* records) {
+  if (records == nullptr) return {};
+  const std::filesystem::path path = std::filesystem::path(records->origin).lexically_normal();
+  return (path.has_filename() ? path : path.parent_path()).filename().string();
+}
+
+class Analysis {
+ public:
+  explicit Analysis(const FinishedRun& run)
+      : run_(run),
+        model_(run.model),
+        question_{yardstick_of(model_), model_.goal().outputs()},
+        key_(derive_key(run.seed, "report")),
+        predictor_(model_, run.train.examples, {run.device}) {
+    // A prediction costs about a third of a step's work on one example, so each use of the
+    // allowance adds a hundredth to a long run. Time plays no part: the same run must give the same
+    // report.
+    const std::int64_t epochs = run.history.empty() ? 0 : run.history.back().epoch;
+    allowance_ = std::clamp<std::int64_t>(epochs * size_of(run.train) / 30, 2000, 100'000);
+  }
+
+  /// All that is made of test examples: the model and the baselines are scored on them.
+  void score(Findings& found) const {
+    for (const auto& [name, share] :
+         {std::pair("test", &run_.test), {"validation", &run_.validation}}) {
+      if (size_of(*share) > 0) found.shares.push_back({name, share->scores});
+    }
+    const Share& fairest = size_of(run_.test) > 0         ? run_.test
+                           : size_of(run_.validation) > 0 ? run_.validation
+                                                          : run_.train;
+    const std::int64_t most = model_.task().per_step ? kMostComparedSequences : kMostCompared;
+    const Sample sample({}, fairest, std::min(most, allowance_), key_);
+    const Outcome outcome = predictor_.run(sample.examples);
+    if (found.shares.empty()) found.shares.push_back({"training", outcome.scores});
+
+    found.yardstick = question_.yardstick;
+    found.comparison = compare(training(most), sample, outcome.scores);
+    found.near_perfect = &fairest != &run_.train && sample.size() >= kFewToDoubt &&
+                         gain(found.yardstick, found.comparison.model, found.comparison.constant) >=
+                             kNearPerfectGain;
+    if (found.yardstick == Yardstick::accuracy) {
+      found.confusion = confusion_of(model_.goal().classes(), sample.examples.targets,
+                                     outcome.predictions.texts, model_.task().per_step);
+    } else if (found.yardstick == Yardstick::rmse) {
+      const std::vector<double> actual = target_numbers(sample.examples);
+      for (const std::int64_t row : shuffled_rows(sample.size(), key_)) {
+        if (std::ssize(found.predictions) == kMostPlotted) break;
+        found.predictions.push_back({actual[row], outcome.predictions.numbers[row]});
+      }
+    }
+  }
+
+  /// What a reader may act on, and so must not come from test examples.
+  void study(Findings& found) const {
+    const bool enough = size_of(run_.validation) >= kFewToStudy;
+    const std::int64_t inputs = std::ssize(model_.inputs());
+    if (inputs > 1 && inputs <= kMostShuffledInputs && !model_.task().per_step) {
+      const std::int64_t each = 4 * allowance_ / inputs;
+      const std::int64_t most = std::min(each, kMostStudied);
+      const Sample sample = enough ? validation(most) : training(most);
+      const auto repeats = std::clamp<std::int64_t>(each / sample.size(), 1, kMostShuffles);
+      found.importance = importance_of(model_, predictor_, found.yardstick, sample, repeats, key_);
+      found.leak = look_for_leak(found.importance);
+    }
+    std::vector<Sample> searched;
+    if (size_of(run_.validation) > 0) searched.push_back(validation(kMostStudied));
+    if (!enough) searched.push_back(training(kMostStudied));
+    found.mistakes = worst_mistakes(model_, predictor_, found.importance, searched);
+  }
+
+ private:
+  static std::int64_t size_of(const Share& share) { return share.examples.columns.size(); }
+  Sample training(std::int64_t most) const { return {"training", run_.train, most, key_}; }
+  Sample validation(std::int64_t most) const { return {"validation", run_.validation, most, key_}; }
+
+  Comparison compare(const Sample& fitted, const Sample& sample, const Scores& scores) const {
+    Comparison result{.examples = sample.size(), .model = score_by(question_.yardstick, scores)};
+    // To say nothing is to miss every character.
+    result.constant = 1;
+    if (question_.yardstick == Yardstick::cer) return result;
+
+    const Cases known = cases_of(model_, fitted.examples);
+    const Cases asked = cases_of(model_, sample.examples);
+    if (known.empty() || asked.empty()) return result;
+    result.fitted = fitted.size();
+    result.constant = constant_score(question_, known, asked);
+    result.linear = linear_score(question_, known, asked, key_);
+    result.constant_number = constant_answer(question_, known);
+    if (question_.yardstick == Yardstick::accuracy && result.constant_number >= 0)
+      result.constant_class =
+          model_.goal().classes()[static_cast<std::size_t>(result.constant_number)];
+    return result;
+  }
+
+  /// Validation examples are asked if there are enough, since they repeat no training example.
+  std::optional<Leak> look_for_leak(const Importance& importance) const {
+    const Sample known = training(kMostStudied);
+    if (size_of(run_.validation) >= kFewToDoubt) {
+      return find_leak(model_, question_, importance, known.examples,
+                       validation(kMostStudied / 4).examples);
+    }
+    if (known.size() < 2 * kFewToDoubt) return {};
+    const RowIds order = shuffled_rows(known.size(), key_);
+    const auto cut = order.begin() + std::max(kFewToDoubt, known.size() / 4);
+    return find_leak(model_, question_, importance, known.examples.select({cut, order.end()}),
+                     known.examples.select({order.begin(), cut}));
+  }
+
+  const FinishedRun& run_;
+  const Model& model_;
+  Question question_;
+  std::uint64_t key_;
+  Predictor predictor_;
+  /// How many examples one part of the analysis may put through the model.
+  std::int64_t allowance_;
+};
+
+}  // namespace
+
+Findings analyse(const FinishedRun& run) {
+  const Model& model = run.model;
+  Findings found{.data = file_name(run.train.records),
+                 .task = std::string(model.task().name),
+                 .target = model.description().part("task").text("target"),
+                 .history = run.history,
+                 .kept_step = run.kept_step,
+                 .notices = run.notices,
+                 .model_file = model.file().text,
+                 .command = run.command};
+  model.graph(model.weights().inference(), run.train.examples, {}, {.trace = &found.layers});
+  const Analysis analysis(run);
+  analysis.score(found);
+  analysis.study(found);
+  return found;
+}
+
+}  // namespace ingot::tasks::report

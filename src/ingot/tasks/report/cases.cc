@@ -1,0 +1,109 @@
+#include "ingot/tasks/report/cases.h"
+
+#include <algorithm>
+#include <charconv>
+#include <numeric>
+
+#include "ingot/data/image.h"
+
+namespace ingot::tasks::report {
+namespace {
+
+/// Finer pixels would cost a linear model much time, and gain it little.
+constexpr std::int64_t kLinearImageSide = 16;
+
+void add_pixels(const Column& images, Cases& cases) {
+  for (std::int64_t row = 0; row < images.size(); ++row) {
+    const Image image = image_at(images, row);
+    const Image small = resized(image, {kLinearImageSide, kLinearImageSide, image.shape.channels});
+    cases[row].numbers.insert(cases[row].numbers.end(), small.pixels.begin(), small.pixels.end());
+  }
+}
+
+/// Calls `add` with each case and the values of its steps in the column.
+template <class Value, class Add>
+void deal(const Column& column, std::size_t width, bool per_step, Cases& cases, Add add) {
+  const std::vector<Value> values = column.values().to_vector<Value>();
+  std::span<const Value> rest = values;
+  for (std::size_t i = 0; i < cases.size(); ++i) {
+    const std::size_t count = width * (per_step ? 1 : column.length(i));
+    add(cases[i], rest.first(count));
+    rest = rest.subspan(count);
+  }
+}
+
+void add_numbers(const Column& column, std::size_t width, bool per_step, Cases& cases) {
+  deal<float>(column, width, per_step, cases, [&](Case& to, std::span<const float> values) {
+    const std::size_t first = to.numbers.size();
+    const std::size_t steps = values.size() / width;
+    to.numbers.resize(first + width);
+    for (std::size_t i = 0; i < values.size(); ++i)
+      to.numbers[first + i % width] += values[i] / static_cast<float>(steps);
+  });
+}
+
+/// `place`, the column's, keeps equal ids in two columns apart.
+void add_tokens(const Column& column, std::size_t width, bool per_step, std::int64_t place,
+                Cases& cases) {
+  deal<std::int64_t>(column, width, per_step, cases,
+                     [&](Case& to, std::span<const std::int64_t> ids) {
+                       for (const std::int64_t id : ids) to.tokens.push_back((place << 32) + id);
+                     });
+}
+
+std::int64_t steps_in(const Column& column) {
+  std::int64_t steps = 0;
+  for (std::int64_t row = 0; row < column.size(); ++row) steps += column.length(row);
+  return steps;
+}
+
+}  // namespace
+
+Cases cases_of(const Model& model, const Model::Examples& examples,
+               std::optional<std::size_t> only) {
+  const std::vector<Column>& columns = examples.columns.columns();
+  const bool per_step = model.task().per_step;
+  Cases cases;
+  for (const double target : model.task().name == "regress"
+                                 ? target_numbers(examples)
+                                 : columns.back().values().to_vector<double>())
+    cases.push_back({.target = target});
+
+  for (std::size_t input = 0; input < model.inputs().size(); ++input) {
+    if (only.value_or(input) != input) continue;
+    const bool has_ids = model.inputs()[input].kind != "numbers";
+    for (auto [place, end] = columns_of(examples, input); place < end; ++place) {
+      const Column& column = columns[place];
+      if (per_step && steps_in(column) != std::ssize(cases)) continue;
+      const std::vector<std::int64_t> shape = column.step_shape();
+      const auto width = std::reduce(shape.begin(), shape.end(), std::size_t{1}, std::multiplies());
+      if (!per_step && holds_images(column)) {
+        add_pixels(column, cases);
+      } else if (has_ids && column.dtype() == int64) {
+        add_tokens(column, width, per_step, place, cases);
+      } else if (width > 0) {
+        add_numbers(column, width, per_step, cases);
+      }
+    }
+  }
+  for (Case& one : cases) {
+    std::ranges::sort(one.tokens);
+    one.tokens.erase(std::unique(one.tokens.begin(), one.tokens.end()), one.tokens.end());
+  }
+  return cases;
+}
+
+std::vector<double> target_numbers(const Model::Examples& examples) {
+  std::vector<double> numbers;
+  for (const std::string& text : examples.targets)
+    std::from_chars(text.data(), text.data() + text.size(), numbers.emplace_back());
+  return numbers;
+}
+
+std::pair<std::size_t, std::size_t> columns_of(const Model::Examples& examples, std::size_t input) {
+  const auto counts = examples.input_columns.begin();
+  const std::size_t begin = std::reduce(counts, counts + input);
+  return {begin, begin + counts[input]};
+}
+
+}  // namespace ingot::tasks::report

@@ -1,0 +1,69 @@
+// Which columns a model relies on, and whether one of them gives the answer away.
+
+#include <algorithm>
+
+#include "ingot/base/philox.h"
+#include "ingot/tasks/report/analysis.h"
+#include "ingot/train/metric_names.h"
+
+namespace ingot::tasks::report {
+namespace {
+
+/// A model cannot help relying on a leak, so only its most important columns are suspects.
+constexpr std::size_t kMostSuspects = 3;
+constexpr double kLeakingGain = 0.95;
+/// If the constant answer makes fewer mistakes than this, a column may avoid them all by luck.
+constexpr double kLeastAvoidedMistakes = 5;
+
+Model::Examples with_input_shuffled(Model::Examples examples, std::size_t input,
+                                    std::uint64_t key) {
+  const RowIds order = shuffled_rows(examples.columns.size(), key);
+  std::vector<Column> columns = examples.columns.columns();
+  for (auto [place, end] = columns_of(examples, input); place < end; ++place)
+    columns[place] = columns[place].select(order);
+  examples.columns = {columns};
+  return examples;
+}
+
+}  // namespace
+
+Importance importance_of(const Model& model, const Predictor& predictor, Yardstick yardstick,
+                         const Sample& sample, std::int64_t repeats, std::uint64_t key) {
+  const Scores whole = predictor.run(sample.examples).scores;
+  const double worse = metrics::traits_of(name_of(yardstick)).higher_is_better ? -1 : 1;
+  Importance importance{.share = sample.name, .examples = sample.size()};
+  for (std::size_t input = 0; input < model.inputs().size(); ++input) {
+    Importance::Column column{input, model.inputs()[input].name};
+    for (std::int64_t repeat = 0; repeat < repeats; ++repeat) {
+      const Scores scores =
+          predictor.run(with_input_shuffled(sample.examples, input, derive_key(key, repeat)))
+              .scores;
+      column.harm += worse * (score_by(yardstick, scores) - score_by(yardstick, whole)) / repeats;
+      column.loss += (scores.loss - whole.loss) / repeats;
+    }
+    importance.columns.push_back(column);
+  }
+  std::ranges::stable_sort(
+      importance.columns, std::greater(),
+      [](const Importance::Column& column) { return std::pair(column.harm, column.loss); });
+  return importance;
+}
+
+std::optional<Leak> find_leak(const Model& model, const Question& question,
+                              const Importance& importance, const Model::Examples& known,
+                              const Model::Examples& asked) {
+  const std::size_t suspects = std::min(importance.columns.size(), kMostSuspects);
+  for (const Importance::Column& column : std::span(importance.columns).first(suspects)) {
+    const Cases from = cases_of(model, known, column.input);
+    const Cases to = cases_of(model, asked, column.input);
+    const double constant = constant_score(question, from, to);
+    if (question.yardstick == Yardstick::accuracy &&
+        (1 - constant) * std::ssize(to) < kLeastAvoidedMistakes)
+      return {};
+    const double score = neighbour_score(question, from, to);
+    if (gain(question.yardstick, score, constant) >= kLeakingGain) return Leak{column.name, score};
+  }
+  return {};
+}
+
+}  // namespace ingot::tasks::report

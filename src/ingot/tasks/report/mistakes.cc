@@ -1,0 +1,90 @@
+// The examples that a model gets most wrong, with what a reader needs to recognize them.
+
+#include <algorithm>
+
+#include "ingot/data/image_file.h"
+#include "ingot/tasks/report/analysis.h"
+
+namespace ingot::tasks::report {
+namespace {
+
+constexpr std::size_t kMostMistakes = 12;
+constexpr std::size_t kMostShownInputs = 4;
+/// In pixels. Lines of text are far wider than high.
+constexpr double kThumbnailHeight = 128;
+constexpr double kThumbnailWidth = 1024;
+
+std::string thumbnail(const Image& image) {
+  const auto [height, width, channels] = image.shape;
+  const double scale = std::min({1.0, kThumbnailHeight / height, kThumbnailWidth / width});
+  const auto scaled = [&](std::int64_t size) { return std::max<std::int64_t>(1, size * scale); };
+  return to_png(resized(image, {scaled(height), scaled(width), channels}));
+}
+
+/// Whether each example is a file, such as an image or a recording.
+bool names_files(const Records& records) {
+  return records.inputs.size() == 1 && records.extras.contains("path");
+}
+
+/// The most important of the inputs that have texts to show.
+std::vector<std::size_t> shown_inputs(const Model& model, const Importance& importance,
+                                      const Sample& sample) {
+  std::vector<std::size_t> inputs;
+  if (sample.records == nullptr || names_files(*sample.records)) return inputs;
+  for (std::size_t i = 0; i < model.inputs().size() && inputs.size() < kMostShownInputs; ++i) {
+    const std::size_t input = importance.columns.empty() ? i : importance.columns[i].input;
+    if (!sample.records->inputs[input].texts.empty()) inputs.push_back(input);
+  }
+  return inputs;
+}
+
+/// One example of one of the samples.
+struct Miss {
+  const Sample* sample;
+  std::int64_t example;
+  Mistake mistake;
+};
+
+Mistake illustrated(Miss miss, const std::vector<std::size_t>& inputs) {
+  auto& [sample, example, mistake] = miss;
+  const Column& first = sample->examples.columns.columns()[0];
+  if (holds_images(first)) mistake.picture = thumbnail(image_at(first, example));
+  const Records* records = sample->records;
+  if (records == nullptr) {
+    mistake.cells.resize(inputs.size());
+    return mistake;
+  }
+  const std::int64_t row = sample->rows[example];
+  mistake.place = names_files(*records) ? records->extras.at("path")[row] : records->place(row);
+  for (const std::size_t input : inputs) mistake.cells.push_back(records->inputs[input].texts[row]);
+  return mistake;
+}
+
+}  // namespace
+
+Mistakes worst_mistakes(const Model& model, const Predictor& predictor,
+                        const Importance& importance, const std::vector<Sample>& samples) {
+  std::vector<Miss> misses;
+  for (const Sample& sample : samples) {
+    const auto [predictions, losses, scores] = predictor.run(sample.examples);
+    for (std::int64_t i = 0; i < sample.size(); ++i) {
+      Mistake mistake{.share = sample.name,
+                      .actual = sample.examples.targets[i],
+                      .predicted = predictions.texts[i],
+                      .loss = losses[i]};
+      if (!predictions.confidence.empty()) mistake.confidence = predictions.confidence[i];
+      if (mistake.predicted != mistake.actual) misses.push_back({&sample, i, mistake});
+    }
+  }
+  std::ranges::stable_sort(misses, std::greater(),
+                           [](const Miss& miss) { return miss.mistake.loss; });
+  misses.resize(std::min(misses.size(), kMostMistakes));
+
+  const std::vector<std::size_t> inputs = shown_inputs(model, importance, samples[0]);
+  Mistakes mistakes;
+  for (const std::size_t input : inputs) mistakes.columns.push_back(model.inputs()[input].name);
+  for (const Miss& miss : misses) mistakes.worst.push_back(illustrated(miss, inputs));
+  return mistakes;
+}
+
+}  // namespace ingot::tasks::report

@@ -1,0 +1,252 @@
+// The order of the page, and the words around its charts.
+
+#include "ingot/tasks/report/page/page.h"
+
+#include <algorithm>
+
+#include "ingot/base/format.h"
+#include "ingot/tasks/report/page/charts.h"
+#include "ingot/tasks/report/page/numbers.h"
+#include "ingot/train/metric_names.h"
+
+namespace ingot::tasks::report {
+namespace {
+
+constexpr std::size_t kMostBars = 12;
+/// A matrix of more classes needs the whole width of the page.
+constexpr std::int64_t kMostNarrowClasses = 6;
+
+enum class Width : std::uint8_t { half, whole };
+
+Html section(std::string_view title, const Html& caption, const Html& content,
+             Width width = Width::half) {
+  if (content.source.empty()) return {};
+  return html(R"(<section class="{}"><h2>{}</h2><p>{}</p>{}</section>)"
+              "\n",
+              width == Width::half ? "half" : "whole", title, caption, content);
+}
+
+/// The examples of the comparison, the matrix and the scatter plot.
+std::string compared_examples(const Findings& found) {
+  const auto& [share, scores] = found.shares[0];
+  const std::string all = count_text(scores.examples, share + " example");
+  if (found.comparison.examples == scores.examples) return "the " + all;
+  return fmt::format("{} of the {}", count_text(found.comparison.examples), all);
+}
+
+Html score_tiles(const Findings& found) {
+  const std::vector<Metric>& metrics = found.shares[0].scores.metrics;
+  Html tiles;
+  for (const Metric& metric : metrics) {
+    Html others;
+    for (const auto& [share, scores] : std::span(found.shares).subspan(1)) {
+      const auto same = std::ranges::find(scores.metrics, metric.name, &Metric::name);
+      if (same != scores.metrics.end())
+        others +=
+            html("<dd><small>{} {}</small></dd>", share, score_text(metric.name, same->value));
+    }
+    const metrics::Traits traits = metrics::traits_of(metric.name);
+    tiles += html("<div><dt>{}</dt><dd><b>{}</b></dd>{}<dd><small>{}</small></dd></div>",
+                  traits.title, score_text(metric.name, metric.value), others, traits.meaning);
+  }
+  return html(R"(<dl class="tiles">{}</dl>)", tiles);
+}
+
+Html constant_label(const Findings& found) {
+  switch (found.yardstick) {
+    case Yardstick::accuracy: return html("Always {}", users_name(found.comparison.constant_class));
+    case Yardstick::rmse: return html("Always {}", number_text(found.comparison.constant_number));
+    case Yardstick::perplexity: return html("Frequencies alone");
+    case Yardstick::cer: return html("Saying nothing");
+  }
+  return {};
+}
+
+Html comparison_section(const Findings& found) {
+  const Comparison& comparison = found.comparison;
+  const std::string_view metric = name_of(found.yardstick);
+  const metrics::Traits traits = metrics::traits_of(metric);
+  std::vector<Bar> bars = {{html("This model"), comparison.model}};
+  Html caption = html("{} on {}; {} is better.", traits.title, compared_examples(found),
+                      traits.higher_is_better ? "higher" : "lower");
+  if (comparison.linear) {
+    bars.push_back({.label = html("Linear model"), .length = *comparison.linear, .muted = true});
+    caption += html(" The linear model is a weighted sum of {}, fitted to {}.",
+                    found.yardstick == Yardstick::perplexity ? "the last character" : "the inputs",
+                    count_text(comparison.fitted, "training example"));
+  }
+  bars.push_back({.label = constant_label(found), .length = comparison.constant, .muted = true});
+  for (Bar& bar : bars) bar.value = score_text(metric, bar.length);
+  return section("Beside simpler models", caption, bar_chart(bars, traits.is_percentage ? 1 : 0));
+}
+
+Html importance_section(const Findings& found) {
+  const auto& [columns, share, examples] = found.importance;
+  if (columns.empty()) return {};
+  const bool falls = found.yardstick == Yardstick::accuracy;
+  std::vector<Bar> bars;
+  for (const auto& column : std::span(columns).first(std::min(columns.size(), kMostBars))) {
+    const double harm = std::max(column.harm, 0.0);
+    bars.push_back({users_text(column.name, 28), harm,
+                    falls ? fmt::format("{:.1f}", 100 * harm) : number_text(harm)});
+  }
+  Html caption = html("{} when one column is shuffled among {}.",
+                      falls ? "The points of accuracy lost" : "The rise in RMSE",
+                      count_text(examples, share + " example"));
+  if (columns.size() > bars.size())
+    caption += html(" These are the first {} of {}.", bars.size(), columns.size());
+  return section("What it relies on", caption, bar_chart(bars));
+}
+
+Html confusion_section(const Findings& found) {
+  const Confusion& confusion = found.confusion;
+  if (confusion.shown.empty()) return {};
+  Html caption = html("Each row shows what one class was taken for, in {}. Blue is right.",
+                      compared_examples(found));
+  if (confusion.classes > std::ssize(confusion.shown)) {
+    caption += html(" Of {} classes, these {} have a part in the most mistakes.",
+                    count_text(confusion.classes), confusion.shown.size());
+  }
+  return section("Right and wrong, by class", caption, confusion_table(confusion),
+                 confusion.classes > kMostNarrowClasses ? Width::whole : Width::half);
+}
+
+/// A small matrix says the same at a glance.
+Html mix_up_section(const Findings& found) {
+  if (found.confusion.classes <= kMostNarrowClasses) return {};
+  return section("Commonest mix-ups", html("How often one class was taken for another."),
+                 mix_up_chart(found.confusion));
+}
+
+Html scatter_section(const Findings& found) {
+  const bool all = std::ssize(found.predictions) == found.comparison.examples;
+  return section("Predicted against actual",
+                 html("A dot for {} of {}. The nearer to the line, the better.",
+                      all ? "each" : "some", compared_examples(found)),
+                 scatter_chart(found.predictions));
+}
+
+Html learning_section(const Findings& found) {
+  if (found.history.empty()) return {};
+  // By steps, since the last epoch may be cut short.
+  const EpochRecord& first = found.history[0];
+  const auto epoch_at = [&](std::int64_t step) {
+    return static_cast<double>(step) * first.epoch / first.step;
+  };
+  const auto validation = [&](std::string_view metric) {
+    Curve curve{"validation"};
+    for (const EpochRecord& record : found.history) {
+      const auto measure = std::ranges::find(record.validation, metric, &Measure::name);
+      if (measure != record.validation.end())
+        curve.points.push_back({epoch_at(record.step), measure->value});
+    }
+    return curve;
+  };
+  Curve training{"training"};
+  for (const EpochRecord& record : found.history)
+    training.points.push_back({epoch_at(record.step), record.loss});
+
+  Html caption = html(
+      "An epoch is one pass over the training examples, and loss is the penalty for "
+      "wrong answers.");
+  if (!first.validation.empty()) {
+    caption += html(
+        " If it rises on validation examples while it falls in training, the model has "
+        "begun to memorize.");
+  }
+  std::optional<double> kept;
+  if (found.kept_step) {
+    kept = epoch_at(*found.kept_step);
+    caption += html(" The dashed line marks the weights that were kept.");
+  }
+  const std::string_view metric = name_of(found.yardstick);
+  return section("How it learned", caption,
+                 html(R"(<div class="pair">{}{}</div>)",
+                      curve_chart("loss", {training, validation("loss")}, kept),
+                      curve_chart(metric, {validation(metric)}, kept)),
+                 Width::whole);
+}
+
+Html mistakes_section(const Findings& found) {
+  const Html list = mistake_list(found);
+  return section("The worst examples",
+                 html("{} Test examples are never shown, so that they stay a fair test.",
+                      found.yardstick == Yardstick::perplexity
+                          ? "The passages that surprise it most."
+                          : "Where it is furthest off. Faults in the data often turn up here."),
+                 list.source.empty() ? html("<p>It makes no mistake on those examined.</p>") : list,
+                 Width::whole);
+}
+
+Html model_section(const Findings& found) {
+  Html notices;
+  for (const auto& [topic, text] : found.notices)
+    notices += html("<tr><th>{}</th><td>{}</td></tr>", topic, users_text(text, 1000));
+  Html layers;
+  for (const LayerTrace& layer : found.layers) {
+    layers += html(R"(<tr><td style="padding-left:{}em">{}</td><td>{}</td><td>{}</td>)"
+                   R"(<td class="number">{}</td></tr>)",
+                   layer.depth, layer.type, layer.name, to_string(layer.output),
+                   layer.parameters > 0 ? count_text(layer.parameters) : "");
+  }
+  return section(
+      "The model", html("What was found in the data, and what was chosen for it."),
+      html(R"(<table class="list">{}</table><details><summary>Layers</summary>)"
+           R"(<div class="scroll"><table class="list"><thead><tr><th>Layer</th><th>Name</th>)"
+           R"(<th>Output</th><th class="number">Parameters</th></tr></thead>{}</table></div>)"
+           "</details><details><summary>Model file</summary><pre>{}</pre></details>",
+           notices, layers, found.model_file),
+      Width::whole);
+}
+
+/// As a POSIX shell must be given it.
+std::string shell_word(const std::string& word) {
+  constexpr const char* kPlain =
+      "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,:/@%";
+  if (!word.empty() && word.find_first_not_of(kPlain) == word.npos) return word;
+  std::string result = "'";
+  for (const char c : word) result += c == '\'' ? R"('\'')" : std::string(1, c);
+  return result + '\'';
+}
+
+Html command_section(const Findings& found) {
+  if (found.command.empty()) return {};
+  return section("To repeat this run",
+                 html("On the same data and kind of machine, this gives the same weights. It needs "
+                      "a new folder for <code>--out</code>."),
+                 html("<pre>{}</pre>", join(found.command, " ", shell_word)), Width::whole);
+}
+
+}  // namespace
+
+Html page(const Findings& found) {
+  // Narrow sections come first, where they pair up. The comparison is short, so it shares a column.
+  Html sections = html(R"(<div class="stack">{}{}</div>)", comparison_section(found),
+                       importance_section(found));
+  for (const auto part : {mix_up_section, confusion_section, scatter_section, learning_section,
+                          mistakes_section, model_section, command_section})
+    sections += part(found);
+  // The policy is a second guard: whatever the page held, it could run and fetch nothing.
+  return html(R"(<!DOCTYPE html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'; img-src data:">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>{} · Ingot report</title>
+<style>{}</style>
+</head>
+<body>
+<header><p class="origin"><b>Ingot report</b> · {} · {}</p>
+{}
+{}</header>
+<main>
+{}</main>
+</body>
+</html>
+)",
+              found.data, Html{std::string(kStyleSheet)}, users_text(found.data), found.task,
+              verdict(found), score_tiles(found), sections);
+}
+
+}  // namespace ingot::tasks::report

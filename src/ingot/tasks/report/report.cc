@@ -1,0 +1,22 @@
+#include "ingot/tasks/report/report.h"
+
+#include "ingot/base/format.h"
+#include "ingot/base/log.h"
+#include "ingot/base/system.h"
+#include "ingot/tasks/report/analysis.h"
+#include "ingot/tasks/report/page/page.h"
+
+namespace ingot::tasks {
+
+void write_report(const std::filesystem::path& folder, const FinishedRun& run) {
+  const report::Findings found = report::analyse(run);
+  if (found.leak) {
+    log_message(LogLevel::warning,
+                fmt::format("The column '{}' alone gives the answer away. If it will not be known "
+                            "when you predict, the scores mean little: train again with --ignore.",
+                            printable(found.leak->column)));
+  }
+  write_file(folder / "report.html", report::page(found).source);
+}
+
+}  // namespace ingot::tasks

@@ -1,0 +1,46 @@
+#pragma once
+
+// report.html: one page, complete in itself, that says how good a run's model is.
+
+#include <filesystem>
+#include <optional>
+
+#include "ingot/tasks/scoring.h"
+#include "ingot/train/history.h"
+
+namespace ingot::tasks {
+
+/// One share of a run's data. All but the training share may be empty.
+struct Share {
+  /// With their targets.
+  Model::Examples examples;
+  /// Example i is row `rows[i]` of the records; or row i, if `rows` is empty.
+  const Records* records = nullptr;
+  RowIds rows;
+  /// Of the weights that were kept. The training share needs none.
+  Scores scores;
+};
+
+struct FinishedRun {
+  /// With the weights that were kept.
+  const Model& model;
+  /// If the data was streamed, any sample of it.
+  Share train;
+  Share validation;
+  Share test;
+  std::vector<ingot::EpochRecord> history;
+  /// The step whose weights were kept, if not the last.
+  std::optional<std::int64_t> kept_step;
+  /// Topics and texts, as announced before the first step: what was found, and what was chosen.
+  std::vector<std::pair<std::string, std::string>> notices;
+  /// The words of a command that repeats the run, from "ingot" on, without quotes.
+  Strings command;
+  std::uint64_t seed = 0;
+  CompileOptions device;
+};
+
+/// Studies the run, on samples that its seed decides, and writes report.html into the folder. Logs
+/// a warning if one column gives the answers away.
+void write_report(const std::filesystem::path& folder, const FinishedRun& run);
+
+}  // namespace ingot::tasks

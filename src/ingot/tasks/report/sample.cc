@@ -1,0 +1,38 @@
+#include "ingot/tasks/report/sample.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "ingot/base/format.h"
+
+namespace ingot::tasks::report {
+namespace {
+
+/// Enough for the 10,000 test images of CIFAR.
+constexpr std::int64_t kMostSampleBytes = 32 << 20;
+constexpr std::int64_t kLeastSample = 50;
+
+}  // namespace
+
+Sample::Sample(std::string name, const Share& share, std::int64_t most, std::uint64_t key)
+    : name(std::move(name)), records(share.records) {
+  const std::int64_t all = share.examples.columns.size();
+  if (all == 0) return;
+  std::int64_t bytes = 1;
+  for (const Column& column : share.examples.columns.columns()) bytes += column.bytes() / all;
+  rows = shuffled_rows(all, key);
+  rows.resize(std::min(all, std::max(kLeastSample, std::min(most, kMostSampleBytes / bytes))));
+  std::ranges::sort(rows);
+  examples = share.examples.select(rows);
+  if (share.rows.empty()) return;
+  for (std::int64_t& row : rows) row = share.rows[row];
+}
+
+double score_by(Yardstick yardstick, const Scores& scores) {
+  for (const Metric& metric : scores.metrics) {
+    if (metric.name == name_of(yardstick)) return metric.value;
+  }
+  fail("report: expected the task to score '{}', and it does not.", name_of(yardstick));
+}
+
+}  // namespace ingot::tasks::report
