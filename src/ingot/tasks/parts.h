@@ -171,11 +171,11 @@ const Goal::Kind& goal_named(std::string_view name);
 
 extern const Format kIdxFormat, kCtfFormat, kRecordingsFormat;
 extern const Format kCifarFormat, kImagesFormat, kImageListFormat;
-extern const Format kFasttextFormat, kTrecFormat, kLabelledFormat;
+extern const Format kFasttextFormat, kTrecFormat, kLabelledFormat, kPlainFormat;
 extern const Encoder::Kind kNumbersEncoder, kSparseEncoder, kTextEncoder, kAudioEncoder;
-extern const Encoder::Kind kImageEncoder;
+extern const Encoder::Kind kImageEncoder, kCharactersEncoder;
 extern const Format kTableFormat, kNpzFormat;
 extern const Encoder::Kind kNumberEncoder, kCategoryEncoder, kDateEncoder;
-extern const Goal::Kind kClassifyGoal, kRegressGoal, kTagGoal, kTranscribeGoal;
+extern const Goal::Kind kClassifyGoal, kRegressGoal, kTagGoal, kTranscribeGoal, kLanguageGoal;
 
 }  // namespace ingot::tasks
