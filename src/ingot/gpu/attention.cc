@@ -25,7 +25,7 @@ struct AttentionTiles {
     columns = ceil_div(widest.value(), 16 * parts);
   }
 
-  /// The rows of a tile that each thread holds. Any more, and it would overflow 32 KB.
+  /// The rows of a tile that each thread holds. With more, a group would need over 32 KB.
   std::int64_t reach;
   std::int64_t side;
   std::int64_t parts = 0;
@@ -60,6 +60,7 @@ Kernel attention_kernel(const Step& step, const Loader& loader) {
   Module& module = loader.module;
   Blanks blanks = module.use(
       dtype, {{"reach", std::to_string(tiles.reach)}, {"side", std::to_string(tiles.side)}});
+  module.use(int64);
   module.include("philox");
   module.include("attention_tiles", blanks);
   blanks.insert({{"columns", std::to_string(tiles.columns)},

@@ -5,15 +5,12 @@ KERNEL $name(STRIDED($T, q), STRIDED($T, k), STRIDED($T, v), IN(i64, limits), IN
              IN(i64, iteration), i64 stream, i64 queries, i64 keys, i64 heads, i64 width,
              i64 value_width, i64 parts, STRIDED($T, g), IN($T, log_totals), IN($T, means),
              OUT($T, of_own), OUT($T, of_values)) {
-  SHARED $T stage[2 * $side * 17];
-  SHARED $T tile[$side * ($side + 1)];
-  SEEK(q);
-  SEEK(k);
-  SEEK(v);
+  SHARED $T stage[($side + PASSING) * 17];
+  SHARED $T weights[TILE_AT($side, 0)];
+  SHARED $T slopes[TILE_AT($side, 0)];
   SEEK(limits);
   SEEK(state);
   SEEK(iteration);
-  SEEK(g);
   SEEK(log_totals);
   SEEK(means);
   SEEK(of_own);
@@ -38,19 +35,17 @@ KERNEL $name(STRIDED($T, q), STRIDED($T, k), STRIDED($T, v), IN(i64, limits), IN
   $T value_sums[$reach * $columns] = {0};
   i64 first = 0;
   while ($keyed && first < queries && limits[first] <= top) ++first;
-  for (; first < ($keyed ? queries : seen); first += $side) {
+  do {
     const Head_$T other = head_from_$T($keyed ? query : key, first);
     const Head_$T beside_other = head_from_$T($keyed ? gradient : value, first);
-    $T weights[$reach * $reach];
-    $T slopes[$reach * $reach];
     multiply_pairs_$T(weights, head_from_$T($keyed ? key : query, top), other, stage);
     multiply_pairs_$T(slopes, head_from_$T($keyed ? value : gradient, top), beside_other, stage);
-#pragma unroll
-    for (int n = 0; n < $reach * $reach; ++n) {
-      const i64 row = top + DOWN + n / $reach * 16;
-      const i64 column = first + ACROSS + n % $reach * 16;
-      const i64 i = $keyed ? column : row;
-      const i64 j = $keyed ? row : column;
+    BARRIER();
+#pragma unroll 1
+    for (int row = THREAD / PASSING; row < $side; row += GROUP / PASSING) {
+      const int n = TILE_AT(row, THREAD % PASSING);
+      const i64 i = $keyed ? first + THREAD % PASSING : top + row;
+      const i64 j = $keyed ? top + row : first + THREAD % PASSING;
       $T weight = 0;
       $T slope = 0;
       if (i < queries && j < keys && j < limits[i]) {
@@ -67,9 +62,11 @@ KERNEL $name(STRIDED($T, q), STRIDED($T, k), STRIDED($T, v), IN(i64, limits), IN
       weights[n] = weight;
       slopes[n] = slope;
     }
-    add_weighted_$T(sums, slopes, other, left, $columns, tile);
-    if ($keyed) add_weighted_$T(value_sums, weights, beside_other, left, $columns, tile);
-  }
+    BARRIER();
+    add_weighted_$T(sums, slopes, other, left, $columns);
+    if ($keyed) add_weighted_$T(value_sums, weights, beside_other, left, $columns);
+    first += PASSING;
+  } while (first < ($keyed ? queries : seen));
 
   const i64 place = (example * owned + top) * heads + head;
   put_sums_$T(of_own + place * width, sums, owned - top, heads, width, left, $columns);
