@@ -27,20 +27,23 @@ Tensor KeyValueCache::append(const Tensor& steps) {
   if (steps.rank() < 2 || (steps.dim(0).is_constant() && steps.dim(0) != batch_)) {
     fail("KeyValueCache: expected [{}, time, ...], got {}.", batch_, steps.shape());
   }
-  added_ = steps.dim(1);
+  const Dim& time = steps.dim(1);
   Shape shape = steps.shape();
   shape[0] = batch_;
   const Tensor fitted = reshape(steps, shape);
   shape[1] = capacity_;
   const Variable kept = variable(zeros(shape, steps.dtype()), "cache");
   const Tensor start =
-      assert_that(length_, length_ + added_ <= capacity_,
+      assert_that(length_, length_ + time <= capacity_,
                   fmt::format("the key-value cache is full: it holds {} steps", capacity_));
-  const Tensor all = set_at(kept, {Slice{}, start + prim::iota(added_)}, fitted);
-  updates_.add({kept, all});
+  const Tensor all = set_at(kept, {Slice{}, start + prim::iota(time)}, fitted);
+  appended_->steps = time;
+  appended_->updates.add({kept, all});
   return all;
 }
 
-Updates KeyValueCache::updates() const { return updates_ | Updates{{length_, length_ + added_}}; }
+Updates KeyValueCache::updates() const {
+  return appended_->updates | Updates{{length_, length_ + appended_->steps}};
+}
 
 }  // namespace ingot::nn

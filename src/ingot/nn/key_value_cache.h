@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <utility>
 
 #include "ingot/graph/variable.h"
@@ -8,6 +9,7 @@ namespace ingot::nn {
 
 /// The keys and values of the steps that a causal model has read, so that a call need read only
 /// the new ones. It serves one graph: build that with the cache, and compile it with `updates()`.
+/// Copies share their contents.
 class KeyValueCache {
  public:
   /// For `batch` sequences of up to `capacity` steps, which advance together.
@@ -27,13 +29,18 @@ class KeyValueCache {
   void clear() const { length_.assign(0); }
 
  private:
+  /// What the layers have appended.
+  struct Appended {
+    Dim steps;
+    Updates updates;
+  };
+
   Tensor append(const Tensor& steps);
 
   std::int64_t batch_;
   std::int64_t capacity_;
   Variable length_;
-  Dim added_;
-  Updates updates_;
+  std::shared_ptr<Appended> appended_ = std::make_shared<Appended>();
 };
 
 }  // namespace ingot::nn

@@ -5,6 +5,7 @@
 #include "ingot/nn/attention.h"
 #include "ingot/nn/layers.h"
 #include "ingot/nn/lengths.h"
+#include "ingot/nn/normalization.h"
 #include "ingot/ops/activations.h"
 
 namespace ingot::nn {
