@@ -15,7 +15,11 @@ class GpuBackend : public Backend {
   bool absorbs_epilogue(Op op) const override {
     return op == Op::matmul || prim::is_convolution(op);
   }
-  bool accepts_strides(Op op, int /*operand*/) const override { return op == Op::matmul; }
+
+  bool accepts_strides(Op op, int operand) const override {
+    if (op == Op::attention || op == Op::attention_pullback) return operand < 3;
+    return op == Op::matmul;
+  }
 
   // A view takes a buffer, an offset and its strides.
   bool holds_views(int count, int rank) const override {
