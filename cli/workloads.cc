@@ -2,6 +2,7 @@
 
 #include <ingot/ops/creation.h>
 
+#include "workloads_gpt.h"
 #include "workloads_images.h"
 
 namespace ingot::cli {
@@ -161,6 +162,7 @@ std::span<const Workload> workloads() {
       resnet_workload(),
       {"rnn", rnn::kFlops, rnn::batch, rnn::build},
       {"ctc", ctc::kFlops, ctc::batch, ctc::build},
+      gpt_workload(),
       {"gp", gp::kFlops, gp::batch, gp::build},
   };
   return kWorkloads;

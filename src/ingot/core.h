@@ -30,6 +30,7 @@
 #include "ingot/nn/pooling.h"
 #include "ingot/nn/positions.h"
 #include "ingot/nn/recurrent.h"
+#include "ingot/nn/residual.h"
 #include "ingot/nn/resize.h"
 #include "ingot/nn/text.h"
 #include "ingot/nn/transformer.h"

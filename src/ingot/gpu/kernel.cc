@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ingot/gpu/attention.h"
 #include "ingot/gpu/layers.h"
 
 namespace ingot::gpu {
@@ -26,6 +27,8 @@ Load loader_of(Op op) {
     case Op::pool_pullback: return pool_kernel;
     case Op::normalize:
     case Op::normalize_pullback: return normalize_kernel;
+    case Op::attention:
+    case Op::attention_pullback: return attention_kernel;
     case Op::ctc: return ctc_kernel;
     case Op::iota: return iota_kernel;
     case Op::gather: return gather_kernel;
