@@ -31,7 +31,7 @@ void Source::refuse_names(std::string_view format) const {
   const TableOptions& table = options.table;
   const Strings* const lists[] = {&options.inputs, &table.numbers, &table.categories,
                                   &table.dates,    &table.texts,   &table.ignore};
-  if (purpose != Purpose::train ||
+  if (purpose != Purpose::train || options.model ||
       (options.target.empty() && std::ranges::all_of(lists, &Strings::empty)))
     return;
   throw InputError(
