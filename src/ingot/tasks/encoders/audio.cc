@@ -54,6 +54,22 @@ class Recordings : public Encoder {
     return {ragged(sequences)};
   }
 
+  std::vector<Column> encode_given(Field field, std::span<const Given> values,
+                                   const Records& records) const override {
+    Tensors sequences;
+    for (const Given& value : values) {
+      const auto* const path = std::get_if<std::string>(&value);
+      const auto* const sound = std::get_if<Audio>(&value);
+      if (path == nullptr && (sound == nullptr || sound->samples.empty())) {
+        records.reject(
+            std::ssize(sequences),
+            fmt::format("'{}' should be a path, or samples and their rate", printable(field.name)));
+      }
+      sequences.push_back(steps_of(path != nullptr ? read_audio(*path) : *sound));
+    }
+    return {ragged(sequences)};
+  }
+
   Padded features(const nn::Scope&, std::span<const Padded> columns, std::int64_t) const override {
     return columns[0];
   }
