@@ -1,0 +1,52 @@
+// A text as it is written, one step for each character, with an embedding of each.
+
+#include <algorithm>
+
+#include "ingot/base/format.h"
+#include "ingot/nn/embedding.h"
+#include "ingot/tasks/language/alphabet.h"
+#include "ingot/tasks/parts.h"
+
+namespace ingot::tasks {
+namespace {
+
+class CharactersEncoder : public Encoder {
+ public:
+  static Description learn(const Description& settings, const Field& field, const RowIds& rows) {
+    const Description learned = Alphabet::learn(settings, field.texts, rows);
+    return settings.has("context") ? learned : learned.with("context", ReadOptions().context);
+  }
+
+  explicit CharactersEncoder(const Description& settings)
+      : alphabet_(settings), context_(settings.count("context")) {}
+
+  std::string summary() const override { return fmt::format("windows of {} characters", context_); }
+
+  std::vector<Column> encode(const Field& field, const Records&) const override {
+    std::vector<std::vector<std::int64_t>> texts;
+    for (const std::string& text : field.texts) {
+      std::vector<std::int64_t>& ids = texts.emplace_back(alphabet_.encode(text));
+      // What follows a text depends most on its end.
+      ids.erase(ids.begin(), ids.end() - std::min(context_, std::ssize(ids)));
+    }
+    return {ragged(texts)};
+  }
+
+  Padded features(const nn::Scope& scope, std::span<const Padded> columns,
+                  std::int64_t width) const override {
+    const nn::EmbeddingOptions table = {
+        .rows = alphabet_.size(), .width = width, .init = nn::init::normal(0, 0.1)};
+    return {nn::embedding(scope, columns[0].values, table), columns[0].lengths};
+  }
+
+ private:
+  Alphabet alphabet_;
+  std::int64_t context_;
+};
+
+}  // namespace
+
+constexpr Encoder::Kind kCharactersEncoder = {"characters", CharactersEncoder::learn,
+                                              make_part<Encoder, CharactersEncoder>};
+
+}  // namespace ingot::tasks

@@ -1,0 +1,83 @@
+#include "ingot/tasks/generation.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "ingot/base/format.h"
+#include "ingot/base/log.h"
+#include "ingot/graph/elementwise.h"
+#include "ingot/graph/leaves.h"
+#include "ingot/graph/prim.h"
+#include "ingot/nn/generation.h"
+#include "ingot/tasks/language/alphabet.h"
+#include "ingot/tasks/run_folder.h"
+
+namespace ingot::tasks {
+namespace {
+
+constexpr std::int64_t kLongestGeneration = 100'000'000;
+
+void check_generation(const Model& model, const GenerationSettings& settings) {
+  if (model.task().name != "language") {
+    throw InputError(
+        fmt::format("This model's task is {}, so it cannot write text.", model.task().name),
+        "Train one with --task language.");
+  }
+  if (settings.length < 0 || settings.length > kLongestGeneration) {
+    throw InputError(fmt::format("The length should be from 0 to {}, not {}.", kLongestGeneration,
+                                 settings.length));
+  }
+  if (!(settings.temperature >= 0 && std::isfinite(settings.temperature)))
+    throw InputError(
+        fmt::format("The temperature should be 0 or more, not {}.", settings.temperature));
+  if (settings.top_k < 0)
+    throw InputError(fmt::format("The top k should be 0 or more, not {}.", settings.top_k));
+}
+
+/// Without the characters that the model lacks: it has never learned to read the unknown id.
+std::vector<std::int64_t> prompt_ids(const Alphabet& alphabet, std::string_view prompt) {
+  std::vector<std::int64_t> ids;
+  Strings strange;
+  for (const std::string_view point : code_points(prompt)) {
+    if (const std::int64_t id = alphabet.encode(point)[0]; id != Vocabulary::kUnknown) {
+      ids.push_back(id);
+    } else if (std::ranges::count(strange, point) == 0) {
+      strange.emplace_back(point);
+    }
+  }
+  if (!strange.empty()) {
+    log_message(LogLevel::warning,
+                fmt::format("The model skips characters that its training text lacked: {}.",
+                            quoted_list(strange)));
+  }
+  return ids.empty() ? alphabet.encode("\n") : ids;
+}
+
+}  // namespace
+
+std::string generate_text(const GenerationSettings& settings) {
+  return generate_text(load_run(settings.run), settings);
+}
+
+std::string generate_text(const Model& model, const GenerationSettings& settings) {
+  check_generation(model, settings);
+  const Description input = model.description().parts("inputs")[0];
+  const Alphabet alphabet(input);
+  const std::vector<std::int64_t> prompt = prompt_ids(alphabet, settings.prompt);
+  const auto logits = [&](const Tensor& ids, nn::KeyValueCache* cache) {
+    const Padded text = {ids, broadcast_to(ids.dim(1), {1})};
+    const Tensor all = model.apply(model.weights().inference(), {{text}}, {.cache = cache}).values;
+    return where(prim::iota(alphabet.size()) < Vocabulary::kFirst, -HUGE_VAL, all);
+  };
+  const Tensor ids = nn::generate(logits, asarray(prompt, {1, prompt.size()}), settings.length,
+                                  {.context = input.count("context"),
+                                   .temperature = settings.temperature,
+                                   .top_k = settings.top_k,
+                                   .seed = settings.seed,
+                                   .cache = model.file().network.caches(),
+                                   .compile = settings.device});
+  return join(ids.to_vector<std::int64_t>(), "",
+              [&](std::int64_t id) { return alphabet.spelling(id); });
+}
+
+}  // namespace ingot::tasks
