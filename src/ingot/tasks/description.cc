@@ -11,7 +11,8 @@ namespace ingot::tasks {
 using Json = nlohmann::ordered_json;
 
 struct Description::Tree {
-  Json json = Json::object();
+  /// It shares the ownership of the whole, so that a part with a vocabulary is never copied.
+  std::shared_ptr<const Json> json = std::make_shared<Json>(Json::object());
   std::string file;
   /// The JSON pointer of this part.
   std::string place;
@@ -22,35 +23,39 @@ struct Description::Tree {
   }
 
   Tree operator[](const std::string& name) const {
-    return {json.value(name, Json()), file, place + '/' + name};
+    static const Json kMissing;
+    const auto found = json->find(name);
+    return {{json, found == json->end() ? &kMissing : &*found}, file, place + '/' + name};
   }
 
   double number() const {
-    if (!json.is_number()) reject("a number");
-    return json;
+    if (!json->is_number()) reject("a number");
+    return *json;
   }
 
   std::int64_t count() const {
-    if (!json.is_number_integer() || json.get<std::int64_t>() < 1) reject("a whole number from 1");
-    return json;
+    if (!json->is_number_integer() || json->get<std::int64_t>() < 1)
+      reject("a whole number from 1");
+    return *json;
   }
 
   std::string text() const {
-    if (!json.is_string()) reject("a string");
-    return json;
+    if (!json->is_string()) reject("a string");
+    return *json;
   }
 
   Description part() const {
-    if (!json.is_object()) reject("a JSON object in UTF-8");
+    if (!json->is_object()) reject("a JSON object in UTF-8");
     return Description(*this);
   }
 
   template <class Item>
   std::vector<Item> list(Item (Tree::*read)() const) const {
-    if (!json.is_array()) reject("a list");
+    if (!json->is_array()) reject("a list");
     std::vector<Item> items;
-    for (const Json& item : json)
-      items.push_back((Tree{item, file, fmt::format("{}/{}", place, items.size())}.*read)());
+    for (const Json& item : *json)
+      items.push_back(
+          (Tree{{json, &item}, file, fmt::format("{}/{}", place, items.size())}.*read)());
     return items;
   }
 };
@@ -62,17 +67,18 @@ Description::Description(Tree tree) : tree_(std::make_shared<const Tree>(std::mo
 Description Description::read(const std::filesystem::path& path) {
   // Copying a value recurses, so whatever is nested absurdly is dropped.
   const auto shallow = [](int depth, Json::parse_event_t, Json&) { return depth < 32; };
-  return Tree{Json::parse(read_file(path), shallow, /*allow_exceptions=*/false), path}.part();
+  Json json = Json::parse(read_file(path), shallow, /*allow_exceptions=*/false);
+  return Tree{std::make_shared<Json>(std::move(json)), path}.part();
 }
 
 std::string Description::to_json() const {
-  return tree_->json.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
+  return tree_->json->dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
 }
 
-bool Description::has(const std::string& name) const { return tree_->json.contains(name); }
+bool Description::has(const std::string& name) const { return tree_->json->contains(name); }
 
 bool Description::flag(const std::string& name) const {
-  const Json value = (*tree_)[name].json;
+  const Json& value = *(*tree_)[name].json;
   if (!value.is_null() && !value.is_boolean()) reject(name, "true or false");
   return value == true;
 }
@@ -106,16 +112,16 @@ std::vector<Description> Description::parts(const std::string& name) const {
 
 template <class Value>
 Description Description::with(const std::string& name, const Value& value) const {
-  Tree tree = *tree_;
+  Json json = *tree_->json;
   if constexpr (std::same_as<Value, Description>) {
-    tree.json[name] = value.tree_->json;
+    json[name] = *value.tree_->json;
   } else if constexpr (std::same_as<Value, std::vector<Description>>) {
-    tree.json[name] = Json::array();
-    for (const Description& item : value) tree.json[name].push_back(item.tree_->json);
+    json[name] = Json::array();
+    for (const Description& item : value) json[name].push_back(*item.tree_->json);
   } else {
-    tree.json[name] = value;
+    json[name] = value;
   }
-  return Description(std::move(tree));
+  return Description({std::make_shared<Json>(std::move(json)), tree_->file, tree_->place});
 }
 
 template Description Description::with(const std::string&, const bool&) const;

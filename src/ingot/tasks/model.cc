@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ingot/base/format.h"
+#include "ingot/base/held_log.h"
 #include "ingot/graph/leaves.h"
 #include "ingot/graph/movement.h"
 
@@ -30,6 +31,13 @@ void check_lengths(const Column& column, const Records& records) {
   }
 }
 
+void check_in_step(const Column& column, const Column& first, const Records& records) {
+  for (std::int64_t row = 0; row < column.size(); ++row) {
+    if (column.length(row) != first.length(row))
+      records.reject(row, "its inputs should have equally many steps");
+  }
+}
+
 /// The shape of a batch from `column`.
 Shape batch_shape(const Column& column, const Dim& batch, const Dim& time) {
   Shape shape = {batch};
@@ -48,10 +56,12 @@ Padded placeholder(const Column& column, const std::string& time, Tensors& input
 
 /// The types of the columns that `encoder` makes, as one example shows them.
 std::vector<Description> describe_columns(const Encoder& encoder, const Records& records,
-                                          Field field, std::int64_t row) {
-  if (!field.texts.empty()) field.texts = Strings{field.texts[row]};
-  for (Column& column : field.columns) column = column.select(RowIds{row});
-  Records one{.origin = records.origin, .inputs = {std::move(field)}, .targets = {""}};
+                                          const Field& field, std::int64_t row) {
+  const HeldLog said_later;  // when all rows are encoded
+  Field first{.name = field.name, .kind = field.kind, .spelling = field.spelling};
+  if (!field.texts.empty()) first.texts = {field.texts[row]};
+  for (const Column& column : field.columns) first.columns.push_back(column.select(RowIds{row}));
+  Records one{.origin = records.origin, .inputs = {std::move(first)}, .targets = {""}};
   if (!records.lines.empty()) one.lines = {records.lines[row]};
   std::vector<Description> types;
   for (const Column& column : encoder.encode(one.inputs[0], one)) {
@@ -207,6 +217,7 @@ Model::Examples Model::assemble(const std::vector<std::vector<Column>>& encoded,
   std::vector<Column> columns;
   for (const std::vector<Column>& own : encoded) {
     check_lengths(own[0], records);
+    if (in_step_) check_in_step(own[0], encoded[0][0], records);
     columns.insert(columns.end(), own.begin(), own.end());
     examples.input_columns.push_back(own.size());
   }

@@ -8,6 +8,7 @@
 #include "ingot/graph/elementwise.h"
 #include "ingot/graph/leaves.h"
 #include "ingot/ops/activations.h"
+#include "ingot/ops/manipulation.h"
 #include "ingot/ops/reduction.h"
 #include "ingot/tasks/parts.h"
 
@@ -21,6 +22,7 @@ Description learn(const Description& settings, const Field& field, const RowIds&
   const Tensor average = eval(mean(values, axes));
   const Tensor stddev = sqrt(mean(square(values - average), axes));
   return settings.with("shape", column.step_shape())
+      .with("sequence", column.is_ragged())
       .with("mean", where(average == average, average, 0).to_vector<double>())
       .with("stddev", where(stddev > 1e-30, stddev, 1).to_vector<double>());
 }
@@ -29,6 +31,7 @@ class Numbers : public Encoder {
  public:
   explicit Numbers(const Description& settings)
       : shape_(settings.counts("shape")),
+        is_sequence_(settings.flag("sequence")),
         mean_(settings.numbers("mean")),
         stddev_(settings.numbers("stddev")) {
     double size = 1;
@@ -58,6 +61,28 @@ class Numbers : public Encoder {
     return {column};
   }
 
+  std::vector<Column> encode_given(Field field, std::span<const Given> values,
+                                   const Records& records) const override {
+    const Shape step(shape_.begin(), shape_.end());
+    Tensors sequences;
+    for (const Given& value : values) {
+      const auto* const array = std::get_if<Tensor>(&value);
+      Tensor steps;
+      if (array != nullptr) steps = array->shape() == step ? expand_dims(*array) : *array;
+      if (array == nullptr || steps.rank() == 0 ||
+          !std::ranges::equal(std::span(steps.shape()).subspan(1), step) ||
+          (!is_sequence_ && steps.dim(0) != 1)) {
+        records.reject(std::ssize(sequences),
+                       fmt::format("'{}' should be an array of {}{}", printable(field.name),
+                                   is_sequence_ ? "steps x " : "", summary()));
+      }
+      sequences.push_back(astype(steps, float32));
+    }
+    const Column joined = ragged(sequences);
+    field.columns = {is_sequence_ ? joined : joined.values()};
+    return encode(field, records);
+  }
+
   Padded features(const nn::Scope&, std::span<const Padded> columns, std::int64_t) const override {
     const auto constant = [](const Tensor& x) { return astype(x, float32); };
     const auto& [values, lengths] = columns[0];
@@ -67,6 +92,7 @@ class Numbers : public Encoder {
 
  private:
   std::vector<std::int64_t> shape_;
+  bool is_sequence_;
   std::vector<double> mean_;
   std::vector<double> stddev_;
 };

@@ -59,13 +59,12 @@ Layer read_residual(Section& settings) {
   const Layers shortcut(settings.tables("shortcut"));
   const auto apply = [=](const nn::Scope& scope, const Padded& x, const Demands& demands) {
     const Padded y = path(scope, x, demands);
-    const Tensor skipped = shortcut.count() > 0
-                               ? shortcut(scope / kShortcutScope, x, demands).values
-                               : projected(scope / kShortcutScope, x.values, y.values);
+    const Tensor skipped = shortcut.empty() ? projected(scope / kShortcutScope, x.values, y.values)
+                                            : shortcut(scope / kShortcutScope, x, demands).values;
     check_alike(y.values, skipped, true);
     return Padded{y.values + skipped, y.lengths};
   };
-  return {apply, path.count() + shortcut.count(), path.caches() && shortcut.caches()};
+  return {apply, Outline(path.outline()) += shortcut.outline()};
 }
 
 Layer read_branches(Section& settings) {
@@ -74,8 +73,8 @@ Layer read_branches(Section& settings) {
   std::vector<Layers> branches;
   for (std::vector<Section>& list : settings.lists_of_tables("branches")) {
     const Layers& branch = branches.emplace_back(std::move(list));
-    layer.within += std::max<std::int64_t>(branch.count(), 1);
-    layer.caches = layer.caches && branch.caches();
+    layer.within += branch.outline();
+    if (branch.empty()) ++layer.within.count;
   }
   const bool add = settings.choice("join", {"concat", "add"}) == "add";
   layer.apply = [=](const nn::Scope& scope, const Padded& x, const Demands& demands) {
@@ -99,7 +98,9 @@ Layer read_repeat(Section& settings) {
     for (std::int64_t i = 0; i < times; ++i) x = body(scope / std::to_string(i), x, demands);
     return x;
   };
-  return {apply, times * std::max<std::int64_t>(body.count(), 1), body.caches()};
+  Outline within = body.outline();
+  within.count = times * std::max<std::int64_t>(within.count, 1);
+  return {apply, within};
 }
 
 constexpr LayerKind kBlockLayers[] = {

@@ -11,7 +11,8 @@ namespace ingot::tasks {
 struct LayerKind {
   std::string_view type;
   Layer (*read)(Section& settings);
-  /// Whether a step's output can be had from that step alone, and a cache of keys and values.
+  /// As in `Outline`.
+  int axes = 0;
   bool caches = true;
 };
 

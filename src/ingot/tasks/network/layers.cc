@@ -51,7 +51,7 @@ std::pair<std::string, Layer> read_layer(Section& settings) {
   const auto found = kCatalogue.kinds.find(*type);
   if (found == kCatalogue.kinds.end()) return {*type, followed_by({}, *type)};
   Layer layer = found->second->read(settings);
-  layer.caches = layer.caches && found->second->caches;
+  layer.within += {0, found->second->axes, found->second->caches};
   const auto activation = settings.choice("activation", kCatalogue.activation_types);
   return {*type, activation ? followed_by(layer, *activation) : layer};
 }
@@ -70,6 +70,10 @@ void check_name(const Section& settings, const std::string& name) {
 
 }  // namespace
 
+Outline& Outline::operator+=(const Outline& other) {
+  return *this = {count + other.count, std::max(axes, other.axes), caches && other.caches};
+}
+
 Layers::Layers(std::vector<Section> sections) {
   std::map<std::string, int> of_type;
   std::set<std::string> names;
@@ -82,9 +86,8 @@ Layers::Layers(std::vector<Section> sections) {
     check_name(settings, name);
     if (!names.insert(name).second)
       settings.reject("name", fmt::format("an earlier layer is named '{}' too", printable(name)));
-    count_ += 1 + layer.within;
-    caches_ = caches_ && layer.caches;
-    if (count_ > kMostLayers) {
+    outline_ += layer.within;
+    if (++outline_.count > kMostLayers) {
       settings.reject({},
                       fmt::format("there may be {} layers, with repeats written out", kMostLayers));
     }

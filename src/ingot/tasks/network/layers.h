@@ -50,12 +50,23 @@ struct Demands {
   int depth = 0;
 };
 
+/// What is known of some layers before they have an input.
+struct Outline {
+  /// Adds layers that stand after or beside these.
+  Outline& operator+=(const Outline& other);
+
+  /// With those within others, and repeats written out.
+  std::int64_t count = 0;
+  /// The most spatial axes that any of them asks for: 1 for a sequence, 2 for an image.
+  int axes = 0;
+  /// Whether a step's output can be had from that step alone, and a cache of keys and values.
+  bool caches = true;
+};
+
 struct Layer {
   std::function<Padded(const nn::Scope& scope, const Padded& x, const Demands& demands)> apply;
-  /// The layers within it, with repeats written out.
-  std::int64_t within = 0;
-  /// As `Network::caches`.
-  bool caches = true;
+  /// Of the layers within it.
+  Outline within;
 };
 
 /// A list of layers, each of which takes the output of the one before.
@@ -67,9 +78,8 @@ class Layers {
   /// What a layer cannot take is an `InputError` with that layer's line.
   Padded operator()(const nn::Scope& scope, Padded x, const Demands& demands) const;
 
-  /// With those within them.
-  std::int64_t count() const { return count_; }
-  bool caches() const { return caches_; }
+  bool empty() const { return entries_.empty(); }
+  const Outline& outline() const { return outline_; }
 
  private:
   struct Entry {
@@ -81,8 +91,7 @@ class Layers {
   };
 
   std::vector<Entry> entries_;
-  std::int64_t count_ = 0;
-  bool caches_ = true;
+  Outline outline_;
 };
 
 /// Calls `make`, and gives what it made under `scope` a row in the trace, if there is one.

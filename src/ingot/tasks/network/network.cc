@@ -47,7 +47,7 @@ Padded Network::apply(const nn::Scope& scope, const std::vector<Padded>& feature
       parts[i] = as_answers(tower(own, parts[i], demands), demands);
     }
   };
-  const bool has_towers = input_layers.count() > 0;
+  const bool has_towers = !input_layers.empty();
   if (has_towers) through_towers(input_layers);
   if (!vectors.empty()) parts.push_back(side_by_side(vectors));
   if (has_towers || parts.size() == 1) {

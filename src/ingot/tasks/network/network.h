@@ -19,7 +19,8 @@ struct Network {
   Padded apply(const nn::Scope& scope, const std::vector<Padded>& features, bool in_step,
                const Demands& demands) const;
   /// Whether, with a cache of keys and values, it can read a sequence a few steps at a time.
-  bool caches() const { return layers.caches() && input_layers.caches(); }
+  bool caches() const { return outline().caches; }
+  Outline outline() const { return Outline(layers.outline()) += input_layers.outline(); }
 
   Layers layers;
   /// If there are any, each input that is not a plain vector goes through these first.

@@ -2,6 +2,7 @@
 
 #include "ingot/graph/elementwise.h"
 #include "ingot/nn/layers.h"
+#include "ingot/nn/normalization.h"
 #include "ingot/ops/activations.h"
 #include "ingot/tasks/network/kinds.h"
 

@@ -111,15 +111,15 @@ Layer read_over_time(Section&) {
 }
 
 constexpr LayerKind kSequenceLayers[] = {
-    {"rnn", read_recurrent<nn::rnn, 1>, false},
-    {"lstm", read_recurrent<nn::lstm, 4>, false},
-    {"gru", read_recurrent<nn::gru, 3>, false},
-    {"text_cnn", read_text_cnn, false},
-    {"positions", read_positions},
-    {"transformer", read_transformer},
-    {"max_over_time", read_over_time<nn::max_over_time>},
+    {"rnn", read_recurrent<nn::rnn, 1>, 1, false},
+    {"lstm", read_recurrent<nn::lstm, 4>, 1, false},
+    {"gru", read_recurrent<nn::gru, 3>, 1, false},
+    {"text_cnn", read_text_cnn, 1, false},
+    {"positions", read_positions, 1},
+    {"transformer", read_transformer, 1},
+    {"max_over_time", read_over_time<nn::max_over_time>, 1},
     {"mean_over_time", read_over_time<nn::mean_over_time>},
-    {"last_step", read_over_time<last_step>},
+    {"last_step", read_over_time<last_step>, 1},
 };
 
 }  // namespace

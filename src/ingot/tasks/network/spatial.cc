@@ -150,18 +150,18 @@ Layer read_group_norm(Section& settings) {
 using Reduce = Tensor (*)(const Operand& x, const Over& axes, ReduceOptions options);
 
 constexpr LayerKind kSpatialLayers[] = {
-    {"conv1d", read_convolution<1>, false},
-    {"conv2d", read_convolution<2>, false},
-    {"conv3d", read_convolution<3>, false},
-    {"max_pool", read_pool<nn::max_pool>, false},
-    {"avg_pool", read_pool<nn::avg_pool>, false},
+    {"conv1d", read_convolution<1>, 1, false},
+    {"conv2d", read_convolution<2>, 2, false},
+    {"conv3d", read_convolution<3>, 3, false},
+    {"max_pool", read_pool<nn::max_pool>, 1, false},
+    {"avg_pool", read_pool<nn::avg_pool>, 1, false},
     {"global_max_pool", read_global_pool<nn::global_max_pool, static_cast<Reduce>(max)>},
     {"global_avg_pool", read_global_pool<nn::global_avg_pool, static_cast<Reduce>(mean)>},
-    {"adaptive_max_pool", read_adaptive_pool<nn::adaptive_max_pool>, false},
-    {"adaptive_avg_pool", read_adaptive_pool<nn::adaptive_avg_pool>, false},
-    {"upsample", read_upsample, false},
-    {"batch_norm", read_batch_norm, false},
-    {"group_norm", read_group_norm, false},
+    {"adaptive_max_pool", read_adaptive_pool<nn::adaptive_max_pool>, 1, false},
+    {"adaptive_avg_pool", read_adaptive_pool<nn::adaptive_avg_pool>, 1, false},
+    {"upsample", read_upsample, 1, false},
+    {"batch_norm", read_batch_norm, 0, false},
+    {"group_norm", read_group_norm, 0, false},
 };
 
 }  // namespace
