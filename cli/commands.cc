@@ -6,9 +6,12 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "ingot/base/error.h"
 #include "ingot/data/csv.h"
 #include "ingot/runtime/devices.h"
+#include "ingot/tasks/run_folder.h"
 #include "progress.h"
+#include "terminal.h"
 
 namespace ingot::cli {
 namespace {
@@ -23,7 +26,10 @@ Json to_json(const tasks::Scores& scores) {
 }
 
 std::string to_text(const tasks::Scores& scores) {
-  return fmt::format("{}, on {} examples", describe(scores), scores.examples);
+  std::string text;
+  for (const tasks::Metric& metric : scores.metrics)
+    text += describe(metric.name, metric.value) + ", ";
+  return fmt::format("{}{}, on {} examples", text, describe("loss", scores.loss), scores.examples);
 }
 
 bool is_signed_number(std::string_view text) {
@@ -43,20 +49,32 @@ bool is_formula(std::string_view cell) {
 
 void train(const tasks::TrainSettings& settings, bool json) {
   ProgressDisplay display;
-  const auto [progress, seconds, validation, test] = tasks::train(settings, display);
+  const auto [state, validation, test] = tasks::train(settings, display);
+  if (!state.finished) {
+    throw Error(fmt::format("Stopped after step {} of {}, which is saved in {}.", state.step,
+                            state.steps, settings.out.string()),
+                "Give the same command with --resume to go on.");
+  }
   if (json) {
-    const Json result = {{"epochs", progress.epoch},
-                         {"steps", progress.step},
-                         {"seconds", seconds},
+    const Json result = {{"epochs", state.epoch},
+                         {"steps", state.step},
+                         {"seconds", state.seconds},
+                         {"best_epoch", state.best_epoch > 0 ? Json(state.best_epoch) : Json()},
                          {"validation", to_json(validation)},
                          {"test", to_json(test)}};
     fmt::print("{}\n", result.dump());
     return;
   }
-  fmt::print("Trained for {} steps in {:.1f} s.\n", progress.step, seconds);
+  if (state.step > 0) {
+    fmt::print("Trained for {} steps in {:.1f} s{}.\n", state.step, state.seconds,
+               state.step < state.steps ? ", until the validation stopped improving" : "");
+  }
+  if (state.best_epoch > 0 && state.best_epoch < state.epoch && !settings.last_weights)
+    fmt::print("  kept        epoch {}, which validated best\n", state.best_epoch);
   if (validation.examples > 0) fmt::print("  validation  {}\n", to_text(validation));
   if (test.examples > 0) fmt::print("  test        {}\n", to_text(test));
-  fmt::print("  saved in    {}\n", settings.out.string());
+  fmt::print("  saved in    {}\n", inert(settings.out.string()));
+  fmt::print("  report      {}\n", inert((settings.out / tasks::kReportFile).string()));
 }
 
 void eval(const tasks::InferenceSettings& settings, bool json) {
@@ -69,7 +87,7 @@ void predict(const tasks::InferenceSettings& settings, const tasks::Strings& kee
     for (std::string& cell : row) {
       if (is_formula(cell)) cell.insert(cell.begin(), '\'');
     }
-    fmt::print("{}", csv_row(row));
+    fmt::print("{}", inert(csv_row(row)));
   }
 }
 

@@ -3,11 +3,14 @@
 #include <fmt/core.h>
 
 #include <CLI/CLI.hpp>
+#include <csignal>
 #include <cstdio>
 
 #include "commands.h"
 #include "ingot/base/error.h"
+#include "ingot/base/log.h"
 #include "ingot/runtime/devices.h"
+#include "terminal.h"
 
 namespace ingot::cli {
 namespace {
@@ -44,42 +47,121 @@ void add_json(CLI::App& command, bool& json) {
   command.add_flag("--json", json, "Print the result as JSON");
 }
 
+/// Splits at the commas that are not within double quotes, as a row of CSV is.
+void append_list(std::string_view text, tasks::Strings& list) {
+  list.emplace_back();
+  bool quoted = false;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    if (text[i] == ',' && !quoted) {
+      list.emplace_back();
+    } else if (text[i] == '"' && (quoted || list.back().empty())) {
+      if (quoted && text.substr(i).starts_with("\"\"")) {
+        list.back() += text[++i];
+      } else {
+        quoted = !quoted;
+      }
+    } else {
+      list.back() += text[i];
+    }
+  }
+}
+
+/// A flag that takes words with commas between them, and may be repeated.
+void add_list(CLI::App& command, const char* name, tasks::Strings& list, const char* help) {
+  command
+      .add_option_function<std::string>(
+          name, [&list](const std::string& text) { append_list(text, list); }, help)
+      ->trigger_on_parse()
+      ->type_name("A,B");
+}
+
+/// How any file is written.
 void add_reading(CLI::App& command, tasks::ReadOptions& read) {
-  command.add_option("--format", read.format, "idx, trec, fasttext, labelled, ctf or recordings");
+  command.option_defaults()->group("Reading");
+  command.add_option("--format", read.format, "By default, the file's name and first line tell");
   command.add_option("--encoding", read.encoding, "Of files of text")->capture_default_str();
+  command.add_option("--header", read.table.header, "The line with a table's names; 0 for none")
+      ->transform(number_within(0, 1e9, "a line number, or 0"));
+  add_list(command, "--missing", read.table.missing, "More cells that mean 'no value'");
+  command.add_option("--decimal", read.table.decimal, "point or comma");
+  command.add_option("--date-order", read.table.date_order, "dmy or mdy");
+}
+
+/// What is to be learned from what.
+void add_columns(CLI::App& command, tasks::ReadOptions& read) {
+  command.option_defaults()->group("Columns");
+  command.add_option("--task", read.task, "classify, regress, tag, transcribe or language");
+  command.add_option("--target", read.target, "The column or stream to predict");
+  add_list(command, "--input", read.inputs, "Those to predict it from (default: all others)");
+  add_list(command, "--ignore", read.table.ignore, "Columns to leave out");
+  add_list(command, "--number", read.table.numbers, "Columns to read as numbers");
+  add_list(command, "--category", read.table.categories, "Columns to read as categories");
+  add_list(command, "--date", read.table.dates, "Columns to read as dates");
+  add_list(command, "--text", read.table.texts, "Columns to read as running text");
+}
+
+void add_seed(CLI::App& command, std::uint64_t& seed) {
+  command.add_option("--seed", seed, "Decides all that is random")
+      ->transform(number_within(0, 1e18, "a whole number from 0 to 10^18"))
+      ->capture_default_str();
+}
+
+void add_recipe(CLI::App& command, tasks::TrainSettings& settings) {
+  command.option_defaults()->group("Training");
+  command.add_option("--model", settings.model, "A preset, or a model file (.toml)");
+  command.add_option("--init", settings.init, "An earlier run's folder, to fine-tune its model");
+  command.add_option("--epochs", settings.epochs, "Passes over the data")->transform(kCount);
+  command.add_option("--steps", settings.steps, "Train for this many steps, in place of --epochs")
+      ->transform(kCount);
+  command.add_option("--batch", settings.batch, "Examples in a step")->transform(kCount);
+  command.add_option("--lr", settings.lr, "The highest learning rate")->check(kAmount);
+  command.add_flag("--balance", settings.balance,
+                   "Give rare classes as much weight as common ones");
+  command
+      .add_option("--average", settings.average,
+                  "Keep a moving average of the weights, with this decay")
+      ->check(number_within(0, 0.999999, "a number from 0 to below 1, such as 0.99"));
+  command.add_option("--window", settings.window, "Stream DATA, shuffling this many MiB at a time")
+      ->check(kAmount);
+  add_seed(command, settings.seed);
+}
+
+void add_validation(CLI::App& command, tasks::TrainSettings& settings) {
+  command.option_defaults()->group("Validation");
+  command
+      .add_option("--validation", settings.validation,
+                  "The share held out (default: 0.1, up to 5000 examples)")
+      ->check(number_within(0, 0.9, "a number from 0 to 0.9"));
+  command.add_option("--split", settings.read.split, "random, time:COLUMN or group:COLUMN");
+  command
+      .add_option("--patience", settings.patience,
+                  "Stop after this many epochs worse than the best")
+      ->transform(kCount);
+  command.add_flag("--last-weights", settings.last_weights,
+                   "Keep the last epoch's weights, not the best one's");
 }
 
 void add_train(CLI::App& app, tasks::TrainSettings& settings, bool& json) {
   CLI::App& command =
       *app.add_subcommand("train", "Train a model; what is not given is chosen to suit the data");
-  command.add_option("DATA", settings.data, "A file, or a folder of IDX files")->required();
+  command.add_option("DATA", settings.data, "A file or a folder of examples")->required();
   command.add_option("--out", settings.out, "A new folder for the run")->required();
   command.add_option("--test", settings.test,
-                     "Data to score at the end (default: DATA's t10k files)");
-  add_reading(command, settings.read);
-  command.add_option("--target", settings.read.target, "The stream or column to predict");
+                     "Data to score at the end (default: the test files in DATA)");
+  command.add_flag("--resume", settings.resume, "Go on from the checkpoint in --out, if any");
   command
-      .add_option("--input", settings.read.inputs,
-                  "Those to predict it from, with commas between them")
-      ->delimiter(',')
-      ->allow_extra_args(false);
-  command.add_option("--task", settings.task, "classify, tag or transcribe");
-  command.add_option("--model", settings.preset, "mlp, textcnn, rnn, lstm or gru");
-  command.add_option("--epochs", settings.epochs, "Passes over the data")->transform(kCount);
-  command.add_option("--steps", settings.steps, "Train for this many steps, in place of --epochs")
+      .add_option("--checkpoint-every", settings.checkpoint_every,
+                  "Steps between checkpoints (default: every few seconds)")
       ->transform(kCount);
-  command.add_option("--batch", settings.batch, "Examples in a step")->transform(kCount);
-  command.add_option("--lr", settings.lr, "The first learning rate")->check(kAmount);
-  command
-      .add_option("--validation", settings.validation,
-                  "The share held out (default: 0.1, up to 5000 examples)")
-      ->check(number_within(0, 0.9, "a number from 0 to 0.9"));
-  command
-      .add_option("--seed", settings.seed, "Decides the first weights and the order of examples")
-      ->transform(number_within(0, 1e18, "a whole number from 0 to 10^18"))
-      ->capture_default_str();
+  command.add_flag("--check-gradients", settings.check_gradients,
+                   "First compare the gradients with finite differences");
+  command.add_flag("--profile", settings.profile, "First time the kernels of a few steps");
   add_device(command, settings.device);
   add_json(command, json);
+  add_columns(command, settings.read);
+  add_reading(command, settings.read);
+  add_recipe(command, settings);
+  add_validation(command, settings);
   command.callback([&] { train(settings, json); });
 }
 
@@ -87,7 +169,6 @@ void add_inference(CLI::App& command, tasks::InferenceSettings& settings) {
   command.add_option("DIR", settings.run, "The run's folder")->required();
   command.add_option("DATA", settings.data, "Data in the run's format, or - for standard input")
       ->required();
-  add_reading(command, settings.read);
   command
       .add_option("--beam", settings.predict.beam, "Above 1, the width of a search for transcripts")
       ->transform(number_within(1, 1000, "a whole number from 1 to 1000"))
@@ -99,15 +180,15 @@ void add_eval(CLI::App& app, tasks::InferenceSettings& settings, bool& json) {
   CLI::App& command = *app.add_subcommand("eval", "Score a trained model");
   add_inference(command, settings);
   add_json(command, json);
+  add_reading(command, settings.read);
   command.callback([&] { eval(settings, json); });
 }
 
 void add_predict(CLI::App& app, tasks::InferenceSettings& settings, tasks::Strings& keep) {
   CLI::App& command = *app.add_subcommand("predict", "Print a trained model's predictions as CSV");
   add_inference(command, settings);
-  command.add_option("--keep", keep, "Columns of DATA to copy, with commas between them")
-      ->delimiter(',')
-      ->allow_extra_args(false);
+  add_list(command, "--keep", keep, "Columns of DATA to copy");
+  add_reading(command, settings.read);
   command.callback([&] { predict(settings, keep); });
 }
 
@@ -126,6 +207,10 @@ void add_bench(CLI::App& app, BenchSettings& settings, bool& json) {
 }
 
 int run(int argc, char** argv) {
+  std::signal(SIGXFSZ, SIG_IGN);  // a file over the limit is then an error like a full disk
+  const LogSink usual = set_log_sink({});
+  set_log_sink([usual](LogLevel level, std::string_view message) { usual(level, inert(message)); });
+
   CLI::App app("Ingot trains neural networks.", "ingot");
   app.set_version_flag("--version",
                        [] { return fmt::format("ingot {}\n{}", version(), build_options()); });
@@ -167,7 +252,7 @@ int main(int argc, char** argv) {
   try {
     return ingot::cli::run(argc, argv);
   } catch (const std::exception& error) {
-    std::fprintf(stderr, "ingot: %s\n", error.what());
+    std::fprintf(stderr, "ingot: %s\n", ingot::cli::inert(error.what()).c_str());
     return dynamic_cast<const ingot::InputError*>(&error) != nullptr ? ingot::cli::kBadInput
                                                                      : ingot::cli::kFailed;
   }

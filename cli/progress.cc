@@ -5,13 +5,15 @@
 
 #include <cstdio>
 
+#include "ingot/train/metric_names.h"
+#include "signals.h"
+#include "terminal.h"
+
 namespace ingot::cli {
 
-std::string describe(const tasks::Scores& scores) {
-  std::string text;
-  for (const tasks::Metric& metric : scores.metrics)
-    text += fmt::format("{} {:.2f}%, ", metric.name, 100 * metric.value);
-  return text + fmt::format("loss {:.4f}", scores.loss);
+std::string describe(std::string_view name, double value) {
+  return metrics::traits_of(name).is_percentage ? fmt::format("{} {:.2f}%", name, 100 * value)
+                                                : fmt::format("{} {:.5g}", name, value);
 }
 
 ProgressDisplay::ProgressDisplay() : terminal_(isatty(STDERR_FILENO) != 0) {}
@@ -21,33 +23,54 @@ void ProgressDisplay::erase_bar() {
   bar_shown_ = false;
 }
 
-void ProgressDisplay::notice(const std::string& message) {
-  erase_bar();
-  fmt::print(stderr, "{}\n", message);
-}
-
-void ProgressDisplay::after_step(const Progress& progress) {
+void ProgressDisplay::draw_bar(const Progress& progress) {
   constexpr int kWidth = 30;
   const Clock::time_point now = Clock::now();
-  if (progress.step == 1) start_ = drawn_ = now;
-  if (!terminal_ || now - drawn_ < std::chrono::milliseconds(100)) return;
+  if (now - drawn_ < std::chrono::milliseconds(100)) return;
   const double done = static_cast<double>(progress.step) / static_cast<double>(progress.steps);
-  const double left = std::chrono::duration<double>(now - start_).count() * (1 - done) / done;
-  fmt::print(stderr, "\r[{:<{}}] {:3.0f}%  loss {:.4f}  {:.0f} s left\033[K",
-             std::string(static_cast<std::size_t>(done * kWidth), '='), kWidth, 100 * done,
-             progress.loss, left);
+  const double left = std::chrono::duration<double>(now - start_).count() *
+                      static_cast<double>(progress.steps - progress.step) /
+                      static_cast<double>(progress.step - first_step_);
+  const std::string bar = fmt::format("\r[{:<{}}] {:3.0f}%  loss {:.4f}  {:.0f} s left\033[K",
+                                      std::string(static_cast<std::size_t>(done * kWidth), '='),
+                                      kWidth, 100 * done, progress.loss, left);
+  std::fputs(bar.c_str(), stderr);
   bar_shown_ = true;
   drawn_ = now;
 }
 
-void ProgressDisplay::after_epoch(const Progress& progress, const tasks::Scores& validation) {
-  const std::int64_t period = std::max<std::int64_t>(progress.epochs / 30, 1);
-  if ((progress.epochs - progress.epoch) % period != 0) return;
-  const std::string epochs = std::to_string(progress.epochs);
-  std::string line = fmt::format("epoch {:{}}/{}  loss {:.4f}", progress.epoch, epochs.size(),
-                                 epochs, progress.loss);
-  if (validation.examples > 0) line += "  validation " + describe(validation);
-  notice(line);
+/// Not with fmt::print, which throws once the terminal is gone: the run must still be saved.
+void ProgressDisplay::notice(const std::string& message) {
+  erase_bar();
+  std::fprintf(stderr, "%s\n", inert(message).c_str());
+}
+
+bool ProgressDisplay::at_start(const FitState& state) {
+  catch_stop_signals();
+  first_step_ = state.step;
+  start_ = drawn_ = Clock::now();
+  return true;
+}
+
+bool ProgressDisplay::after_step(const Progress& progress) {
+  if (terminal_) draw_bar(progress);
+  return !stop_requested();
+}
+
+bool ProgressDisplay::after_epoch(const FitState& state) {
+  const std::int64_t period = std::max<std::int64_t>(state.epochs / 30, 1);
+  if (state.finished || (state.epochs - state.epoch) % period == 0) {
+    const std::string epochs = std::to_string(state.epochs);
+    std::string line =
+        fmt::format("epoch {:{}}/{}  loss {:.4f}", state.epoch, epochs.size(), epochs, state.loss);
+    // The loss, and the metric that decides.
+    if (const std::vector<Measure>& scores = state.history.back().validation; scores.size() > 1) {
+      line += fmt::format("  validation {}, {}", describe(scores[1].name, scores[1].value),
+                          describe(scores[0].name, scores[0].value));
+    }
+    notice(line);
+  }
+  return !stop_requested();
 }
 
 }  // namespace ingot::cli

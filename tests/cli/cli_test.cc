@@ -55,7 +55,7 @@ TEST_F(Cli, ReadsAnImageAsASequenceOfRows) {
 }
 
 TEST_F(Cli, RefusesDamagedFiles) {
-  ASSERT_EQ(ingot("train data --out run --steps 1"), 0) << err;
+  ASSERT_EQ(ingot("train data --out run --model mlp --steps 1"), 0) << err;
   const std::string model = read_file(folder / "run/model.json");
   write_file(folder / "run/model.json", std::string(model).replace(model.find("256,"), 3, "999"));
   expect_refusal("eval run data", "is now wanted as float32[999, 36]");

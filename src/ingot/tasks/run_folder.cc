@@ -1,7 +1,9 @@
 #include "ingot/tasks/run_folder.h"
 
 #include "ingot/base/format.h"
+#include "ingot/base/log.h"
 #include "ingot/base/system.h"
+#include "ingot/train/checkpoint.h"
 
 namespace ingot::tasks {
 namespace {
@@ -9,24 +11,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::int64_t kFormatVersion = 3;
-constexpr const char* kModelFile = "model.json";
-constexpr const char* kWeightsFile = "weights.safetensors";
-constexpr const char* kMetricsFile = "metrics.csv";
-
-std::string metrics_table(const std::vector<EpochRecord>& history) {
-  std::string table = "epoch,step,loss";
-  if (!history.empty() && history[0].validation.examples > 0) {
-    table += ",validation_loss";
-    for (const Metric& metric : history[0].validation.metrics)
-      table += ",validation_" + metric.name;
-  }
-  for (const auto& [epoch, step, loss, validation] : history) {
-    table += fmt::format("\n{},{},{:.6g}", epoch, step, loss);
-    if (validation.examples > 0) table += fmt::format(",{:.6g}", validation.loss);
-    for (const Metric& metric : validation.metrics) table += fmt::format(",{:.6g}", metric.value);
-  }
-  return table + '\n';
-}
 
 Description read_description(const fs::path& path) {
   const Description file = Description::read(path);
@@ -35,6 +19,11 @@ Description read_description(const fs::path& path) {
     throw InputError(fmt::format("{}: its format version is {}, and this Ingot reads up to {}.",
                                  path.string(), version, kFormatVersion),
                      "Use a newer Ingot.");
+  }
+  if (version < kFormatVersion) {
+    throw InputError(fmt::format("{}: its format version is {}, which is from before any release.",
+                                 path.string(), version),
+                     "Train the model again.");
   }
   return file.part("model");
 }
@@ -50,7 +39,7 @@ void check_unused(const fs::path& folder) {
   throw InputError(
       fmt::format("{}: it exists and is not an empty folder, and a run never overwrites anything.",
                   folder.string()),
-      "Choose another --out, or remove this one.");
+      "Choose another --out, or remove this one. To go on with a run there, add --resume.");
 }
 
 void create_folder(const fs::path& folder) {
@@ -61,12 +50,15 @@ void create_folder(const fs::path& folder) {
     throw InputError(fmt::format("{}: cannot be written: {}.", folder.string(), error.message()));
 }
 
-void save_run(const fs::path& folder, const Model& model, const std::vector<EpochRecord>& history) {
+void save_description(const fs::path& folder, const Model& model) {
   const Description file =
       Description().with("format_version", kFormatVersion).with("model", model.description());
+  write_file(folder / kModelFile, file.to_json());
+}
+
+void save_run(const fs::path& folder, const Model& model) {
+  save_description(folder, model);
   model.weights().save(folder / kWeightsFile);
-  write_file(folder / kMetricsFile, metrics_table(history));
-  write_file(folder / kModelFile, file.to_json());  // last: it marks the run as whole
 }
 
 Model load_run(const fs::path& folder) {
@@ -76,7 +68,14 @@ Model load_run(const fs::path& folder) {
         "Give the folder that `ingot train --out` wrote.");
   }
   Model model(read_description(folder / kModelFile), nn::Weights());
-  model.weights().load(folder / kWeightsFile);
+  if (fs::exists(folder / kWeightsFile) || !fs::exists(folder / kCheckpointFile)) {
+    model.weights().load(folder / kWeightsFile);
+  } else {
+    model.weights().copy_from(weights_in_checkpoint(folder / kCheckpointFile));
+    log_message(LogLevel::warning,
+                fmt::format("{}: this run is not done, so its weights come from its checkpoint.",
+                            folder.string()));
+  }
   return model;
 }
 

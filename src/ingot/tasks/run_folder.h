@@ -1,28 +1,30 @@
 #pragma once
 
-// A run folder holds model.json, weights.safetensors and metrics.csv. docs/formats.md describes it.
+// The folder that a run leaves, and a model is loaded from. docs/formats.md describes it.
 
 #include <filesystem>
-#include <vector>
 
-#include "ingot/tasks/scoring.h"
+#include "ingot/tasks/model.h"
 
 namespace ingot::tasks {
 
-struct EpochRecord {
-  std::int64_t epoch;
-  std::int64_t step;
-  double loss;
-  Scores validation;  // with no examples, if none were held out
-};
+inline constexpr const char* kModelFile = "model.json";
+inline constexpr const char* kWeightsFile = "weights.safetensors";
+inline constexpr const char* kCheckpointFile = "checkpoint.safetensors";
+inline constexpr const char* kTrainingFile = "training.json";
+inline constexpr const char* kMetricsFile = "metrics.csv";
+inline constexpr const char* kReportFile = "report.html";
 
 /// Throws an `InputError` if there is anything in `folder` that a new run could overwrite.
 void check_unused(const std::filesystem::path& folder);
 /// Throws an `InputError` if the folder cannot be made or written to.
 void create_folder(const std::filesystem::path& folder);
 
-void save_run(const std::filesystem::path& folder, const Model& model,
-              const std::vector<EpochRecord>& history);
+/// Writes the description alone, as a run does when it starts.
+void save_description(const std::filesystem::path& folder, const Model& model);
+/// Writes the description, and then the weights, which mark a run as done.
+void save_run(const std::filesystem::path& folder, const Model& model);
+/// A run that is not done gives the weights of its checkpoint, with a warning.
 Model load_run(const std::filesystem::path& folder);
 
 /// Throws an `InputError` unless the loaded weights are those that the description calls for.

@@ -1,0 +1,24 @@
+#include "terminal.h"
+
+#include <fmt/core.h>
+
+namespace ingot::cli {
+
+std::string inert(std::string_view text) {
+  std::string result;
+  for (const char c : text) {
+    const auto byte = static_cast<unsigned char>(c);
+    const bool second_set = byte >= 0x80 && byte < 0xa0 && result.ends_with('\xc2');  // in UTF-8
+    if (second_set) result.pop_back();
+    if (second_set || byte == 0x7f) {
+      result += fmt::format("\\u{:04x}", byte);
+    } else if (byte < 0x20 && c != '\n' && c != '\t') {
+      result += fmt::format("\\x{:02x}", byte);
+    } else {
+      result += c;
+    }
+  }
+  return result;
+}
+
+}  // namespace ingot::cli

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <chrono>
+#include <filesystem>
+
+#include "ingot/train/event_file.h"
+#include "ingot/train/history.h"
+
+namespace ingot::tasks {
+
+/// A run's history as metrics.csv and as TensorBoard's events, kept current while it trains.
+class Curves {
+ public:
+  explicit Curves(const std::filesystem::path& folder) : folder_(folder), events_(folder) {}
+
+  /// Adds the epochs that are new to it. While they come quickly, the table waits for several,
+  /// unless `now`.
+  void update(const std::vector<EpochRecord>& history, bool now);
+
+ private:
+  std::filesystem::path folder_;
+  EventFile events_;
+  std::size_t added_ = 0;
+  std::chrono::steady_clock::time_point due_;
+};
+
+}  // namespace ingot::tasks

@@ -1,0 +1,138 @@
+#include "ingot/tasks/job.h"
+
+#include "ingot/base/format.h"
+#include "ingot/base/held_log.h"
+#include "ingot/base/memory.h"
+#include "ingot/tasks/checksum.h"
+#include "ingot/tasks/fine_tuning.h"
+#include "ingot/tasks/run_folder.h"
+#include "ingot/tasks/split.h"
+#include "ingot/tasks/stream.h"
+#include "ingot/train/fit.h"
+
+namespace ingot::tasks {
+namespace {
+
+/// Splits the records, and learns a model from the training rows.
+Job learn_job(Records records, const Format& format, const Model* earlier,
+              const TrainSettings& settings) {
+  const std::string& named = settings.read.task;
+  const bool as_earlier =
+      earlier != nullptr && std::ranges::count(records.tasks, earlier->task().name) > 0;
+  const Goal::Kind& task = !named.empty() ? goal_named(named)
+                           : as_earlier   ? earlier->task()
+                                          : goal_named(records.tasks[0]);
+  Split split = split_rows(records, {.rule = settings.read.split,
+                                     .share = settings.validation,
+                                     .stratify = task.name == "classify",
+                                     .seed = settings.seed});
+  Notes notes;
+  if (!split.validation.empty()) notes.emplace_back("held out", split.summary);
+  std::optional<Model> model;
+  if (earlier != nullptr) {
+    Continuation next = continue_from(*earlier, records, split.train, task, settings.seed);
+    model = std::move(next.model);
+    notes.emplace_back("init", next.notice);
+  } else {
+    const ModelFile file =
+        model_file_named(settings.model.empty() ? records.preset : settings.model);
+    model.emplace(Model::learn(records, split.train, format, task, file),
+                  nn::Weights(settings.seed));
+  }
+  return {.model = *model,
+          .recipe = model->file().recipe,
+          .records = std::move(records),
+          .train_rows = std::move(split.train),
+          .validation_rows = std::move(split.validation),
+          .notes = std::move(notes)};
+}
+
+void encode_job(Job& job) {
+  const Model::Examples all = job.model.encode(job.records, Purpose::train);
+  job.train = all.select(job.train_rows);
+  job.validation = all.select(job.validation_rows);
+}
+
+Job job_in_memory(const Source& source, const Model* earlier, const TrainSettings& settings) {
+  const Format& format = format_of(source);
+  Job job = learn_job(read_records(source, format), format, earlier, settings);
+  encode_job(job);
+  job.source = shuffled_source(augmented(job.train.columns, job.recipe.augment));
+  job.data_checksum = checksum_of(job.records);
+  return job;
+}
+
+Job streaming_job(Stream& stream, const Model* earlier, const TrainSettings& settings) {
+  const auto from_sample = [&] {
+    return learn_job(stream.sample(earlier), stream.format(), earlier, settings);
+  };
+  // The survey needs a model to read for, and may then add to the sample.
+  stream.survey([&] {
+    const HeldLog again_later;
+    return from_sample().model;
+  }());
+  Job job = from_sample();
+  encode_job(job);
+  std::set<std::int64_t> held_out;
+  for (const std::int64_t row : job.validation_rows) held_out.insert(job.records.lines[row]);
+  job.source = stream.source(job.model, held_out);
+  job.data_checksum = stream.checksum();
+  job.notes.emplace_back(
+      "stream", fmt::format("through a window; the preprocessing is learned from {} examples",
+                            job.train_rows.size()));
+  return job;
+}
+
+Job read_job(const TrainSettings& settings) {
+  ReadOptions options = settings.read;
+  std::optional<Model> earlier;
+  if (settings.init) {
+    if (!settings.model.empty())
+      throw InputError("--init takes the network from the earlier run.", "Leave out --model.");
+    earlier = load_run(*settings.init);
+    options = earlier->read_options(options, Purpose::train);
+  }
+  const Source source(settings.data, options, Purpose::train);
+  const Model* const from = earlier ? &*earlier : nullptr;
+  std::optional<Stream> stream = Stream::open(source, settings.window);
+  return stream ? streaming_job(*stream, from, settings) : job_in_memory(source, from, settings);
+}
+
+void apply_settings(Job& job, const TrainSettings& settings) {
+  Recipe& recipe = job.recipe;
+  recipe.batch = settings.batch.value_or(recipe.batch);
+  recipe.lr = settings.lr.value_or(recipe.lr);
+  recipe.loss.balance |= settings.balance;
+  if (settings.patience) recipe.patience = settings.patience;
+  if (settings.average) recipe.average = settings.average;
+  if (settings.balance && job.model.goal().classes().empty()) {
+    throw InputError(
+        fmt::format("--balance weighs classes, and the task {} has none.", job.model.task().name));
+  }
+  if (settings.patience && job.validation_rows.empty()) {
+    throw InputError("--patience goes by the validation, and no examples are held out.",
+                     "Give --validation a larger share.");
+  }
+  if (job.validation_rows.empty()) recipe.patience.reset();
+
+  const std::int64_t per_epoch = steps_per_epoch(job.source.size, recipe.batch);
+  if (settings.steps || settings.epochs) recipe.steps = settings.steps;
+  recipe.epochs = settings.epochs.value_or(
+      std::max(recipe.epochs, ceil_div(job.model.task().least_steps, per_epoch)));
+  if (!recipe.steps) recipe.steps = (Dim(recipe.epochs) * per_epoch).value();
+  recipe.epochs = ceil_div(*recipe.steps, per_epoch);
+}
+
+}  // namespace
+
+Job Job::prepare(const TrainSettings& settings) {
+  Job job = read_job(settings);
+  apply_settings(job, settings);
+  if (const auto test = settings.test ? settings.test : job.records.test) {
+    job.test_records = job.model.read(*test, settings.read, Purpose::score);
+    job.test = job.model.encode(job.test_records, Purpose::score);
+  }
+  return job;
+}
+
+}  // namespace ingot::tasks

@@ -1,0 +1,105 @@
+#include "ingot/tasks/resume.h"
+
+#include "ingot/base/format.h"
+#include "ingot/base/system.h"
+#include "ingot/tasks/checksum.h"
+#include "ingot/tasks/run_folder.h"
+
+namespace ingot::tasks {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::int64_t kTrainingVersion = 1;
+
+/// A cause stands before what follows from it, so that the first difference is the one to tell.
+Notes fingerprint_of(const Job& job, const TrainSettings& settings) {
+  const auto or_none = [](const auto& value) {
+    return value ? fmt::format("{}", *value) : std::string("none");
+  };
+  const auto hex = [](std::uint32_t sum) { return fmt::format("{:08x}", sum); };
+  const Recipe& recipe = job.recipe;
+  return {{"the data's checksum", hex(job.data_checksum)},
+          {"the model file's checksum", hex(checksum_of(job.model.file().text))},
+          {"--task", std::string(job.model.task().name)},
+          {"--seed", std::to_string(settings.seed)},
+          {"--window", or_none(settings.window)},
+          {"the number held out", std::to_string(job.validation_rows.size())},
+          {"the split's checksum", hex(checksum_of(join(job.validation_rows)))},
+          {"--batch", std::to_string(recipe.batch)},
+          {"the number of steps", or_none(recipe.steps)},
+          {"--lr", fmt::format("{}", recipe.lr)},
+          {"--balance", recipe.loss.balance ? "on" : "off"},
+          {"--patience", or_none(recipe.patience)},
+          {"--average", fmt::format("{}", recipe.average.value_or(0))},
+          {"--last-weights", settings.last_weights ? "on" : "off"},
+          {"the preprocessing's checksum", hex(checksum_of(job.model.description().to_json()))}};
+}
+
+/// For a person to read. JSON takes only UTF-8, which a file's name need not be.
+std::string ascii_command(const TrainSettings& settings) {
+  std::string text;
+  for (const char c : join(command_for(settings), " ")) {
+    const auto byte = static_cast<unsigned char>(c);
+    text += byte < 0x20 || byte >= 0x7f ? fmt::format("\\x{:02x}", byte) : std::string(1, c);
+  }
+  return text;
+}
+
+void check_same_run(const fs::path& folder, const Notes& fingerprint) {
+  const Description file = Description::read(folder / kTrainingFile);
+  if (file.count("format_version") > kTrainingVersion) {
+    throw InputError(fmt::format("{}: a newer Ingot started this run.", folder.string()),
+                     "Resume it with that one.");
+  }
+  const Description saved = file.part("settings");
+  for (const auto& [name, value] : fingerprint) {
+    if (saved.text(name) == value) continue;
+    throw InputError(
+        fmt::format("{}: cannot be resumed, since {} was {} and is now {}.\n  It began as: {}",
+                    folder.string(), name, printable(saved.text(name)), value,
+                    file.text("command")),
+        "Give the same data and settings; or start a new run from its weights with --init.");
+  }
+}
+
+/// Those that `write_file` was writing when a run was killed.
+void remove_drafts(const fs::path& folder) {
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
+    const fs::path& path = entry.path();
+    if (path.extension() != ".part") continue;
+    for (const char* name :
+         {kModelFile, kWeightsFile, kCheckpointFile, kTrainingFile, kMetricsFile, kReportFile}) {
+      if (path.stem().stem() == name) fs::remove(path);
+    }
+  }
+}
+
+}  // namespace
+
+void begin_or_resume(const Job& job, const TrainSettings& settings) {
+  const fs::path& folder = settings.out;
+  const auto has = [&](const char* name) { return fs::exists(folder / name); };
+  for (const char* name : {kModelFile, kWeightsFile, kCheckpointFile, kMetricsFile, kReportFile}) {
+    if (has(kTrainingFile) || !has(name)) continue;
+    throw InputError(fmt::format("{}: it has a {} but no {}, so it is no run to resume.",
+                                 folder.string(), name, kTrainingFile),
+                     "Choose another --out.");
+  }
+  const Notes fingerprint = fingerprint_of(job, settings);
+  if (has(kCheckpointFile) || has(kWeightsFile)) {
+    check_same_run(folder, fingerprint);
+  } else {
+    Description saved;
+    for (const auto& [name, value] : fingerprint) saved = saved.with(name, value);
+    write_file(folder / kTrainingFile, Description()
+                                           .with("format_version", kTrainingVersion)
+                                           .with("command", ascii_command(settings))
+                                           .with("settings", saved)
+                                           .to_json());
+    save_description(folder, job.model);
+  }
+  remove_drafts(folder);
+}
+
+}  // namespace ingot::tasks

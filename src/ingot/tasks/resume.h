@@ -1,0 +1,14 @@
+#pragma once
+
+// training.json: what a run was started with, and so what --resume must be given again.
+
+#include "ingot/tasks/job.h"
+
+namespace ingot::tasks {
+
+/// Readies a locked folder for the job. A run that has saved anything there must have had the same
+/// data and settings: otherwise this throws an `InputError` with the difference, and writes
+/// nothing.
+void begin_or_resume(const Job& job, const TrainSettings& settings);
+
+}  // namespace ingot::tasks

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <filesystem>
+
+namespace ingot::tasks {
+
+/// The sole right to write a run's folder. The system takes it back when the process ends, however
+/// it ends, so no lock is ever stale.
+class RunLock {
+ public:
+  /// The folder must exist. Throws an `InputError` if another run has it.
+  explicit RunLock(const std::filesystem::path& folder);
+  RunLock(const RunLock&) = delete;
+  RunLock& operator=(const RunLock&) = delete;
+  ~RunLock();
+
+ private:
+  int descriptor_;
+};
+
+}  // namespace ingot::tasks

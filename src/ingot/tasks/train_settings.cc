@@ -1,0 +1,56 @@
+#include "ingot/tasks/train_settings.h"
+
+#include "ingot/base/format.h"
+#include "ingot/data/csv.h"
+
+namespace ingot::tasks {
+
+Strings command_for(const TrainSettings& settings) {
+  Strings words = {"ingot", "train", settings.data.string()};
+  const auto text = [&](const char* flag, const std::string& value, std::string_view usual = {}) {
+    if (value != usual) words.insert(words.end(), {flag, value});
+  };
+  const auto number = [&](const char* flag, const auto& value) {
+    if (value) text(flag, fmt::format("{}", *value));
+  };
+  const ReadOptions& read = settings.read;
+  text("--out", settings.out);
+  text("--test", settings.test.value_or(""));
+  text("--format", read.format);
+  text("--encoding", read.encoding, ReadOptions().encoding);
+  text("--task", read.task);
+  text("--target", read.target);
+  for (const auto& [flag, names] : {std::pair("--input", &read.inputs),
+                                    {"--number", &read.table.numbers},
+                                    {"--category", &read.table.categories},
+                                    {"--date", &read.table.dates},
+                                    {"--text", &read.table.texts},
+                                    {"--ignore", &read.table.ignore},
+                                    {"--missing", &read.table.missing}}) {
+    if (names->empty()) continue;
+    std::string list = csv_row(*names);
+    list.pop_back();
+    text(flag, list);
+  }
+  text("--decimal", read.table.decimal);
+  text("--date-order", read.table.date_order);
+  number("--header", read.table.header);
+  text("--split", read.split);
+  text("--model", settings.model);
+  text("--init", settings.init.value_or(""));
+  number("--epochs", settings.epochs);
+  number("--steps", settings.steps);
+  number("--batch", settings.batch);
+  number("--lr", settings.lr);
+  if (settings.balance) words.emplace_back("--balance");
+  number("--validation", settings.validation);
+  number("--patience", settings.patience);
+  number("--average", settings.average);
+  if (settings.last_weights) words.emplace_back("--last-weights");
+  number("--window", settings.window);
+  text("--seed", std::to_string(settings.seed));
+  text("--device", settings.device.device, CompileOptions().device);
+  return words;
+}
+
+}  // namespace ingot::tasks

@@ -1,0 +1,56 @@
+#pragma once
+
+// What `ingot train` can be told.
+
+#include <filesystem>
+#include <optional>
+#include <string>
+
+#include "ingot/runtime/function.h"
+#include "ingot/tasks/records.h"
+
+namespace ingot::tasks {
+
+/// What is empty here is the model file's, or is chosen to suit the data.
+struct TrainSettings {
+  std::filesystem::path data;
+  std::filesystem::path out;
+  /// By default, the test files in `data`, if it has any.
+  std::optional<std::filesystem::path> test;
+  /// With the task, and the rule for the split.
+  ReadOptions read;
+  /// A preset, or a model file.
+  std::string model;
+  /// An earlier run, whose preprocessing, network and weights this one starts from.
+  std::optional<std::filesystem::path> init;
+
+  std::optional<std::int64_t> epochs;
+  std::optional<std::int64_t> steps;
+  std::optional<std::int64_t> batch;
+  std::optional<double> lr;
+  bool balance = false;
+  /// The share of the examples that is held out.
+  std::optional<double> validation;
+  std::optional<std::int64_t> patience;
+  /// The decay of a moving average of the weights; 0 for none.
+  std::optional<double> average;
+  /// Whether to end with the last epoch's weights, and not the best one's.
+  bool last_weights = false;
+  /// The MiB of a file that are shuffled together. A larger file streams.
+  std::optional<double> window;
+  std::uint64_t seed = 0;
+
+  // On one kind of device, the rest change no weight.
+
+  bool resume = false;
+  std::optional<std::int64_t> checkpoint_every;
+  /// Each examines the model before the first step, and gives the observer a table.
+  bool check_gradients = false;
+  bool profile = false;
+  CompileOptions device;
+};
+
+/// The words of a command that repeats the run, from "ingot" on.
+Strings command_for(const TrainSettings& settings);
+
+}  // namespace ingot::tasks
