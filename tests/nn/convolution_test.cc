@@ -25,19 +25,35 @@ INGOT_OP_TABLE(Convolution, kConvolutionCases);
 
 /// The three tensors of a convolution, and by its definition each one's primitive of the other two.
 struct Trilinear {
-  Trilinear(const prim::Convolution& geometry, DType dtype, std::mt19937& random) {
+  Trilinear(prim::Convolution sizes, std::mt19937& random) : geometry(std::move(sizes)) {
     for (const Shape& shape : {geometry.x_shape(), geometry.w_shape(), geometry.y_shape()}) {
-      values.push_back(noise(random, evaluate(shape, {}), dtype, -1, 1));
-      inputs.push_back(input("x" + std::to_string(inputs.size()), shape, dtype));
+      values.push_back(noise(random, evaluate(shape, {}), float64, -1, 1));
       expected.emplace_back(evaluate(shape, {}));
     }
-    results = {prim::convolution_input(inputs[2], inputs[1], geometry),
-               prim::convolution_filter(inputs[0], inputs[2], geometry),
-               prim::convolution(inputs[0], inputs[1], geometry)};
-    add_meetings(geometry);
+    add_meetings();
   }
 
-  void add_meetings(const prim::Convolution& geometry) {
+  Tensors primitives(const Tensors& of) const {
+    return {prim::convolution_input(of[2], of[1], geometry),
+            prim::convolution_filter(of[0], of[2], geometry),
+            prim::convolution(of[0], of[1], geometry)};
+  }
+
+  /// The three; and then, through epilogues, the first plus x and the last plus y.
+  Tensors run(DType dtype, const CompileOptions& options) const {
+    Tensors inputs;
+    Tensors cast;
+    for (const Tensor& value : values) {
+      inputs.push_back(input("x" + std::to_string(inputs.size()), value.shape(), float64));
+      cast.push_back(astype(inputs.back(), dtype));
+    }
+    Tensors results = primitives(cast);
+    const Tensors doubled = primitives({cast[0], 2 * cast[1], cast[2]});
+    for (const int i : {0, 2}) results.push_back(doubled[i] * 0.5 + cast[i]);
+    return compile(inputs, results, options).call(values);
+  }
+
+  void add_meetings() {
     const Array x(values[0]);
     const Array w(values[1]);
     const Array y(values[2]);
@@ -71,11 +87,20 @@ struct Trilinear {
     }
   }
 
+  prim::Convolution geometry;
   Tensors values;
-  Tensors inputs;
-  Tensors results;
   Arrays expected;
 };
+
+void check_kernels(const Trilinear& form, DType dtype, const CompileOptions& options) {
+  const Tensors found = form.run(dtype, options);
+  for (const int i : {0, 1, 2}) {
+    EXPECT_TRUE(close(Array(found[i]), form.expected[i], dtype == float32 ? 2e-4 : 1e-11))
+        << options.isa << ", " << i;
+  }
+  for (const int i : {0, 2})
+    EXPECT_TRUE(same_bits(found[3 + i / 2], eval(found[i] + astype(form.values[i], dtype))));
+}
 
 /// Small enough for the reference, and often degenerate.
 prim::Convolution random_geometry(std::mt19937& random) {
@@ -93,14 +118,11 @@ prim::Convolution random_geometry(std::mt19937& random) {
 TEST(Convolution, KernelsAndComposedFormsFollowTheDefinition) {
   std::mt19937 random(1);
   for (int trial = 0; trial < 60; ++trial) {
-    const Trilinear form(random_geometry(random), float64, random);
-    const Arrays composed =
-        reference(form.inputs, form.results, Arrays(form.values.begin(), form.values.end()));
-    const Tensors found = compile(form.inputs, form.results).call(form.values);
-    for (const int i : {0, 1, 2}) {
-      EXPECT_TRUE(close(composed[i], form.expected[i], 1e-12)) << trial << ", " << i;
-      EXPECT_TRUE(close(Array(found[i]), form.expected[i], 1e-12)) << trial << ", " << i;
-    }
+    SCOPED_TRACE(trial);
+    const Trilinear form(random_geometry(random), random);
+    const Arrays composed = reference({}, form.primitives(form.values), {});
+    for (const int i : {0, 1, 2}) EXPECT_TRUE(close(composed[i], form.expected[i], 1e-12)) << i;
+    check_kernels(form, float64, {});
   }
 }
 
@@ -109,42 +131,25 @@ TEST(Convolution, EveryPathOnEveryInstructionSetAndAnyThreads) {
   const auto same = [](std::int64_t size) { return Axis{size, size, {3}, 1}; };
   const auto halved = [](std::int64_t size) { return Axis{size, (size + 1) / 2, {3, 2}, 1}; };
   const prim::Convolution geometries[] = {
-      {3, {same(40), same(37)}, 1, 1, 20},                   // one channel; several chunks
-      {5, {halved(21), halved(30)}, 1, 35, 19},              // phases; a deep product
-      {2, {{5, 5, {1}, 0}, {6, 6, {1}, 0}}, 1, 64, 300},     // read in place; several spans
-      {1, {{2500, 1249, {3, 2}, 0}}, 3, 4, 18},              // a line in pieces; groups
-      {2, {same(33), halved(41)}, 21, 1, 1},                 // depthwise, with a tail
-      {2, {{9, 7, {3}, 0}, {9, 7, {3}, 0}}, 64, 1, 1},       // and without
-      {1, {halved(5), same(20), halved(70)}, 1, 3, 5},       // blocks within a plane
-      {9, {same(30), same(29)}, 1, 17, 21},                  // Winograd, ragged
-      {6, {{14, 12, {3}, 0}, {14, 16, {3}, 2}}, 1, 64, 80},  // and with other margins
+      {1, {same(40), same(37)}, 1, 1, 20},                 // one channel; several chunks
+      {2, {halved(11), halved(30)}, 1, 35, 9},             // phases; a deep product
+      {1, {{3, 3, {1}, 0}, {5, 5, {1}, 0}}, 1, 64, 300},   // read in place; several runs
+      {1, {{2300, 1149, {3, 2}, 0}}, 2, 2, 3},             // a line in pieces; groups
+      {1, {same(33), halved(41)}, 21, 1, 1},               // depthwise, with a tail
+      {2, {{9, 7, {3}, 0}, {9, 7, {3}, 0}}, 64, 1, 1},     // and without
+      {1, {halved(3), same(32), halved(70)}, 1, 2, 3},     // boxes within a plane
+      {2, {same(22), same(19)}, 1, 17, 21},                // Winograd, ragged
+      {5, {{14, 12, {3}, 0}, {6, 8, {3}, 2}}, 1, 20, 72},  // with other margins; two runs
   };
   std::mt19937 random(2);
   for (const prim::Convolution& geometry : geometries) {
-    for (const DType dtype : {float32, float64}) {
-      SCOPED_TRACE(to_string(geometry.x_shape()) + " " + std::string(to_string(dtype)));
-      const Trilinear form(geometry, dtype, random);
-      Tensors results = form.results;
-      // The same again, through epilogues. A copy of an operand keeps the two from being merged.
-      const Tensor doubled = 2 * form.inputs[1];
-      results.push_back(prim::convolution_input(form.inputs[2], doubled, geometry) +
-                        form.inputs[0]);
-      results.push_back(prim::convolution(form.inputs[0], doubled, geometry) + form.inputs[2]);
-      for (CompileOptions options : every_isa()) {
-        options.threads = 1;
-        const Tensors found = compile(form.inputs, results, options).call(form.values);
-        for (const int i : {0, 1, 2}) {
-          EXPECT_TRUE(close(Array(found[i]), form.expected[i], dtype == float32 ? 5e-4 : 1e-11))
-              << options.isa << ", " << i;
-        }
-        EXPECT_TRUE(same_bits(found[3], eval(2 * found[0] + form.values[0])));
-        EXPECT_TRUE(same_bits(found[4], eval(2 * found[2] + form.values[2])));
-        if (options.isa != every_isa()[0].isa) continue;
-        options.threads = 3;
-        const Tensors shared = compile(form.inputs, results, options).call(form.values);
-        for (std::size_t i = 0; i < found.size(); ++i) EXPECT_TRUE(same_bits(shared[i], found[i]));
-      }
-    }
+    SCOPED_TRACE(to_string(geometry.x_shape()));
+    const Trilinear form(geometry, random);
+    for (const CompileOptions& options : every_isa(1)) check_kernels(form, float32, options);
+    check_kernels(form, float64, {.threads = 3});
+    const Tensors alone = form.run(float32, {.threads = 1});
+    const Tensors shared = form.run(float32, {.threads = 3});
+    for (std::size_t i = 0; i < alone.size(); ++i) EXPECT_TRUE(same_bits(shared[i], alone[i])) << i;
   }
 }
 

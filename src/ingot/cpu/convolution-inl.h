@@ -75,10 +75,14 @@ HWY_NOINLINE void edge_tile(const Patches<T>& a, const T* b, std::int64_t b_stri
 /// Runs strips of kRows rows, `m` rows in all, past the panels of b.
 template <bool kDepthwise, int kRows, class T>
 HWY_NOINLINE void patch_strips(const Patches<T> a, const Panels<T> b, const Scattered<T> c,
-                               std::int64_t m, std::int64_t k, std::int64_t n, bool accumulate) {
+                               std::int64_t m, std::int64_t k, std::int64_t n, bool accumulate,
+                               Lookahead& ahead) {
   constexpr std::int64_t kWidth = kPanelWidth<T>;
+  // More at once than the processor has room to wait for would stall it.
+  const std::int64_t lines = std::min<std::int64_t>(k / 2 + 2, 20);
   for (std::int64_t row = 0; row < m; row += kRows) {
     for (std::int64_t panel = 0; panel * kWidth < n; ++panel) {
+      ahead.fetch(lines);
       const Patches<T> left{a.data + (kDepthwise ? panel * kWidth : 0), a.rows + row, a.columns};
       const T* const right = b.data + panel * b.panel_stride;
       const Scattered<T> to{c.data + panel * c.panel_stride, c.rows + row, c.row_stride, 0};
@@ -98,27 +102,28 @@ HWY_NOINLINE void patch_strips(const Patches<T> a, const Panels<T> b, const Scat
 /// The order of the sums depends on k alone.
 template <bool kDepthwise, class T>
 void multiply_patches(const Patches<T>& a, const Panels<T>& b, const Scattered<T>& c,
-                      std::int64_t m, std::int64_t k, std::int64_t n, bool accumulate) {
+                      std::int64_t m, std::int64_t k, std::int64_t n, bool accumulate,
+                      Lookahead& ahead) {
   constexpr std::int64_t kDeepest = 288;
   constexpr std::int64_t kWidth = kPanelWidth<T>;
   // Two strips of four rows are faster than one of six and one of two.
   constexpr std::int64_t kLastRows[kStripRows] = {0, 7, 8, 3, 4, 0};
   const std::int64_t last = std::min(m, kLastRows[m % kStripRows]);
-  const std::int64_t panels = kDeepest / std::clamp<std::int64_t>(k, 1, kDeepest);
-  for (std::int64_t panel = 0; panel * kWidth < n; panel += panels) {
-    const std::int64_t width = std::min(panels * kWidth, n - panel * kWidth);
-    for (std::int64_t along = 0; along == 0 || along < k; along += kDeepest) {
-      const std::int64_t depth = std::min(kDeepest, k - along);
-      const bool adds = accumulate || along > 0;
+  for (std::int64_t along = 0; along == 0 || along < k; along += kDeepest) {
+    const std::int64_t depth = std::min(kDeepest, k - along);
+    const std::int64_t panels = n <= kWidth ? 1 : kDeepest / std::max<std::int64_t>(depth, 1);
+    const bool adds = accumulate || along > 0;
+    for (std::int64_t panel = 0; panel * kWidth < n; panel += panels) {
+      const std::int64_t width = std::min(panels * kWidth, n - panel * kWidth);
       Patches<T> left{a.data + (kDepthwise ? panel * kWidth : 0), a.rows, a.columns + along};
       const Panels<T> right{b.data + panel * b.panel_stride + along * b.row_stride, b.row_stride,
                             b.panel_stride};
       Scattered<T> to{c.data + panel * c.panel_stride, c.rows, c.row_stride, c.panel_stride};
-      patch_strips<kDepthwise, kStripRows>(left, right, to, m - last, depth, width, adds);
+      patch_strips<kDepthwise, kStripRows>(left, right, to, m - last, depth, width, adds, ahead);
       if (last == 0) continue;
       left.rows += m - last;
       to.rows += m - last;
-      patch_strips<kDepthwise, 4>(left, right, to, last, depth, width, adds);
+      patch_strips<kDepthwise, 4>(left, right, to, last, depth, width, adds, ahead);
     }
   }
 }

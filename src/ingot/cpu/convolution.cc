@@ -17,173 +17,205 @@ namespace {
 
 /// What the kernels share: a method, and the walk over boxes and panels.
 template <class T>
-class ConvolutionWork {
+class BoxWalk {
  public:
-  ConvolutionWork(const ConvolutionWork&) = delete;
-  ConvolutionWork& operator=(const ConvolutionWork&) = delete;
+  BoxWalk(const Step& step, const Simd& simd, const Sizes& sizes)
+      : stencil(*step.node, sizes),
+        matmul(matmul_kernels<T>(simd)),
+        width(matmul.panel_width),
+        depth(stencil.channels * stencil.taps),
+        panels(stencil.groups * ceil_div(stencil.filters, width)),
+        method(fastest_method(simd, step.node->op == Op::convolution_filter)),
+        blocks(method->blocks()),
+        panel_size(method->panel_rows() * width),
+        source_(step.operands[0], sizes),
+        windows_(room.take<std::byte>(blocks.room_bytes())),
+        plain_(room.take<T>(method->has_own_form() ? depth * width : 0)) {}
+  BoxWalk(const BoxWalk&) = delete;
+  BoxWalk& operator=(const BoxWalk&) = delete;
 
- protected:
-  ConvolutionWork(const Step& step, const Simd& simd, const Sizes& sizes)
-      : source_(step.operands[0], sizes),
-        factor_(step.operands[1], sizes),
-        result_(step.results[0], sizes),
-        stencil_(*step.node, sizes),
-        matmul_(matmul_kernels<T>(simd)),
-        width_(matmul_.panel_width),
-        panels_in_group_(ceil_div(stencil_.filters, width_)),
-        panels_(stencil_.groups * panels_in_group_) {
-    const bool for_filter = step.node->op == Op::convolution_filter;
-    method_ = winograd_method<T>(stencil_, simd, for_filter, room_);
-    if (!method_) method_ = direct_method<T>(stencil_, simd, for_filter, room_);
-    panel_size_ = method_->panel_rows() * width_;
-    windows_ = room_.take<std::byte>(blocks().room_bytes());
-    if (method_->has_own_form()) plain_ = room_.take<T>(depth() * width_);
-  }
-  ~ConvolutionWork() = default;
-
-  const Blocks& blocks() const { return method_->blocks(); }
-  /// The rows of a panel's plain form.
-  std::int64_t depth() const { return stencil_.channels * stencil_.taps; }
   double cycles() const {
-    return static_cast<double>(volume(stencil_.sliding.target) * panels_ * (depth() + 4)) /
-           static_cast<double>(std::max<std::size_t>(stencil_.phases.size(), 1));
+    return static_cast<double>(volume(stencil.sliding.cells(stencil.sliding.target)) * panels *
+                               (depth + 4));
+  }
+
+  /// Where the plain form of a panel is to be kept.
+  T* plain_form(T* panel, const Context& context) const {
+    return method->has_own_form() ? plain_.in(context.scratch) : panel;
+  }
+
+  /// Of the box's first pixel and the run's first column, in an array that is shaped as the target.
+  std::int64_t offset(const Box& box, const PanelRun& run) const {
+    return offset_of(box.start, strides_of(stencil.sliding.target, stencil.target_channels())) +
+           run.columns.begin;
+  }
+
+  /// Says that each box will touch its part of this view, if that is shaped as the target.
+  void expect(const View& view, const Sizes& sizes) {
+    if (view.dense() && size_of(view.dtype) == sizeof(T)) expected_.emplace_back(view, sizes);
   }
 
   template <class Visit>
-  void for_each_run(Range panels, std::int64_t most_panels, const Visit& visit) const {
-    while (panels.size() > 0) {
-      const std::int64_t group = panels.begin / panels_in_group_;
-      const std::int64_t within = panels.begin % panels_in_group_;
-      const std::int64_t count = std::min({panels.size(), most_panels, panels_in_group_ - within});
-      const std::int64_t first = group * stencil_.filters;
-      visit(PanelRun{panels.begin,
-                     group,
-                     {first + within * width_,
-                      first + std::min((within + count) * width_, stencil_.filters)}});
-      panels.begin += count;
+  void for_each_run(Range range, std::int64_t most_panels, const Visit& visit) const {
+    const std::int64_t in_group = panels / stencil.groups;
+    while (range.size() > 0) {
+      const std::int64_t group = range.begin / in_group;
+      const std::int64_t within = range.begin % in_group;
+      const std::int64_t count = std::min({range.size(), most_panels, in_group - within});
+      const std::int64_t first = group * stencil.filters;
+      const std::int64_t end = std::min((within + count) * width, stencil.filters);
+      visit(PanelRun{range.begin, group, {first + within * width, first + end}});
+      range.begin += count;
     }
   }
 
-  /// Calls `visit(source, box, run, part, first)` for the worker's share of `parts` ranges of boxes
-  /// times all panels. `first` is true for the first box of a part. Where parts are few, workers
-  /// divide one by its panels.
-  template <class Strides, class Visit>
-  void walk(const Context& context, std::int64_t parts, const Strides& strides,
-            const Visit& visit) const {
+  /// The boxes form `parts` ranges. This calls `visit(job, run, part, is_first_box)` for the
+  /// worker's share of those times the panels; so where parts are few, workers divide one by its
+  /// panels. If `dense`, the pixels of a box will be written next to each other.
+  template <class Visit>
+  void operator()(const Context& context, std::int64_t parts, bool dense,
+                  const Visit& visit) const {
     std::byte* const windows = windows_.in(context.scratch);
-    std::memset(windows, 0, blocks().room_bytes());
+    std::memset(windows, 0, blocks.room_bytes());
     Point last_size = {};
-    for (Range share = context.worker.share(parts * panels_); share.size() > 0;) {
-      const std::int64_t part = share.begin / panels_;
-      const Range panels = {share.begin % panels_, std::min(panels_, share.end - part * panels_)};
-      const Range boxes = part_of(blocks().count(), part, parts);
+    for (Range share = context.worker.share(parts * panels); share.size() > 0;) {
+      const std::int64_t part = share.begin / panels;
+      const Range range = {share.begin % panels, std::min(panels, share.end - part * panels)};
+      const Range boxes = part_of(blocks.count(), part, parts);
+      share.begin += range.size();
       for (std::int64_t index = boxes.begin; index < boxes.end; ++index) {
-        const Box box = blocks()[index];
-        const T* const source = blocks().read(context.at<const T>(source_), box, windows);
-        method_->begin(source, box, box.size != last_size, strides(box), context.scratch);
-        last_size = box.size;
-        for_each_run(panels, method_->widest_run() / width_, [&](const PanelRun& run) {
-          visit(source, box, run, part, index == boxes.begin);
-        });
+        const Box box = blocks[index];
+        BoxJob<T> job{box,
+                      blocks.read(context.at<const T>(source_), box, windows),
+                      strides_of(dense ? box.size : stencil.sliding.target),
+                      context.scratch,
+                      {}};
+        if (index + 1 < boxes.end || share.size() > 0)
+          look_ahead(blocks[index + 1], context, job.ahead);
+        method->begin(job, std::exchange(last_size, box.size) != box.size);
+        for_each_run(range, method->widest_run() / width,
+                     [&](const PanelRun& run) { visit(job, run, part, index == boxes.begin); });
       }
-      share.begin += panels.size();
     }
+  }
+
+  RoomPlan room;
+  const Stencil stencil;
+  const MatmulKernels<T>& matmul;
+  /// Of a panel in its plain form.
+  const std::int64_t width;
+  const std::int64_t depth;
+  const std::int64_t panels;
+  const std::unique_ptr<ConvolutionMethod<T>> method;
+  const Blocks& blocks;
+  const std::int64_t panel_size;
+
+ private:
+  std::unique_ptr<ConvolutionMethod<T>> fastest_method(const Simd& simd, bool for_filter) {
+    auto winograd = winograd_method<T>(stencil, simd, for_filter, room);
+    return winograd ? std::move(winograd) : direct_method<T>(stencil, simd, for_filter, room);
+  }
+
+  void look_ahead(const Box& box, const Context& context, Lookahead& ahead) const {
+    // Much more would push the present box out of the cache.
+    constexpr std::int64_t kMostBytes = 160 << 10;
+    const auto add = [&](const Place& place, const Box& part, const Point& extents,
+                         std::int64_t channels) {
+      if (volume(part.size) == 0) return;
+      const Point strides = strides_of(extents, channels * sizeof(T));
+      const std::int64_t bytes =
+          offset_of(part.size, strides) - strides[0] - strides[1] - strides[2];
+      if (bytes <= kMostBytes) ahead.add(context.at(place) + offset_of(part.start, strides), bytes);
+    };
+    add(source_, blocks.source_of(box), stencil.sliding.source, stencil.source_channels());
+    for (const Place& place : expected_)
+      add(place, box, stencil.sliding.target, stencil.target_channels());
   }
 
   Place source_;
-  Place factor_;
-  Place result_;
-  Stencil stencil_;
-  const MatmulKernels<T>& matmul_;
-  std::int64_t width_;
-  std::int64_t panels_in_group_;
-  std::int64_t panels_;
-  RoomPlan room_;
-  std::unique_ptr<ConvolutionMethod<T>> method_;
-  std::int64_t panel_size_ = 0;
+  std::vector<Place> expected_;
   RoomPlan::Part<std::byte> windows_;
   RoomPlan::Part<T> plain_;
 };
 
 /// convolution and convolution_input. The workspace holds the panels of weights.
 template <class T>
-class Convolving : ConvolutionWork<T> {
+class Convolving {
  public:
   Convolving(const Step& step, const Simd& simd, const Sizes& sizes,
              std::optional<BoundFormula> epilogue)
-      : ConvolutionWork<T>(step, simd, sizes), epilogue_(std::move(epilogue)) {
-    const Stencil& stencil = this->stencil_;
-    for (const Stencil::Phase& phase : stencil.phases) {
-      for (std::int64_t channel = 0; channel < stencil.channels; ++channel) {
-        for (const Stencil::Tap& tap : phase.taps)
-          weights_.push_back(channel * stencil.channel_stride + tap.index);
-      }
+      : walk_(step, simd, sizes),
+        w_(step.operands[1], sizes),
+        result_(step.results[0], sizes),
+        epilogue_(std::move(epilogue)) {
+    const Stencil& stencil = walk_.stencil;
+    stencil.for_each_term([&](std::int64_t channel, const Stencil::Tap& tap) {
+      weights_.push_back(channel * stencil.channel_stride + tap.index);
+    });
+    spacing_ = weights_.size() > 1 ? weights_[1] : 0;
+    for (std::int64_t i = 0; spacing_ && i < std::ssize(weights_); ++i) {
+      if (weights_[i] != i * *spacing_) spacing_.reset();
     }
-    const std::int64_t spacing = weights_.size() > 1 ? weights_[1] : 0;
-    const auto uneven = [&](std::int64_t a, std::int64_t b) { return b - a != spacing; };
-    if (!weights_.empty() && weights_[0] == 0 &&
-        std::ranges::adjacent_find(weights_, uneven) == weights_.end())
-      even_spacing_ = spacing;
+    for (const View& view : std::span(step.operands).subspan(2)) walk_.expect(view, sizes);
+    for (const View& view : step.results) walk_.expect(view, sizes);
     if (!epilogue_) return;
-    waiting_ = this->room_.template take<T>(volume(this->blocks().largest()) *
-                                            std::min(stencil.filters, this->method_->widest_run()));
-    formula_room_ = this->room_.template take<std::byte>(epilogue_->scratch_bytes());
+    const std::int64_t columns = std::min(stencil.filters, walk_.method->widest_run());
+    waiting_ = walk_.room.template take<T>(volume(walk_.blocks.largest()) * columns);
+    formula_room_ = walk_.room.template take<std::byte>(epilogue_->scratch_bytes());
   }
 
   Task task() const {
     return {{},
-            worth_sharing(this->cycles() + (epilogue_ ? epilogue_->cycles() : 0)),
-            this->panels_ * this->panel_size_ * std::int64_t{sizeof(T)},
-            this->room_.bytes()};
+            worth_sharing(walk_.cycles() + (epilogue_ ? epilogue_->cycles() : 0)),
+            walk_.panels * walk_.panel_size * std::int64_t{sizeof(T)},
+            walk_.room.bytes()};
   }
 
   void run(const Context& context) const {
-    const ConvolutionMethod<T>& method = *this->method_;
-    T* const panels = reinterpret_cast<T*>(context.workspace);
-    this->for_each_run(context.worker.share(this->panels_), 1, [&](const PanelRun& run) {
-      T* const panel = panels + run.panel * this->panel_size_;
-      T* const plain = method.has_own_form() ? this->plain_.in(context.scratch) : panel;
-      pack(context.at<T>(this->factor_), run, plain);
-      method.to_own_form(plain, panel);
+    const ConvolutionMethod<T>& method = *walk_.method;
+    const auto panel = [&](const PanelRun& run) {
+      return reinterpret_cast<T*>(context.workspace) + run.panel * walk_.panel_size;
+    };
+    walk_.for_each_run(context.worker.share(walk_.panels), 1, [&](const PanelRun& run) {
+      T* const plain = walk_.plain_form(panel(run), context);
+      pack(context.at<T>(w_), run, plain);
+      method.to_own_form(plain, panel(run));
     });
     context.worker.meet();
 
     std::optional<Evaluator> evaluator;
     if (epilogue_) evaluator.emplace(*epilogue_, context, formula_room_.in(context.scratch));
-    const Point& target = this->stencil_.sliding.target;
-    const auto strides = [&](const Box& box) { return strides_of(evaluator ? box.size : target); };
-    this->walk(context, this->blocks().count(), strides,
-               [&](const T* source, const Box& box, const PanelRun& run, std::int64_t, bool) {
-                 const std::int64_t pitch =
-                     evaluator ? run.columns.size() : this->stencil_.target_channels();
-                 T* const to = evaluator ? waiting_.in(context.scratch)
-                                         : context.at<T>(this->result_) + run.columns.begin +
-                                               offset_of(box.start, strides(box)) * pitch;
-                 method.apply(source, box, run, panels + run.panel * this->panel_size_, to,
-                              strides(box), pitch, context.scratch);
-                 if (evaluator) finish(*evaluator, box, run.columns, to);
-               });
+    const auto compute = [&](BoxJob<T>& job, const PanelRun& run, std::int64_t, bool) {
+      if (!evaluator) {
+        return method.apply(job, run, panel(run),
+                            context.at<T>(result_) + walk_.offset(job.box, run),
+                            walk_.stencil.target_channels());
+      }
+      T* const waiting = waiting_.in(context.scratch);
+      method.apply(job, run, panel(run), waiting, run.columns.size());
+      finish(*evaluator, job.box, run.columns, waiting);
+    };
+    walk_(context, walk_.blocks.count(), evaluator.has_value(), compute);
   }
 
  private:
   void pack(const T* w, const PanelRun& run, T* plain) const {
-    const Stencil& stencil = this->stencil_;
+    const Stencil& stencil = walk_.stencil;
     const std::int64_t n = run.columns.size();
     const std::int64_t stride = stencil.filter_stride;
-    w += run.group * stencil.filters * this->depth() +
-         (run.columns.begin - run.group * stencil.filters) * stride;
-    if (even_spacing_)
-      return this->matmul_.pack({w, *even_spacing_, stride}, std::ssize(weights_), n, plain);
+    const std::int64_t first = run.group * stencil.filters;
+    w += first * walk_.depth + (run.columns.begin - first) * stride;
+    if (spacing_) return walk_.matmul.pack({w, *spacing_, stride}, std::ssize(weights_), n, plain);
     for (const std::int64_t offset : weights_) {
       for (std::int64_t j = 0; j < n; ++j) plain[j] = w[offset + j * stride];
-      std::fill(plain + n, plain + this->width_, T{0});
-      plain += this->width_;
+      std::fill(plain + n, plain + walk_.width, T{0});
+      plain += walk_.width;
     }
   }
 
   /// Runs the epilogue over a dense box, in as few runs of the target's pixels as it has.
   void finish(Evaluator& evaluator, const Box& box, Range columns, const T* values) const {
-    const Point& target = this->stencil_.sliding.target;
+    const Point& target = walk_.stencil.sliding.target;
     const Point strides = strides_of(target);
     Point runs = box.size;
     std::int64_t pixels = 1;
@@ -199,10 +231,13 @@ class Convolving : ConvolutionWork<T> {
     });
   }
 
+  BoxWalk<T> walk_;
+  Place w_;
+  Place result_;
   std::optional<BoundFormula> epilogue_;
-  /// For each row of a panel's plain form, the offset of its weight.
+  /// For each row of a panel's plain form, the offset of its weight; and their spacing, if even.
   std::vector<std::int64_t> weights_;
-  std::optional<std::int64_t> even_spacing_;
+  std::optional<std::int64_t> spacing_;
   RoomPlan::Part<T> waiting_;
   RoomPlan::Part<std::byte> formula_room_;
 };
@@ -210,64 +245,72 @@ class Convolving : ConvolutionWork<T> {
 /// convolution_filter. The boxes are summed in chunks, which the shapes alone determine; the
 /// workspace holds the panels of each chunk.
 template <class T>
-class Correlating : ConvolutionWork<T> {
+class Correlating {
  public:
   Correlating(const Step& step, const Simd& simd, const Sizes& sizes)
-      : ConvolutionWork<T>(step, simd, sizes) {
-    // A chunk's sums are written and read once more, so they must each have many terms.
-    constexpr std::int64_t kFewestTerms = 256;
-    constexpr std::int64_t kMostChunks = 64;
-    constexpr std::int64_t kMostBytes = 2 << 20;
-    const Sliding& sliding = this->blocks().sliding();
-    const std::int64_t wanted = std::min(
-        {volume(sliding.cells(sliding.target)) / kFewestTerms, kMostChunks, this->blocks().count(),
-         std::max<std::int64_t>(kMostBytes / (chunk_size() * sizeof(T)), 16 / this->panels_)});
-    chunks_ =
-        static_cast<std::int64_t>(std::bit_floor<std::uint64_t>(std::max<std::int64_t>(wanted, 1)));
+      : walk_(step, simd, sizes),
+        y_(step.operands[1], sizes),
+        result_(step.results[0], sizes),
+        chunk_size_(walk_.panels * walk_.panel_size),
+        chunks_(count_chunks()) {
+    walk_.expect(step.operands[1], sizes);
   }
 
   Task task() const {
     return {{},
-            worth_sharing(this->cycles()),
-            chunks_ * chunk_size() * std::int64_t{sizeof(T)},
-            this->room_.bytes()};
+            worth_sharing(walk_.cycles()),
+            chunks_ * chunk_size_ * std::int64_t{sizeof(T)},
+            walk_.room.bytes()};
   }
 
   void run(const Context& context) const {
-    const ConvolutionMethod<T>& method = *this->method_;
+    const ConvolutionMethod<T>& method = *walk_.method;
+    const std::int64_t size = walk_.panel_size;
     const auto sums = [&](std::int64_t chunk, const PanelRun& run) {
-      return reinterpret_cast<T*>(context.workspace) + chunk * chunk_size() +
-             run.panel * this->panel_size_;
+      return reinterpret_cast<T*>(context.workspace) + chunk * chunk_size_ + run.panel * size;
     };
-    this->walk(
-        context, chunks_, [](const Box& box) { return strides_of(box.size); },
-        [&](const T* source, const Box& box, const PanelRun& run, std::int64_t chunk, bool first) {
-          // The methods leave alone the vectors that a last, narrow panel does not need.
-          if (first && run.columns.size() % this->width_ != 0)
-            std::fill_n(sums(chunk, run) + run.columns.size() / this->width_ * this->panel_size_,
-                        this->panel_size_, T{0});
-          method.correlate(source, box, run, context.at<T>(this->factor_), sums(chunk, run), !first,
-                           context.scratch);
-        });
+    const auto add = [&](BoxJob<T>& job, const PanelRun& run, std::int64_t chunk, bool first) {
+      // The methods leave alone the vectors that a last, narrow panel does not need.
+      if (const std::int64_t n = run.columns.size(); first && n % walk_.width != 0)
+        std::fill_n(sums(chunk, run) + n / walk_.width * size, size, T{0});
+      method.correlate(job, run, context.at<T>(y_) + walk_.offset(job.box, run), sums(chunk, run),
+                       !first);
+    };
+    walk_(context, chunks_, true, add);
     context.worker.meet();
 
-    const std::int64_t depth = this->depth();
-    this->for_each_run(context.worker.share(this->panels_), 1, [&](const PanelRun& run) {
+    walk_.for_each_run(context.worker.share(walk_.panels), 1, [&](const PanelRun& run) {
       T* const total = sums(0, run);
-      if (this->blocks().count() == 0) std::fill_n(total, this->panel_size_, T{0});
+      if (walk_.blocks.count() == 0) std::fill_n(total, size, T{0});
       for (std::int64_t chunk = 1; chunk < chunks_; ++chunk)
-        this->matmul_.add_scaled(1, sums(chunk, run), this->panel_size_, total);
-      T* const plain = method.has_own_form() ? this->plain_.in(context.scratch) : total;
+        walk_.matmul.add_scaled(1, sums(chunk, run), size, total);
+      T* const plain = walk_.plain_form(total, context);
       method.to_plain_form(total, plain);
-      copy_matrix<T>({plain, 1, this->width_}, run.columns.size(), depth,
-                     context.at<T>(this->result_) + run.columns.begin * depth, depth);
+      copy_matrix<T>({plain, 1, walk_.width}, run.columns.size(), walk_.depth,
+                     context.at<T>(result_) + run.columns.begin * walk_.depth, walk_.depth);
     });
   }
 
  private:
-  std::int64_t chunk_size() const { return this->panels_ * this->panel_size_; }
+  /// A chunk's sums are written and read once more, so each should have many terms. And large sums
+  /// get only as many chunks as, times the panels, keep a good many threads busy.
+  std::int64_t count_chunks() const {
+    constexpr std::int64_t kFewestTerms = 256;
+    constexpr std::int64_t kMostChunks = 64;
+    constexpr std::int64_t kMostElements = 512 << 10;
+    constexpr std::int64_t kFewestShares = 16;
+    const Sliding& sliding = walk_.blocks.sliding();
+    const std::int64_t wanted = std::min(
+        {volume(sliding.cells(sliding.target)) / kFewestTerms, kMostChunks, walk_.blocks.count(),
+         std::max(kMostElements / chunk_size_, kFewestShares / walk_.panels)});
+    return wanted < 1 ? 1 : static_cast<std::int64_t>(std::bit_floor<std::uint64_t>(wanted));
+  }
 
-  std::int64_t chunks_ = 1;
+  BoxWalk<T> walk_;
+  Place y_;
+  Place result_;
+  std::int64_t chunk_size_;
+  std::int64_t chunks_;
 };
 
 template <template <class> class Work, class... Arguments>

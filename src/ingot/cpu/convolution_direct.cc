@@ -2,7 +2,6 @@
 // transposed patches and y. Both read the patches through the same two tables.
 
 #include <algorithm>
-#include <numeric>
 
 #include "ingot/cpu/convolution_method.h"
 
@@ -10,12 +9,13 @@ namespace ingot::cpu {
 namespace {
 
 /// A box's source and target should stay in the second-level cache. It must still have enough cells
-/// to repay fetching each panel of weights.
+/// to repay fetching each panel of weights; or, if depthwise, copying the margins of its window.
 constexpr std::int64_t kBoxBytes = 128 << 10;
-constexpr std::int64_t kFewestCells = 200;
+constexpr std::int64_t kFewestCells = 128;
 constexpr std::int64_t kMostCells = 1024;
 /// For the weights' gradient, a box is the depth of a product.
-constexpr std::int64_t kDeepestBox = 256;
+constexpr std::int64_t kDeepestBox = 128;
+constexpr std::int64_t kRowsAtOnce = 24 * kStripRows;
 constexpr std::int64_t kWidestDirectRun = 256;
 
 template <class T>
@@ -29,58 +29,62 @@ class DirectMethod : public ConvolutionMethod<T> {
         multiply_(stencil.depthwise ? convolution_kernels<T>(simd).multiply_depthwise
                                     : convolution_kernels<T>(simd).multiply) {
     const Blocks& blocks = this->blocks();
-    for (const Stencil::Phase& phase : stencil.phases) {
-      for (std::int64_t channel = 0; channel < stencil.channels; ++channel) {
-        for (const Stencil::Tap& tap : phase.taps)
-          taps_.push_back(offset_of(tap.place, blocks.strides()) + channel);
-      }
-    }
+    stencil.for_each_term([&](std::int64_t channel, const Stencil::Tap& tap) {
+      taps_.push_back(offset_of(tap.place, blocks.strides()) + channel);
+    });
     const std::int64_t pixels = volume(blocks.largest());
     counts_ = room.take<std::int64_t>(std::ssize(stencil.phases));
     windows_ = room.take<std::int64_t>(pixels);
     places_ = room.take<std::int64_t>(pixels);
     if (!for_filter) return;
-    in_order_.resize(taps_.size());
-    std::iota(in_order_.begin(), in_order_.end(), 0);
+    // The rows of a tile should be neighbours in memory, and those of the next few tiles nearby.
+    constexpr std::int64_t kLine = kAlignment / sizeof(T);
+    for (std::int64_t first = 0; first < stencil.channels; first += kLine) {
+      for (std::int64_t tap = 0; tap < stencil.taps; ++tap) {
+        for (std::int64_t c = first; c < std::min(first + kLine, stencil.channels); ++c)
+          order_.push_back(c * stencil.taps + tap);
+      }
+    }
+    const std::vector<std::int64_t> plain = taps_;
+    for (std::size_t i = 0; i < order_.size(); ++i) taps_[i] = plain[order_[i]];
     packed_ = room.take<T>(
         pixels * std::min(kWidestDirectRun, round_up(stencil.filters, matmul_.panel_width)));
   }
 
   /// Lists, phase by phase, the window and the place of each pixel.
-  void begin(const T* /*source*/, const Box& box, bool resized, const Point& strides,
-             std::byte* room) const override {
+  void begin(const BoxJob<T>& job, bool resized) const override {
     if (!resized) return;
     const Sliding& sliding = stencil_.sliding;
-    std::int64_t* count = counts_.in(room);
-    std::int64_t* window = windows_.in(room);
-    std::int64_t* place = places_.in(room);
+    std::int64_t* count = counts_.in(job.room);
+    std::int64_t* window = windows_.in(job.room);
+    std::int64_t* place = places_.in(job.room);
     for (const Stencil::Phase& phase : stencil_.phases) {
       Point size;
       Point steps;
       for (int axis = 0; axis < 4; ++axis) {
-        size[axis] = box.size[axis] - phase.place[axis];
-        steps[axis] = strides[axis] * sliding.period[axis];
+        size[axis] = job.box.size[axis] - phase.place[axis];
+        steps[axis] = job.strides[axis] * sliding.period[axis];
       }
       const Point cells = sliding.cells(size);
       *count++ = volume(cells);
       for_each_point(cells, [&](const Point& cell) {
         *window++ = offset_of(cell, this->blocks().cell_strides());
-        *place++ = offset_of(cell, steps) + offset_of(phase.place, strides);
+        *place++ = offset_of(cell, steps) + offset_of(phase.place, job.strides);
       });
     }
   }
 
-  void apply(const T* source, const Box& /*box*/, const PanelRun& run, const T* panels, T* target,
-             const Point& /*strides*/, std::int64_t pitch, std::byte* room) const override {
+  void apply(BoxJob<T>& job, const PanelRun& run, const T* panels, T* target,
+             std::int64_t pitch) const override {
     const std::int64_t width = matmul_.panel_width;
-    Patches<T> patches{source + first_channel(run), windows_.in(room), taps_.data()};
+    Patches<T> patches{job.source + first_channel(run), windows_.in(job.room), taps_.data()};
     Panels<T> weights{panels, width, this->panel_rows() * width};
-    Scattered<T> to{target, places_.in(room), pitch, width};
-    const std::int64_t* count = counts_.in(room);
+    Scattered<T> to{target, places_.in(job.room), pitch, width};
+    const std::int64_t* count = counts_.in(job.room);
     for (const Stencil::Phase& phase : stencil_.phases) {
       const std::int64_t pixels = *count++;
       const std::int64_t depth = stencil_.channels * std::ssize(phase.taps);
-      multiply_(patches, weights, to, pixels, depth, run.columns.size(), false);
+      multiply_(patches, weights, to, pixels, depth, run.columns.size(), false, job.ahead);
       patches.rows += pixels;
       patches.columns += depth;
       weights.data += depth * width;
@@ -88,21 +92,24 @@ class DirectMethod : public ConvolutionMethod<T> {
     }
   }
 
-  void correlate(const T* source, const Box& box, const PanelRun& run, const T* y, T* panels,
-                 bool accumulate, std::byte* room) const override {
+  void correlate(BoxJob<T>& job, const PanelRun& run, const T* y, T* panels,
+                 bool accumulate) const override {
     const std::int64_t width = matmul_.panel_width;
     const std::int64_t pitch = stencil_.target_channels();
-    const std::int64_t pixels = volume(box.size);
+    const std::int64_t pixels = volume(job.box.size);
     const std::int64_t n = run.columns.size();
-    y += offset_of(box.start, strides_of(stencil_.sliding.target, pitch)) + run.columns.begin;
     Panels<T> right{y, pitch, width};
     if (n % matmul_.lanes != 0 || (pitch > 2 * width && this->panel_rows() > 3 * kStripRows)) {
-      matmul_.pack({y, pitch, 1}, pixels, n, packed_.in(room));
-      right = {packed_.in(room), width, pixels * width};
+      matmul_.pack({y, pitch, 1}, pixels, n, packed_.in(job.room));
+      right = {packed_.in(job.room), width, pixels * width};
     }
-    multiply_({source + first_channel(run), taps_.data(), windows_.in(room)}, right,
-              {panels, in_order_.data(), width, this->panel_rows() * width}, this->panel_rows(),
-              pixels, round_up(n, matmul_.lanes), accumulate);
+    // In pieces, so that the part of the source that one reads stays in cache for all panels.
+    const std::int64_t rows = this->panel_rows();
+    for (std::int64_t row = 0; row < rows; row += kRowsAtOnce) {
+      multiply_({job.source + first_channel(run), &taps_[row], windows_.in(job.room)}, right,
+                {panels, &order_[row], width, rows * width}, std::min(kRowsAtOnce, rows - row),
+                pixels, round_up(n, matmul_.lanes), accumulate, job.ahead);
+    }
   }
 
  private:
@@ -116,8 +123,9 @@ class DirectMethod : public ConvolutionMethod<T> {
     const std::int64_t cell_elements =
         volume(sliding.step) * channels +
         std::ssize(stencil.phases) * std::min(stencil.target_channels(), kWidestDirectRun);
-    const std::int64_t cells = std::clamp<std::int64_t>(kBoxBytes / sizeof(T) / (cell_elements + 1),
-                                                        kFewestCells, kMostCells);
+    const std::int64_t cells =
+        std::clamp<std::int64_t>(kBoxBytes / sizeof(T) / (cell_elements + 1),
+                                 kFewestCells * (stencil.depthwise ? 2 : 1), kMostCells);
     return {sliding, {for_filter ? kDeepestBox : cells, sizeof(T), channels, pitch}};
   }
 
@@ -130,7 +138,8 @@ class DirectMethod : public ConvolutionMethod<T> {
   ConvolutionKernels<T>::Multiply multiply_;
   /// For each row of a panel, the offset in a window of what it multiplies.
   std::vector<std::int64_t> taps_;
-  std::vector<std::int64_t> in_order_;
+  /// For `correlate`, which has `taps_` in another order, the row of a panel that each belongs to.
+  std::vector<std::int64_t> order_;
   RoomPlan::Part<std::int64_t> counts_;
   RoomPlan::Part<std::int64_t> windows_;
   RoomPlan::Part<std::int64_t> places_;

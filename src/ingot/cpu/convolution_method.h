@@ -50,6 +50,18 @@ std::int64_t spread_pitch(std::int64_t channels) {
   return channels % (4 * kLine) == 0 ? channels + kLine : channels;
 }
 
+/// One thread's work on one box.
+template <class T>
+struct BoxJob {
+  Box box;
+  /// The window of its first cell.
+  const T* source;
+  /// Between the pixels that `apply` writes, counted in pixels.
+  Point strides;
+  std::byte* room;
+  Lookahead ahead;
+};
+
 /// The weights of a panel, and the sums of their gradient, are matrices with a column for each
 /// filter. In their plain form the rows go by phase, then by channel, then by tap.
 template <class T>
@@ -62,19 +74,15 @@ class ConvolutionMethod {
   std::int64_t panel_rows() const { return panel_rows_; }
   std::int64_t widest_run() const { return widest_run_; }
 
-  /// Starts on a box, whose windows are at `source`. `resized` is false if the last box in this
-  /// room had the same size. The target's pixels lie `strides` apart, counted in pixels.
-  virtual void begin(const T* source, const Box& box, bool resized, const Point& strides,
-                     std::byte* room) const = 0;
-
-  /// Computes the box's target, whose first pixel is at `target`, and each `pitch` long.
-  virtual void apply(const T* source, const Box& box, const PanelRun& run, const T* panels,
-                     T* target, const Point& strides, std::int64_t pitch,
-                     std::byte* room) const = 0;
-
-  /// The gradient of the panels, for `y` as the gradient of the whole target.
-  virtual void correlate(const T* source, const Box& box, const PanelRun& run, const T* y,
-                         T* panels, bool accumulate, std::byte* room) const = 0;
+  /// Starts on a box. `resized` is false if the last one in this room had the same size.
+  virtual void begin(const BoxJob<T>& job, bool resized) const = 0;
+  /// Computes the box's pixels, of which the first is at `target`, and each is `pitch` long.
+  virtual void apply(BoxJob<T>& job, const PanelRun& run, const T* panels, T* target,
+                     std::int64_t pitch) const = 0;
+  /// The gradient of the panels, given that of the box. Its first pixel is at `y`, in a whole
+  /// target.
+  virtual void correlate(BoxJob<T>& job, const PanelRun& run, const T* y, T* panels,
+                         bool accumulate) const = 0;
 
   /// Between the plain form of a panel and the method's own, unless those are the same.
   virtual bool has_own_form() const { return false; }

@@ -2,8 +2,11 @@
 
 // The vector kernels under convolution. All strides and offsets count elements.
 
+#include <algorithm>
+#include <array>
 #include <concepts>
 
+#include "ingot/base/memory.h"
 #include "ingot/cpu/simd.h"
 
 namespace ingot::cpu {
@@ -35,11 +38,40 @@ struct Square {
   std::int64_t column_stride;
 };
 
+/// Memory that will be needed next. The tiles ask for a little of it each, so that it arrives while
+/// they compute: copying a window, or storing a result, has no arithmetic to hide a wait behind.
+class Lookahead {
+ public:
+  void add(const std::byte* data, std::int64_t bytes) {
+    if (count_ < std::ssize(runs_)) runs_[count_++] = {data, bytes};
+  }
+
+  void fetch(std::int64_t lines) {
+    if (next_ == count_) return;
+    auto& [data, bytes] = runs_[next_];
+    const std::int64_t taken = std::min(bytes, lines * kAlignment);
+    for (std::int64_t i = 0; i < taken; i += kAlignment) __builtin_prefetch(data + i, 0, 2);
+    data += taken;
+    bytes -= taken;
+    if (bytes == 0) ++next_;
+  }
+
+ private:
+  struct Run {
+    const std::byte* data;
+    std::int64_t bytes;
+  };
+  std::array<Run, 8> runs_{};
+  int count_ = 0;
+  int next_ = 0;
+};
+
 template <class T>
 struct ConvolutionKernels {
   /// c = a * b, or c += a * b, for an m x k matrix a. It reads b in whole vectors.
   using Multiply = void (*)(const Patches<T>& a, const Panels<T>& b, const Scattered<T>& c,
-                            std::int64_t m, std::int64_t k, std::int64_t n, bool accumulate);
+                            std::int64_t m, std::int64_t k, std::int64_t n, bool accumulate,
+                            Lookahead& ahead);
   Multiply multiply;
   /// The same, but column j of the product has a matrix of its own, which lies j elements after a.
   /// It reads those in whole vectors too.

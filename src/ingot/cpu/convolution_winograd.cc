@@ -14,6 +14,8 @@ constexpr std::int64_t kCellSide = 4;
 constexpr std::int64_t kWindowSide = 6;
 constexpr std::int64_t kProducts = kWindowSide * kWindowSide;
 constexpr std::int64_t kWidestWinogradRun = 64;
+/// Small boxes stay in cache, but each box fetches all the weights, or all their sums.
+constexpr std::int64_t kCellsInBox = 48;
 
 Sliding in_cells(Sliding sliding) {
   for (const int axis : {2, 3}) {
@@ -43,7 +45,7 @@ template <class T>
 class WinogradMethod : public ConvolutionMethod<T> {
  public:
   WinogradMethod(const Stencil& stencil, const Simd& simd, bool for_filter, RoomPlan& room)
-      : ConvolutionMethod<T>(blocks_for(stencil, matmul_kernels<T>(simd).lanes, for_filter),
+      : ConvolutionMethod<T>(blocks_for(stencil, matmul_kernels<T>(simd).lanes),
                              kProducts * stencil.channels, kWidestWinogradRun),
         stencil_(stencil),
         kernels_(convolution_kernels<T>(simd)),
@@ -58,60 +60,56 @@ class WinogradMethod : public ConvolutionMethod<T> {
     if (for_filter) ragged_ = room.take<T>(kCellSide * kCellSide * kWidestWinogradRun);
   }
 
-  void begin(const T* source, const Box& box, bool /*resized*/, const Point& /*strides*/,
-             std::byte* room) const override {
+  void begin(const BoxJob<T>& job, bool /*resized*/) const override {
     const Blocks& blocks = this->blocks();
     const std::int64_t n = round_up(stencil_.channels, lanes_);
-    Square<T> to = inputs_.first(room);
-    for_each_point(cells_of(box.size), [&](const Point& cell) {
-      const T* const window = source + offset_of(cell, blocks.cell_strides());
+    Square<T> to = inputs_.first(job.room);
+    for_each_point(cells_of(job.box.size), [&](const Point& cell) {
+      const T* const window = job.source + offset_of(cell, blocks.cell_strides());
       kernels_.from_inputs({window, blocks.strides()[2], blocks.strides()[3]}, to, n, kWindowSide,
                            kWindowSide);
       to.data += inputs_.pitch;
     });
   }
 
-  void apply(const T* /*source*/, const Box& box, const PanelRun& run, const T* panels, T* target,
-             const Point& strides, std::int64_t pitch, std::byte* room) const override {
-    const std::int64_t cells = volume(cells_of(box.size));
+  void apply(BoxJob<T>& job, const PanelRun& run, const T* panels, T* target,
+             std::int64_t pitch) const override {
+    const Point& strides = job.strides;
+    const std::int64_t cells = volume(cells_of(job.box.size));
     const std::int64_t n = run.columns.size();
     const std::int64_t matrix = stencil_.channels * width_;
     for (std::int64_t i = 0; i < kProducts; ++i) {
-      kernels_.multiply({inputs_.matrix(room, i), cell_rows_.data(), in_order_.data()},
+      kernels_.multiply({inputs_.matrix(job.room, i), cell_rows_.data(), in_order_.data()},
                         {panels + i * matrix, width_, kProducts * matrix},
-                        {outputs_.matrix(room, i), in_order_.data(), outputs_.pitch, width_}, cells,
-                        stencil_.channels, round_up(n, lanes_), false);
+                        {outputs_.matrix(job.room, i), in_order_.data(), outputs_.pitch, width_},
+                        cells, stencil_.channels, round_up(n, lanes_), false, job.ahead);
     }
-    for_each_cell(
-        box, room,
-        [&](const Square<T>& from, const Point& corner, std::int64_t rows, std::int64_t columns) {
-          kernels_.to_outputs(
-              {from.data, from.row_stride, from.column_stride},
-              {target + offset_of(corner, strides) * pitch, strides[2] * pitch, pitch}, n, rows,
-              columns);
-        });
+    for_each_cell(job, [&](const Square<T>& from, const Point& corner, std::int64_t rows,
+                           std::int64_t columns) {
+      kernels_.to_outputs({from.data, from.row_stride, from.column_stride},
+                          {target + offset_of(corner, strides) * pitch, strides[2] * pitch, pitch},
+                          n, rows, columns);
+    });
   }
 
-  void correlate(const T* /*source*/, const Box& box, const PanelRun& run, const T* y, T* panels,
-                 bool accumulate, std::byte* room) const override {
+  void correlate(BoxJob<T>& job, const PanelRun& run, const T* y, T* panels,
+                 bool accumulate) const override {
     const std::int64_t n = round_up(run.columns.size(), lanes_);
     const Point strides = strides_of(stencil_.sliding.target, stencil_.filters);
-    y += offset_of(box.start, strides) + run.columns.begin;
-    for_each_cell(
-        box, room,
-        [&](const Square<T>& to, const Point& corner, std::int64_t rows, std::int64_t columns) {
-          Square<const T> from{y + offset_of(corner, strides), strides[2], strides[3]};
-          if (rows < kCellSide || columns < kCellSide || n != run.columns.size())
-            from = completed(from, rows, columns, run.columns.size(), ragged_.in(room));
-          kernels_.from_outputs(from, to, n, kWindowSide, kWindowSide);
-        });
-    const std::int64_t cells = volume(cells_of(box.size));
+    for_each_cell(job, [&](const Square<T>& to, const Point& corner, std::int64_t rows,
+                           std::int64_t columns) {
+      Square<const T> from{y + offset_of(corner, strides), strides[2], strides[3]};
+      if (rows < kCellSide || columns < kCellSide || n != run.columns.size())
+        from = completed(from, rows, columns, run.columns.size(), ragged_.in(job.room));
+      kernels_.from_outputs(from, to, n, kWindowSide, kWindowSide);
+    });
+    const std::int64_t cells = volume(cells_of(job.box.size));
     const std::int64_t matrix = stencil_.channels * width_;
     for (std::int64_t i = 0; i < kProducts; ++i) {
-      kernels_.multiply({inputs_.matrix(room, i), in_order_.data(), cell_rows_.data()},
-                        {outputs_.matrix(room, i), outputs_.pitch, width_},
+      kernels_.multiply({inputs_.matrix(job.room, i), in_order_.data(), cell_rows_.data()},
+                        {outputs_.matrix(job.room, i), outputs_.pitch, width_},
                         {panels + i * matrix, in_order_.data(), width_, kProducts * matrix},
-                        stencil_.channels, cells, n, accumulate);
+                        stencil_.channels, cells, n, accumulate, job.ahead);
     }
   }
 
@@ -147,12 +145,9 @@ class WinogradMethod : public ConvolutionMethod<T> {
     }
   };
 
-  static Blocks blocks_for(const Stencil& stencil, std::int64_t lanes, bool for_filter) {
-    // Small boxes stay in cache, but each box fetches all the weights, or all their sums.
-    const bool few_weights = stencil.channels * stencil.filters <= 32 * 64;
-    const std::int64_t cells = (few_weights ? 24 : 48) + (for_filter ? 16 : 0);
+  static Blocks blocks_for(const Stencil& stencil, std::int64_t lanes) {
     return {in_cells(stencil.sliding),
-            {cells, sizeof(T), stencil.channels, round_up(stencil.channels, lanes)}};
+            {kCellsInBox, sizeof(T), stencil.channels, round_up(stencil.channels, lanes)}};
   }
 
   Transformed transformed(std::int64_t channels, RoomPlan& room) const {
@@ -165,8 +160,9 @@ class WinogradMethod : public ConvolutionMethod<T> {
 
   /// Visits each cell's transformed outputs, its first pixel, and how much of it the box has.
   template <class Visit>
-  void for_each_cell(const Box& box, std::byte* room, const Visit& visit) const {
-    Square<T> square = outputs_.first(room);
+  void for_each_cell(const BoxJob<T>& job, const Visit& visit) const {
+    const Box& box = job.box;
+    Square<T> square = outputs_.first(job.room);
     for_each_point(cells_of(box.size), [&](const Point& cell) {
       const Point corner = {cell[0], cell[1], cell[2] * kCellSide, cell[3] * kCellSide};
       visit(square, corner, std::min(kCellSide, box.size[2] - corner[2]),

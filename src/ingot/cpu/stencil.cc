@@ -128,6 +128,25 @@ Blocks::Blocks(const Sliding& sliding, const Options& options)
   for (int axis = 0; axis < 4; ++axis) cell_strides_[axis] = strides_[axis] * sliding.step[axis];
 }
 
+Point Blocks::corner_of(const Box& box) const {
+  Point corner = sliding_.cells(box.start);
+  for (int axis = 0; axis < 4; ++axis)
+    corner[axis] = corner[axis] * sliding_.step[axis] + sliding_.first[axis];
+  return corner;
+}
+
+Box Blocks::source_of(const Box& box) const {
+  Box part{corner_of(box), window_of(box.size)};
+  for (int axis = 0; axis < 4; ++axis) {
+    const auto within = [&](std::int64_t i) {
+      return std::clamp<std::int64_t>(i, 0, sliding_.source[axis]);
+    };
+    part.size[axis] = within(part.start[axis] + part.size[axis]) - within(part.start[axis]);
+    part.start[axis] = within(part.start[axis]);
+  }
+  return part;
+}
+
 Point Blocks::window_of(const Point& size) const {
   Point window = sliding_.cells(size);
   for (int axis = 0; axis < 4; ++axis)
@@ -152,9 +171,7 @@ const std::byte* Blocks::read(const std::byte* source, const Box& box, std::byte
   const std::int64_t pixel = options_.channels * options_.element_bytes;
   const std::int64_t pitch = options_.pitch * options_.element_bytes;
   const Point source_strides = strides_of(sliding_.source, pixel);
-  Point corner = sliding_.cells(box.start);
-  for (int axis = 0; axis < 4; ++axis)
-    corner[axis] = corner[axis] * sliding_.step[axis] + sliding_.first[axis];
+  const Point corner = corner_of(box);
   if (!copies_) return source + offset_of(corner, source_strides);
 
   Point lines = window_of(box.size);

@@ -81,15 +81,24 @@ struct Stencil {
 
   std::int64_t source_channels() const { return depthwise ? filters : groups * channels; }
   std::int64_t target_channels() const { return groups * filters; }
+
+  /// Calls `visit(channel, tap)` for each term of a filter: by phase, then channel, then tap.
+  template <class Visit>
+  void for_each_term(const Visit& visit) const {
+    for (const Phase& phase : phases) {
+      for (std::int64_t channel = 0; channel < channels; ++channel) {
+        for (const Tap& tap : phase.taps) visit(channel, tap);
+      }
+    }
+  }
 };
 
-/// Target pixels, from the start of a cell.
 struct Box {
   Point start;
   Point size;
 };
 
-/// The target in boxes, and the part of the source that each reads.
+/// The target in boxes of whole cells, and the part of the source that each reads.
 class Blocks {
  public:
   struct Options {
@@ -106,6 +115,8 @@ class Blocks {
   std::int64_t count() const { return volume(counts_); }
   /// If every period is 1, a box is one run of the target.
   Box operator[](std::int64_t index) const;
+  /// The part of the source that a box reads.
+  Box source_of(const Box& box) const;
   /// The size of the largest box.
   const Point& largest() const { return largest_; }
 
@@ -122,6 +133,7 @@ class Blocks {
   const Point& cell_strides() const { return cell_strides_; }
 
  private:
+  Point corner_of(const Box& box) const;
   Point window_of(const Point& size) const;
 
   Sliding sliding_;
