@@ -5,12 +5,14 @@
 namespace ingot::tasks {
 namespace {
 
-/// In the order in which they get to recognize a source: by its name before by its content.
-constexpr const Format* kFormats[] = {&kIdxFormat,      &kRecordingsFormat, &kCtfFormat,
-                                      &kFasttextFormat, &kTrecFormat,       &kLabelledFormat};
+/// In the order in which they get to recognize a source: by the task, its name, its content.
+constexpr const Format* kFormats[] = {&kPlainFormat,   &kIdxFormat,      &kRecordingsFormat,
+                                      &kCtfFormat,     &kFasttextFormat, &kTrecFormat,
+                                      &kLabelledFormat};
 constexpr const Encoder::Kind* kEncoders[] = {&kNumbersEncoder, &kSparseEncoder, &kTextEncoder,
-                                              &kAudioEncoder};
-constexpr const Goal::Kind* kGoals[] = {&kClassifyGoal, &kTagGoal, &kTranscribeGoal};
+                                              &kAudioEncoder, &kCharactersEncoder};
+constexpr const Goal::Kind* kGoals[] = {&kClassifyGoal, &kTagGoal, &kTranscribeGoal,
+                                        &kLanguageGoal};
 
 std::string names_of(const auto& parts) {
   return join(parts, ", ", [](const auto* part) { return part->name; });
@@ -35,9 +37,11 @@ const Format& format_of(const Source& source) {
   }
   const TextFile& file = source.text();
   if (file.first_line().empty()) throw InputError(fmt::format("{}: it is empty.", file.name()));
-  throw InputError(fmt::format("{}: its first line is in no known format: '{}'.", file.name(),
-                               printable(file.first_line())),
-                   fmt::format("Name one with --format: {}.", names_of(kFormats)));
+  throw InputError(
+      fmt::format("{}: its first line is in no known format: '{}'.", file.name(),
+                  printable(file.first_line())),
+      fmt::format("Name one with --format: {}. For running text, give --task language.",
+                  names_of(kFormats)));
 }
 
 const Encoder::Kind& encoder_named(std::string_view name) {
