@@ -16,52 +16,52 @@
 HWY_BEFORE_NAMESPACE();
 namespace ingot::cpu::HWY_NAMESPACE {
 
-/// A vector of channels, down a few rows. Its sums start at zero, so bands overlap in the
-/// processor.
-template <class T>
-HWY_INLINE void sum_band(const NormalizedRows<T>& band, std::int64_t i, std::int64_t lanes,
-                         const T* center, T* sums, T* products) {
-  const Vec<T> middle = load_some(center + i, lanes, T{0});
-  Vec<T> sum = splat<Vec<T>>(0);
-  Vec<T> product = sum;
-  for (std::int64_t at = i; at < band.rows * band.n; at += band.n) {
-    const Vec<T> d = load_some(band.x + at, lanes, T{0}) - middle;
-    const Vec<T> u = band.seed != nullptr ? load_some(band.seed + at, lanes, T{0}) : d;
-    sum = sum + u;
-    product = hn::MulAdd(u, d, product);
-  }
-  store_some(load_some(sums + i, lanes, T{0}) + sum, sums + i, lanes);
-  store_some(load_some(products + i, lanes, T{0}) + product, products + i, lanes);
-}
+// Channels go a vector at a time down a band of rows, with their coefficients in registers. Where
+// they do not fill their last vector, it runs on into the next row, and only at the very end
+// through memory. Its extra lanes are then dropped, or stored over.
 
+inline constexpr std::int64_t kBandRows = 8;
+
+/// The sums of a band start at zero, so that bands overlap in the processor.
 template <class T>
 void sum_channels(const NormalizedRows<T>& in, const T* center, T* sums, T* products) {
-  constexpr std::int64_t kBand = 8;
   const auto [x, seed, rows, n] = in;
-  for (std::int64_t row = 0; row < rows; row += kBand) {
-    const NormalizedRows<T> band{x + row * n, seed != nullptr ? seed + row * n : nullptr,
-                                 std::min(kBand, rows - row), n};
-    std::int64_t i = 0;
-    for (; i + kLanes<T> <= n; i += kLanes<T>) sum_band(band, i, kLanes<T>, center, sums, products);
-    if (i < n) sum_band(band, i, n - i, center, sums, products);
+  const std::int64_t end = rows * n;
+  for (std::int64_t band = 0; band < end; band += kBandRows * n) {
+    const std::int64_t stop = std::min(end, band + kBandRows * n);
+    for (std::int64_t i = 0; i < n; i += kLanes<T>) {
+      const Vec<T> middle = load_some(center + i, n - i, T{0});
+      Vec<T> sum = splat<Vec<T>>(0);
+      Vec<T> product = sum;
+      for (std::int64_t at = band + i; at < stop; at += n) {
+        const Vec<T> d = load_some(x + at, end - at, T{0}) - middle;
+        const Vec<T> u = seed != nullptr ? load_some(seed + at, end - at, T{0}) : d;
+        sum = sum + u;
+        product = hn::MulAdd(u, d, product);
+      }
+      store_some(load_some(sums + i, n - i, T{0}) + sum, sums + i, n - i);
+      store_some(load_some(products + i, n - i, T{0}) + product, products + i, n - i);
+    }
   }
 }
 
+/// The last vector of a band goes first, so that the others store over its extra lanes.
 template <class T>
 void map_channels(const NormalizedRows<T>& in, const ChannelMap<T>& map, T* out) {
   const auto [x, seed, rows, n] = in;
-  const auto [center, slope, offset, gain] = map;
-  const std::int64_t lanes = std::min(n, kLanes<T>);
-  for (std::int64_t row = 0; row < rows * n; row += n) {
-    for (std::int64_t next = 0; next < n; next += kLanes<T>) {
-      // The last vector overlaps the one before it, where there is one.
-      const std::int64_t i = std::min(next, n - lanes);
-      const Vec<T> d = load_some(x + row + i, lanes, T{0}) - load_some(center + i, lanes, T{0});
-      Vec<T> y =
-          hn::MulAdd(d, load_some(slope + i, lanes, T{0}), load_some(offset + i, lanes, T{0}));
-      if (seed != nullptr)
-        y = hn::MulAdd(load_some(seed + row + i, lanes, T{0}), load_some(gain + i, lanes, T{0}), y);
-      store_some(y, out + row + i, lanes);
+  const std::int64_t end = rows * n;
+  for (std::int64_t band = 0; band < end; band += kBandRows * n) {
+    const std::int64_t stop = std::min(end, band + kBandRows * n);
+    for (std::int64_t i = (n - 1) / kLanes<T> * kLanes<T>; i >= 0; i -= kLanes<T>) {
+      const Vec<T> center = load_some(map.center + i, n - i, T{0});
+      const Vec<T> slope = load_some(map.slope + i, n - i, T{0});
+      const Vec<T> offset = load_some(map.offset + i, n - i, T{0});
+      const Vec<T> gain = seed != nullptr ? load_some(map.gain + i, n - i, T{0}) : offset;
+      for (std::int64_t at = band + i; at < stop; at += n) {
+        Vec<T> y = hn::MulAdd(load_some(x + at, end - at, T{0}) - center, slope, offset);
+        if (seed != nullptr) y = hn::MulAdd(load_some(seed + at, end - at, T{0}), gain, y);
+        store_some(y, out + at, end - at);
+      }
     }
   }
 }
