@@ -30,6 +30,10 @@ inline constexpr std::int64_t kMostTaps = 1 << 24;
 Tensor pool(Op combine, const Tensor& x, const std::vector<PoolWindow>& windows,
             const Shape& counts);
 
+/// The transpose of a sum: each element of `x` is added to its whole window, in zeros of these
+/// spatial sizes.
+Tensor unpool(const Tensor& x, const std::vector<PoolWindow>& windows, const Shape& sizes);
+
 /// The windows of a pool or a pool_pullback, as if it had three axes.
 std::array<PoolWindow, 3> pool_windows(const Attributes& attributes);
 /// The sizes of those three axes, in the shape of an operand or a result.

@@ -4,6 +4,7 @@
 
 #include "ingot/base/format.h"
 #include "ingot/graph/elementwise.h"
+#include "ingot/graph/pooling.h"
 #include "ingot/graph/prim.h"
 #include "ingot/nn/spatial.h"
 #include "ingot/ops/indexing.h"
@@ -45,20 +46,6 @@ Tensor resized(std::string_view function, const Tensor& x, const Shape& sizes,
   return astype(y, x.dtype());
 }
 
-/// Nearest neighbours by a whole factor are one broadcast, whose gradient is one sum.
-Tensor repeated(const Tensor& x, std::int64_t factor) {
-  Shape single = {x.dim(0)};
-  Shape spread = single;
-  Shape merged = single;
-  for (int axis = 1; axis + 1 < x.rank(); ++axis) {
-    single.insert(single.end(), {x.dim(axis), 1});
-    spread.insert(spread.end(), {x.dim(axis), factor});
-    merged.push_back(x.dim(axis) * factor);
-  }
-  for (Shape* shape : {&single, &spread, &merged}) shape->push_back(x.dim(-1));
-  return reshape(broadcast_to(reshape(x, single), spread), merged);
-}
-
 }  // namespace
 
 Tensor resize(const Operand& x, const Shape& sizes, ResizeOptions options) {
@@ -68,10 +55,12 @@ Tensor resize(const Operand& x, const Shape& sizes, ResizeOptions options) {
 Tensor upsample(const Operand& x, std::int64_t factor, ResizeOptions options) {
   const int rank = spatial_rank("upsample", x);
   if (factor < 1) fail("upsample: expected a factor of 1 or more, got {}.", factor);
-  if (options.mode == Interpolation::nearest && !options.align_corners) return repeated(x, factor);
   Shape sizes;
   for (int axis = 1; axis <= rank; ++axis) sizes.push_back(x.dim(axis) * factor);
-  return resized("upsample", x, sizes, options);
+  if (options.mode == Interpolation::linear || options.align_corners)
+    return resized("upsample", x, sizes, options);
+  const std::vector<prim::PoolWindow> blocks(rank, {.size = factor, .step = factor});
+  return astype(prim::unpool(astype(x, promote(x.dtype(), float32)), blocks, sizes), x.dtype());
 }
 
 }  // namespace ingot::nn

@@ -15,6 +15,18 @@ namespace {
 
 constexpr prim::Lookup kPoolLookup{.function = "pool"};
 
+Attributes pool_attributes(Op combine, const Tensor& x,
+                           const std::vector<prim::PoolWindow>& windows,
+                           const Shape& result_sizes) {
+  Attributes attributes{.dims = x.shape(), .value = static_cast<int>(combine)};
+  for (std::size_t i = 0; i < windows.size(); ++i) {
+    const auto [size, step, dilation, before] = windows[i];
+    attributes.ints.insert(attributes.ints.end(), {size, step, dilation, before});
+    attributes.dims[i + 1] = result_sizes[i];
+  }
+  return attributes;
+}
+
 prim::PoolWindow window_along(const Attributes& attributes, int axis) {
   const auto fields = attributes.ints.begin() + 4 * (axis - 1);
   return {fields[0], fields[1], fields[2], fields[3]};
@@ -151,13 +163,11 @@ std::span<const Primitive> pooling_primitives() { return kPoolingPrimitives; }
 
 Tensor prim::pool(Op combine, const Tensor& x, const std::vector<PoolWindow>& windows,
                   const Shape& counts) {
-  Attributes attributes{.dims = x.shape(), .value = static_cast<int>(combine)};
-  for (std::size_t i = 0; i < windows.size(); ++i) {
-    const auto [size, step, dilation, before] = windows[i];
-    attributes.ints.insert(attributes.ints.end(), {size, step, dilation, before});
-    attributes.dims[i + 1] = counts[i];
-  }
-  return make(Op::pool, {x}, std::move(attributes));
+  return make(Op::pool, {x}, pool_attributes(combine, x, windows, counts));
+}
+
+Tensor prim::unpool(const Tensor& x, const std::vector<PoolWindow>& windows, const Shape& sizes) {
+  return make(Op::pool_pullback, {x}, pool_attributes(Op::add, x, windows, sizes));
 }
 
 std::array<prim::PoolWindow, 3> prim::pool_windows(const Attributes& attributes) {
