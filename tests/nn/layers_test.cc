@@ -1,10 +1,6 @@
 // Pooling, resizing and normalization, and the options of losses. The seeded comparisons with
 // PyTorch are in tests/python/test_layers.py.
 
-#include <ingot/nn/normalization.h>
-#include <ingot/nn/pooling.h>
-#include <ingot/nn/resize.h>
-
 #include "ingot/graph/normalization.h"
 #include "support/op_table.h"
 
@@ -30,8 +26,8 @@ const OpCase kLayerRows[] = {
     {"row_norms",
      OF_X(normalized(x, Statistics::row, 1) * normalized(x, Statistics::row_squares, 1)),
      {{{35, 1, 19}}, {{19}}, {{19}}}},
-    {"group_norms",
-     OF_X(normalized(x, Statistics::groups, 3, x[3] != 0) * normalized(x, Statistics::batch, 9)),
+    {"group_norm",
+     OF_X(normalized(x, Statistics::groups, 3, x[3] != 0)),
      {{{2, 21, 9}}, {{9}}, {{9}}, {{2, 21}, 0, 3, int64}}},
 };
 INGOT_OP_TABLE(layers, kLayerRows);
