@@ -27,6 +27,7 @@ template <class T>
 void sum_channels(const NormalizedRows<T>& in, const T* center, T* sums, T* products) {
   const auto [x, seed, rows, n] = in;
   const std::int64_t end = rows * n;
+  const std::size_t ahead = std::max(kReadAhead, kBandRows * n * sizeof(T));
   for (std::int64_t band = 0; band < end; band += kBandRows * n) {
     const std::int64_t stop = std::min(end, band + kBandRows * n);
     for (std::int64_t i = 0; i < n; i += kLanes<T>) {
@@ -34,6 +35,8 @@ void sum_channels(const NormalizedRows<T>& in, const T* center, T* sums, T* prod
       Vec<T> sum = splat<Vec<T>>(0);
       Vec<T> product = sum;
       for (std::int64_t at = band + i; at < stop; at += n) {
+        prefetch(x + at, ahead);
+        if (seed != nullptr) prefetch(seed + at, ahead);
         const Vec<T> d = load_some(x + at, end - at, T{0}) - middle;
         const Vec<T> u = seed != nullptr ? load_some(seed + at, end - at, T{0}) : d;
         sum = sum + u;
@@ -50,6 +53,7 @@ template <class T>
 void map_channels(const NormalizedRows<T>& in, const ChannelMap<T>& map, T* out) {
   const auto [x, seed, rows, n] = in;
   const std::int64_t end = rows * n;
+  const std::size_t ahead = std::max(kReadAhead, kBandRows * n * sizeof(T));
   for (std::int64_t band = 0; band < end; band += kBandRows * n) {
     const std::int64_t stop = std::min(end, band + kBandRows * n);
     for (std::int64_t i = (n - 1) / kLanes<T> * kLanes<T>; i >= 0; i -= kLanes<T>) {
@@ -58,6 +62,9 @@ void map_channels(const NormalizedRows<T>& in, const ChannelMap<T>& map, T* out)
       const Vec<T> offset = load_some(map.offset + i, n - i, T{0});
       const Vec<T> gain = seed != nullptr ? load_some(map.gain + i, n - i, T{0}) : offset;
       for (std::int64_t at = band + i; at < stop; at += n) {
+        prefetch(x + at, ahead);
+        prefetch(out + at, ahead);
+        if (seed != nullptr) prefetch(seed + at, ahead);
         Vec<T> y = hn::MulAdd(load_some(x + at, end - at, T{0}) - center, slope, offset);
         if (seed != nullptr) y = hn::MulAdd(load_some(seed + at, end - at, T{0}), gain, y);
         store_some(y, out + at, end - at);
