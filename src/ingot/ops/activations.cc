@@ -14,7 +14,12 @@ Tensor log_sigmoid(const Operand& x) { return -softplus(-x); }
 
 Tensor swish(const Operand& x) { return x * sigmoid(x); }
 
-Tensor gelu(const Operand& x) { return 0.5 * x * (1 + erf(x * (1 / std::numbers::sqrt2))); }
+Tensor gelu(const Operand& x) {
+  // All in terms of z, so that the gradient keeps one array fewer.
+  constexpr double kRootHalf = 1 / std::numbers::sqrt2;
+  const Tensor z = x * kRootHalf;
+  return z * (kRootHalf + kRootHalf * erf(z));
+}
 
 // (1 + tanh(u)) / 2 is sigmoid(2 * u), which does not cancel where x is far below 0.
 Tensor gelu_tanh(const Operand& x) {
