@@ -91,6 +91,14 @@ void predict(const tasks::InferenceSettings& settings, const tasks::Strings& kee
   }
 }
 
+void generate(const tasks::GenerationSettings& settings) {
+  fmt::print("{}\n", inert(settings.prompt + tasks::generate_text(settings)));
+}
+
+void inspect(const tasks::InspectSettings& settings, bool json) {
+  fmt::print("{}", inert(tasks::inspect(settings, json)));
+}
+
 void list_devices(bool json) {
   Json list = Json::array();
   for (const auto& [name, available, description] : devices()) {

@@ -7,7 +7,9 @@
 #include <string>
 #include <vector>
 
+#include "ingot/tasks/generation.h"
 #include "ingot/tasks/inference.h"
+#include "ingot/tasks/inspection.h"
 #include "ingot/tasks/training.h"
 
 namespace ingot::cli {
@@ -23,6 +25,8 @@ struct BenchSettings {
 void train(const tasks::TrainSettings& settings, bool json);
 void eval(const tasks::InferenceSettings& settings, bool json);
 void predict(const tasks::InferenceSettings& settings, const tasks::Strings& keep);
+void generate(const tasks::GenerationSettings& settings);
+void inspect(const tasks::InspectSettings& settings, bool json);
 void bench(const BenchSettings& settings, bool json);
 void list_devices(bool json);
 

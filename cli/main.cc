@@ -192,6 +192,41 @@ void add_predict(CLI::App& app, tasks::InferenceSettings& settings, tasks::Strin
   command.callback([&] { predict(settings, keep); });
 }
 
+void add_generate(CLI::App& app, tasks::GenerationSettings& settings) {
+  CLI::App& command = *app.add_subcommand("generate", "Continue a text with a language model");
+  command.add_option("DIR", settings.run, "The run's folder")->required();
+  command.add_option("--prompt", settings.prompt, "The start of the text");
+  command.add_option("--length", settings.length, "Characters to add")
+      ->transform(number_within(0, 1e9, "a whole number from 0 to 10^9"))
+      ->capture_default_str();
+  command
+      .add_option("--temperature", settings.temperature, "Higher is bolder; 0 takes the likeliest")
+      ->check(number_within(0, 100, "a number from 0 to 100"))
+      ->capture_default_str();
+  command.add_option("--top-k", settings.top_k, "Draw from only this many likeliest characters")
+      ->transform(number_within(0, 1e9, "a whole number, or 0 for all"));
+  add_seed(command, settings.seed);
+  add_device(command, settings.device);
+  command.callback([&] { generate(settings); });
+}
+
+void add_inspect(CLI::App& app, tasks::InspectSettings& settings, bool& json) {
+  CLI::App& command =
+      *app.add_subcommand("inspect", "Show a model's layers, shapes, parameters and memory");
+  command
+      .add_option("MODEL", settings.subject,
+                  "A run's folder, a model file, a file of tensors, or a preset to print")
+      ->required();
+  command.add_option("--data", settings.data, "Data from which a model file's sizes follow");
+  add_json(command, json);
+  add_columns(command, settings.read);
+  add_reading(command, settings.read);
+  command.callback([&] {
+    settings.task = settings.read.task;
+    cli::inspect(settings, json);
+  });
+}
+
 void add_bench(CLI::App& app, BenchSettings& settings, bool& json) {
   CLI::App& command = *app.add_subcommand("bench", "Time training steps");
   command.add_option("WORKLOAD", settings.workloads, "Which to run (default: all)");
@@ -219,10 +254,14 @@ int run(int argc, char** argv) {
   tasks::TrainSettings train_settings;
   tasks::InferenceSettings inference_settings;
   tasks::Strings keep;
+  tasks::GenerationSettings generation_settings;
+  tasks::InspectSettings inspect_settings;
   BenchSettings bench_settings;
   add_train(app, train_settings, json);
   add_eval(app, inference_settings, json);
   add_predict(app, inference_settings, keep);
+  add_generate(app, generation_settings);
+  add_inspect(app, inspect_settings, json);
   add_bench(app, bench_settings, json);
   CLI::App& devices = *app.add_subcommand("devices", "List where Ingot can run");
   devices.add_flag("--json", json, "Print the list as JSON");

@@ -5,6 +5,7 @@
 #include "ingot/base/memory.h"
 #include "ingot/tasks/checksum.h"
 #include "ingot/tasks/fine_tuning.h"
+#include "ingot/tasks/language/windows.h"
 #include "ingot/tasks/run_folder.h"
 #include "ingot/tasks/split.h"
 #include "ingot/tasks/stream.h"
@@ -57,7 +58,9 @@ Job job_in_memory(const Source& source, const Model* earlier, const TrainSetting
   const Format& format = format_of(source);
   Job job = learn_job(read_records(source, format), format, earlier, settings);
   encode_job(job);
-  job.source = shuffled_source(augmented(job.train.columns, job.recipe.augment));
+  job.source = job.records.consecutive
+                   ? random_windows(job.train.columns)
+                   : shuffled_source(augmented(job.train.columns, job.recipe.augment));
   job.data_checksum = checksum_of(job.records);
   return job;
 }
@@ -91,6 +94,10 @@ Job read_job(const TrainSettings& settings) {
       throw InputError("--init takes the network from the earlier run.", "Leave out --model.");
     earlier = load_run(*settings.init);
     options = earlier->read_options(options, Purpose::train);
+  } else if (!settings.model.empty()) {
+    // Plain text is cut into windows as it is read.
+    const Description wishes = model_file_named(settings.model).input;
+    if (wishes.has("context")) options.context = wishes.count("context");
   }
   const Source source(settings.data, options, Purpose::train);
   const Model* const from = earlier ? &*earlier : nullptr;
