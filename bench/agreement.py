@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Checks that Ingot's first losses match PyTorch's, from the same weights and batch, with dropout off."""
+"""Checks that Ingot's first losses match PyTorch's in float64, from the same weights and batch, with dropout off."""
 
 import argparse
 import sys
@@ -29,6 +29,21 @@ def save_replay(workload: with_torch.Workload, path: Path) -> None:
     save_file({key: t.detach().clone(memory_format=torch.contiguous_format) for key, t in tensors.items()}, path)
 
 
+def widen(workload: with_torch.Workload) -> None:
+    """Makes it float64, with the same values.
+
+    In float32, rounding can tip a near tie in a pooling or a ReLU, and Adam magnifies that: on `cnn`, PyTorch's fifth
+    loss is 1.1e-3 from its own in float64.
+    """
+    tensors = list(workload.batch)
+    for optimizer in workload.optimizers:
+        tensors += [weight for group in optimizer.param_groups for weight in group["params"]]
+        tensors += [value for state in optimizer.state.values() for name, value in state.items() if name != "step"]
+    for tensor in tensors:
+        if tensor.is_floating_point():
+            tensor.data = tensor.data.double()
+
+
 def ingot_losses(ingot: str, name: str, replay: Path, device: str) -> list[float]:
     command = [ingot, "bench", name, "--replay", str(replay), "--device", device, "--json"]
     losses = result_of(f"{name} in ingot", command, ["losses"])["losses"]
@@ -45,6 +60,7 @@ def check(ingot: str, name: str, device: str) -> float:
         replay = Path(folder) / f"{name}.safetensors"
         save_replay(workload, replay)
         actual = ingot_losses(ingot, name, replay, device)
+    widen(workload)
     step = with_torch.training_step(workload)
     expected = [step() for _ in range(STEPS)]
 
