@@ -37,6 +37,18 @@ TEST(Plan, UpdatesAWeightInTheEpilogueOfItsGradient) {
   EXPECT_TRUE(has(commits, "a.weight = (a.weight - "));
 }
 
+TEST(Plan, CondensesALargeGradientAsSoonAsItExists) {
+  const Tensor x = input("x", {"batch", 32, 32, 8});
+  const nn::Scope net = nn::Weights().training();
+  Tensor y = x;
+  for (const char* name : {"a", "b", "c"}) y = relu(nn::conv2d(net / name, y, 8, 3));
+  const Tensor loss = sum(y);
+  const std::string plan =
+      compile({x}, {loss}, {.updates = optim::SGD().minimize(loss, net)}).plan();
+  EXPECT_TRUE(has(plan, "relu((convolution + a.bias"));
+  EXPECT_LT(plan.find("convolution_filter("), plan.find("convolution_input(")) << plan;
+}
+
 TEST(Plan, FoldsWhatIsKnown) {
   const Tensor x = input("x", {2});
   const Function f = compile({x}, {x * sqrt(sum(asarray({7.0F, 9.0F})))});

@@ -69,6 +69,8 @@ bool may_join(const Node& node, const Readers& readers, const Group& group, cons
   if (!backend.holds_views(tally.views + views_added(node, true), rank)) return false;
   if (group.form == Step::Form::reduce && (readers.several || readers.is_result)) return false;
   if (kind_of(node) == Kind::elementwise) return true;
+  // Nor must it keep large operands waiting, only to save storing a small result.
+  if (tally.updates && condenses(node)) return false;
   return group.form == Step::Form::map && backend.absorbs_epilogue(node.op);
 }
 

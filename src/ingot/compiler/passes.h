@@ -52,6 +52,11 @@ std::vector<Group> fuse(const Tensors& results, std::size_t first_update, bool e
 /// Gives the groups buffers and formulas. The plans of bodies are left to the caller.
 Plan schedule(const Graph& graph, const std::vector<Group>& groups);
 
+/// Whether the node makes far less of operands that are likely too large for the cache.
+bool condenses(const Node& node);
+/// Moves the steps of such nodes up, to right after the steps that they read.
+void hasten(Plan& plan);
+
 /// Turns the plan's last results into writes to `targets`, after everything else.
 void commit(Plan& plan, const std::vector<Variable>& targets);
 

@@ -75,6 +75,7 @@ class Pipeline {
       for (const auto& body : step.node->attributes.bodies)
         step.bodies.push_back(run(*body, {}, true));
     }
+    if (fusing && !is_body) hasten(plan);
     commit(plan, targets);
     if (fusing && backend_.maps_rows()) fuse_rows(plan);
     if (options_.fuse) reuse_buffers(plan);

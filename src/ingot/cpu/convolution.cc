@@ -292,17 +292,21 @@ class Correlating {
   }
 
  private:
-  /// A chunk's sums are written and read once more, so each should have many terms. And large sums
-  /// get only as many chunks as, times the panels, keep a good many threads busy.
+  /// A chunk's sums are written and read once more, so each should have many terms; a few chunks
+  /// may have fewer, since threads that divide the panels instead each prepare every box. Large
+  /// sums get only as many chunks as, times the panels, keep a good many threads busy.
   std::int64_t count_chunks() const {
-    constexpr std::int64_t kFewestTerms = 256;
+    constexpr std::int64_t kTerms = 512;
+    constexpr std::int64_t kFewChunks = 4;
     constexpr std::int64_t kMostChunks = 64;
     constexpr std::int64_t kMostElements = 512 << 10;
     constexpr std::int64_t kFewestShares = 16;
     const Sliding& sliding = walk_.blocks.sliding();
-    const std::int64_t wanted = std::min(
-        {volume(sliding.cells(sliding.target)) / kFewestTerms, kMostChunks, walk_.blocks.count(),
-         std::max(kMostElements / chunk_size_, kFewestShares / walk_.panels)});
+    const std::int64_t terms = volume(sliding.cells(sliding.target));
+    const std::int64_t wanted =
+        std::min({std::max(terms / kTerms, std::min(terms * kFewChunks / kTerms, kFewChunks)),
+                  kMostChunks, walk_.blocks.count(),
+                  std::max(kMostElements / chunk_size_, kFewestShares / walk_.panels)});
     return wanted < 1 ? 1 : static_cast<std::int64_t>(std::bit_floor<std::uint64_t>(wanted));
   }
 
