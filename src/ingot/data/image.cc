@@ -48,12 +48,18 @@ constexpr int kTransposed = 5;
 
 }  // namespace
 
+bool can_be_image(DType dtype, std::span<const Dim> shape) {
+  return dtype == uint8 &&
+         (shape.size() == 2 || (shape.size() == 3 && is_grey_or_colour(shape[2].value()))) &&
+         shape[0] != 0 && shape[1] != 0;
+}
+
 Image::Image(const ImageShape& shape) : shape(checked(shape)), pixels(shape.size()) {}
 
 Image::Image(const Tensor& values, const Site& site) {
   const SiteScope scope(site);
-  if (values.dtype() != uint8 || values.rank() < 2 || values.rank() > 3) {
-    fail("Image: expected uint8 [height, width] or [height, width, channels], got {}{}.",
+  if (!can_be_image(values.dtype(), values.shape())) {
+    fail("Image: expected uint8 [height, width] or [height, width, 1 or 3], got {}{}.",
          values.dtype(), values.shape());
   }
   shape = checked({values.dim(0).value(), values.dim(1).value(),
@@ -104,8 +110,9 @@ Image oriented(const Image& image, int orientation) {
   Image result(transposed ? ImageShape{width, height, channels} : image.shape);
   for (std::int64_t y = 0; y < height; ++y) {
     for (std::int64_t x = 0; x < width; ++x) {
-      std::copy_n(image.at(upwards ? height - 1 - y : y, leftwards ? width - 1 - x : x), channels,
-                  transposed ? result.at(x, y) : result.at(y, x));
+      const auto* from = image.at(upwards ? height - 1 - y : y, leftwards ? width - 1 - x : x);
+      std::uint8_t* const to = transposed ? result.at(x, y) : result.at(y, x);
+      for (std::int64_t c = 0; c < channels; ++c) to[c] = from[c];
     }
   }
   return result;

@@ -41,6 +41,9 @@ struct Image {
   }
 };
 
+/// Whether an `Image` can be made from such a tensor.
+bool can_be_image(DType dtype, std::span<const Dim> shape);
+
 /// The brightness of a colour, as JPEG and ITU-R BT.601 weigh it.
 constexpr float luma(float red, float green, float blue) {
   return 0.299F * red + 0.587F * green + 0.114F * blue;

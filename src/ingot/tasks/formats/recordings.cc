@@ -1,12 +1,14 @@
-// A CSV of `path,transcript`, with or without that header; or one recording, to predict from.
+// A CSV that lists recordings or images: `path,transcript`, with or without that header, or
+// `path,label`. To predict from, one such file will do.
 
 #include <algorithm>
 
 #include "ingot/base/format.h"
 #include "ingot/data/csv.h"
+#include "ingot/data/image_file.h"
 #include "ingot/data/tidy.h"
 #include "ingot/data/tokens.h"
-#include "ingot/tasks/parts.h"
+#include "ingot/tasks/formats/images.h"
 
 namespace ingot::tasks {
 namespace {
@@ -19,11 +21,57 @@ bool names_audio(const fs::path& path) {
   return std::ranges::count(kExtensions, fold_case(path.extension().string())) > 0;
 }
 
-bool recognizes(const Source& source) {
-  if (source.extension() == ".csv" || names_audio(source.path)) return true;
-  const std::string first = fold_case(source.text().first_line());
-  return first.starts_with("path,") || first.starts_with("path\t") ||
-         (source.extension() == ".tsv" && names_audio(first.substr(0, first.find('\t'))));
+/// What the listed files are.
+struct Medium {
+  bool (*is_named_by)(const fs::path& path);
+  const char* encoder;
+  const char* transcribing_preset;
+  const char* classifying_preset;
+};
+constexpr Medium kSound = {names_audio, "audio", "lstm", "lstm"};
+constexpr Medium kPictures = {names_image, "image", "crnn", "cnn"};
+
+/// Roughly, since a file that is no list must get no error from this.
+Strings rough_cells(std::string_view line) {
+  Strings cells(1);
+  for (const char c : line) {
+    if (c == ',' || c == ';' || c == '\t') {
+      cells.emplace_back();
+    } else if (c != '"') {
+      cells.back() += c;
+    }
+  }
+  for (std::string& cell : cells) cell = fold_case(trim(cell));
+  return cells;
+}
+
+/// A table may have the names of files in a column too, so the header, or its lack, must agree.
+template <const Medium& kMedium>
+bool recognizes_list(const Source& source) {
+  if (kMedium.is_named_by(source.path)) return true;
+  const auto& inputs = source.options.inputs;
+  const std::string input = inputs.size() == 1 ? fold_case(inputs[0]) : "path";
+  Strings header;
+  for (const std::string& line : source.text().lines()) {
+    const Strings cells = rough_cells(line);
+    if (std::ranges::all_of(cells, &std::string::empty)) continue;
+    if (header.empty() && kMedium.is_named_by(cells[0])) return true;
+    if (!header.empty()) {
+      return std::ranges::any_of(cells, kMedium.is_named_by) &&
+             (std::ranges::count(header, input) > 0 ||
+              (header.size() == 2 && kMedium.is_named_by(cells[0])));
+    }
+    header = cells;
+  }
+  return false;
+}
+
+/// The column of the answers, unless the options name it.
+std::string usual_target(const CsvRow& header) {
+  const auto has = [&](std::string_view name) {
+    return std::ranges::count(header.cells, name, fold_case) > 0;
+  };
+  return has("label") && !has("transcript") ? "label" : "transcript";
 }
 
 std::size_t column_named(const CsvRow& header, const std::string& name, const TextFile& file) {
@@ -52,20 +100,16 @@ void refuse_empty_rows(const TextFile& file, const std::vector<CsvRow>& rows) {
   }
 }
 
-Records read(const Source& source) {
+Records read_list(const Source& source, const Medium& medium) {
   const ReadOptions& options = source.options;
-  if (options.inputs.size() > 1) throw InputError("--input should name one column of recordings.");
+  if (options.inputs.size() > 1) throw InputError("--input should name one column of paths.");
   const std::string input = options.inputs.empty() ? "path" : options.inputs[0];
-  Records records{.origin = source.path,
-                  .inputs = {{.name = input, .kind = "audio"}},
-                  .target_name = options.target.empty() ? "transcript" : options.target,
-                  .tasks = {"transcribe", "classify"},
-                  .preset = "lstm"};
+  Records records{.origin = source.path, .inputs = {{.name = input, .kind = medium.encoder}}};
   Strings& paths = records.inputs[0].texts;
-  if (names_audio(source.path)) {
+  if (medium.is_named_by(source.path)) {
     if (source.purpose != Purpose::predict) {
-      throw InputError(fmt::format("{}: a recording alone has no transcript.", records.origin),
-                       "List the recordings in a CSV of `path,transcript`.");
+      throw InputError(fmt::format("{}: one file alone has no transcript.", records.origin),
+                       "List the files in a CSV of `path,transcript`.");
     }
     records.extras["path"] = paths = {source.path};
     return records;
@@ -77,7 +121,15 @@ Records read(const Source& source) {
   const bool labelled = source.purpose != Purpose::predict;
   if (!labelled) refuse_empty_rows(file, rows);
   if (rows.empty()) return records;
-  if (names_audio(rows[0].cells[0])) {
+  const bool has_header = !medium.is_named_by(rows[0].cells[0]);
+  records.target_name =
+      options.target.empty() ? usual_target(has_header ? rows[0] : CsvRow()) : options.target;
+  records.tasks = {"transcribe", "classify"};
+  if (options.task == "classify" || fold_case(records.target_name) == "label")
+    std::ranges::reverse(records.tasks);
+  const std::string& task = options.task.empty() ? records.tasks[0] : options.task;
+  records.preset = task == "classify" ? medium.classifying_preset : medium.transcribing_preset;
+  if (!has_header) {
     rows.insert(rows.begin(), {{input, records.target_name}, rows[0].line});
     if (rows[1].cells.size() == 1) rows[0].cells.pop_back();
   }
@@ -105,8 +157,16 @@ Records read(const Source& source) {
   return records;
 }
 
+Records read_recordings(const Source& source) { return read_list(source, kSound); }
+
+Records read_image_list(const Source& source) {
+  std::optional<Records> other = read_other_images(source, kImageListFormat);
+  return other ? *std::move(other) : read_list(source, kPictures);
+}
+
 }  // namespace
 
-const Format kRecordingsFormat = {"recordings", recognizes, read};
+const Format kRecordingsFormat = {"recordings", recognizes_list<kSound>, read_recordings};
+const Format kImageListFormat = {"image-list", recognizes_list<kPictures>, read_image_list};
 
 }  // namespace ingot::tasks
