@@ -6,11 +6,12 @@ namespace ingot::tasks {
 namespace {
 
 /// In the order in which they get to recognize a source: by the task, its name, its content.
-constexpr const Format* kFormats[] = {&kPlainFormat,   &kIdxFormat,      &kRecordingsFormat,
-                                      &kCtfFormat,     &kFasttextFormat, &kTrecFormat,
-                                      &kLabelledFormat};
-constexpr const Encoder::Kind* kEncoders[] = {&kNumbersEncoder, &kSparseEncoder, &kTextEncoder,
-                                              &kAudioEncoder, &kCharactersEncoder};
+constexpr const Format* kFormats[] = {
+    &kPlainFormat,      &kIdxFormat, &kCifarFormat,    &kImagesFormat, &kImageListFormat,
+    &kRecordingsFormat, &kCtfFormat, &kFasttextFormat, &kTrecFormat,   &kLabelledFormat};
+constexpr const Encoder::Kind* kEncoders[] = {&kNumbersEncoder, &kSparseEncoder,
+                                              &kTextEncoder,    &kAudioEncoder,
+                                              &kImageEncoder,   &kCharactersEncoder};
 constexpr const Goal::Kind* kGoals[] = {&kClassifyGoal, &kTagGoal, &kTranscribeGoal,
                                         &kLanguageGoal};
 
