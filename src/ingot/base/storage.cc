@@ -37,7 +37,7 @@ std::shared_ptr<Block> Storage::on(Accelerator& device) {
 }
 
 void Storage::assign(std::span<const std::byte> bytes) {
-  std::ranges::copy(bytes, host_.get());
+  std::copy_n(bytes.data(), bytes.size(), host_.get());
   changed_on(nullptr);
 }
 

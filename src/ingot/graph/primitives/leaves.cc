@@ -81,7 +81,7 @@ Tensor from_bytes(std::span<const std::byte> bytes, const Shape& shape, DType dt
   }
   if (!options.copy) return from_memory(borrow(bytes.data()), shape, dtype);
   const Memory memory = allocate(std::ssize(bytes));
-  std::ranges::copy(bytes, memory.get());
+  std::copy_n(bytes.data(), bytes.size(), memory.get());
   return from_memory(memory, shape, dtype);
 }
 
