@@ -116,6 +116,14 @@ Tensors normalize_rows(const Tensors& x) {
 }
 const Case kRowNorms = {{{260, 17}}, normalize_rows, 1e-4};
 
+/// The keys fill more than one tile, and the width more than one pass.
+Tensors attend_causally(const Tensors& x) {
+  const Tensor heads = reshape(x[0], {1, x[0].dim(0), 1, 17});
+  const Tensor y = nn::attention(heads, heads, heads, {.causal = true});
+  return {y, grad(sum(sin(y)), x)[0]};
+}
+const Case kAttention = {{{35, 17}}, attend_causally, 1e-4};
+
 /// The last target does not fit, and has more states than a group has threads.
 Tensors align(const Tensors& x) {
   const Tensor targets = astype(abs(x[1]), int64) + 1;
@@ -143,6 +151,7 @@ TEST_P(Templates, Convolution) { check(kConvolutions, GetParam()); }
 TEST_P(Templates, Picks) { check(kPicks, GetParam()); }
 TEST_P(Templates, Pool) { check(kPools, GetParam()); }
 TEST_P(Templates, Normalize) { check(kRowNorms, GetParam()); }
+TEST_P(Templates, Attention) { check(kAttention, GetParam()); }
 TEST_P(Templates, Ctc) { check(kAlignments, GetParam()); }
 TEST_P(Templates, Factors) { check(kFactors, GetParam()); }
 
@@ -176,8 +185,9 @@ TEST(TemplatesAroundTheSolver, OnOpencl) {
 
 TEST(TemplatesInCuda, CompileThroughNvrtc) {
   if (!has_nvrtc()) GTEST_SKIP() << "This build has no CUDA toolkit.";
-  for (const Case& test : {kMaps, kReductions, kSoftmaxes, kProducts, kManyLookups, kOrderings,
-                           kControl, kConvolutions, kPicks, kPools, kRowNorms, kAlignments}) {
+  for (const Case& test :
+       {kMaps, kReductions, kSoftmaxes, kProducts, kManyLookups, kOrderings, kControl,
+        kConvolutions, kPicks, kPools, kRowNorms, kAttention, kAlignments}) {
     const Tensors inputs = inputs_for(test);
     const std::string source = compile_for_cuda(inputs, test.apply(inputs));
     // Past the definitions that every program starts with, nothing may be in float64.
