@@ -6,13 +6,14 @@ namespace ingot::tasks {
 namespace {
 
 /// In the order in which they get to recognize a source: by the task, its name, its content.
-constexpr const Format* kFormats[] = {
-    &kPlainFormat,      &kIdxFormat, &kCifarFormat,    &kImagesFormat, &kImageListFormat,
-    &kRecordingsFormat, &kCtfFormat, &kFasttextFormat, &kTrecFormat,   &kLabelledFormat};
-constexpr const Encoder::Kind* kEncoders[] = {&kNumbersEncoder, &kSparseEncoder,
-                                              &kTextEncoder,    &kAudioEncoder,
-                                              &kImageEncoder,   &kCharactersEncoder};
-constexpr const Goal::Kind* kGoals[] = {&kClassifyGoal, &kTagGoal, &kTranscribeGoal,
+constexpr const Format* kFormats[] = {&kPlainFormat,      &kIdxFormat,    &kNpzFormat,
+                                      &kCifarFormat,      &kImagesFormat, &kImageListFormat,
+                                      &kRecordingsFormat, &kCtfFormat,    &kTableFormat,
+                                      &kFasttextFormat,   &kTrecFormat,   &kLabelledFormat};
+constexpr const Encoder::Kind* kEncoders[] = {
+    &kNumbersEncoder,    &kSparseEncoder, &kTextEncoder,     &kAudioEncoder, &kImageEncoder,
+    &kCharactersEncoder, &kNumberEncoder, &kCategoryEncoder, &kDateEncoder};
+constexpr const Goal::Kind* kGoals[] = {&kClassifyGoal, &kRegressGoal, &kTagGoal, &kTranscribeGoal,
                                         &kLanguageGoal};
 
 std::string names_of(const auto& parts) {
