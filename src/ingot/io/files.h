@@ -11,10 +11,12 @@ namespace ingot {
 
 using NamedTensors = std::map<std::string, Tensor>;
 
-/// Writes the tensors' values, atomically, in the format that the extension names: .safetensors.
+/// Writes the tensors' values, atomically, in the format that the extension names: .safetensors,
+/// or .npy for one tensor. data/npz.h has .npz.
 void save(const std::filesystem::path& path, const NamedTensors& tensors);
 
-/// Reads what `save` writes. A damaged file is an `InputError` that names the file and the cause.
+/// Reads what `save` writes. An npy file's tensor is named by the file's stem. A damaged file is an
+/// `InputError` that names the file and the cause.
 NamedTensors load(const std::filesystem::path& path);
 
 /// The safetensors format, in memory. `origin` names the bytes in errors.

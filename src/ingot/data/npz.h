@@ -1,0 +1,36 @@
+#pragma once
+
+// NumPy's zip archives of named arrays.
+
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "ingot/io/files.h"
+
+struct zip;
+
+namespace ingot {
+
+/// An archive, compressed or not, whose arrays are read as they are asked for. A damaged one is an
+/// `InputError`.
+class NpzFile {
+ public:
+  explicit NpzFile(const std::filesystem::path& path);
+
+  /// In the order of the file.
+  const std::vector<std::string>& names() const { return names_; }
+  Tensor read(const std::string& name) const;
+
+ private:
+  std::string path_;
+  std::shared_ptr<zip> archive_;
+  std::vector<std::string> names_;
+};
+
+NamedTensors load_npz(const std::filesystem::path& path);
+/// Uncompressed, as `numpy.savez` does it, and atomically.
+void save_npz(const std::filesystem::path& path, const NamedTensors& tensors);
+
+}  // namespace ingot

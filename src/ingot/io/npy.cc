@@ -1,0 +1,177 @@
+// The format: a magic string, a version, a little-endian length, a Python dictionary of that length
+// with the keys 'descr', 'fortran_order' and 'shape', and the elements.
+
+#include "ingot/io/npy.h"
+
+#include <algorithm>
+#include <charconv>
+#include <cstring>
+#include <utility>
+
+#include "ingot/base/format.h"
+#include "ingot/base/memory.h"
+#include "ingot/graph/leaves.h"
+
+namespace ingot {
+namespace {
+
+constexpr std::string_view kNpyMagic = "\x93NUMPY";
+constexpr std::size_t kMostAxes = 64;
+
+struct NpyType {
+  /// Its kind and its size in bytes.
+  std::string_view code;
+  DType dtype;
+
+  std::int64_t size() const { return code[1] - '0'; }
+};
+
+constexpr NpyType kNpyTypes[] = {{"b1", bool_},   {"u1", uint8}, {"i1", int8},    {"i2", int16},
+                                 {"i4", int32},   {"i8", int64}, {"f2", float16}, {"f4", float32},
+                                 {"f8", float64}, {"u2", int32}, {"u4", int64},   {"u8", int64}};
+
+class NpyReader {
+ public:
+  NpyReader(std::string_view bytes, std::string_view origin) : data_(bytes), origin_(origin) {}
+
+  Tensor read() {
+    take_header();
+    read_type();
+    const std::vector<std::int64_t> sizes = read_shape();
+    const std::string_view order = value_of("fortran_order");
+    if (!order.starts_with("True") && !order.starts_with("False"))
+      reject("its fortran_order is neither True nor False");
+    const Memory memory = elements(sizes, order.starts_with("True"));
+    return from_memory(memory, {sizes.begin(), sizes.end()}, type_.dtype);
+  }
+
+ private:
+  [[noreturn]] void reject(std::string_view cause) const {
+    throw InputError(fmt::format("{}: not a readable npy file: {}.", origin_, cause),
+                     "Save, copy or download it again.");
+  }
+
+  std::string_view take(std::size_t count) {
+    if (count > data_.size()) reject("it is cut short, within its header");
+    return std::exchange(data_, data_.substr(count)).substr(0, count);
+  }
+
+  void take_header() {
+    if (!data_.starts_with(kNpyMagic)) reject("it does not start as one does");
+    const int version = static_cast<unsigned char>(take(kNpyMagic.size() + 2)[kNpyMagic.size()]);
+    if (version < 1 || version > 3) reject(fmt::format("its version is {}, not 1 to 3", version));
+    const std::string_view length_bytes = take(version == 1 ? 2 : 4);
+    std::uint32_t length = 0;
+    std::memcpy(&length, length_bytes.data(), length_bytes.size());
+    header_ = take(length);
+  }
+
+  /// The header from the key's value on.
+  std::string_view value_of(std::string_view key) const {
+    const std::size_t at = header_.find(key);
+    const std::size_t value =
+        at == header_.npos ? at : header_.find_first_not_of("'\": ", at + key.size());
+    if (value == header_.npos) reject(fmt::format("its header has no {}", key));
+    return header_.substr(value);
+  }
+
+  void read_type() {
+    const std::string_view value = value_of("descr");
+    const std::string_view name = value.substr(0, value.find_first_of("'\""));
+    const auto* const found = std::ranges::find_if(kNpyTypes, [&](const NpyType& type) {
+      return name.find_first_of("<>|=") == 0 && name.substr(1) == type.code;
+    });
+    if (found == std::end(kNpyTypes)) {
+      throw InputError(fmt::format("{}: it has the dtype '{}', which Ingot lacks.", origin_,
+                                   name.starts_with('[') ? "record" : printable(name)),
+                       "Save it as booleans, integers or floats.");
+    }
+    type_ = *found;
+    big_endian_ = name[0] == '>';
+  }
+
+  std::vector<std::int64_t> read_shape() const {
+    std::string_view rest = value_of("shape");
+    if (!rest.starts_with('(')) reject("its shape is not a tuple");
+    std::vector<std::int64_t> sizes;
+    // Zeros count as ones here, since strides must not overflow even in an empty tensor.
+    std::int64_t extent = size_of(type_.dtype);
+    for (;;) {
+      rest.remove_prefix(std::min(rest.find_first_not_of("(, L"), rest.size()));  // 3L in Python 2
+      if (rest.starts_with(')')) return sizes;
+      std::int64_t size = -1;
+      rest = {std::from_chars(rest.begin(), rest.end(), size).ptr, rest.end()};
+      if (size < 0 || sizes.size() == kMostAxes)
+        reject(fmt::format("its shape is not a tuple of up to {} sizes", kMostAxes));
+      if (__builtin_mul_overflow(extent, std::max<std::int64_t>(size, 1), &extent))
+        reject("its sizes are impossibly large");
+      sizes.push_back(size);
+    }
+  }
+
+  /// Row-major and little-endian.
+  Memory elements(const std::vector<std::int64_t>& sizes, bool fortran_order) const {
+    std::int64_t count = 1;
+    std::vector<std::int64_t> fortran_strides;
+    for (const std::int64_t size : sizes)
+      fortran_strides.push_back(std::exchange(count, count * size));
+    const std::int64_t stored = type_.size();
+    if (count * stored != std::ssize(data_)) {
+      reject(fmt::format("{}[{}] takes {} bytes, but {} follow the header", type_.code, join(sizes),
+                         count * stored, data_.size()));
+    }
+    if (type_.dtype == bool_ && data_.find_first_not_of({"\0\1", 2}) != data_.npos)
+      reject("it has booleans other than 0 and 1");
+
+    const std::int64_t width = size_of(type_.dtype);
+    Memory memory = allocate(count * width);
+    char* const out = reinterpret_cast<char*>(memory.get());
+    if (!fortran_order && !big_endian_ && type_.code[0] != 'u') {
+      std::ranges::copy(data_, out);
+      return memory;
+    }
+    for (std::int64_t i = 0; i < count; ++i) {
+      std::int64_t from = fortran_order ? 0 : i;
+      for (std::int64_t axis = std::ssize(sizes), left = i; fortran_order && axis-- > 0;
+           left /= sizes[axis])
+        from += left % sizes[axis] * fortran_strides[axis];
+      char* const to = out + i * width;
+      std::fill(std::copy_n(data_.data() + from * stored, stored, to), to + width, 0);
+      if (big_endian_) std::reverse(to, to + stored);
+      if (type_.code == "u8" && (to[7] & 0x80) != 0)
+        throw InputError(fmt::format("{}: it has a uint64 that is too large for int64.", origin_));
+    }
+    return memory;
+  }
+
+  std::string_view data_;
+  std::string_view origin_;
+  std::string_view header_;
+  NpyType type_;
+  bool big_endian_ = false;
+};
+
+}  // namespace
+
+Tensor from_npy(std::string_view bytes, std::string_view origin) {
+  return NpyReader(bytes, origin).read();
+}
+
+std::string to_npy(const Tensor& tensor) {
+  const auto* const type = std::ranges::find(kNpyTypes, tensor.dtype(), &NpyType::dtype);
+  if (type == std::end(kNpyTypes)) fail("save: NumPy's formats have no {}.", tensor.dtype());
+  const Tensor value = evaluate(Tensors{tensor})[0];
+  std::string header = fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': ({}{}), }}",
+                                   type->size() == 1 ? '|' : '<', type->code,
+                                   join(evaluate(value.shape(), {})), value.rank() == 1 ? "," : "");
+  // Spaces and a newline fill it up, so that the elements start at a multiple of 64.
+  constexpr std::int64_t kBefore = std::ssize(kNpyMagic) + 4;
+  header.resize(round_up(kBefore + std::ssize(header) + 1, 64) - kBefore - 1, ' ');
+  header += '\n';
+  std::string file(kNpyMagic);
+  file += {1, 0, static_cast<char>(header.size() & 0xff), static_cast<char>(header.size() >> 8)};
+  return file.append(header).append(reinterpret_cast<const char*>(value.bytes().data()),
+                                    value.bytes().size());
+}
+
+}  // namespace ingot
