@@ -13,11 +13,15 @@ namespace ingot {
 /// Whether a cell is empty, or says so: NA, N/A, NaN, null, ? or an error such as #DIV/0!.
 bool is_missing(std::string_view cell);
 
-/// The form in which categories are equal that differ only in case, white space or Unicode form.
+/// The form in which categories are equal that differ only in case, white space or Unicode form,
+/// or as 3 and 3.0 do.
 std::string category_key(std::string_view cell);
 
 /// The same for the names of columns, in which "Body Mass (g)" equals "body_mass_g".
 std::string column_key(std::string_view name);
+
+/// Its square must fit a double, many times over.
+inline constexpr double kLargestNumber = 1e100;
 
 enum class DecimalMark : std::uint8_t { unknown, point, comma };
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -15,9 +16,20 @@ struct CsvRow {
   std::int64_t line = 0;
 };
 
-/// The rows that hold anything. Cells are separated by the first comma, semicolon or tab in the
-/// file, and quoted as in RFC 4180; spaces around them are dropped.
-std::vector<CsvRow> read_csv(const TextFile& file);
+struct CsvOptions {
+  /// By default, the first comma, semicolon or tab in the file. With 0, a row is one cell.
+  std::optional<char> separator;
+  /// Whether quotes enclose cells, as in RFC 4180, or are text.
+  bool quoted = true;
+  /// Whether a quote out of place is an error.
+  bool strict = true;
+  /// Where to start, and how many lines to read at most.
+  std::int64_t first_line = 1;
+  std::int64_t lines = INT64_MAX;
+};
+
+/// The rows that hold anything. Spaces around a cell are dropped, unless they are in its quotes.
+std::vector<CsvRow> read_csv(const TextFile& file, const CsvOptions& options = {});
 
 /// One row, with commas, quotes where they are needed, and a newline.
 std::string csv_row(std::span<const std::string> cells);

@@ -4,10 +4,12 @@
 #include <unicode/normalizer2.h>
 #include <unicode/uchar.h>
 
+#include <algorithm>
 #include <functional>
 #include <memory>
 
 #include "ingot/base/format.h"
+#include "ingot/base/text.h"
 
 namespace ingot {
 namespace {
@@ -60,6 +62,11 @@ void for_each_piece(BreakIterator& breaks, const UnicodeString& text,
   }
 }
 
+/// As most of a table's cells are, which can then do without ICU.
+bool is_plain_word(std::string_view text) {
+  return std::ranges::all_of(text, [](char c) { return c > ' ' && c <= '~'; });
+}
+
 char shape_of(UChar32 c) {
   if (u_isdigit(c) != 0) return '0';
   if (u_isUUppercase(c) != 0) return 'A';
@@ -88,6 +95,12 @@ std::vector<std::string> split_characters(std::string_view text) {
                    characters.push_back(to_utf8(character));
                  });
   return characters;
+}
+
+std::string plain_form(std::string_view text) {
+  if (is_plain_word(text)) return std::string(text);
+  return join(split_at_spaces(to_utf8(normalized(text, Normalizer2::getNFKCInstance))), " ",
+              std::identity());
 }
 
 std::string fold_case(std::string_view text) { return to_utf8(from_utf8(text).foldCase()); }

@@ -1,0 +1,191 @@
+#include "ingot/data/column_types.h"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <unordered_set>
+
+#include "ingot/base/text.h"
+#include "ingot/data/tokens.h"
+
+namespace ingot {
+namespace {
+
+/// In fewer rows, it is no surprise that all values differ.
+constexpr std::size_t kRowsToJudge = 20;
+
+/// The cells that only one of two readings can take.
+template <class Choice>
+struct Votes {
+  void add(bool first_fits, bool second_fits) {
+    first += first_fits && !second_fits ? 1 : 0;
+    second += second_fits && !first_fits ? 1 : 0;
+  }
+  /// A choice's values are unknown, the first and the second.
+  Choice majority() const { return Choice(first == second ? 0 : first > second ? 1 : 2); }
+  Choice unanimous() const { return std::min(first, second) == 0 ? majority() : Choice::unknown; }
+
+  std::int64_t first = 0;
+  std::int64_t second = 0;
+};
+
+struct Evidence {
+  Votes<DecimalMark> marks;
+  Votes<DateOrder> orders;
+  std::map<std::string, std::size_t> units;
+};
+
+Evidence evidence_in(const TableColumn& column, const Spelling& given) {
+  Evidence evidence;
+  std::size_t present = 0;
+  std::size_t numbers = 0;
+  for (const std::string& cell : column.cells) {
+    if (given.lacks_value(cell, /*is_quantity=*/true)) continue;
+    ++present;
+    const auto point = parse_number(cell, DecimalMark::point);
+    const auto comma =
+        cell.find_first_of(".,") == cell.npos ? point : parse_number(cell, DecimalMark::comma);
+    if (point || comma) {
+      ++numbers;
+      ++evidence.units[(point ? point : comma)->unit];
+      evidence.marks.add(point.has_value(), comma.has_value());
+    } else {
+      evidence.orders.add(parse_date(cell, DateOrder::day_first).has_value(),
+                          parse_date(cell, DateOrder::month_first).has_value());
+    }
+  }
+  // A list such as "1,2" among texts says nothing of how numbers are written.
+  if (2 * numbers < present) evidence.marks = {};
+  return evidence;
+}
+
+/// The first that is known.
+template <class Choice>
+Choice first_known(std::initializer_list<Choice> choices) {
+  const auto* found = std::ranges::find_if(choices, [](Choice c) { return c != Choice::unknown; });
+  return found == choices.end() ? Choice::unknown : *found;
+}
+
+using Views = std::vector<std::string_view>;
+
+std::size_t distinct(const Views& cells) {
+  return std::unordered_set<std::string_view>(cells.begin(), cells.end()).size();
+}
+
+/// Whether nearly all cells fit; or most, and the rest are a word or two such as "unknown".
+template <class Fits>
+bool mostly(const Views& cells, Fits fits) {
+  Views misfits;
+  std::ranges::remove_copy_if(cells, std::back_inserter(misfits), fits);
+  return !cells.empty() && (10 * misfits.size() <= cells.size() ||
+                            (2 * misfits.size() <= cells.size() && distinct(misfits) <= 2 &&
+                             distinct(cells) > kRowsToJudge));
+}
+
+/// As the postal code 01234 is, whose size means nothing.
+bool is_code(std::string_view cell) {
+  return cell.size() > 2 && cell[0] == '0' && cell.find_first_not_of("0123456789") == cell.npos;
+}
+
+/// "id", "user_id" and "userId" are, and "acid" is not.
+bool is_named_as_identifier(const std::string& name) {
+  const std::string key = column_key(name);
+  const std::string folded = category_key(name);
+  return key == "id" || key == "index" || folded.ends_with("_id") || folded.ends_with(" id") ||
+         name.ends_with("Id") || (name.ends_with("ID") && word_shape(name) != "AA");
+}
+
+/// Whether whole numbers rise or fall through the file, with few gaps.
+bool is_counter(const std::vector<double>& values) {
+  return values.size() >= kRowsToJudge &&
+         (std::ranges::adjacent_find(values, std::greater_equal()) == values.end() ||
+          std::ranges::adjacent_find(values, std::less_equal()) == values.end()) &&
+         std::abs(values.back() - values[0]) <= 2 * static_cast<double>(values.size());
+}
+
+/// In the first cells. Marks do not count, or a date or a UUID would be a sentence.
+double mean_words(const Views& cells) {
+  const auto sample = std::span(cells).first(std::min<std::size_t>(cells.size(), 500));
+  const auto is_ascii = [](std::string_view word) {
+    return std::ranges::all_of(word, [](char c) { return (c & 0x80) == 0; });
+  };
+  std::size_t words = 0;
+  for (const std::string_view cell : sample) {
+    for (const std::string_view word : split_at_spaces(cell.substr(0, 1000)))
+      words += is_ascii(word) ? 1 : split_words(word).size();
+  }
+  return static_cast<double>(words) / static_cast<double>(sample.size());
+}
+
+}  // namespace
+
+std::string_view to_string(ColumnType type) {
+  constexpr std::string_view kNames[] = {"number", "category",   "date",
+                                         "text",   "identifier", "constant"};
+  return kNames[static_cast<int>(type)];
+}
+
+std::vector<Spelling> infer_spellings(const Table& table, const Spelling& given) {
+  std::vector<Evidence> columns;
+  Evidence all;
+  for (const TableColumn& column : table.columns) {
+    const Evidence& own = columns.emplace_back(evidence_in(column, given));
+    all.marks.add(own.marks.majority() == DecimalMark::point,
+                  own.marks.majority() == DecimalMark::comma);
+    all.orders.add(own.orders.majority() == DateOrder::day_first,
+                   own.orders.majority() == DateOrder::month_first);
+  }
+  // Where the decimal mark is a comma, spreadsheets separate cells by something else.
+  const DecimalMark usual = table.separator == ',' ? DecimalMark::point : DecimalMark::unknown;
+  std::vector<Spelling> spellings;
+  for (const Evidence& own : columns) {
+    const auto unit =
+        std::ranges::max_element(own.units, {}, [](const auto& e) { return e.second; });
+    spellings.push_back(
+        {.decimal =
+             first_known({given.decimal, own.marks.majority(), all.marks.unanimous(), usual}),
+         .unit = unit == own.units.end() ? "" : unit->first,
+         .order = first_known({given.order, own.orders.majority(), all.orders.unanimous()}),
+         .missing = given.missing});
+  }
+  return spellings;
+}
+
+ColumnType infer_type(const TableColumn& column, const Spelling& spelling) {
+  Views present;
+  Views quantities;
+  for (const std::string& cell : column.cells) {
+    if (!spelling.lacks_value(cell)) present.emplace_back(cell);
+    if (!spelling.lacks_value(cell, /*is_quantity=*/true)) quantities.emplace_back(cell);
+  }
+  const std::size_t values = distinct(present);
+  if (values + (present.size() < column.cells.size() ? 1 : 0) < 2) return ColumnType::constant;
+  const bool named = is_named_as_identifier(column.name);
+  const bool unique = 20 * values >= 19 * present.size();
+
+  // What could be read in two ways counts, so that reading it is refused and not passed over.
+  const auto is_number = [&](std::string_view cell) {
+    return Spelling{DecimalMark::point, spelling.unit}.number(cell) ||
+           Spelling{DecimalMark::comma, spelling.unit}.number(cell);
+  };
+  const auto is_date = [](std::string_view cell) {
+    return parse_date(cell, DateOrder::day_first) || parse_date(cell, DateOrder::month_first);
+  };
+  if (mostly(quantities, is_number) && std::ranges::none_of(quantities, is_code)) {
+    std::vector<double> wholes;
+    for (const std::string_view cell : quantities) {
+      const std::optional<double> value = spelling.number(cell);
+      if (value && *value != std::floor(*value)) return ColumnType::number;
+      if (value) wholes.push_back(*value);
+    }
+    if ((named && unique) || is_counter(wholes)) return ColumnType::identifier;
+    return named && column_key(column.name) != "index" ? ColumnType::category : ColumnType::number;
+  }
+  if (mostly(quantities, is_date)) return ColumnType::date;
+  if (mean_words(present) >= 2.5 && (2 * values > present.size() || values > 200))
+    return ColumnType::text;
+  return unique && (named || present.size() >= kRowsToJudge) ? ColumnType::identifier
+                                                             : ColumnType::category;
+}
+
+}  // namespace ingot

@@ -1,0 +1,195 @@
+#include "ingot/data/table.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "ingot/base/format.h"
+#include "ingot/base/log.h"
+#include "ingot/data/cells.h"
+#include "ingot/data/csv.h"
+
+namespace ingot {
+namespace {
+
+using Cells = std::vector<std::string>;
+
+/// The header is looked for in this many lines.
+constexpr std::int64_t kHeadLines = 100;
+
+/// Whether it fills most of `width` cells, or all but that of an unnamed index.
+bool is_wide(const CsvRow& row, std::size_t width) {
+  const std::size_t filled = row.cells.size() - std::ranges::count(row.cells, "");
+  return 2 * filled > width || (row.cells[0].empty() && filled + 1 == width);
+}
+
+bool holds_number(const std::string& cell) {
+  return parse_number(cell, DecimalMark::point) || parse_number(cell, DecimalMark::comma);
+}
+
+/// Whether it is the name that a column without one gets.
+bool is_made_up(std::string_view name) {
+  return name.substr(0, name.find_last_not_of("0123456789") + 1) == "column";
+}
+
+/// The first rows as one separator cuts them, and how well they then make a table.
+struct Layout {
+  char separator = 0;
+  /// Where the header starts, or else the data.
+  std::int64_t line = 1;
+  bool has_header = true;
+  /// The expected names that the header has.
+  std::int64_t matches = 0;
+  /// The rows that have as many cells as it has, if that is more than one.
+  std::int64_t alike = 0;
+};
+
+/// Whether it has numbers wherever the next row does.
+bool looks_like_data(const CsvRow& row, const CsvRow& next) {
+  bool any = false;
+  for (std::size_t i = 0; i < std::min(row.cells.size(), next.cells.size()); ++i) {
+    if (!holds_number(next.cells[i]) || is_missing(row.cells[i])) continue;
+    if (!holds_number(row.cells[i])) return false;
+    any = true;
+  }
+  return any;
+}
+
+Layout layout_with(char separator, const TextFile& file, const HeaderOptions& options,
+                   const std::set<std::string>& expected) {
+  const std::int64_t first = std::max<std::int64_t>(options.line.value_or(1), 1);
+  const std::vector<CsvRow> rows = read_csv(
+      file, {.separator = separator, .strict = false, .first_line = first, .lines = kHeadLines});
+  if (rows.empty()) return {separator, first};
+
+  // Titles fill few cells. A line of details may well have an expected name, but is narrow too.
+  std::map<std::size_t, std::int64_t, std::greater<>> rows_of_width;
+  for (const CsvRow& row : rows) ++rows_of_width[row.cells.size()];
+  const std::size_t usual_width =
+      std::ranges::max_element(rows_of_width, {}, [](const auto& entry) {
+        return entry.second;
+      })->first;
+  std::vector<std::pair<std::int64_t, bool>> merits;
+  for (const CsvRow& row : std::span(rows).first(options.line ? 1 : rows.size())) {
+    std::set<std::string> found;
+    for (const std::string& cell : row.cells) {
+      if (std::string key = column_key(cell); expected.contains(key)) found.insert(std::move(key));
+    }
+    merits.emplace_back(std::ssize(found), is_wide(row, usual_width));
+  }
+  const auto best = std::ranges::max_element(merits);
+  const auto header = rows.begin() + (best - merits.begin());
+  const std::size_t width = header->cells.size();
+  const bool is_data =
+      best->first == 0 && ((expected.size() > 1 && std::ranges::all_of(expected, is_made_up)) ||
+                           (header + 1 != rows.end() && looks_like_data(*header, header[1])));
+  return {.separator = separator,
+          .line = header->line,
+          .has_header = options.line ? *options.line > 0 : !is_data,
+          .matches = best->first,
+          .alike = width > 1 ? rows_of_width[width] : 0};
+}
+
+Layout find_layout(const TextFile& file, const HeaderOptions& options) {
+  std::set<std::string> expected;
+  for (const std::string& name : options.expected) expected.insert(column_key(name));
+  std::vector<Layout> layouts;
+  // Of equals the first wins. Commas come last, since numbers and texts hold them too.
+  for (const char separator : {'\0', '\t', ';', '|', ','})
+    layouts.push_back(layout_with(separator, file, options, expected));
+  return std::ranges::max(
+      layouts, {}, [](const Layout& layout) { return std::pair(layout.matches, layout.alike); });
+}
+
+/// Many files of tabs, and of one column, quote nothing, and their texts hold quotes at will.
+std::vector<CsvRow> rows_of(const TextFile& file, const Layout& layout, Cells& notes) {
+  CsvOptions options{.separator = layout.separator, .first_line = layout.line};
+  try {
+    return read_csv(file, options);
+  } catch (const InputError&) {
+    if (layout.separator != '\t' && layout.separator != '\0') throw;
+  }
+  notes.emplace_back("its quotes are read as text, since not all of them enclose cells");
+  options.quoted = false;
+  return read_csv(file, options);
+}
+
+bool ends_in_totals(const std::vector<CsvRow>& rows) {
+  if (rows.size() < 3 || std::ranges::none_of(rows.back().cells, holds_number)) return false;
+  const Cells& last = rows.back().cells;
+  const std::size_t at = std::ranges::find_if_not(last, &std::string::empty) - last.begin();
+  const std::set<std::string> words = {"total", "totals", "grandtotal", "sum", "total:", "sum:"};
+  const auto has_word = [&](const CsvRow& row) {
+    return at < row.cells.size() && row.cells[at] == last[at];
+  };
+  return words.contains(column_key(last[at])) && std::ranges::count_if(rows, has_word) == 1;
+}
+
+std::int64_t empty_rows_among(const std::vector<CsvRow>& rows) {
+  std::int64_t count = 0;
+  for (std::size_t i = 1; i < rows.size(); ++i) {
+    count += rows[i].line - rows[i - 1].line - 1;
+    for (const std::string& cell : rows[i - 1].cells) count -= std::ranges::count(cell, '\n');
+  }
+  return count;
+}
+
+void add_row(CsvRow& row, const TextFile& file, Table& table) {
+  const std::size_t width = table.columns.size();
+  while (row.cells.size() > width && row.cells.back().empty()) row.cells.pop_back();
+  if (row.cells.size() != width) {
+    file.reject(row.line,
+                fmt::format("expected {} cells, got {}, from '{}' on", width, row.cells.size(),
+                            printable(row.cells[0])),
+                "Put a cell that holds the separator in double quotes, and delete notes around "
+                "the table. If the header is not where it was looked for, give --header LINE.");
+  }
+  for (std::size_t i = 0; i < width; ++i) table.columns[i].cells.emplace_back(trim(row.cells[i]));
+  row.cells = Cells();  // or the table would be in memory twice
+  table.lines.push_back(row.line);
+}
+
+}  // namespace
+
+Table read_table(const TextFile& file, const HeaderOptions& header) {
+  const Layout layout = find_layout(file, header);
+  Cells notes;
+  std::vector<CsvRow> rows = rows_of(file, layout, notes);
+  if (rows.empty()) return {};
+  const auto note = [&](std::int64_t count, std::string_view what) {
+    if (count > 0) notes.push_back(fmt::format("left out {}: {}", what, count));
+  };
+  note(layout.line - 1, "lines above the table");
+  note(empty_rows_among(rows), "empty rows");
+  if (ends_in_totals(rows)) {
+    notes.push_back(fmt::format("left out the totals on line {}", rows.back().line));
+    rows.pop_back();
+  }
+
+  Cells names = layout.has_header ? rows[0].cells : Cells(rows[0].cells.size());
+  if (layout.has_header) {
+    const auto repeats = std::erase_if(rows, [&](const CsvRow& row) { return row.cells == names; });
+    note(static_cast<std::int64_t>(repeats) - 1, "repeats of the header");
+  } else if (!header.line) {
+    notes.emplace_back("it has no header, so its columns are called column1, column2 and so on");
+  }
+  // Some programs end the header with a separator, and not the rows.
+  while (names.back().empty() && !rows.empty() && names.size() > rows[0].cells.size())
+    names.pop_back();
+
+  Table table{.columns = std::vector<TableColumn>(names.size()), .separator = layout.separator};
+  for (CsvRow& row : rows) add_row(row, file, table);
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    TableColumn& column = table.columns[i];
+    const bool is_void =
+        layout.has_header && std::ranges::all_of(column.cells, &std::string::empty);
+    column.name =
+        !names[i].empty() || is_void ? std::string(trim(names[i])) : fmt::format("column{}", i + 1);
+  }
+  std::erase_if(table.columns, [](const TableColumn& column) { return column.name.empty(); });
+  if (!notes.empty())
+    log_message(LogLevel::info, fmt::format("{}: {}.", file.name(), join(notes, "; ")));
+  return table;
+}
+
+}  // namespace ingot

@@ -1,0 +1,156 @@
+#include "ingot/data/table.h"
+
+#include "ingot/base/system.h"
+#include "ingot/data/column_types.h"
+#include "ingot/data/npz.h"
+#include "ingot/io/npy.h"
+#include "support/log_capture.h"
+#include "support/testing.h"
+
+namespace ingot::testing {
+namespace {
+
+using TableCells = std::vector<std::string>;
+
+Table table_from(std::string_view bytes, const HeaderOptions& header = {}) {
+  return read_table(TextFile("t.csv", bytes, "UTF-8"), header);
+}
+
+TEST(Cells, NumbersAreReadAsPeopleWriteThem) {
+  using enum DecimalMark;
+  const std::tuple<const char*, DecimalMark, double> cases[] = {{"-1.5e3", point, -1500},
+                                                                {".5", unknown, 0.5},
+                                                                {"1,234.5", unknown, 1234.5},
+                                                                {"1.234,5", unknown, 1234.5},
+                                                                {"1,234", point, 1234},
+                                                                {"1,234", comma, 1.234},
+                                                                {"0,234", unknown, 0.234},
+                                                                {"1\u00a0234,5", comma, 1234.5},
+                                                                {"1'000'000", point, 1e6},
+                                                                {"12,34,567", point, 1234567},
+                                                                {"(12)", point, -12},
+                                                                {"12-", point, -12},
+                                                                {"−１２", point, -12},
+                                                                {"-$3.50", point, -3.5},
+                                                                {"3,5 €", comma, 3.5},
+                                                                {"7 kg", point, 7},
+                                                                {"+5%", point, 5}};
+  for (const auto& [cell, mark, value] : cases)
+    EXPECT_EQ(parse_number(cell, mark).value_or(Quantity{kNaN}).value, value) << cell;
+  for (const char* cell : {"", "-", ".", "1,234", "1.2.3", "1,2,3", "1 2", "--1", "-1-", "1-2",
+                           "inf", "nan", "1e999", "0x10", "about 5", "5 to 6", "()"})
+    EXPECT_FALSE(parse_number(cell, unknown)) << cell;
+  EXPECT_FALSE(parse_number("1,5", point));
+  EXPECT_FALSE(parse_number("1.5", comma));
+  EXPECT_FALSE((Spelling{point, "kg"}.number("500 g")));
+  EXPECT_FALSE((Spelling{point, "%"}.number("0.5")));
+}
+
+TEST(Cells, DatesAreReadAsPeopleWriteThem) {
+  using enum DateOrder;
+  constexpr double kLeapDay = 1'709'164'800;  // date -ud 2024-02-29 +%s
+  for (const char* cell : {"2024-02-29", "2024/2/29", "29/02/2024", "2/29/24", "29.02.2024",
+                           "29-Feb-24", "Thursday, February 29th, 2024", "2024-02-29 12:00 AM",
+                           "2024-02-29T05:30:00.0+05:30", "2024-02-29T00:00Z"})
+    EXPECT_EQ(parse_date(cell, unknown), kLeapDay) << cell;
+  EXPECT_EQ(parse_date("01/03/2024", day_first), kLeapDay + 86'400);
+  EXPECT_EQ(parse_date("03/01/2024", month_first), kLeapDay + 86'400);
+  EXPECT_EQ(parse_date("2024-03", unknown), kLeapDay + 86'400);
+  EXPECT_EQ(parse_date("1:30 pm", unknown), 13.5 * 3600);
+  for (const char* cell : {"", "01/03/2024", "2023-02-29", "2024-13-01", "1.2.10", "May", "2024",
+                           "2024-02-29 24:00", "2024-02-29 noon", "10 11 12", "9999-12-31"})
+    EXPECT_FALSE(parse_date(cell, unknown)) << cell;
+  EXPECT_FALSE(parse_date("2/29/24", day_first));
+}
+
+TEST(Tables, WhatStandsAroundTheRowsIsCounted) {
+  const LogCapture log;
+  const Table table = table_from(
+      "Sales, \"all\" of them;;\nExported;today;\n\nitem;price;\nnail;1,5;\n;;\nitem;price;\n"
+      "\"a;\nb\";;\nTotal;1,5;",
+      {.expected = {"Price"}});
+  ASSERT_EQ(table.columns.size(), 2);
+  EXPECT_EQ(table.columns[0].cells, (TableCells{"nail", "a;\nb"}));
+  EXPECT_EQ(table.columns[1].cells, (TableCells{"1,5", ""}));
+  EXPECT_EQ(table.lines, (std::vector<std::int64_t>{5, 8}));
+  EXPECT_EQ(log.messages,
+            TableCells{"t.csv: left out lines above the table: 3; left out empty rows: 1; "
+                       "left out the totals on line 10; left out repeats of the header: 1."});
+}
+
+TEST(Tables, HeadersAndQuotesMayBeLacking) {
+  const LogCapture log;
+  EXPECT_EQ(table_from("1,a\n2,b").columns.at(1).name, "column2");
+  EXPECT_EQ(table_from("x,a\ny,b", {.line = 0}).lines.size(), 2);
+  EXPECT_EQ(table_from(",a\n0,b").columns.at(0).name, "column1");
+  EXPECT_EQ(table_from("k\ttext\n1\t\"Hi\" she said\n2\t5\" disk").columns.at(1).cells,
+            (TableCells{"\"Hi\" she said", "5\" disk"}));
+  EXPECT_EQ(table_from("text\nwell, yes\nno, never", {.expected = {"text"}}).columns.at(0).cells,
+            (TableCells{"well, yes", "no, never"}));
+  EXPECT_INPUT_ERROR(table_from("a,b\n1,2\n3,4,5"), "line 3: expected 2 cells, got 3");
+  EXPECT_INPUT_ERROR(table_from("a,b\n" + std::string(100'001, ',')),
+                     "line 2: a row may have 100000");
+  EXPECT_INPUT_ERROR(table_from(std::string((16 << 20) + 1, 'a')),
+                     "line 1: a line may take 16 MiB");
+  EXPECT_INPUT_ERROR(read_table(TextFile("t.csv", "a,b\n1,2\n3", "UTF-8", {1, 100})), "line 103");
+}
+
+TEST(Tables, TypesAreInferred) {
+  const auto type_of = [](const char* name, const std::function<std::string(int)>& cell) {
+    Table table{.columns = {{name}}, .separator = ','};
+    for (int i = 0; i < 50; ++i) table.columns[0].cells.push_back(cell(i));
+    return to_string(infer_type(table.columns[0], infer_spellings(table)[0]));
+  };
+  const auto scattered = [](int i) { return std::to_string(i * 37 % 101); };
+  EXPECT_EQ(type_of("acid", scattered), "number");
+  EXPECT_EQ(type_of("userId", scattered), "identifier");
+  EXPECT_EQ(type_of("", [](int i) { return std::to_string(i + i / 4); }), "identifier");
+  EXPECT_EQ(type_of("", [&](int i) { return "A-" + scattered(i); }), "identifier");
+  EXPECT_EQ(type_of("shop_id", [](int i) { return std::to_string(i % 5); }), "category");
+  EXPECT_EQ(type_of("", [](int i) { return i % 2 == 0 ? "01234" : "81234"; }), "category");
+  EXPECT_EQ(type_of("", [](int i) { return i % 2 == 0 ? "1st" : "2nd"; }), "category");
+  EXPECT_EQ(type_of("", [&](int i) { return i % 3 == 0 ? "unknown" : scattered(i); }), "number");
+  EXPECT_EQ(type_of("", [](int i) { return i % 2 == 0 ? "1/2/2024" : "NA"; }), "date");
+  EXPECT_EQ(type_of("", [&](int i) { return "one of " + scattered(i); }), "text");
+  EXPECT_EQ(type_of("", [&](int i) { return "我喜欢北京" + scattered(i); }), "text");
+  EXPECT_EQ(type_of("", [](int i) { return i % 2 == 0 ? "?" : ""; }), "constant");
+}
+
+TEST(Tables, AColumnThatCannotTellItsSpellingAsksTheOthers) {
+  const auto spellings = infer_spellings(table_from("a;b;c;d\n1.234;0,5;01/02/2024;13/02/2024"));
+  EXPECT_EQ(spellings.at(0).number("1.234"), 1234);
+  EXPECT_EQ(spellings.at(2).order, DateOrder::day_first);
+  EXPECT_EQ(infer_spellings(table_from("a;b\n1.234;x")).at(0).decimal, DecimalMark::unknown);
+}
+
+std::string npy_file(const std::string& header, std::string_view data) {
+  return std::string("\x93NUMPY\1\0", 8) + static_cast<char>(header.size()) + '\0' + header +
+         std::string(data);
+}
+
+TEST(Npy, BigEndianFortranOrderLoads) {
+  const std::string header = "{'descr': '>i2', 'fortran_order': True, 'shape': (2, 3), }";
+  const std::string data("\0\1\0\4\0\2\0\5\0\3\1\0", 12);
+  const Tensor array = from_npy(npy_file(header, data));
+  EXPECT_TRUE(same_bits(array, asarray<std::int16_t>({1, 2, 3, 4, 5, 256}, {2, 3})));
+  EXPECT_TRUE(same_bits(from_npy(to_npy(array)), array));
+  EXPECT_INPUT_ERROR(from_npy(npy_file(header, "ab")), "takes 12 bytes, but 2 follow");
+  EXPECT_INPUT_ERROR(from_npy(npy_file(header, "").substr(0, 20)), "cut short");
+  EXPECT_INPUT_ERROR(from_npy(npy_file("{'descr': '<f8', 'shape': (4000000000, 4000000000)}", "")),
+                     "impossibly large");
+}
+
+TEST(Npy, ADamagedArchiveIsRefused) {
+  const TemporaryFolder folder;
+  save_npz(folder / "a.npz", {{"x", asarray({1.0F, 2.0F})}});
+  EXPECT_TRUE(holds(load_npz(folder / "a.npz").at("x"), {1, 2}));
+  std::string bytes = read_file(folder / "a.npz");
+  bytes[bytes.find("NUMPY") + 128] ^= 1;
+  write_file(folder / "a.npz", bytes);
+  EXPECT_INPUT_ERROR(load_npz(folder / "a.npz"), "'x': not a readable npz file: CRC error");
+  write_file(folder / "a.npz", bytes.substr(0, 100));
+  EXPECT_INPUT_ERROR(load_npz(folder / "a.npz"), "a.npz: not a readable npz file");
+}
+
+}  // namespace
+}  // namespace ingot::testing
