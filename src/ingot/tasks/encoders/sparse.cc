@@ -41,6 +41,23 @@ class Sparse : public Encoder {
                                                           indices.values().shape()))};
   }
 
+  /// From a sequence of indices, each with the value 1: [time], or [time, indices at a step].
+  std::vector<Column> encode_given(Field field, std::span<const Given> values,
+                                   const Records& records) const override {
+    Tensors sequences;
+    for (const Given& value : values) {
+      const auto* const ids = std::get_if<Tensor>(&value);
+      if (ids == nullptr || !is_integer(ids->dtype()) || ids->rank() < 1 || ids->rank() > 2) {
+        records.reject(std::ssize(sequences),
+                       fmt::format("'{}' should be a sequence of indices", printable(field.name)));
+      }
+      sequences.push_back(astype(ids->rank() == 1 ? expand_dims(*ids, 1) : *ids, int64));
+    }
+    const Column indices = ragged(sequences);
+    field.columns = {indices.with_values(ones(indices.values().shape())), indices};
+    return encode(field, records);
+  }
+
   Padded features(const nn::Scope& scope, std::span<const Padded> columns,
                   std::int64_t width) const override {
     const Tensor rows = embed_tokens(scope, columns[1].values, indices_, width);
