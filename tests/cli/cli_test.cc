@@ -34,7 +34,7 @@ TEST_F(Cli, TrainsAndThenEvaluatesTheSame) {
   ASSERT_EQ(ingot("eval run data --json"), 0) << err;
   EXPECT_EQ(nlohmann::json::parse(out), trained["test"]);
   ASSERT_EQ(ingot("predict run data --keep label"), 0) << err;
-  EXPECT_TRUE(out.starts_with("prediction,label\n0,0\n1,1\n2,2\n")) << out;
+  EXPECT_TRUE(answers().starts_with("prediction,label\n0,0\n1,1\n2,2\n")) << out;
   EXPECT_EQ(std::ranges::count(out, '\n'), 101);
   expect_refusal("train data --out run", "never overwrites");
 }

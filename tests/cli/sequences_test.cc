@@ -51,11 +51,12 @@ TEST_F(Texts, PredictsARowForEachLine) {
   result_of("train train_5500.label --out run --steps 30");
   write_file(folder / "new", "WHO, pray, is \"Zoë\"?\nHUM:ind where\n\n");
   ASSERT_EQ(ingot("predict run - --keep text <new"), 0) << err;
-  EXPECT_TRUE(out.starts_with("prediction,text\nHUM,\"WHO, pray, is \"\"Zoë\"\"?\"\nLOC,where\n"))
+  EXPECT_TRUE(
+      answers().starts_with("prediction,text\nHUM,\"WHO, pray, is \"\"Zoë\"\"?\"\nLOC,where\n"))
       << out;
   EXPECT_EQ(std::ranges::count(out, '\n'), 4);
   ASSERT_EQ(ingot("predict run - </dev/null"), 0) << err;
-  EXPECT_EQ(out, "prediction\n");
+  EXPECT_EQ(answers(), "prediction\n");
   expect_refusal("predict run new --keep id", "no column 'id' to keep, only 'label', 'text'");
 
   write_file(folder / "other", "LOC\twhere\nNUM\twho\n");
@@ -68,17 +69,17 @@ TEST_F(Texts, OnlyAClassOfTheModelIsTakenForALabel) {
   result_of("train train_5500.label --out run --steps 30");
   write_file(folder / "new", "NOTE:this who\nLOC:x who\n");
   ASSERT_EQ(ingot("predict run new --keep label,text"), 0) << err;
-  EXPECT_EQ(out, "prediction,label,text\nHUM,,NOTE:this who\nHUM,LOC,who\n");
+  EXPECT_EQ(answers(), "prediction,label,text\nHUM,,NOTE:this who\nHUM,LOC,who\n");
   write_file(folder / "new", "where\t?\nLOC\twho\n");
   ASSERT_EQ(ingot("predict run new --format labelled --keep label,text"), 0) << err;
-  EXPECT_EQ(out, "prediction,label,text\nLOC,,where\t?\nHUM,LOC,who\n");
+  EXPECT_EQ(answers(), "prediction,label,text\nLOC,,where\t?\nHUM,LOC,who\n");
 }
 
 TEST_F(Texts, NoCellIsAFormula) {
   write_file(folder / "data", "=a\t=1+1\n=a\t@SUM(A1)\n=a\t-inf\n-1\t+2.5e3\n-1\t-1+2\n-1\ta=b\n");
   result_of("train data --out run --steps 40 --validation 0");
   ASSERT_EQ(ingot("predict run data --keep text"), 0) << err;
-  EXPECT_EQ(out,
+  EXPECT_EQ(answers(),
             "prediction,text\n'=a,'=1+1\n'=a,'@SUM(A1)\n'=a,'-inf\n-1,+2.5e3\n-1,'-1+2\n-1,a=b\n");
 }
 
@@ -149,7 +150,7 @@ TEST_F(Streams, ClassifiesSequences) {
       1);
   write_file(folder / "new", "8 |word 1000000002:1\n8 |word 1:1 555:1\n4 |word 1000000000:1\n");
   ASSERT_EQ(ingot("predict run new --keep id"), 0) << err;
-  EXPECT_EQ(out, "prediction,id\n2,8\n0,4\n");
+  EXPECT_EQ(answers(), "prediction,id\n2,8\n0,4\n");
 }
 
 TEST_F(Streams, TagsEachStep) {

@@ -6,6 +6,7 @@
 
 #include "ingot/base/format.h"
 #include "ingot/base/system.h"
+#include "ingot/data/csv.h"
 #include "support/testing.h"
 
 namespace ingot::testing {
@@ -43,6 +44,18 @@ class Shell : public ::testing::Test {
     EXPECT_TRUE(has(err, cause));
     EXPECT_EQ(err.rfind("ingot: "), 0) << err;
     EXPECT_EQ(out, "");
+  }
+
+  /// What `predict` printed, without the confidence and the probabilities.
+  std::string answers() const {
+    std::vector<CsvRow> rows = read_csv(TextFile("out", out, "UTF-8"));
+    const auto numbers = std::ranges::count_if(rows.at(0).cells, [](const std::string& name) {
+      return name == "confidence" || name.starts_with("p(");
+    });
+    return join(rows, "", [&](CsvRow row) {
+      row.cells.erase(row.cells.begin() + 1, row.cells.begin() + 1 + numbers);
+      return csv_row(row.cells);
+    });
   }
 
   TemporaryFolder folder;

@@ -30,7 +30,6 @@ Strings header_of(const Model& model) {
   Strings names = {"prediction"};
   const Strings classes = model.goal().classes();
   if (model.task().per_step || classes.empty()) return names;
-  if (names.size() == 1) return names;  // TRANSITIONAL: until the goal gives probabilities
   names.emplace_back("confidence");
   if (classes.size() > kMostClassColumns) return names;
   for (const std::string& name : classes) names.push_back(fmt::format("p({})", name));

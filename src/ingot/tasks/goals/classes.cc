@@ -2,7 +2,10 @@
 // of an example are spelled with spaces between them.
 
 #include <algorithm>
+#include <cmath>
 #include <map>
+#include <numeric>
+#include <unordered_map>
 
 #include "ingot/base/format.h"
 #include "ingot/base/text.h"
@@ -10,13 +13,17 @@
 #include "ingot/graph/leaves.h"
 #include "ingot/nn/lengths.h"
 #include "ingot/nn/losses.h"
+#include "ingot/ops/indexing.h"
 #include "ingot/ops/reduction.h"
-#include "ingot/tasks/parts.h"
+#include "ingot/tasks/cell_values.h"
+#include "ingot/train/metrics.h"
 
 namespace ingot::tasks {
 namespace {
 
 constexpr std::size_t kMostClasses = 100'000;
+/// The area under the ROC curve takes a sort for each class.
+constexpr std::int64_t kMostRankedClasses = 100;
 /// The id of a label that the model lacks. It counts as an error, and adds nothing to the loss.
 constexpr std::int64_t kUnseen = -1;
 
@@ -30,9 +37,10 @@ auto natural_order(const std::string& label) {
   return std::pair(number ? label.size() : SIZE_MAX, std::string_view(label));
 }
 
-/// From the validation examples too, so that a rare class cannot get lost in the split.
+/// The classes come from the validation examples too, so that none can get lost in the split.
 template <bool kPerStep>
-Description learn(const Description& settings, const Records& records) {
+Description learn_classes(const Description& settings, const Records& records,
+                          const RowIds& train) {
   std::map<std::string_view, RowIds> rows_of;
   for (std::int64_t row = 0; row < records.size(); ++row) {
     for (const std::string_view label : labels_in(records.targets[row], kPerStep)) {
@@ -55,18 +63,42 @@ Description learn(const Description& settings, const Records& records) {
     records.reject(lone[0],
                    fmt::format("no other example has the label '{}', and so it is with most",
                                printable(records.targets[lone[0]])),
-                   "Are the labels and the inputs the wrong way round?");
+                   "Are the labels and the inputs the wrong way round? If they are amounts, add "
+                   "--task regress.");
   }
   records.warn(lone, "the label is one that no other has, as a header or a slip would be");
   std::ranges::sort(classes, {}, natural_order);
-  return settings.with("classes", classes);
+
+  std::unordered_map<std::string_view, double> count_of;
+  for (const std::int64_t row : train) {
+    for (const std::string_view label : labels_in(records.targets[row], kPerStep))
+      ++count_of[label];
+  }
+  std::vector<double> counts;
+  for (const std::string& name : classes) counts.push_back(count_of[name]);
+  return with_spelling(settings, records.target_spelling)
+      .with("classes", classes)
+      .with("counts", counts);
+}
+
+/// The softmax, in float64.
+void append_probabilities(std::span<const float> logits, std::vector<double>& out) {
+  const double largest = std::ranges::max(logits);
+  double total = 0;
+  for (const float logit : logits) total += out.emplace_back(std::exp(logit - largest));
+  for (double& probability : std::span(out).last(logits.size())) probability /= total;
 }
 
 class Classes : public Goal {
  public:
   Classes(const Description& settings, bool per_step)
-      : names_(settings.texts("classes")), per_step_(per_step) {
+      : names_(settings.texts("classes")),
+        counts_(settings.has("counts") ? settings.numbers("counts")
+                                       : std::vector(names_.size(), 1.0)),
+        per_step_(per_step) {
     if (names_.empty()) settings.reject("classes", "a list of names");
+    if (counts_.size() != names_.size()) settings.reject("counts", "a number for each class");
+    for (const std::string& name : names_) ids_.emplace(name, std::ssize(ids_));
   }
 
   std::string summary() const override {
@@ -76,16 +108,17 @@ class Classes : public Goal {
   std::int64_t outputs() const override { return std::ssize(names_); }
   Strings classes() const override { return names_; }
 
-  Column encode(const Records& records, const Column&) const override {
-    std::map<std::string_view, std::int64_t> id_of;
-    for (const std::string& name : names_) id_of.emplace(name, std::ssize(id_of));
+  Column encode(const Records& records, std::span<const std::int64_t> steps) const override {
     std::vector<std::int64_t> ids;
     std::vector<std::int64_t> lengths;
     RowIds unseen;
     for (std::int64_t row = 0; row < records.size(); ++row) {
       const auto labels = labels_in(records.targets[row], per_step_);
-      for (const std::string_view label : labels)
-        ids.push_back(id_of.contains(label) ? id_of[label] : kUnseen);
+      if (per_step_ && std::ssize(labels) != steps[row]) {
+        records.reject(row, fmt::format("it has {} labels, but the network answers at {} steps",
+                                        labels.size(), steps[row]));
+      }
+      for (const std::string_view label : labels) ids.push_back(id_of(label));
       lengths.push_back(std::ssize(labels));
       if (std::count(ids.end() - lengths.back(), ids.end(), kUnseen) > 0) unseen.push_back(row);
     }
@@ -97,57 +130,96 @@ class Classes : public Goal {
     return per_step_ ? ragged(asarray(ids), lengths) : Column(asarray(ids));
   }
 
-  Loss loss(const Padded& outputs, const Padded& targets, double smoothing) const override {
-    const Tensor& ids = targets.values;
-    const Tensor counted =
-        (per_step_ ? where(nn::within_lengths(ids, targets.lengths), ids, kUnseen) : ids) !=
-        kUnseen;
-    Tensor losses =
-        nn::cross_entropy(outputs.values, maximum(ids, 0), {.reduction = nn::Reduction::none});
-    if (smoothing > 0)
-      losses = (1 - smoothing) * losses - smoothing * mean(log_softmax(outputs.values), -1);
-    return {sum(where(counted, losses, 0)), sum(counted)};
+  Loss loss(const Padded& outputs, const Padded& targets,
+            const LossSettings& settings) const override {
+    const Tensor ids = per_step_ ? where(nn::within_lengths(targets.values, targets.lengths),
+                                         targets.values, kUnseen)
+                                 : targets.values;
+    const Tensor losses = nn::cross_entropy(outputs.values, ids,
+                                            {.label_smoothing = settings.smoothing,
+                                             .ignore = kUnseen,
+                                             .reduction = nn::Reduction::none});
+    // Each example is weighed whole. `class_weights` would weigh the smoothed share by class, and
+    // so pull every example towards the rarest.
+    const Tensor weighed =
+        settings.balance ? losses * take(balancing_weights(), maximum(ids, 0)) : losses;
+    const Tensor counted = astype(ids != kUnseen, float32);
+    return per_step_ ? Loss{sum(weighed, 1), sum(counted, 1)} : Loss{weighed, counted};
   }
 
-  Strings predict(const Padded& outputs, std::int64_t) const override {
+  Predictions predict(const Padded& outputs, const Decoding&) const override {
     const std::vector<float> logits = outputs.values.to_vector<float>();
     const std::int64_t time = per_step_ ? outputs.values.dim(1).value() : 1;
     const std::vector<std::int64_t> lengths = per_step_ ? outputs.lengths.to_vector<std::int64_t>()
                                                         : RowIds(outputs.values.dim(0).value(), 1);
-    Strings predictions(lengths.size());
+    Predictions predictions{.texts = Strings(lengths.size())};
     for (std::int64_t row = 0; row < std::ssize(lengths); ++row) {
       for (std::int64_t step = 0; step < lengths[row]; ++step) {
         const auto scores =
             std::span(logits).subspan((row * time + step) * names_.size(), names_.size());
-        predictions[row]
-            .append(step > 0 ? " " : "")
-            .append(names_[std::ranges::max_element(scores) - scores.begin()]);
+        const std::int64_t best = std::ranges::max_element(scores) - scores.begin();
+        predictions.texts[row].append(step > 0 ? " " : "").append(names_[best]);
+        if (per_step_) continue;
+        append_probabilities(scores, predictions.numbers);
+        predictions.confidence.push_back(predictions.numbers[row * names_.size() + best]);
       }
     }
     return predictions;
   }
 
-  std::vector<Metric> score(const Strings& targets, const Strings& predictions) const override {
-    double right = 0;
-    double count = 0;
+  std::vector<Metric> score(const Strings& targets, const Predictions& predictions) const override {
+    RowIds actual_ids;
+    RowIds predicted_ids;
     for (std::size_t row = 0; row < targets.size(); ++row) {
-      const auto expected = labels_in(targets[row], per_step_);
-      const auto predicted = labels_in(predictions[row], per_step_);
-      for (std::size_t i = 0; i < std::min(expected.size(), predicted.size()); ++i)
-        right += expected[i] == predicted[i] ? 1 : 0;
-      count += static_cast<double>(expected.size());
+      for (const std::string_view label : labels_in(targets[row], per_step_))
+        actual_ids.push_back(id_of(label) == kUnseen ? outputs() : id_of(label));
+      for (const std::string_view label : labels_in(predictions.texts[row], per_step_))
+        predicted_ids.push_back(id_of(label));
     }
-    return {{"accuracy", right / std::max(count, 1.0)}};
+    const Tensor actual = asarray(actual_ids);
+    const Tensor predicted = asarray(predicted_ids);
+    std::vector<Metric> scores = {{"accuracy", metrics::accuracy(actual, predicted)},
+                                  {"precision", metrics::precision(actual, predicted)},
+                                  {"recall", metrics::recall(actual, predicted)},
+                                  {"f1", metrics::f1(actual, predicted)}};
+    if (per_step_) return scores;
+    const Tensor chances =
+        asarray(predictions.numbers, {targets.size(), outputs()}, {.copy = false});
+    if (outputs() > 10) scores.push_back({"top5", metrics::top_k_accuracy(actual, chances, 5)});
+    if (outputs() <= kMostRankedClasses) {
+      if (const double auc = metrics::roc_auc(actual, chances); !std::isnan(auc))
+        scores.push_back({.name = "auc", .value = auc, .is_share = false});
+    }
+    return scores;
   }
 
  private:
+  std::int64_t id_of(std::string_view label) const {
+    const auto found = ids_.find(label);
+    return found == ids_.end() ? kUnseen : found->second;
+  }
+
+  /// Over the training rows their mean is 1, so the loss is divided by the number of examples. To
+  /// divide by each batch's weights would undo much of them, where a batch has one rare example.
+  Tensor balancing_weights() const {
+    const double mean =
+        std::accumulate(counts_.begin(), counts_.end(), 0.0) / static_cast<double>(outputs());
+    std::vector<float> weights;
+    for (const double count : counts_)
+      weights.push_back(static_cast<float>(mean / std::max(count, 1.0)));
+    return asarray(weights);
+  }
+
   Strings names_;
+  std::map<std::string, std::int64_t, std::less<>> ids_;
+  /// Of each class among the training rows.
+  std::vector<double> counts_;
   bool per_step_;
 };
 
 template <bool kPerStep>
 constexpr Goal::Kind named(std::string_view name) {
-  return {name, kPerStep, /*least_steps=*/600, learn<kPerStep>,
+  return {name, kPerStep, /*least_steps=*/600, learn_classes<kPerStep>,
           [](const Description& settings) -> std::unique_ptr<Goal> {
             return std::make_unique<Classes>(settings, kPerStep);
           }};

@@ -1,0 +1,195 @@
+#include "ingot/tasks/cell_values.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "ingot/base/format.h"
+
+namespace ingot::tasks {
+namespace {
+
+/// In the order of their enumerations.
+using Words = std::array<std::string_view, 3>;
+constexpr Words kMarkWords = {"", "point", "comma"};
+constexpr Words kOrderWords = {"", "dmy", "mdy"};
+
+template <class Choice>
+Choice choice_named(std::string_view word, const Words& words, std::string_view what) {
+  const auto* const found = std::ranges::find(words, word);
+  if (found != words.end()) return Choice(found - words.begin());
+  throw InputError(fmt::format("There is no {} named '{}'.", what, printable(word)),
+                   fmt::format("Choose from: {}, {}.", words[1], words[2]));
+}
+
+/// Throws if the cell would have a value with another decimal mark or order.
+void refuse_other_spelling(const Field& field, ColumnType type, std::int64_t row,
+                           const Records& records) {
+  const std::string& cell = field.texts[row];
+  const Spelling& used = field.spelling;
+  const bool is_date = type == ColumnType::date;
+  Strings flags;
+  for (const int choice : {1, 2}) {
+    const Spelling other{DecimalMark(choice), used.unit, DateOrder(choice)};
+    if (is_date && other.date(cell))
+      flags.push_back(fmt::format("--date-order {}", kOrderWords[choice]));
+    if (!is_date && other.number(cell))
+      flags.push_back(fmt::format("--decimal {}", kMarkWords[choice]));
+  }
+  if (flags.empty()) return;
+  const std::string what = fmt::format("'{}' in '{}'", printable(cell), printable(field.name));
+  if (flags.size() == 2) {
+    records.reject(row, what + " can be read in two ways, and no other cell tells which",
+                   fmt::format("Say so with {}.", join(flags, " or ")));
+  }
+  const std::string_view habit =
+      is_date ? (used.order == DateOrder::day_first ? "the day first" : "the month first")
+              : (used.decimal == DecimalMark::point ? "a decimal point" : "a decimal comma");
+  records.reject(row,
+                 fmt::format("{} does not fit that column, which is read with {}", what, habit),
+                 fmt::format("Correct it, or give {} if the whole file is written so.", flags[0]));
+}
+
+/// A program's number, as the column would have it.
+std::string spelled(double value, const Spelling& spelling) {
+  std::string text = fmt::format("{}", value);
+  if (spelling.decimal == DecimalMark::comma) std::ranges::replace(text, '.', ',');
+  // With a fourth decimal, it cannot be taken for thousands.
+  if (spelling.decimal == DecimalMark::unknown && text.size() > 4 && text[text.size() - 4] == '.' &&
+      text.find('e') == text.npos)
+    text += '0';
+  return std::isnan(value) ? "" : text + spelling.unit;
+}
+
+}  // namespace
+
+Description with_spelling(const Description& settings, const Spelling& spelling) {
+  Description result = settings;
+  const auto add = [&](const char* name, std::string_view word) {
+    if (!word.empty()) result = result.with(name, std::string(word));
+  };
+  add("decimal", kMarkWords[static_cast<int>(spelling.decimal)]);
+  add("unit", spelling.unit);
+  add("date_order", kOrderWords[static_cast<int>(spelling.order)]);
+  return spelling.missing.empty() ? result : result.with("missing", spelling.missing);
+}
+
+Spelling spelling_in(const Description& settings) {
+  const auto text = [&](const char* name) { return settings.has(name) ? settings.text(name) : ""; };
+  Spelling spelling = spelling_in(
+      TableOptions{.missing = settings.has("missing") ? settings.texts("missing") : Strings(),
+                   .decimal = text("decimal"),
+                   .date_order = text("date_order")});
+  spelling.unit = text("unit");
+  return spelling;
+}
+
+Spelling spelling_in(const TableOptions& options) {
+  Strings missing = options.missing;
+  std::ranges::sort(missing);
+  missing.erase(std::unique(missing.begin(), missing.end()), missing.end());
+  return {.decimal = choice_named<DecimalMark>(options.decimal, kMarkWords, "decimal mark"),
+          .order = choice_named<DateOrder>(options.date_order, kOrderWords, "order of dates"),
+          .missing = missing};
+}
+
+std::vector<double> cell_values(const Field& field, ColumnType type) {
+  const Spelling& spelling = field.spelling;
+  const auto read = type == ColumnType::date ? &Spelling::date : &Spelling::number;
+  std::vector<double> values;
+  values.reserve(field.texts.size());
+  for (const std::string& cell : field.texts)
+    values.push_back(spelling.lacks_value(cell) ? NAN : (spelling.*read)(cell).value_or(NAN));
+  return values;
+}
+
+std::vector<double> checked_values(const Field& field, ColumnType type, const Records& records,
+                                   bool strict) {
+  std::vector<double> values = cell_values(field, type);
+  RowIds strays;
+  std::size_t read = 0;
+  for (std::int64_t row = 0; row < std::ssize(values); ++row) {
+    if (!std::isnan(values[row])) {
+      ++read;
+    } else if (!field.spelling.lacks_value(field.texts[row], /*is_quantity=*/true)) {
+      refuse_other_spelling(field, type, row, records);
+      strays.push_back(row);
+    }
+  }
+  const std::string& unit = field.spelling.unit;
+  const std::string expected =
+      fmt::format("a {}{}", to_string(type),
+                  type == ColumnType::date || unit.empty() ? "" : " of " + printable(unit));
+  if (strays.size() > (strict ? 0 : std::max<std::size_t>(read, 1))) {
+    records.reject(strays[0],
+                   fmt::format("expected {} in '{}', got '{}'", expected, printable(field.name),
+                               printable(field.texts[strays[0]])),
+                   "Correct it. If it stands for a missing value, name it with --missing.");
+  }
+  records.warn(
+      strays, fmt::format("'{}' is not {}, and counts as missing", printable(field.name), expected),
+      &field.texts);
+  return values;
+}
+
+std::vector<Column> CellEncoder::encode_given(Field field, std::span<const Given> values,
+                                              const Records& records) const {
+  field.spelling = spelling_;
+  for (const Given& value : values) {
+    if (const auto* text = std::get_if<std::string>(&value)) {
+      field.texts.emplace_back(trim(*text));
+    } else if (const auto* number = std::get_if<Tensor>(&value);
+               number != nullptr && number->size() == 1) {
+      field.texts.push_back(spelled(number->item<double>(), spelling_));
+    } else {
+      records.reject(std::ssize(field.texts),
+                     fmt::format("expected a text or one number for '{}'", printable(field.name)));
+    }
+  }
+  return encode(field, records);
+}
+
+Padded CellEncoder::features(const nn::Scope&, std::span<const Padded> columns,
+                             std::int64_t) const {
+  return columns[0];
+}
+
+Scale Scale::of(std::span<const double> values) {
+  // Welford's method, which leaves exactly 0 of equal values.
+  double count = 0;
+  double mean = 0;
+  double squares = 0;
+  for (const double value : values) {
+    const double step = value - mean;
+    mean += step / ++count;
+    squares += step * (value - mean);
+  }
+  return {mean, squares > 0 ? std::sqrt(squares) / std::sqrt(count) : 1};
+}
+
+Scale Scale::from(const Description& settings) {
+  const Scale scale{settings.number("mean"), settings.number("stddev")};
+  if (!(scale.stddev > 0)) settings.reject("stddev", "above 0");
+  return scale;
+}
+
+Description Scale::add_to(const Description& settings) const {
+  return settings.with("mean", mean).with("stddev", stddev);
+}
+
+float Scale::feature(double value) const {
+  constexpr double kLinear = 4;
+  const double z = standardize(value);
+  const double beyond = std::clamp(std::abs(z) - kLinear, 0.0, 1e30);
+  return static_cast<float>(std::clamp(z, -kLinear, kLinear) +
+                            std::copysign(std::log1p(beyond), z));
+}
+
+std::vector<double> present_values(std::span<const double> values, const RowIds& rows) {
+  std::vector<double> present;
+  for (const std::int64_t row : rows) {
+    if (!std::isnan(values[row])) present.push_back(values[row]);
+  }
+  return present;
+}
+
+}  // namespace ingot::tasks

@@ -1,0 +1,141 @@
+// A table's column of numbers, or a matrix of several. A number becomes its standardized value and
+// its place in each of a few bins of equal counts, with which a network learns thresholds as easily
+// as a tree does (Gorishniy, Rubachev and Babenko, 2022). A missing one is the mean, with a flag.
+
+#include <algorithm>
+#include <cmath>
+
+#include "ingot/base/format.h"
+#include "ingot/graph/leaves.h"
+#include "ingot/tasks/cell_values.h"
+
+namespace ingot::tasks {
+namespace {
+
+constexpr std::size_t kBins = 8;
+/// More columns than this get no bins: so many are alike, as pixels are, and would cost too much.
+constexpr std::size_t kMostBinnedColumns = 256;
+
+using NumberColumns = std::vector<std::vector<double>>;
+
+NumberColumns columns_of(const Column& matrix) {
+  const std::vector<double> values = matrix.values().to_vector<double>();
+  NumberColumns columns(matrix.step_shape().empty() ? 1 : matrix.step_shape()[0]);
+  for (std::size_t i = 0; i < values.size(); ++i)
+    columns[i % columns.size()].push_back(std::abs(values[i]) <= kLargestNumber ? values[i] : NAN);
+  return columns;
+}
+
+Description learn_column(std::span<const double> column, const RowIds& rows, bool binned) {
+  std::vector<double> values = present_values(column, rows);
+  const Scale scale = Scale::of(values);
+  std::ranges::sort(values);
+  std::vector<double> edges;
+  for (std::size_t i = 0; binned && !values.empty() && i <= kBins; ++i)
+    edges.push_back(values[i * (values.size() - 1) / kBins]);
+  edges.erase(std::unique(edges.begin(), edges.end()), edges.end());
+  if (edges.size() < 3) edges.clear();  // one bin would repeat the value
+  return scale.add_to({}).with("edges", edges).with("gaps", values.size() < rows.size());
+}
+
+Description learn_number(const Description& settings, const Field& field, const RowIds& rows) {
+  const NumberColumns columns = field.columns.empty()
+                                    ? NumberColumns{cell_values(field, ColumnType::number)}
+                                    : columns_of(field.columns[0]);
+  std::vector<Description> learned;
+  for (const std::vector<double>& column : columns)
+    learned.push_back(learn_column(column, rows, columns.size() <= kMostBinnedColumns));
+  Spelling spelling = field.spelling;
+  spelling.order = DateOrder::unknown;
+  return with_spelling(settings, spelling).with("scales", learned);
+}
+
+struct NumberFeatures {
+  explicit NumberFeatures(const Description& settings)
+      : scale(Scale::from(settings)),
+        edges(settings.numbers("edges")),
+        gaps(settings.flag("gaps")) {
+    if (std::ranges::adjacent_find(edges, std::greater_equal()) != edges.end())
+      settings.reject("edges", "a list of rising numbers");
+  }
+
+  void append(double value, std::vector<float>& features) const {
+    if (gaps) features.push_back(std::isnan(value) ? 1 : 0);
+    if (std::isnan(value)) value = scale.mean;
+    features.push_back(scale.feature(value));
+    for (std::size_t i = 1; i < edges.size(); ++i) {
+      const double place = (value - edges[i - 1]) / (edges[i] - edges[i - 1]);
+      features.push_back(static_cast<float>(std::clamp(place, 0.0, 1.0) - 0.5));
+    }
+  }
+
+  Scale scale;
+  std::vector<double> edges;
+  /// Whether any training row lacked the number.
+  bool gaps;
+};
+
+class Number : public CellEncoder {
+ public:
+  explicit Number(const Description& settings) : CellEncoder(settings) {
+    for (const Description& column : settings.parts("scales")) columns_.emplace_back(column);
+    if (columns_.empty()) settings.reject("scales", "a list of at least one");
+  }
+
+  std::string summary() const override {
+    if (columns_.size() > 1) return fmt::format("{} numbers", columns_.size());
+    const auto& [scale, edges, gaps] = columns_[0];
+    return fmt::format("number, {:.4g} ± {:.3g}{}{}{}", scale.mean, scale.stddev,
+                       spelling().unit.empty() ? "" : ' ' + printable(spelling().unit),
+                       spelling().decimal == DecimalMark::comma ? ", with a decimal comma" : "",
+                       gaps ? ", some missing" : "");
+  }
+
+  std::vector<Column> encode(const Field& field, const Records& records) const override {
+    const NumberColumns columns =
+        field.columns.empty() ? NumberColumns{checked_values(field, ColumnType::number, records)}
+                              : columns_of(field.columns[0]);
+    if (columns.size() != columns_.size()) {
+      throw InputError(fmt::format("{}: each '{}' has {} numbers, but the model takes {}.",
+                                   records.origin, printable(field.name), columns.size(),
+                                   columns_.size()));
+    }
+    std::vector<float> features;
+    for (std::int64_t row = 0; row < field.size(); ++row) {
+      for (std::size_t i = 0; i < columns.size(); ++i)
+        columns_[i].append(columns[i][row], features);
+    }
+    return {asarray(features, {field.size(), width()})};
+  }
+
+  std::vector<Column> encode_given(Field field, std::span<const Given> values,
+                                   const Records& records) const override {
+    if (columns_.size() == 1) return CellEncoder::encode_given(std::move(field), values, records);
+    std::vector<double> matrix;
+    for (const Given& value : values) {
+      const auto* const row = std::get_if<Tensor>(&value);
+      if (row == nullptr || row->size() != std::ssize(columns_)) {
+        records.reject(&value - values.data(),
+                       fmt::format("'{}' should be {}", printable(field.name), summary()));
+      }
+      std::ranges::copy(row->to_vector<double>(), std::back_inserter(matrix));
+    }
+    field.columns = {asarray(matrix, {values.size(), columns_.size()})};
+    return encode(field, records);
+  }
+
+ private:
+  std::int64_t width() const {
+    std::vector<float> features;
+    for (const NumberFeatures& column : columns_) column.append(0, features);
+    return std::ssize(features);
+  }
+
+  std::vector<NumberFeatures> columns_;
+};
+
+}  // namespace
+
+const Encoder::Kind kNumberEncoder = {"number", learn_number, make_part<Encoder, Number>};
+
+}  // namespace ingot::tasks

@@ -1,0 +1,42 @@
+#include "ingot/tasks/formats/column_names.h"
+
+#include "ingot/base/format.h"
+#include "ingot/data/cells.h"
+#include "ingot/tasks/records.h"
+
+namespace ingot::tasks {
+
+ColumnNames::ColumnNames(Strings names, std::string origin, std::string_view noun)
+    : names_(std::move(names)), origin_(std::move(origin)), noun_(noun) {
+  for (std::size_t i = 0; i < names_.size(); ++i) by_key_.emplace(column_key(names_[i]), i);
+}
+
+std::size_t ColumnNames::at(const std::string& name) const {
+  std::vector<std::size_t> alike;
+  std::vector<std::size_t> equal;
+  for (auto [entry, end] = by_key_.equal_range(column_key(name)); entry != end; ++entry)
+    (names_[entry->second] == name ? equal : alike).push_back(entry->second);
+  const std::vector<std::size_t>& found = equal.empty() ? alike : equal;
+  if (found.size() == 1) return found[0];
+  if (found.empty()) {
+    throw InputError(fmt::format("{}: it has no {} '{}', only {}.", origin_, noun_, printable(name),
+                                 quoted_list(names_)));
+  }
+  throw InputError(fmt::format("{}: {} of its {}s are called '{}'.", origin_, found.size(), noun_,
+                               printable(name)),
+                   "Give each a name of its own.");
+}
+
+std::size_t ColumnNames::target(const std::string& name) const {
+  if (!name.empty()) return at(name);
+  Strings usual;
+  for (const char* key : {"target", "label", "labels", "class", "y"}) {
+    if (by_key_.contains(key)) usual.emplace_back(key);
+  }
+  if (usual.size() == 1) return at(usual[0]);
+  throw InputError(fmt::format("{}: any of its {}s {} could be the one to predict.", origin_, noun_,
+                               quoted_list(names_)),
+                   "Name one with --target.");
+}
+
+}  // namespace ingot::tasks

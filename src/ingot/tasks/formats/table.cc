@@ -1,0 +1,250 @@
+// A CSV or TSV table: one column holds the targets, and each other one is an input.
+
+#include "ingot/data/table.h"
+
+#include <algorithm>
+#include <set>
+
+#include "ingot/base/format.h"
+#include "ingot/base/log.h"
+#include "ingot/data/labelled_text.h"
+#include "ingot/data/tokens.h"
+#include "ingot/tasks/cell_values.h"
+#include "ingot/tasks/formats/column_names.h"
+#include "ingot/tasks/formats/targets.h"
+#include "ingot/tasks/split.h"
+
+namespace ingot::tasks {
+namespace {
+
+bool is_table(const Source& source) {
+  const std::string extension = source.extension();
+  if (extension == ".csv") return true;
+  // Two columns of tabs, and no word of a target, are a label and a text.
+  if (source.options.target.empty())
+    return extension == ".tsv" && std::ranges::count(source.text().first_line(), '\t') > 1;
+  return extension == ".tsv" ||
+         text_format_of(source.text()).value_or(TextFormat::labelled) == TextFormat::labelled;
+}
+
+HeaderOptions header_options(const ReadOptions& options) {
+  HeaderOptions header{options.table.header, options.inputs};
+  if (!options.target.empty()) header.expected.push_back(options.target);
+  return header;
+}
+
+Strings names_in(const Table& table) {
+  Strings names;
+  for (const TableColumn& column : table.columns) names.push_back(column.name);
+  return names;
+}
+
+class TableReader {
+ public:
+  explicit TableReader(const Source& source)
+      : options_(source.options),
+        purpose_(source.purpose),
+        given_(spelling_in(options_.table)),
+        table_(read_table(source.text(), header_options(options_))),
+        records_{.origin = source.text().name()},
+        names_(names_in(table_), records_.origin, "column") {}
+
+  Records read() {
+    if (table_.columns.empty()) return records_;
+    if (purpose_ != Purpose::predict) {
+      target_ = names_.target(options_.target);
+      drop_rows_without_target();
+    }
+    if (table_.lines.empty()) return records_;
+    records_.lines = table_.lines;
+    spellings_ = infer_spellings(table_, given_);
+    if (options_.model) {
+      for (const Description& input : options_.model->parts("inputs"))
+        add_input(names_.at(input.text("name")), input.text("kind"), &input);
+    } else {
+      choose_inputs();
+    }
+    if (target_) read_targets();
+    if (purpose_ == Purpose::train) read_split_keys();
+    for (TableColumn& column : table_.columns)
+      records_.extras.emplace(fold_case(column.name), std::move(column.cells));
+    return std::move(records_);
+  }
+
+ private:
+  /// As the training file had it, unless the options say otherwise.
+  Spelling spelling_of(std::size_t column, const Description* learned) const {
+    if (learned == nullptr) return spellings_[column];
+    Spelling spelling = spelling_in(*learned);
+    if (given_.decimal != DecimalMark::unknown || spelling.decimal == DecimalMark::unknown)
+      spelling.decimal = spellings_[column].decimal;
+    if (given_.order != DateOrder::unknown || spelling.order == DateOrder::unknown)
+      spelling.order = spellings_[column].order;
+    spelling.missing.insert(spelling.missing.end(), given_.missing.begin(), given_.missing.end());
+    return spelling;
+  }
+
+  Field field_of(std::size_t column, const Description* learned = nullptr) const {
+    return {.name = table_.columns[column].name,
+            .texts = table_.columns[column].cells,
+            .spelling = spelling_of(column, learned)};
+  }
+
+  void add_input(std::size_t column, std::string_view kind, const Description* learned = nullptr) {
+    Field& field = records_.inputs.emplace_back(field_of(column, learned));
+    field.kind = kind;
+    if (kind == "text") std::ranges::replace_if(field.texts, is_missing, "");
+  }
+
+  void drop_rows_without_target() {
+    Spelling spelling = options_.model ? spelling_in(options_.model->part("task")) : Spelling();
+    spelling.missing.insert(spelling.missing.end(), given_.missing.begin(), given_.missing.end());
+    const Strings& cells = table_.columns[*target_].cells;
+    RowIds kept;
+    RowIds dropped;
+    for (std::int64_t row = 0; row < std::ssize(cells); ++row)
+      (spelling.lacks_value(cells[row], options_.task == "regress") ? dropped : kept)
+          .push_back(row);
+    if (dropped.empty()) return;
+    const Records all{
+        .origin = records_.origin, .lines = table_.lines, .inputs = {{.texts = cells}}};
+    all.warn(dropped,
+             fmt::format("'{}' is missing, so the row is left out", printable(names_[*target_])),
+             &cells);
+    const auto keep = [&](auto& values) {
+      for (std::size_t i = 0; i < kept.size(); ++i) std::swap(values[i], values[kept[i]]);
+      values.resize(kept.size());
+    };
+    keep(table_.lines);
+    for (TableColumn& column : table_.columns) keep(column.cells);
+  }
+
+  /// The types that the options give, by column.
+  std::map<std::size_t, ColumnType> named_types() const {
+    const TableOptions& table = options_.table;
+    std::map<std::size_t, ColumnType> types;
+    for (const auto& [names, type] : {std::pair(&table.numbers, ColumnType::number),
+                                      {&table.categories, ColumnType::category},
+                                      {&table.dates, ColumnType::date},
+                                      {&table.texts, ColumnType::text}}) {
+      for (const std::string& name : *names) {
+        if (types.try_emplace(names_.at(name), type).first->second != type)
+          throw InputError(fmt::format("The column '{}' is given two types.", printable(name)));
+      }
+    }
+    return types;
+  }
+
+  /// In the order of their names, so that the order of the file changes nothing.
+  std::vector<std::size_t> candidates() const {
+    std::set<std::size_t> wanted;
+    for (const std::string& name : options_.inputs) wanted.insert(names_.at(name));
+    if (wanted.contains(*target_)) {
+      throw InputError(
+          fmt::format("{}: the targets are in '{}', and the inputs must be other columns.",
+                      records_.origin, printable(names_[*target_])));
+    }
+    for (std::size_t i = 0; options_.inputs.empty() && i < table_.columns.size(); ++i)
+      wanted.insert(i);
+    wanted.erase(*target_);
+    for (const std::string& name : options_.table.ignore) wanted.erase(names_.at(name));
+    // Every group in the validation rows is new, so its name could only mislead.
+    const SplitRule rule = SplitRule::parse(options_.split);
+    if (rule.kind == SplitRule::Kind::group && options_.inputs.empty())
+      wanted.erase(names_.at(rule.column));
+
+    std::map<std::pair<std::string, std::string>, std::size_t> by_name;
+    for (const std::size_t i : wanted)
+      by_name[{column_key(names_[i]), names_[i]}] = names_.at(names_[i]);
+    std::vector<std::size_t> columns;
+    for (const auto& [name, column] : by_name) columns.push_back(column);
+    return columns;
+  }
+
+  void choose_inputs() {
+    const std::map<std::size_t, ColumnType> named = named_types();
+    Strings identifiers;
+    Strings constants;
+    for (const std::size_t i : candidates()) {
+      const ColumnType type =
+          named.contains(i) ? named.at(i) : infer_type(table_.columns[i], spellings_[i]);
+      if (type == ColumnType::identifier) {
+        identifiers.push_back(names_[i]);
+      } else if (type == ColumnType::constant) {
+        constants.push_back(names_[i]);
+      } else {
+        add_input(i, to_string(type));
+      }
+    }
+    Strings notes;
+    if (!identifiers.empty()) notes.push_back("as identifiers, " + quoted_list(identifiers));
+    if (!constants.empty()) notes.push_back("as they never vary, " + quoted_list(constants));
+    const std::string left_out =
+        notes.empty()
+            ? ""
+            : fmt::format("Left out: {}. To use one, name it with --number, --category or --text.",
+                          join(notes, "; "));
+    if (records_.inputs.empty()) {
+      throw InputError(fmt::format("{}: it has no column to predict '{}' from.", records_.origin,
+                                   printable(names_[*target_])),
+                       left_out);
+    }
+    if (!notes.empty())
+      log_message(LogLevel::info, fmt::format("{}: {}", records_.origin, left_out));
+    const auto is_text = [](const Field& field) { return field.kind == "text"; };
+    records_.preset = std::ranges::all_of(records_.inputs, is_text) ? "textcnn" : "table";
+  }
+
+  void read_targets() {
+    const std::optional<Description> task =
+        options_.model ? std::optional(options_.model->part("task")) : std::nullopt;
+    ReadOptions options = options_;
+    if (options.task.empty()) {  // the type that the target is given tells the task
+      const std::map<std::size_t, ColumnType> named = named_types();
+      if (named.contains(*target_))
+        options.task = named.at(*target_) == ColumnType::number ? "regress" : "classify";
+    }
+    set_targets(field_of(*target_, task ? &*task : nullptr), options, records_);
+  }
+
+  void read_split_keys() {
+    const auto [kind, name] = SplitRule::parse(options_.split);
+    if (kind == SplitRule::Kind::random) return;
+    const Field field = field_of(names_.at(name));
+    if (kind == SplitRule::Kind::group) {
+      std::map<std::string, double> numbers;
+      for (const std::string& cell : field.texts) {
+        const auto next = static_cast<double>(numbers.size());
+        records_.split_keys.push_back(numbers.try_emplace(category_key(cell), next).first->second);
+      }
+      return;
+    }
+    const auto gap = std::ranges::find_if(
+        field.texts, [&](auto& cell) { return field.spelling.lacks_value(cell, true); });
+    if (gap != field.texts.end()) {
+      records_.reject(
+          gap - field.texts.begin(),
+          fmt::format("'{}' is missing, so the row has no place in time", printable(field.name)),
+          "Fill it in, or delete the row.");
+    }
+    const bool is_number = parse_number(field.texts[0], field.spelling.decimal).has_value();
+    records_.split_keys = checked_values(field, is_number ? ColumnType::number : ColumnType::date,
+                                         records_, /*strict=*/true);
+  }
+
+  const ReadOptions& options_;
+  Purpose purpose_;
+  Spelling given_;
+  Table table_;
+  Records records_;
+  ColumnNames names_;
+  std::optional<std::size_t> target_;
+  std::vector<Spelling> spellings_;
+};
+
+}  // namespace
+
+const Format kTableFormat = {"table", is_table,
+                             [](const Source& source) { return TableReader(source).read(); }};
+
+}  // namespace ingot::tasks

@@ -1,0 +1,107 @@
+// Predicting one number. The network answers in standard deviations from the mean of the training
+// rows, and the loss is the squared error in those.
+
+#include <charconv>
+#include <cmath>
+
+#include "ingot/base/format.h"
+#include "ingot/graph/elementwise.h"
+#include "ingot/graph/leaves.h"
+#include "ingot/ops/activations.h"
+#include "ingot/ops/reduction.h"
+#include "ingot/tasks/cell_values.h"
+#include "ingot/train/metrics.h"
+
+namespace ingot::tasks {
+namespace {
+
+/// NaN unless it is a plain number.
+double amount_in(const std::string& target) {
+  double value = NAN;
+  const char* const end = target.data() + target.size();
+  const bool whole = std::from_chars(target.data(), end, value).ptr == end;
+  return whole && std::abs(value) <= kLargestNumber ? value : NAN;
+}
+
+std::vector<double> amounts_of(const Records& records) {
+  std::vector<double> values;
+  for (const std::string& target : records.targets) {
+    if (std::isnan(values.emplace_back(amount_in(target)))) {
+      records.reject(std::ssize(values) - 1,
+                     fmt::format("expected a number to predict, got '{}'", printable(target)));
+    }
+  }
+  return values;
+}
+
+Description learn_amount(const Description& settings, const Records& records, const RowIds& rows) {
+  return Scale::of(present_values(amounts_of(records), rows))
+      .add_to(with_spelling(settings, records.target_spelling));
+}
+
+class Amount : public Goal {
+ public:
+  explicit Amount(const Description& settings) : scale_(Scale::from(settings)) {}
+
+  std::string summary() const override {
+    return fmt::format("a number, {:.4g} ± {:.3g}", scale_.mean, scale_.stddev);
+  }
+
+  std::int64_t outputs() const override { return 1; }
+
+  Column encode(const Records& records, std::span<const std::int64_t>) const override {
+    std::vector<float> targets;
+    for (const double value : amounts_of(records)) {
+      if (std::abs(scale_.standardize(value)) > 1e15) {  // its square would overflow the loss
+        records.reject(std::ssize(targets),
+                       fmt::format("{} is too far from the model's {}", value, summary()));
+      }
+      targets.push_back(static_cast<float>(scale_.standardize(value)));
+    }
+    return asarray(targets, {targets.size(), 1});
+  }
+
+  Loss loss(const Padded& outputs, const Padded& targets,
+            const LossSettings& settings) const override {
+    if (settings.balance) {
+      throw InputError("Only classes can be balanced, and the task is regress.",
+                       "Leave out --balance, or add --task classify.");
+    }
+    const Tensor total = sum(square(outputs.values - targets.values), -1);
+    return {total, ones_like(total)};
+  }
+
+  Predictions predict(const Padded& outputs, const Decoding&) const override {
+    Predictions predictions;
+    for (const float output : outputs.values.to_vector<float>()) {
+      const double value = scale_.mean + scale_.stddev * output;
+      // Six digits of the deviation are all that a float32 holds, however large the mean is.
+      const double extra = std::log10(std::max(std::abs(value) / scale_.stddev, 1.0));
+      predictions.texts.push_back(
+          fmt::format("{:.{}g}", value, 6 + static_cast<int>(std::fmin(std::ceil(extra), 11))));
+      predictions.numbers.push_back(value);
+    }
+    return predictions;
+  }
+
+  std::vector<Metric> score(const Strings& targets, const Predictions& predictions) const override {
+    std::vector<double> values;
+    for (const std::string& target : targets) values.push_back(amount_in(target));
+    const Tensor actual = asarray(values);
+    const Tensor predicted = asarray(predictions.numbers);
+    return {
+        {"rmse", metrics::rmse(actual, predicted), /*lower_is_better=*/true, /*is_share=*/false},
+        {"mae", metrics::mae(actual, predicted), /*lower_is_better=*/true, /*is_share=*/false},
+        {.name = "r2", .value = metrics::r_squared(actual, predicted), .is_share = false}};
+  }
+
+ private:
+  Scale scale_;
+};
+
+}  // namespace
+
+const Goal::Kind kRegressGoal = {"regress", /*per_step=*/false, /*least_steps=*/600, learn_amount,
+                                 make_part<Goal, Amount>};
+
+}  // namespace ingot::tasks
