@@ -177,7 +177,7 @@ Split split_rows(const Records& records, const SplitOptions& options) {
   if (records.consecutive) {
     RowIds last(quota);
     std::iota(last.begin(), last.end(), count - quota);
-    return split_with(last, count, "the last");
+    return split_with(last, count, "the end of the text");
   }
 
   const Blocks blocks = blocks_of(records, kind);
