@@ -138,6 +138,8 @@ TEST(Convolution, EveryPathOnEveryInstructionSetAndAnyThreads) {
       {1, {same(33), halved(41)}, 21, 1, 1},               // depthwise, with a tail
       {2, {{9, 7, {3}, 0}, {9, 7, {3}, 0}}, 64, 1, 1},     // and without
       {1, {halved(3), same(32), halved(70)}, 1, 2, 3},     // boxes within a plane
+      {2, {halved(9), same(7)}, 1, 37, 2},                 // few filters
+      {2, {halved(9), same(7)}, 1, 1, 32},                 // and few in the transpose
       {2, {same(22), same(19)}, 1, 17, 21},                // Winograd, ragged
       {5, {{14, 12, {3}, 0}, {6, 8, {3}, 2}}, 1, 20, 72},  // with other margins; two runs
   };

@@ -16,6 +16,9 @@
 HWY_BEFORE_NAMESPACE();
 namespace ingot::cpu::HWY_NAMESPACE {
 
+/// Asking for more at once than the processor has room to wait for would stall it.
+constexpr std::int64_t kMostLinesAhead = 20;
+
 /// `rows` x `n` of the product, at most kRows x kVectors. Spare rows repeat the last.
 template <bool kDepthwise, int kRows, int kVectors, class T>
 HWY_INLINE void patch_tile(const Patches<T>& a, const T* b, std::int64_t b_stride,
@@ -78,8 +81,7 @@ HWY_NOINLINE void patch_strips(const Patches<T> a, const Panels<T> b, const Scat
                                std::int64_t m, std::int64_t k, std::int64_t n, bool accumulate,
                                Lookahead& ahead) {
   constexpr std::int64_t kWidth = kPanelWidth<T>;
-  // More at once than the processor has room to wait for would stall it.
-  const std::int64_t lines = std::min<std::int64_t>(k / 2 + 2, 20);
+  const std::int64_t lines = std::min(k / 2 + 2, kMostLinesAhead);
   for (std::int64_t row = 0; row < m; row += kRows) {
     for (std::int64_t panel = 0; panel * kWidth < n; ++panel) {
       ahead.fetch(lines);
@@ -124,6 +126,35 @@ void multiply_patches(const Patches<T>& a, const Panels<T>& b, const Scattered<T
       left.rows += m - last;
       to.rows += m - last;
       patch_strips<kDepthwise, 4>(left, right, to, last, depth, width, adds, ahead);
+    }
+  }
+}
+
+template <class T>
+void multiply_narrow(const Patches<T>& a, const Panels<T>& b, const Scattered<T>& c, std::int64_t m,
+                     std::int64_t k, std::int64_t n, bool accumulate, Lookahead& ahead) {
+  constexpr int kRows = 8;  // enough sums to hide the latency of a multiply-add
+  for (std::int64_t row = 0; row < m; row += kRows) {
+    const T* left[kRows];
+#pragma GCC unroll 8
+    for (int r = 0; r < kRows; ++r) left[r] = a.data + a.rows[std::min(row + r, m - 1)];
+    for (std::int64_t j = 0; j < n; ++j) {
+      // A short sum leaves no time to spare, and the processor sees for itself that it streams.
+      if (k > kRows) ahead.fetch(kMostLinesAhead);
+      Vec<T> sums[kRows] = {};
+      for (std::int64_t i = 0; i < k; ++i) {
+        const Vec<T> right = load(b.data + j * b.panel_stride + i * b.row_stride);
+#pragma GCC unroll 8
+        for (int r = 0; r < kRows; ++r)
+          sums[r] = hn::MulAdd(load(left[r] + a.columns[i]), right, sums[r]);
+      }
+#pragma GCC unroll 8
+      for (int r = 0; r < kRows; ++r) {
+        if (row + r == m) break;
+        const T sum = hn::GetLane(hn::SumOfLanes(Tag<T>(), sums[r]));
+        T& to = c.data[c.rows[row + r] * c.row_stride + j];
+        to = accumulate ? to + sum : sum;
+      }
     }
   }
 }

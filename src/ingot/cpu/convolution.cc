@@ -179,7 +179,7 @@ class Convolving {
     walk_.for_each_run(context.worker.share(walk_.panels), 1, [&](const PanelRun& run) {
       T* const plain = walk_.plain_form(panel(run), context);
       pack(context.at<T>(w_), run, plain);
-      method.to_own_form(plain, panel(run));
+      if (method.has_own_form()) method.to_own_form(plain, panel(run));
     });
     context.worker.meet();
 
@@ -285,7 +285,7 @@ class Correlating {
       for (std::int64_t chunk = 1; chunk < chunks_; ++chunk)
         walk_.matmul.add_scaled(1, sums(chunk, run), size, total);
       T* const plain = walk_.plain_form(total, context);
-      method.to_plain_form(total, plain);
+      if (method.has_own_form()) method.to_plain_form(total, plain);
       copy_matrix<T>({plain, 1, walk_.width}, run.columns.size(), walk_.depth,
                      context.at<T>(result_) + run.columns.begin * walk_.depth, walk_.depth);
     });

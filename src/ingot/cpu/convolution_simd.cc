@@ -15,11 +15,14 @@ HWY_BEFORE_NAMESPACE();
 namespace ingot::cpu::HWY_NAMESPACE {
 
 template <class T>
-constexpr ConvolutionKernels<T> kConvolution = {
-    multiply_patches<false, T>,       multiply_patches<true, T>,
-    transform_square<FromInputs, T>,  transform_square<FromFilter, T>,
-    transform_square<FromOutputs, T>, transform_square<ToFilter, T>,
-    transform_square<ToOutputs, T>};
+constexpr ConvolutionKernels<T> kConvolution = {multiply_patches<false, T>,
+                                                multiply_patches<true, T>,
+                                                multiply_narrow<T>,
+                                                transform_square<FromInputs, T>,
+                                                transform_square<FromFilter, T>,
+                                                transform_square<FromOutputs, T>,
+                                                transform_square<ToFilter, T>,
+                                                transform_square<ToOutputs, T>};
 
 const ConvolutionSimd* convolution_simd() {
   static constexpr ConvolutionSimd kTable = {kConvolution<float>, kConvolution<double>};

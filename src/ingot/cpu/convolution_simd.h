@@ -76,6 +76,9 @@ struct ConvolutionKernels {
   /// The same, but column j of the product has a matrix of its own, which lies j elements after a.
   /// It reads those in whole vectors too.
   Multiply multiply_depthwise;
+  /// For few columns. Here an element of a or b is a whole vector, a panel of b is one column, and
+  /// two elements multiply as a dot product.
+  Multiply multiply_narrow;
 
   /// Winograd's transforms, of `n` channels, which are read in whole vectors. Only the first `rows`
   /// and `columns` of the result are written.
