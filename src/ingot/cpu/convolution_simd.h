@@ -32,7 +32,7 @@ struct Scattered {
 
 /// A square of pixels, each a run of channels.
 template <class T>
-struct Square {
+struct PixelSquare {
   T* data;
   std::int64_t row_stride;
   std::int64_t column_stride;
@@ -82,8 +82,8 @@ struct ConvolutionKernels {
 
   /// Winograd's transforms, of `n` channels, which are read in whole vectors. Only the first `rows`
   /// and `columns` of the result are written.
-  using Transform = void (*)(const Square<const T>& from, const Square<T>& to, std::int64_t n,
-                             std::int64_t rows, std::int64_t columns);
+  using Transform = void (*)(const PixelSquare<const T>& from, const PixelSquare<T>& to,
+                             std::int64_t n, std::int64_t rows, std::int64_t columns);
   Transform from_inputs;   // 6 x 6 to 6 x 6
   Transform from_filter;   // 3 x 3 to 6 x 6
   Transform from_outputs;  // 4 x 4 to 6 x 6

@@ -63,7 +63,7 @@ class WinogradMethod : public ConvolutionMethod<T> {
   void begin(const BoxJob<T>& job, bool /*resized*/) const override {
     const Blocks& blocks = this->blocks();
     const std::int64_t n = round_up(stencil_.channels, lanes_);
-    Square<T> to = inputs_.first(job.room);
+    PixelSquare<T> to = inputs_.first(job.room);
     for_each_point(cells_of(job.box.size), [&](const Point& cell) {
       const T* const window = job.source + offset_of(cell, blocks.cell_strides());
       kernels_.from_inputs({window, blocks.strides()[2], blocks.strides()[3]}, to, n, kWindowSide,
@@ -84,7 +84,7 @@ class WinogradMethod : public ConvolutionMethod<T> {
                         {outputs_.matrix(job.room, i), in_order_.data(), outputs_.pitch, width_},
                         cells, stencil_.channels, round_up(n, lanes_), false, job.ahead);
     }
-    for_each_cell(job, [&](const Square<T>& from, const Point& corner, std::int64_t rows,
+    for_each_cell(job, [&](const PixelSquare<T>& from, const Point& corner, std::int64_t rows,
                            std::int64_t columns) {
       kernels_.to_outputs({from.data, from.row_stride, from.column_stride},
                           {target + offset_of(corner, strides) * pitch, strides[2] * pitch, pitch},
@@ -96,9 +96,9 @@ class WinogradMethod : public ConvolutionMethod<T> {
                  bool accumulate) const override {
     const std::int64_t n = round_up(run.columns.size(), lanes_);
     const Point strides = strides_of(stencil_.sliding.target, stencil_.filters);
-    for_each_cell(job, [&](const Square<T>& to, const Point& corner, std::int64_t rows,
+    for_each_cell(job, [&](const PixelSquare<T>& to, const Point& corner, std::int64_t rows,
                            std::int64_t columns) {
-      Square<const T> from{y + offset_of(corner, strides), strides[2], strides[3]};
+      PixelSquare<const T> from{y + offset_of(corner, strides), strides[2], strides[3]};
       if (rows < kCellSide || columns < kCellSide || n != run.columns.size())
         from = completed(from, rows, columns, run.columns.size(), ragged_.in(job.room));
       kernels_.from_outputs(from, to, n, kWindowSide, kWindowSide);
@@ -140,7 +140,7 @@ class WinogradMethod : public ConvolutionMethod<T> {
     std::int64_t matrix_stride;
 
     T* matrix(std::byte* room, std::int64_t i) const { return part.in(room) + i * matrix_stride; }
-    Square<T> first(std::byte* room) const {
+    PixelSquare<T> first(std::byte* room) const {
       return {part.in(room), kWindowSide * matrix_stride, matrix_stride};
     }
   };
@@ -162,7 +162,7 @@ class WinogradMethod : public ConvolutionMethod<T> {
   template <class Visit>
   void for_each_cell(const BoxJob<T>& job, const Visit& visit) const {
     const Box& box = job.box;
-    Square<T> square = outputs_.first(job.room);
+    PixelSquare<T> square = outputs_.first(job.room);
     for_each_point(cells_of(box.size), [&](const Point& cell) {
       const Point corner = {cell[0], cell[1], cell[2] * kCellSide, cell[3] * kCellSide};
       visit(square, corner, std::min(kCellSide, box.size[2] - corner[2]),
@@ -172,8 +172,8 @@ class WinogradMethod : public ConvolutionMethod<T> {
   }
 
   /// A copy of a part of a cell, with zeros for the rest of it and of the last vector.
-  Square<const T> completed(const Square<const T>& part, std::int64_t rows, std::int64_t columns,
-                            std::int64_t n, T* room) const {
+  PixelSquare<const T> completed(const PixelSquare<const T>& part, std::int64_t rows,
+                                 std::int64_t columns, std::int64_t n, T* room) const {
     const std::int64_t pitch = round_up(n, lanes_);
     std::fill_n(room, kCellSide * kCellSide * pitch, T{0});
     for (std::int64_t i = 0; i < rows; ++i) {

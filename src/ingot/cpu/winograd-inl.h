@@ -115,7 +115,7 @@ using ToOutputs = Collection<4>;
 
 /// One vector of channels: down the columns, and then along the rows.
 template <class Transform, class T>
-HWY_INLINE void transform_lanes(Square<const T> from, Square<T> to, std::int64_t n,
+HWY_INLINE void transform_lanes(PixelSquare<const T> from, PixelSquare<T> to, std::int64_t n,
                                 std::int64_t rows, std::int64_t columns) {
   constexpr int kIn = Transform::kIn;
   constexpr int kOut = Transform::kOut;
@@ -142,11 +142,11 @@ HWY_INLINE void transform_lanes(Square<const T> from, Square<T> to, std::int64_t
 }
 
 template <class Transform, class T>
-void transform_square(const Square<const T>& first_from, const Square<T>& first_to, std::int64_t n,
-                      std::int64_t rows, std::int64_t columns) {
+void transform_square(const PixelSquare<const T>& first_from, const PixelSquare<T>& first_to,
+                      std::int64_t n, std::int64_t rows, std::int64_t columns) {
   constexpr int kOut = Transform::kOut;
-  Square<const T> from = first_from;
-  Square<T> to = first_to;
+  PixelSquare<const T> from = first_from;
+  PixelSquare<T> to = first_to;
   for (; n > 0; n -= kLanes<T>, from.data += kLanes<T>, to.data += kLanes<T>) {
     if (HWY_LIKELY(n >= kLanes<T> && columns == kOut)) {
       transform_lanes<Transform>(from, to, kLanes<T>, rows, kOut);
