@@ -9,6 +9,7 @@
 #include "ingot/tasks/run_lock.h"
 #include "ingot/tasks/step.h"
 #include "ingot/train/fit.h"
+#include "ingot/train/metric_names.h"
 
 namespace ingot::tasks {
 namespace {
@@ -92,8 +93,8 @@ class Run {
       for (const Metric& metric : latest_->metrics) measures.push_back({metric.name, metric.value});
       return measures;
     };
-    return {measure, first.name, !first.lower_is_better, job_.recipe.patience,
-            !settings_.last_weights};
+    return {measure, first.name, ingot::metrics::traits_of(first.name).higher_is_better,
+            job_.recipe.patience, !settings_.last_weights};
   }
 
   /// For a run that is `done`, it only reads the checkpoint.
