@@ -56,7 +56,9 @@ std::vector<std::int64_t> prompt_ids(const Alphabet& alphabet, std::string_view 
 }  // namespace
 
 std::string generate_text(const GenerationSettings& settings) {
-  return generate_text(load_run(settings.run), settings);
+  const Model model = load_run(settings.run);
+  check_weights(settings.run, model, model.blank());
+  return generate_text(model, settings);
 }
 
 std::string generate_text(const Model& model, const GenerationSettings& settings) {

@@ -16,7 +16,7 @@ std::vector<std::string_view> code_points(std::string_view text) {
 }
 
 Description Alphabet::learn(const Description& settings, const Strings& texts, const RowIds& rows) {
-  std::unordered_set<std::string_view> seen;
+  std::unordered_set<std::string_view> seen = {"\n"};  // every text ends in one
   for (const std::int64_t row : rows) {
     for (const std::string_view point : code_points(texts[row])) seen.insert(point);
   }
