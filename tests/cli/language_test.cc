@@ -73,6 +73,7 @@ TEST_F(Language, CannotSeeTheCharactersThatItPredicts) {
 TEST_F(Language, ReadsATextTheSameHoweverItWasSaved) {
   std::string saved = "\uFEFF";
   for (const char c : text.substr(0, text.size() - 1)) saved += c == '\n' ? "\r\n" : std::string{c};
+  saved.replace(saved.rfind("é"), 2, "e\u0301");
   write_file(folder / "saved.txt", saved);
   EXPECT_EQ(result_of(training(block) + "--steps 3 --out first")["validation"],
             result_of(training(block, "saved.txt") + "--steps 3 --out second")["validation"]);

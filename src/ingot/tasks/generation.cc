@@ -65,7 +65,7 @@ std::string generate_text(const Model& model, const GenerationSettings& settings
   check_generation(model, settings);
   const Description input = model.description().parts("inputs")[0];
   const Alphabet alphabet(input);
-  const std::vector<std::int64_t> prompt = prompt_ids(alphabet, settings.prompt);
+  const std::vector<std::int64_t> prompt = prompt_ids(alphabet, precomposed(settings.prompt));
   const auto logits = [&](const Tensor& ids, nn::KeyValueCache* cache) {
     const Padded text = {ids, broadcast_to(ids.dim(1), {1})};
     const Tensor all = model.apply(model.weights().inference(), {{text}}, {.cache = cache}).values;

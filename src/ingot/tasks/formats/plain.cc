@@ -21,7 +21,7 @@ void cut_into_windows(const TextFile& file, std::int64_t context, Records& recor
     records.lines.push_back(first_line);
   };
   for (std::int64_t line = 1; line <= std::ssize(file.lines()); ++line) {
-    const std::string text = file.lines()[line - 1] + '\n';
+    const std::string text = precomposed(file.lines()[line - 1]) + '\n';
     for (const std::string_view point : code_points(text)) {
       window += point;
       if (++length <= context) continue;

@@ -1,9 +1,24 @@
 #include "ingot/tasks/language/alphabet.h"
 
+#include <unicode/bytestream.h>
+#include <unicode/normalizer2.h>
+
 #include <algorithm>
 #include <unordered_set>
 
+#include "ingot/base/format.h"
+
 namespace ingot::tasks {
+
+std::string precomposed(std::string_view text) {
+  UErrorCode status = U_ZERO_ERROR;
+  std::string result;
+  icu::StringByteSink sink(&result);
+  if (const icu::Normalizer2* const form = icu::Normalizer2::getNFCInstance(status))
+    form->normalizeUTF8(0, text, sink, nullptr, status);
+  if (U_FAILURE(status) != 0) fail("ICU could not normalize a text: {}.", u_errorName(status));
+  return result;
+}
 
 std::vector<std::string_view> code_points(std::string_view text) {
   const auto continues = [](char byte) { return (static_cast<unsigned char>(byte) >> 6) == 2; };

@@ -7,6 +7,9 @@
 
 namespace ingot::tasks {
 
+/// In form NFC, so that a letter with an accent has one spelling.
+std::string precomposed(std::string_view text);
+
 /// The code points of a text in UTF-8. Unlike `split_characters`, it keeps all white space, and
 /// gives the same pieces wherever a text is cut.
 std::vector<std::string_view> code_points(std::string_view text);
