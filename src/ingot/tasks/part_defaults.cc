@@ -5,8 +5,6 @@
 
 #include "ingot/base/format.h"
 #include "ingot/graph/elementwise.h"
-#include "ingot/graph/leaves.h"
-#include "ingot/ops/manipulation.h"
 #include "ingot/ops/reduction.h"
 #include "ingot/tasks/parts.h"
 
@@ -41,27 +39,6 @@ bool Goal::covers(const Goal& other) const {
     return std::set(names.begin(), names.end());
   };
   return std::ranges::includes(labels(*this), labels(other));
-}
-
-// TRANSITIONAL
-
-Column Goal::encode(const Records& records, std::span<const std::int64_t>) const {
-  return encode(records, Column(zeros({1})));
-}
-
-Loss Goal::loss(const Padded& outputs, const Padded& targets, const LossSettings& settings) const {
-  const Loss all = loss(outputs, targets, settings.smoothing);
-  const Dim batch = outputs.values.dim(0);
-  return {broadcast_to(all.total / batch, {batch}),
-          broadcast_to(astype(all.count, float32) / batch, {batch})};
-}
-
-Predictions Goal::predict(const Padded& outputs, const Decoding& decoding) const {
-  return {predict(outputs, decoding.beam)};
-}
-
-std::vector<Metric> Goal::score(const Strings& targets, const Predictions& predictions) const {
-  return score(targets, predictions.texts);
 }
 
 }  // namespace ingot::tasks

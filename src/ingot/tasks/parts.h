@@ -93,6 +93,7 @@ struct Predictions {
   double loss = 0;
 };
 
+/// train/metric_names.h says of each name which way is better, and how it is shown.
 struct Metric {
   std::string name;
   double value = 0;
@@ -103,19 +104,6 @@ struct Metric {
 
 class Goal {
  public:
-  /// TRANSITIONAL: takes `learn` with or without the rows.
-  struct Learn {
-    using New = Description (*)(const Description&, const Records&, const RowIds&);
-    using Old = Description (*)(const Description&, const Records&);
-    constexpr Learn(New f) : with_rows(f) {}
-    constexpr Learn(Old f) : without(f) {}
-    Description operator()(const Description& s, const Records& r, const RowIds& rows) const {
-      return with_rows != nullptr ? with_rows(s, r, rows) : without(s, r);
-    }
-    New with_rows = nullptr;
-    Old without = nullptr;
-  };
-
   struct Kind {
     /// As --task has it.
     std::string_view name;
@@ -123,9 +111,8 @@ class Goal {
     bool per_step;
     /// By default, small data sets get as many epochs as make this many steps.
     std::int64_t least_steps;
-    /// Description (*)(const Description& settings, const Records& records, const RowIds& rows).
     /// `rows` are those to train on.
-    Learn learn;
+    Description (*learn)(const Description& settings, const Records& records, const RowIds& rows);
     std::unique_ptr<Goal> (*make)(const Description& settings);
     /// Whether an answer must not depend on later steps.
     bool causal = false;
@@ -140,19 +127,14 @@ class Goal {
   /// Whether it can give every answer that `other`, a goal of the same kind, can.
   virtual bool covers(const Goal& other) const;
   /// The targets. `steps` has the number of answers that the network gives for each example.
-  virtual Column encode(const Records& records, std::span<const std::int64_t> steps) const;
+  virtual Column encode(const Records& records, std::span<const std::int64_t> steps) const = 0;
   virtual Loss loss(const Padded& outputs, const Padded& targets,
-                    const LossSettings& settings) const;
+                    const LossSettings& settings) const = 0;
   /// From outputs that hold their values.
-  virtual Predictions predict(const Padded& outputs, const Decoding& decoding) const;
+  virtual Predictions predict(const Padded& outputs, const Decoding& decoding) const = 0;
   /// The first metric is the one that best tells a good model from a bad one.
-  virtual std::vector<Metric> score(const Strings& targets, const Predictions& predictions) const;
-
-  // TRANSITIONAL: the four above call these, until every goal overrides them.
-  virtual Column encode(const Records&, const Column& input) const { return input; }
-  virtual Loss loss(const Padded&, const Padded&, double) const { return {}; }
-  virtual Strings predict(const Padded&, std::int64_t) const { return {}; }
-  virtual std::vector<Metric> score(const Strings&, const Strings&) const { return {}; }
+  virtual std::vector<Metric> score(const Strings& targets,
+                                    const Predictions& predictions) const = 0;
 };
 
 /// A `make` for a part whose constructor takes the description.
@@ -169,13 +151,11 @@ const Format& format_named(std::string_view name);
 const Encoder::Kind& encoder_named(std::string_view name);
 const Goal::Kind& goal_named(std::string_view name);
 
-extern const Format kIdxFormat, kCtfFormat, kRecordingsFormat;
-extern const Format kCifarFormat, kImagesFormat, kImageListFormat;
-extern const Format kFasttextFormat, kTrecFormat, kLabelledFormat, kPlainFormat;
-extern const Encoder::Kind kNumbersEncoder, kSparseEncoder, kTextEncoder, kAudioEncoder;
-extern const Encoder::Kind kImageEncoder, kCharactersEncoder;
-extern const Format kTableFormat, kNpzFormat;
-extern const Encoder::Kind kNumberEncoder, kCategoryEncoder, kDateEncoder;
+extern const Format kIdxFormat, kCtfFormat, kRecordingsFormat, kCifarFormat, kImagesFormat,
+    kImageListFormat, kFasttextFormat, kTrecFormat, kLabelledFormat, kPlainFormat, kTableFormat,
+    kNpzFormat;
+extern const Encoder::Kind kNumbersEncoder, kSparseEncoder, kTextEncoder, kAudioEncoder,
+    kImageEncoder, kCharactersEncoder, kNumberEncoder, kCategoryEncoder, kDateEncoder;
 extern const Goal::Kind kClassifyGoal, kRegressGoal, kTagGoal, kTranscribeGoal, kLanguageGoal;
 
 }  // namespace ingot::tasks
