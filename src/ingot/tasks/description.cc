@@ -1,7 +1,7 @@
 #include "ingot/tasks/description.h"
 
 #include <nlohmann/json.hpp>
-#include <set>
+#include <unordered_set>
 
 #include "ingot/base/format.h"
 #include "ingot/base/system.h"
@@ -101,7 +101,7 @@ std::vector<std::int64_t> Description::counts(const std::string& name) const {
 
 Strings Description::texts(const std::string& name) const {
   Strings items = (*tree_)[name].list(&Tree::text);
-  if (std::set<std::string_view>(items.begin(), items.end()).size() != items.size())
+  if (std::unordered_set<std::string_view>(items.begin(), items.end()).size() != items.size())
     reject(name, "free of repeats");
   return items;
 }

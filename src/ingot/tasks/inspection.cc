@@ -1,6 +1,7 @@
 #include "ingot/tasks/inspection.h"
 
 #include <algorithm>
+#include <cmath>
 #include <nlohmann/json.hpp>
 #include <numeric>
 #include <set>
@@ -46,6 +47,18 @@ std::int64_t arena_bytes(const Tensors& inputs, const Updates& updates, const Si
   }
   const Plan plan = make_plan(graph, targets, *open_backend({}), {});
   return place(plan, sizes, std::vector<std::int64_t>(plan.steps.size())).bytes;
+}
+
+/// "time / 4", say, without the terms that round it or provide for short sequences.
+Dim roughly(const Dim& size) {
+  constexpr std::int64_t kLong = 1 << 24;
+  std::set<std::string> names;
+  size.collect_names(names);
+  if (names.size() != 1) return size;
+  const std::string& name = *names.begin();
+  const double factor = static_cast<double>(size.evaluate({{name, kLong}})) / kLong;
+  if (factor <= 0) return size;
+  return factor > 0.75 ? Dim(name) * std::llround(factor) : Dim(name) / std::llround(1 / factor);
 }
 
 std::string grouped(std::int64_t count) {
@@ -126,20 +139,16 @@ std::string list_tensors(const std::filesystem::path& path, bool json) {
 /// Zeros of the kind that the file's layers suggest, twice for each class.
 Records typical_records(const ModelFile& file) {
   constexpr std::int64_t kCount = 2 * kTypicalClasses;
-  const std::int64_t height = wished(file, "height", kTypicalSide);
-  const bool is_line = file.input.has("height") && !file.input.has("width");
   const Shape by_axes[] = {{kCount, kTypicalFeatures},
                            {kCount, file.embedding},
-                           is_line ? Shape{kCount, height, 1}
-                                   : Shape{kCount, height, wished(file, "width", kTypicalSide), 3},
+                           {kCount, kTypicalSide, kTypicalSide, 3},
                            {kCount, kTypicalSide, kTypicalSide, kTypicalSide, 1}};
   const int axes = file.network.outline().axes;
   const Tensor values = zeros(by_axes[axes], uint8);
-  const bool is_sequence = axes == 1 || (axes == 2 && is_line);
   Records records{.origin = file.name, .tasks = {"classify"}};
   records.inputs = {{.name = "typical",
-                     .kind = "numbers",
-                     .columns = {is_sequence ? ragged(values, RowIds(kCount, 1)) : values}}};
+                     .kind = axes == 2 ? "image" : "numbers",
+                     .columns = {axes == 1 ? ragged(values, RowIds(kCount, 1)) : values}}};
   for (std::int64_t i = 0; i < kCount; ++i) records.targets.push_back(std::to_string(i / 2));
   return records;
 }
@@ -174,6 +183,8 @@ Inspection inspect(const Model& model) {
   Inspection found{.batch = recipe.batch};
   const nn::Scope net = model.weights().training();
   const Model::Graph graph = model.graph(net, model.blank(), {}, {.trace = &found.layers});
+  for (LayerTrace& layer : found.layers)
+    std::ranges::transform(layer.output, layer.output.begin(), roughly);
   found.summary = model.summary();
   for (const auto& [name, weight] : net.parameters()) found.parameters += weight.size().value();
   found.weight_bytes = bytes_in(model.weights());
@@ -225,7 +236,10 @@ std::string inspect(const InspectSettings& settings, bool json) {
       throw InputError(fmt::format("{}: its sizes are settled.", printable(settings.subject)),
                        "Leave out --data, which is for model files.");
     }
-    return is_run ? shown(inspect(load_run(path))) : list_tensors(path, json);
+    if (!is_run) return list_tensors(path, json);
+    const Model model = load_run(path);
+    check_weights(path, model, model.blank());
+    return shown(inspect(model));
   }
   const ModelFile file = model_file_named(settings.subject);
   const bool is_preset = std::ranges::count(preset_names(), settings.subject) > 0;

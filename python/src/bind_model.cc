@@ -1,0 +1,136 @@
+// `Model`: a run's model, on raw examples.
+
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/map.h>
+
+#include "bind.h"
+#include "ingot/base/format.h"
+#include "ingot/tasks/trained_model.h"
+
+namespace ingot::python {
+namespace {
+
+using ExampleList = nb::typed<nb::list, nb::any>;
+
+bool is_sound(nb::handle object) {
+  return nb::isinstance<nb::tuple>(object) && nb::len(object) == 2 &&
+         nb::isinstance<nb::int_>(object[1]) && !plain_number(object[0]);
+}
+
+Value to_value(nb::handle object) {
+  if (object.is_none()) return {};
+  if (nb::isinstance<nb::str>(object)) return nb::cast<std::string>(object);
+  if (nb::hasattr(object, "__fspath__")) return nb::cast<std::filesystem::path>(object).string();
+  if (nb::hasattr(object, "isoformat")) return nb::cast<std::string>(object.attr("isoformat")());
+  if (nb::isinstance<nb::bool_>(object)) return nb::str(object).c_str();
+  if (is_sound(object)) {
+    const Tensor samples = read(to_tensor(object[0]));
+    if (samples.rank() != 1 || !is_floating(samples.dtype()))
+      fail("A sound should be one channel of floats, got {}{}.", samples.dtype(), samples.shape());
+    return Audio{samples.to_vector<float>(), nb::cast<std::int64_t>(object[1])};
+  }
+  if (nb::isinstance<nb::float_>(object) || nb::isinstance<nb::int_>(object))
+    return nb::cast<double>(object);
+  return to_tensor(object);
+}
+
+Example to_example(nb::handle object) {
+  if (!nb::isinstance<nb::dict>(object)) return to_value(object);
+  std::vector<Example::Entry> row;
+  for (const auto [name, value] : nb::borrow<nb::dict>(object))
+    row.emplace_back(nb::str(name).c_str(), to_value(value));
+  return Example(std::move(row));
+}
+
+template <class Item>
+std::vector<Item> each_of(nb::handle objects, Item (*convert)(nb::handle)) {
+  std::vector<Item> items;
+  for (const nb::handle object : objects) items.push_back(convert(object));
+  return items;
+}
+
+/// For the methods that take examples and their targets.
+template <auto kMethod>
+auto with_targets(const Model& model, const ExampleList& examples,
+                  const nb::typed<nb::iterable, nb::any>& targets) {
+  const std::vector<Example> inputs = each_of(examples, to_example);
+  const std::vector<Value> answers = each_of(targets, to_value);
+  const WithoutGil unlocked;
+  return (model.*kMethod)(inputs, answers);
+}
+
+void bind_prediction(nb::module_& m) {
+  nb::class_<Prediction>(m, "Prediction", "A model's answer for one example.")
+      .def_ro("text", &Prediction::text, "A class, a number, tags or a transcript.")
+      .def_ro("value", &Prediction::value, "For the task 'regress'.")
+      .def_ro("confidence", &Prediction::confidence, "The probability of the predicted class.")
+      .def_ro("probabilities", &Prediction::probabilities, "Of each of the model's classes.")
+      .def("__repr__", [](const Prediction& p) {
+        return fmt::format("<prediction '{}'{}>", printable(p.text),
+                           p.confidence ? fmt::format(", confidence {:.3f}", *p.confidence) : "");
+      });
+}
+
+void bind_model(nb::module_& m) {
+  bind_prediction(m);
+  const nb::call_guard<WithoutGil> unlocked;
+  nb::class_<Model>(
+      m, "Model",
+      "A run's preprocessing, network and weights. An example is a dict of values by "
+      "name, or a model's only input: a string, an array, a path, or (samples, rate).")
+      .def_static(
+          "load",
+          [](const std::filesystem::path& folder, const std::string& device, int threads,
+             std::optional<double> lr, std::int64_t beam) {
+            return Model::load(folder, {{.device = device, .threads = threads}, lr, beam});
+          },
+          "folder"_a, nb::kw_only(), "device"_a = "cpu", "threads"_a = 0, "lr"_a = nb::none(),
+          "beam"_a = 1, unlocked,
+          "From a folder that `ingot train` or `save` wrote. `lr` is for `train_step`.")
+      .def("save", &Model::save, "folder"_a, unlocked,
+           "Into a new or empty folder, or over this model's own last `save`.")
+      .def("clone", &Model::clone, unlocked, "A model with weights of its own.")
+      .def(
+          "predict",
+          [](const Model& model, const ExampleList& examples) {
+            const std::vector<Example> inputs = each_of(examples, to_example);
+            const WithoutGil released;
+            return model.predict(inputs);
+          },
+          "examples"_a, "For each of a list of examples.")
+      .def(
+          "predict",
+          [](const Model& model, nb::handle example) {
+            const Example input = to_example(example);
+            const WithoutGil released;
+            return model.predict(input);
+          },
+          "example"_a, "For one example.")
+      .def("predict_file", &Model::predict_file, "data"_a, unlocked,
+           "For each example in a file or folder of the format that it was trained on.")
+      .def(
+          "generate",
+          [](const Model& model, const std::string& prompt, std::int64_t length, double temperature,
+             std::int64_t top_k, std::uint64_t seed) {
+            return model.generate(prompt, {length, temperature, top_k, seed});
+          },
+          "prompt"_a = "", nb::kw_only(), "length"_a = WritingOptions().length,
+          "temperature"_a = WritingOptions().temperature, "top_k"_a = 0, "seed"_a = 0, unlocked,
+          "For the task 'language': what it writes after the prompt.")
+      .def("evaluate", with_targets<&Model::evaluate>, "examples"_a, "targets"_a,
+           "The loss and the task's metrics.")
+      .def("evaluate_file", &Model::evaluate_file, "data"_a, unlocked,
+           "The loss and the task's metrics, on a file or folder.")
+      .def("train_step", with_targets<&Model::train_step>, "examples"_a, "targets"_a,
+           "One step of the model file's optimizer. Returns the loss before it.")
+      .def_prop_ro("task", &Model::task)
+      .def_prop_ro("inputs", &Model::inputs, "Their names.")
+      .def_prop_ro("classes", &Model::classes, "In the order of a prediction's probabilities.")
+      .def_prop_ro("weights", [](const Model& model) { return model.weights(); })
+      .def("inspect", &Model::inspect, unlocked, "What `ingot inspect` prints.");
+}
+
+const Bindings kModelBindings(bind_model);
+
+}  // namespace
+}  // namespace ingot::python

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "ingot/tasks/example.h"
+#include "ingot/tasks/model.h"
+
+namespace ingot::tasks {
+
+/// As `Model::encode`, for at least one example in memory. There is a target for each, unless they
+/// are for a prediction. `caller` stands for the file in messages.
+Model::Examples encode_examples(const Model& model, std::span<const Example> examples,
+                                std::span<const Value> targets, Purpose purpose,
+                                const std::string& caller);
+
+}  // namespace ingot::tasks

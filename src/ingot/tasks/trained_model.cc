@@ -1,0 +1,174 @@
+#include "ingot/tasks/trained_model.h"
+
+#include <algorithm>
+#include <mutex>
+
+#include "ingot/base/format.h"
+#include "ingot/tasks/generation.h"
+#include "ingot/tasks/given.h"
+#include "ingot/tasks/inspection.h"
+#include "ingot/tasks/run_folder.h"
+#include "ingot/tasks/scoring.h"
+#include "ingot/tasks/step.h"
+
+namespace ingot {
+namespace {
+
+using EncodedExamples = tasks::Model::Examples;
+using tasks::Purpose;
+
+/// Examples that agree in this can share a compiled function.
+std::string signature_of(const EncodedExamples& examples) {
+  return join(examples.columns.columns(), ";", [](const Column& column) {
+    return fmt::format("{} {} {}", column.dtype(), column.is_ragged(), join(column.step_shape()));
+  });
+}
+
+/// Whether the folder holds this model and nothing else, so that new weights leave nothing stale.
+bool holds_only(const std::filesystem::path& folder, const tasks::Model& model) {
+  std::error_code error;
+  const std::filesystem::directory_iterator files(folder, error);
+  if (error || std::distance(begin(files), end(files)) != 2) return false;
+  const std::filesystem::path path = folder / tasks::kModelFile;
+  return std::filesystem::exists(path, error) &&
+         tasks::Description::read(path).part("model").to_json() == model.description().to_json();
+}
+
+}  // namespace
+
+struct Model::State {
+  State(tasks::Model model, ModelOptions options)
+      : model(std::move(model)), options(std::move(options)) {}
+
+  tasks::Outcome run(const EncodedExamples& examples) {
+    std::unique_lock lock(mutex);
+    const tasks::Predictor& predictor =
+        predictors
+            .try_emplace(signature_of(examples), model, examples.select({}),
+                         tasks::PredictOptions{options.device, options.beam})
+            .first->second;
+    lock.unlock();
+    return predictor.run(examples);
+  }
+
+  std::vector<Prediction> predict(const EncodedExamples& examples) {
+    const tasks::Predictions all = run(examples).predictions;
+    std::vector<Prediction> predictions;
+    for (std::size_t row = 0; row < all.texts.size(); ++row) {
+      Prediction& one = predictions.emplace_back(Prediction{all.texts[row]});
+      const std::span<const double> numbers = all.numbers_of(row);
+      if (!all.confidence.empty()) {
+        one.confidence = all.confidence[row];
+        one.probabilities.assign(numbers.begin(), numbers.end());
+      } else if (!numbers.empty()) {
+        one.value = numbers[0];
+      }
+    }
+    return predictions;
+  }
+
+  Scores evaluate(const EncodedExamples& examples) {
+    const tasks::Scores scores = run(examples).scores;
+    Scores named = {{"loss", scores.loss}};
+    for (const tasks::Metric& metric : scores.metrics) named[metric.name] = metric.value;
+    return named;
+  }
+
+  double train(const EncodedExamples& examples) {
+    const std::lock_guard lock(mutex);
+    const std::string signature = signature_of(examples);
+    if (!steps.contains(signature)) {
+      tasks::Recipe recipe = model.file().recipe;
+      recipe.lr = options.lr.value_or(recipe.lr / 10);
+      recipe.schedule = "constant";
+      recipe.warmup = 0;
+      steps.emplace(signature, tasks::compile_step(model, examples, recipe, 1, options.device));
+    }
+    return steps.at(signature).run(examples.columns.tensors(), ++steps_taken);
+  }
+
+  const tasks::Model model;
+  const ModelOptions options;
+  std::mutex mutex;  // for all below, and for building graphs on the weights
+  std::map<std::string, tasks::Predictor> predictors;
+  std::map<std::string, TrainingStep> steps;
+  std::int64_t steps_taken = 0;
+};
+
+Model Model::load(const std::filesystem::path& folder, const ModelOptions& options) {
+  const tasks::Model model = tasks::load_run(folder);
+  tasks::check_weights(folder, model, model.blank());
+  return Model(std::make_shared<State>(model, options));
+}
+
+void Model::save(const std::filesystem::path& folder) const {
+  if (!holds_only(folder, state_->model)) tasks::check_unused(folder);
+  tasks::create_folder(folder);
+  tasks::save_run(folder, state_->model);
+}
+
+Model Model::clone() const {
+  return Model(std::make_shared<State>(tasks::Model(state_->model.description(), weights().clone()),
+                                       state_->options));
+}
+
+Prediction Model::predict(const Example& example) const {
+  return predict_all(std::span(&example, 1))[0];
+}
+
+std::vector<Prediction> Model::predict_all(std::span<const Example> examples) const {
+  if (examples.empty()) return {};
+  return state_->predict(
+      tasks::encode_examples(state_->model, examples, {}, Purpose::predict, "predict"));
+}
+
+std::vector<Prediction> Model::predict_file(const std::filesystem::path& data) const {
+  const tasks::Records records = state_->model.read(data, {}, Purpose::predict);
+  if (records.size() == 0) return {};
+  return state_->predict(state_->model.encode(records, Purpose::predict));
+}
+
+Model::Scores Model::evaluate(std::span<const Example> examples,
+                              std::span<const Value> targets) const {
+  return state_->evaluate(
+      tasks::encode_examples(state_->model, examples, targets, Purpose::score, "evaluate"));
+}
+
+Model::Scores Model::evaluate_file(const std::filesystem::path& data) const {
+  const tasks::Model& model = state_->model;
+  return state_->evaluate(model.encode(model.read(data, {}, Purpose::score), Purpose::score));
+}
+
+double Model::train_step(std::span<const Example> examples, std::span<const Value> targets) const {
+  return state_->train(
+      tasks::encode_examples(state_->model, examples, targets, Purpose::train, "train_step"));
+}
+
+std::string Model::generate(const std::string& prompt, const WritingOptions& options) const {
+  const std::lock_guard lock(state_->mutex);
+  return tasks::generate_text(state_->model, {.prompt = prompt,
+                                              .length = options.length,
+                                              .temperature = options.temperature,
+                                              .top_k = options.top_k,
+                                              .seed = options.seed,
+                                              .device = state_->options.device});
+}
+
+std::string Model::task() const { return std::string(state_->model.task().name); }
+
+std::vector<std::string> Model::inputs() const {
+  std::vector<std::string> names;
+  for (const tasks::Model::Input& input : state_->model.inputs()) names.push_back(input.name);
+  return names;
+}
+
+std::vector<std::string> Model::classes() const { return state_->model.goal().classes(); }
+
+const nn::Weights& Model::weights() const { return state_->model.weights(); }
+
+std::string Model::inspect() const {
+  const std::lock_guard lock(state_->mutex);
+  return to_string(tasks::inspect(state_->model));
+}
+
+}  // namespace ingot
