@@ -1,159 +1,118 @@
-// Data sets, files of tensors, and the training loop.
+// `ingot train`, as a function.
 
 #include <nanobind/stl/filesystem.h>
-#include <nanobind/stl/map.h>
-#include <nanobind/stl/variant.h>
 
-#include <chrono>
-
-#include "calls.h"
-#include "ingot/base/format.h"
-#include "ingot/data/idx.h"
-#include "ingot/io/files.h"
-#include "ingot/train/fit.h"
+#include "ingot/base/log.h"
+#include "ingot/tasks/training.h"
+#include "run_callbacks.h"
 
 namespace ingot::python {
 namespace {
 
-using PyCallback = std::optional<nb::typed<nb::callable, nb::object(Progress)>>;
+using tasks::Strings;
+using MaybeCount = std::optional<std::int64_t>;
+using MaybeNumber = std::optional<double>;
+using MaybePath = std::optional<std::filesystem::path>;
+using ScoreTable = std::optional<nb::typed<nb::dict, nb::str, double>>;
 
-/// Taking the GIL after every step would slow short steps, and stall them behind other threads.
-constexpr std::chrono::milliseconds kSignalPeriod(50);
+struct PythonObserver : tasks::Observer {
+  explicit PythonObserver(const WithoutGil& unlocked) : callbacks(unlocked) {}
 
-/// The examples in the dtypes of the function's inputs, converted once and not for each batch.
-Dataset conformed(const Dataset& examples, const Function& function) {
-  std::vector<Column> columns = examples.columns();
-  std::size_t input = 0;
-  for (Column& column : columns) {
-    if (input >= function.inputs().size()) break;
-    column = column.with_values(conform(column.values(), function.inputs()[input]));
-    input += column.is_ragged() ? 2 : 1;
-  }
-  return {columns};
+  void notice(const std::string& message) override { log_message(LogLevel::info, message); }
+  bool at_start(const FitState& state) override { return callbacks.goes_on(*start, state); }
+  bool after_step(const Progress& state) override { return callbacks.goes_on(*step, state); }
+  bool after_epoch(const FitState& state) override { return callbacks.goes_on(*epoch, state); }
+
+  RunCallbacks callbacks;
+  const RunCallback<FitState>* start = nullptr;
+  const RunCallback<Progress>* step = nullptr;
+  const RunCallback<FitState>* epoch = nullptr;
+};
+
+ScoreTable score_table(const tasks::Scores& scores) {
+  if (scores.examples == 0) return std::nullopt;
+  ScoreTable::value_type table;
+  table["examples"] = scores.examples;
+  table["loss"] = scores.loss;
+  for (const tasks::Metric& metric : scores.metrics) table[metric.name.c_str()] = metric.value;
+  return table;
 }
 
-/// Runs Python's signal handlers and then `callback`, which stops the run by returning False.
-bool consult(const PyCallback& callback, const Progress& progress) {
-  if (PyErr_CheckSignals() != 0) throw nb::python_error();
-  if (!callback) return true;
-  const nb::object answer = (*callback)(Progress(progress));
-  return answer.is_none() || static_cast<bool>(nb::bool_(answer));
-}
-
-Progress fit_from_python(const Function& step, const Dataset& examples, std::int64_t epochs,
-                         std::optional<std::int64_t> steps, std::int64_t batch, std::uint64_t seed,
-                         std::int64_t bucket, const PyCallback& after_step,
-                         const PyCallback& after_epoch) {
+tasks::TrainResult train_from_python(
+    const std::filesystem::path& data, const std::filesystem::path& out, const MaybePath& test,
+    const std::string& task, const std::string& target, const Strings& inputs,
+    const Strings& ignore, const Strings& numbers, const Strings& categories, const Strings& dates,
+    const Strings& texts, const std::string& format, const std::string& encoding, MaybeCount header,
+    const Strings& missing, const std::string& decimal, const std::string& date_order,
+    const MaybePath& model, const MaybePath& init, MaybeCount epochs, MaybeCount steps,
+    MaybeCount batch, MaybeNumber lr, bool balance, MaybeNumber average, MaybeNumber window,
+    std::uint64_t seed, MaybeNumber validation, const std::string& split, MaybeCount patience,
+    bool last_weights, bool resume, MaybeCount checkpoint_every, bool check_gradients, bool profile,
+    const std::string& device, int threads, const RunCallback<FitState>& at_start,
+    const RunCallback<Progress>& after_step, const RunCallback<FitState>& after_epoch) {
+  const tasks::TrainSettings settings{.data = data,
+                                      .out = out,
+                                      .test = test,
+                                      .read = {.format = format,
+                                               .encoding = encoding,
+                                               .target = target,
+                                               .inputs = inputs,
+                                               .task = task,
+                                               .split = split,
+                                               .table = {numbers, categories, dates, texts, ignore,
+                                                         missing, decimal, date_order, header}},
+                                      .model = model.value_or(""),
+                                      .init = init,
+                                      .epochs = epochs,
+                                      .steps = steps,
+                                      .batch = batch,
+                                      .lr = lr,
+                                      .balance = balance,
+                                      .validation = validation,
+                                      .patience = patience,
+                                      .average = average,
+                                      .last_weights = last_weights,
+                                      .window = window,
+                                      .seed = seed,
+                                      .resume = resume,
+                                      .checkpoint_every = checkpoint_every,
+                                      .check_gradients = check_gradients,
+                                      .profile = profile,
+                                      .device = {.device = device, .threads = threads}};
   const WithoutGil unlocked;
-  auto due = std::chrono::steady_clock::now();
-  FitOptions options{
-      .epochs = epochs, .steps = steps, .batch = batch, .seed = seed, .bucket = bucket};
-  options.after_step = [&](const Progress& progress) {
-    const auto now = std::chrono::steady_clock::now();
-    if (!after_step && now < due) return true;
-    due = now + kSignalPeriod;
-    return unlocked.locked([&] { return consult(after_step, progress); });
-  };
-  if (after_epoch) {
-    options.after_epoch = [&](const Progress& progress) {
-      return unlocked.locked([&] { return consult(after_epoch, progress); });
-    };
-  }
-  return fit(step, conformed(examples, step), options);
+  PythonObserver observer(unlocked);
+  observer.start = &at_start;
+  observer.step = &after_step;
+  observer.epoch = &after_epoch;
+  tasks::TrainResult result = tasks::train(settings, observer);
+  observer.callbacks.finish();
+  return result;
 }
 
-void bind_columns(nb::module_& m) {
-  nb::class_<Column>(m, "Column", "One value for each example: a row, or a sequence of any length.")
-      .def("__len__", &Column::size)
-      .def_prop_ro("is_ragged", &Column::is_ragged)
-      .def_prop_ro("values", &Column::values, "The rows; or all sequences' steps, end to end.")
-      .def("tensors", &Column::tensors, "The rows; or the padded sequences and their lengths.");
-  def(
-      m, "ragged", [](const std::vector<RowIds>& ids) { return ragged(ids); },
-      "A column of sequences of ids.", "sequences"_a.noconvert());
-  def(
-      m, "ragged", [](const Tensors& sequences) { return ragged(sequences); },
-      "A column of arrays that are alike but for their lengths.", "sequences"_a);
-  def(
-      m, "ragged",
-      [](const Tensor& steps, const RowIds& lengths) { return ragged(steps, lengths); },
-      "A column of sequences whose steps lie end to end.", "steps"_a, "lengths"_a);
+void bind_train(nb::module_& m) {
+  using Result = tasks::TrainResult;
+  nb::class_<Result>(m, "TrainResult", "How a run ended, and the scores of its saved weights.")
+      .def_ro("state", &Result::state)
+      .def_prop_ro("validation", [](const Result& r) { return score_table(r.validation); })
+      .def_prop_ro("test", [](const Result& r) { return score_table(r.test); });
+
+  const nb::object none = nb::none();
+  const nb::tuple empty;
+  m.def("train", train_from_python, "data"_a, "out"_a, nb::kw_only(), "test"_a = none,
+        "task"_a = "", "target"_a = "", "inputs"_a = empty, "ignore"_a = empty, "numbers"_a = empty,
+        "categories"_a = empty, "dates"_a = empty, "texts"_a = empty, "format"_a = "",
+        "encoding"_a = "UTF-8", "header"_a = none, "missing"_a = empty, "decimal"_a = "",
+        "date_order"_a = "", "model"_a = none, "init"_a = none, "epochs"_a = none, "steps"_a = none,
+        "batch"_a = none, "lr"_a = none, "balance"_a = false, "average"_a = none, "window"_a = none,
+        "seed"_a = 0, "validation"_a = none, "split"_a = "", "patience"_a = none,
+        "last_weights"_a = false, "resume"_a = false, "checkpoint_every"_a = none,
+        "check_gradients"_a = false, "profile"_a = false, "device"_a = "cpu", "threads"_a = 0,
+        "at_start"_a = none, "after_step"_a = none, "after_epoch"_a = none,
+        "From a file or folder of examples to a run folder, as `ingot train` does it with the "
+        "flags of these names. What it chooses goes to the log. The callbacks are those of `fit`.");
 }
 
-using Columns = std::vector<std::variant<Column, Tensor>>;
-
-void construct_dataset(Dataset* self, const Columns& given) {
-  std::vector<Column> columns;
-  for (const auto& column : given)
-    columns.push_back(std::visit([](const auto& value) { return Column(value); }, column));
-  new (self) Dataset(columns);
-}
-
-void bind_data(nb::module_& m) {
-  bind_columns(m);
-  nb::class_<Dataset>(m, "Dataset", "Examples in memory: arrays or `ragged` columns, of one size.")
-      .def("__init__", construct_dataset, "columns"_a)
-      .def("__len__", &Dataset::size)
-      .def_prop_ro("columns", &Dataset::columns)
-      .def("tensors", &Dataset::tensors,
-           "The examples as one batch. A ragged column gives its padded sequences and their "
-           "lengths.")
-      .def(
-          "select",
-          [](const Dataset& examples, const std::vector<std::int64_t>& rows) {
-            return examples.select(rows);
-          },
-          "rows"_a, "The given examples, copied, in that order.")
-      .def("range", &Dataset::range, "begin"_a, "end"_a,
-           "The examples from `begin` up to `end`, in the same memory.");
-  nb::implicitly_convertible<Columns, Dataset>();
-  def(
-      m, "shuffled_batches",
-      [](const Dataset& examples, std::int64_t batch, std::int64_t bucket, std::uint64_t seed) {
-        return shuffled_batches(examples, {batch, bucket, seed});
-      },
-      "The rows of each batch of one epoch, with `bucket` batches sorted by length together.",
-      "examples"_a, nb::kw_only(), "batch"_a = BatchOptions().batch,
-      "bucket"_a = BatchOptions().bucket, "seed"_a = 0);
-
-  const nb::call_guard<WithoutGil> unlocked;
-  m.def("save", save, "path"_a, "tensors"_a, unlocked,
-        "Writes a dict of tensors, atomically, in the format that the extension names.");
-  m.def("load", static_cast<NamedTensors (*)(const std::filesystem::path&)>(ingot::load), "path"_a,
-        unlocked, "Reads what `save` writes.");
-  m.def("read_idx", read_idx, "path"_a, unlocked, "An IDX file, as of MNIST, plain or gzipped.");
-}
-
-void bind(nb::module_& m) {
-  bind_data(m);
-
-  nb::class_<Progress>(m, "Progress", "Where a run of `fit` stands.")
-      .def_ro("epoch", &Progress::epoch, "The current epoch, from 1.")
-      .def_ro("epochs", &Progress::epochs)
-      .def_ro("step", &Progress::step, "The steps taken in the whole run.")
-      .def_ro("steps", &Progress::steps)
-      .def_ro("loss", &Progress::loss, "The mean over the examples of this epoch so far.")
-      .def("__repr__", [](const Progress& p) {
-        return fmt::format("<epoch {} of {}, step {} of {}, loss {:.6g}>", p.epoch, p.epochs,
-                           p.step, p.steps, p.loss);
-      });
-  const FitOptions defaults;
-  m.def("fit", fit_from_python, "step"_a, "examples"_a, nb::kw_only(), "epochs"_a = defaults.epochs,
-        "steps"_a = nb::none(), "batch"_a = defaults.batch, "seed"_a = defaults.seed,
-        "bucket"_a = defaults.bucket, "after_step"_a = nb::none(), "after_epoch"_a = nb::none(),
-        "Calls `step` on shuffled batches, with the arguments of `Dataset.tensors`. Its first "
-        "result is "
-        "the batch's mean loss. A callback stops the run by returning False.");
-  m.def(
-      "score",
-      [](const Function& measure, const Dataset& examples, std::int64_t batch) {
-        return score(measure, conformed(examples, measure), batch);
-      },
-      "measure"_a, "examples"_a, "batch"_a = 512, nb::call_guard<WithoutGil>(),
-      "The mean over all examples of each result of `measure`, which gives means over a batch.");
-}
-
-const Bindings kBindings(bind);
+const Bindings kTrainBindings(bind_train);
 
 }  // namespace
 }  // namespace ingot::python
