@@ -3,6 +3,7 @@
 #include <spawn.h>
 
 #include <csignal>
+#include <set>
 #include <thread>
 
 #include "cli/shell.h"
@@ -160,6 +161,50 @@ TEST_F(Runs, UsersTextIsNoEscapeCode) {
   EXPECT_TRUE(has(out, "\\x1b[31m,"));
   EXPECT_TRUE(has(out, ",a\\u009b2J\n"));
   expect_refusal("eval '\033[2J' data", "\\x1b[2J: not a run folder");
+}
+
+TEST_F(Runs, ResumeACheckpointOfFormatOne) {
+  fs::copy(INGOT_SOURCE_DIR "/tests/fixtures/stopped-run", folder.path,
+           fs::copy_options::recursive | fs::copy_options::overwrite_existing);
+  const auto run = result_of("train data --model tiny.toml --out run --resume");
+  EXPECT_TRUE(has(err, "from step 9"));
+  EXPECT_EQ(run["validation"]["accuracy"], 1);
+}
+
+/// The first column of a table's batches holds the numbers of its rows, scaled.
+TEST(Streaming, GivesEachTrainingRowOnceAnEpochFromAnyPosition) {
+  const TemporaryFolder folder;
+  std::string table = "Readings\r\n\r\nx,note,y\r\n";
+  for (int i = 0; i < 3000; ++i) {
+    table += fmt::format("{}.5,\"a \"\"b\"\"\r\n{}\",{}\r\n", i, i % 3,
+                         i == 2345  ? "rare"
+                         : i < 1500 ? "early"
+                                    : "late");
+  }
+  write_file(folder / "big.csv", table);
+  const tasks::Job job = tasks::Job::prepare(
+      {.data = folder / "big.csv", .read = {.target = "y", .inputs = {"x"}}, .window = 0.01});
+  EXPECT_LT(job.records.size(), 1000);
+  EXPECT_EQ(job.model.goal().classes().size(), 3);
+  ASSERT_EQ(job.source.size + job.validation.columns.size(), 3000);
+
+  const auto add_rows = [](const Tensor& x, std::vector<float>& rows) {
+    const std::vector<float> values = x.to_vector<float>();
+    for (std::size_t i = 0; i < values.size(); i += values.size() / x.dim(0).value())
+      rows.push_back(values[i]);
+  };
+  const auto epoch = [&](std::uint64_t seed, std::int64_t first) {
+    std::vector<float> rows;
+    const DataSource::Epoch batches = job.source.epoch({.batch = 70, .seed = seed});
+    for (; first < job.source.size; first += 70)
+      add_rows(batches(first, std::min<std::int64_t>(70, job.source.size - first))[0], rows);
+    return rows;
+  };
+  std::vector<float> rows = epoch(1, 0);
+  EXPECT_EQ(epoch(1, 1400), std::vector(rows.begin() + 1400, rows.end()));
+  EXPECT_NE(epoch(2, 0), rows);
+  add_rows(job.validation.columns.tensors()[0], rows);
+  EXPECT_EQ(std::set(rows.begin(), rows.end()).size(), 3000);
 }
 
 TEST_F(Runs, AFaultInAStreamNamesItsLineInTheFile) {

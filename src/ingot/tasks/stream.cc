@@ -1,12 +1,14 @@
 #include "ingot/tasks/stream.h"
 
 #include <algorithm>
+#include <map>
 #include <memory>
 
 #include "ingot/base/format.h"
 #include "ingot/base/held_log.h"
 #include "ingot/base/memory.h"
 #include "ingot/base/philox.h"
+#include "ingot/data/table.h"
 #include "ingot/tasks/checksum.h"
 
 namespace ingot::tasks {
@@ -117,9 +119,11 @@ void Stream::set_header_apart() {
   for (std::size_t i = 0; i < pieces_.size() && pieces_[i].line < kHeadLines; ++i)
     head += read_piece(path_, pieces_[i]);
   const HeldLog again_later;
-  const Records records = parse(path_.string(), head, {}, nullptr);
-  if (records.size() == 0) throw InputError(fmt::format("{}: it has no examples.", records.origin));
-  header_lines_ = records.lines[0] - 1;
+  HeaderOptions header{options_.table.header, options_.inputs};
+  if (!options_.target.empty()) header.expected.push_back(options_.target);
+  const Table table = read_table(TextFile(path_.string(), head, options_.encoding), header);
+  if (table.lines.empty()) throw InputError(fmt::format("{}: it has no examples.", path_.string()));
+  header_lines_ = table.lines[0] - 1;
   header_ = first_lines(head, header_lines_);
   for (Piece& piece : pieces_) {
     const std::int64_t overlap =
