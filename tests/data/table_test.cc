@@ -61,6 +61,7 @@ TEST(Cells, DatesAreReadAsPeopleWriteThem) {
                            "2024-02-29 24:00", "2024-02-29 noon", "10 11 12", "9999-12-31"})
     EXPECT_FALSE(parse_date(cell, unknown)) << cell;
   EXPECT_FALSE(parse_date("2/29/24", day_first));
+  EXPECT_EQ(Spelling().date("45351.5"), kLeapDay + 43'200);
 }
 
 TEST(Tables, WhatStandsAroundTheRowsIsCounted) {
@@ -103,6 +104,7 @@ TEST(Tables, TypesAreInferred) {
   };
   const auto scattered = [](int i) { return std::to_string(i * 37 % 101); };
   EXPECT_EQ(type_of("acid", scattered), "number");
+  EXPECT_EQ(type_of("Due date", [](int i) { return std::to_string(45'000 + i); }), "date");
   EXPECT_EQ(type_of("userId", scattered), "identifier");
   EXPECT_EQ(type_of("", [](int i) { return std::to_string(i + i / 4); }), "identifier");
   EXPECT_EQ(type_of("", [&](int i) { return "A-" + scattered(i); }), "identifier");

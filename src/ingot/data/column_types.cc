@@ -95,6 +95,11 @@ bool is_named_as_identifier(const std::string& name) {
          name.ends_with("Id") || (name.ends_with("ID") && word_shape(name) != "AA");
 }
 
+bool is_named_as_date(const std::string& name) {
+  const std::string folded = category_key(name);
+  return folded.starts_with("date") || folded.ends_with("date") || folded.ends_with("_at");
+}
+
 /// Whether whole numbers rise or fall through the file, with few gaps.
 bool is_counter(const std::vector<double>& values) {
   return values.size() >= kRowsToJudge &&
@@ -171,6 +176,8 @@ ColumnType infer_type(const TableColumn& column, const Spelling& spelling) {
   const auto is_date = [](std::string_view cell) {
     return parse_date(cell, DateOrder::day_first) || parse_date(cell, DateOrder::month_first);
   };
+  // Only its name tells a column of days counted from one of other numbers.
+  if (is_named_as_date(column.name) && mostly(quantities, is_date)) return ColumnType::date;
   if (mostly(quantities, is_number) && std::ranges::none_of(quantities, is_code)) {
     std::vector<double> wholes;
     for (const std::string_view cell : quantities) {
@@ -181,7 +188,7 @@ ColumnType infer_type(const TableColumn& column, const Spelling& spelling) {
     if ((named && unique) || is_counter(wholes)) return ColumnType::identifier;
     return named && column_key(column.name) != "index" ? ColumnType::category : ColumnType::number;
   }
-  if (mostly(quantities, is_date)) return ColumnType::date;
+  if (mostly(quantities, is_date) && !mostly(quantities, is_number)) return ColumnType::date;
   if (mean_words(present) >= 2.5 && (2 * values > present.size() || values > 200))
     return ColumnType::text;
   return unique && (named || present.size() >= kRowsToJudge) ? ColumnType::identifier

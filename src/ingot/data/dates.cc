@@ -2,6 +2,7 @@
 
 #include <charconv>
 #include <chrono>
+#include <cmath>
 #include <tuple>
 
 #include "ingot/data/cells.h"
@@ -138,10 +139,19 @@ std::optional<double> take_time_of_day(Scanner& text) {
   return zone ? std::optional(seconds - *zone) : std::nullopt;
 }
 
+/// What a spreadsheet saves of a date that has lost its format, if that is from 1954 to 2063.
+std::optional<double> from_count_of_days(std::string_view cell) {
+  constexpr double kDaysBefore1970 = 25'569;
+  const std::optional<double> days = Spelling().number(cell);
+  if (!days || *days < 20'000 || *days >= 60'000) return std::nullopt;
+  return std::round((*days - kDaysBefore1970) * 86'400);
+}
+
 }  // namespace
 
 std::optional<double> parse_date(std::string_view cell, DateOrder order) {
   if (cell.size() > Scanner::kLongestValue) return std::nullopt;
+  if (const std::optional<double> seconds = from_count_of_days(cell)) return seconds;
   const std::string plain = plain_form(cell);
   Scanner text(plain);
   const bool has_date = plain.find(':') > 2;

@@ -44,7 +44,7 @@ class Amount : public Goal {
   explicit Amount(const Description& settings) : scale_(Scale::from(settings)) {}
 
   std::string summary() const override {
-    return fmt::format("a number, {:.4g} ± {:.3g}", scale_.mean, scale_.stddev);
+    return fmt::format("a number, {:.5g} ± {:.5g}", scale_.mean, scale_.stddev);
   }
 
   std::int64_t outputs() const override { return 1; }
