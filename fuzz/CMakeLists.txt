@@ -1,0 +1,23 @@
+# Only the parsers are compiled here, with coverage and sanitizers. They stand before the release
+# build's libraries in the link, which therefore supply only the rest.
+
+set(INGOT_FUZZ_BASE ${PROJECT_SOURCE_DIR}/build/release CACHE PATH "A build that has the libraries")
+
+set(parsers
+  io/npy io/safetensors
+  data/cells data/cifar data/column_types data/csv data/ctf data/dates data/idx data/labelled_text
+  data/table data/text_file data/word_vectors
+  tasks/cell_values tasks/description tasks/model_file tasks/recipe tasks/section tasks/network/network
+  tasks/formats/ctf tasks/formats/table tasks/formats/targets
+  tasks/encoders/category tasks/encoders/date tasks/encoders/number)
+list(TRANSFORM parsers REPLACE "(.+)" "${PROJECT_SOURCE_DIR}/src/ingot/\\1.cc")
+
+include(${PROJECT_SOURCE_DIR}/cmake/DataLibraries.cmake)
+add_executable(ingot_fuzz targets.cc ${parsers})
+ingot_target(ingot_fuzz)
+ingot_precompile(ingot_fuzz)
+target_compile_features(ingot_fuzz PRIVATE cxx_std_20)
+target_include_directories(ingot_fuzz PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(ingot_fuzz PRIVATE
+  ${INGOT_FUZZ_BASE}/src/libingot.a ${INGOT_FUZZ_BASE}/src/libingot_core.a ${INGOT_DATA_LIBRARIES}
+  fmt::fmt nlohmann_json::nlohmann_json hwy::hwy Threads::Threads ${CMAKE_DL_LIBS})
