@@ -31,13 +31,40 @@ def trec(folder: Path, _: Path) -> Split:
     return find(folder, "train_5500.label"), find(folder, "TREC_10.label")
 
 
-def sms(folder: Path, scratch: Path) -> Split:
-    """Holds out every fifth line, from the first."""
-    lines = find(folder, "SMSSpamCollection").read_bytes().splitlines()
+def every_fifth(name: str, header_lines: int) -> Callable[[Path, Path], Split]:
+    """Holds out every fifth row of that file, from the first."""
+
+    def split(folder: Path, scratch: Path) -> Split:
+        lines = find(folder, name).read_bytes().splitlines()
+        header, rows = lines[:header_lines], lines[header_lines:]
+        train, test = scratch / f"train-{name}", scratch / f"test-{name}"
+        train.write_bytes(b"\n".join(header + [row for i, row in enumerate(rows) if i % 5 != 0]))
+        test.write_bytes(b"\n".join(header + rows[::5]))
+        return train, test
+
+    return split
+
+
+def fashion(folder: Path, _: Path) -> Split:
+    """A folder with its published name, or else Debian's. MNIST's files have the same names."""
+    found = min(folder.rglob("fashion-mnist"), default=Path("/usr/share/datasets/fashion-mnist"))
+    files = find(found, "train-images*").parent
+    return files, files
+
+
+def shakespeare(folder: Path, scratch: Path) -> Split:
+    """Holds out the last tenth."""
+    text = find(folder, "*shakespeare/input.txt").read_bytes()
     train, test = scratch / "train.txt", scratch / "test.txt"
-    train.write_bytes(b"\n".join(line for i, line in enumerate(lines) if i % 5 != 0))
-    test.write_bytes(b"\n".join(lines[::5]))
+    train.write_bytes(text[: len(text) * 9 // 10])
+    test.write_bytes(text[len(text) * 9 // 10 :])
     return train, test
+
+
+def rendered_lines(folder: Path, scratch: Path) -> Split:
+    from render_lines import render_text  # only this data set needs Pillow
+
+    return render_text(find(folder, "*shakespeare/input.txt"), scratch)
 
 
 def recordings(folder: Path, scratch: Path) -> Path:
@@ -70,15 +97,48 @@ class DataSet:
     split: Callable[[Path, Path], Split]
     metric: str
     target: float  # for the mean over the seeds
+    flags: str = ""
+
+    def shown(self, score: float) -> str:
+        return f"{score:.3f}" if self.metric in ("loss", "rmse") else f"{score:.2%}"
 
     def met_by(self, score: float) -> bool:
         return score >= self.target if self.metric == "accuracy" else score <= self.target
 
 
+UCI = "https://archive.ics.uci.edu/dataset"
+CHAR_RNN = "https://github.com/karpathy/char-rnn"
 DATA_SETS = {
+    "penguins": DataSet(
+        "Palmer penguins",
+        "https://allisonhorst.github.io/palmerpenguins/",
+        every_fifth("penguins.csv", header_lines=1),
+        "accuracy",
+        0.97,
+        "--target species",
+    ),
+    "wine": DataSet(
+        "Red wine",
+        f"{UCI}/186/wine+quality",
+        every_fifth("winequality-red.csv", header_lines=1),
+        "rmse",
+        0.62,
+        "--target quality --task regress",
+    ),
     "trec": DataSet("TREC questions", "https://cogcomp.seas.upenn.edu/Data/QA/QC/", trec, "accuracy", 0.90),
-    "sms": DataSet("SMS spam", "https://archive.ics.uci.edu/dataset/228/sms+spam+collection", sms, "accuracy", 0.983),
+    "sms": DataSet(
+        "SMS spam",
+        f"{UCI}/228/sms+spam+collection",
+        every_fifth("SMSSpamCollection", header_lines=0),
+        "accuracy",
+        0.983,
+    ),
     "digits": DataSet("Spoken digits", "https://github.com/Jakobovski/free-spoken-digit-dataset", digits, "wer", 0.05),
+    "fashion": DataSet("Fashion-MNIST", "https://github.com/zalandoresearch/fashion-mnist", fashion, "accuracy", 0.92),
+    "lines": DataSet("Rendered lines", CHAR_RNN, rendered_lines, "cer", 0.02),
+    "shakespeare": DataSet(
+        "Tiny Shakespeare", CHAR_RNN, shakespeare, "loss", 1.90, "--task language --batch 12 --steps 2000"
+    ),
 }
 
 
@@ -88,16 +148,15 @@ def measure(data: DataSet, split: Split, scratch: Path, arguments: argparse.Name
     for seed in range(arguments.seeds):
         print(f"{data.title}, seed {seed}", file=sys.stderr)
         command = [arguments.ingot, "train", str(split[0]), "--test", str(split[1]), "--out", f"{scratch}/run{seed}"]
-        command += ["--seed", str(seed), "--device", arguments.device, "--json"]
+        command += ["--seed", str(seed), "--device", arguments.device, "--json", *data.flags.split()]
         start = time.perf_counter()
         scores.append(result_of("ingot", command, ["test"])["test"][data.metric])
         seconds.append(time.perf_counter() - start)
     mean = statistics.mean(scores)
     verdict = "met" if data.met_by(mean) else "missed"
-    each = ", ".join(f"{score:.2%}" for score in scores)
-    row = (
-        f"| {data.title} | {data.metric} | {mean:.2%} | {each} | {data.target:.1%}, {verdict} | {max(seconds):.1f} s |"
-    )
+    each = ", ".join(map(data.shown, scores))
+    cells = [data.title, data.metric, data.shown(mean), each, f"{data.shown(data.target)}, {verdict}"]
+    row = f"| {' | '.join(cells)} | {max(seconds):.1f} s |"
     return row, data.met_by(mean)
 
 
@@ -129,5 +188,5 @@ def main() -> int:
 if __name__ == "__main__":
     try:
         sys.exit(main())
-    except (BenchError, OSError, tarfile.TarError) as error:
+    except (BenchError, ImportError, OSError, tarfile.TarError) as error:
         sys.exit(str(error))
