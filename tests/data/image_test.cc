@@ -162,6 +162,11 @@ TEST(OnDemand, MakesOnlyWhatABatchAsksFor) {
   EXPECT_ERROR(column.batch(RowIds{3}), "there is no example 3 among 3");
 }
 
+TEST(OnDemand, LargeImagesAreScoredAFewAtATime) {
+  const Dataset photos({on_demand(9, {1024, 1024, 1}, uint8, {})});
+  EXPECT_EQ(sorted_batches(photos, 256), (std::vector<RowIds>{{0, 1, 2, 3}, {4, 5, 6, 7}, {8}}));
+}
+
 /// All that `options` make of an image.
 std::set<Levels> outcomes(const Tensor& image, const Augmentation& options) {
   std::set<Levels> found;

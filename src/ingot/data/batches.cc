@@ -11,6 +11,8 @@ namespace {
 
 /// Padded steps in a sorted batch: plenty for the kernels, and a bound on the activations.
 constexpr std::int64_t kMostSteps = 1 << 14;
+/// The same bound for large plain rows, such as photographs.
+constexpr std::int64_t kMostBytes = 1 << 22;
 
 const Column* first_ragged(const Dataset& examples) {
   const auto found = std::ranges::find_if(examples.columns(), &Column::is_ragged);
@@ -69,6 +71,10 @@ std::vector<RowIds> shuffled_batches(const Dataset& examples, const BatchOptions
 
 std::vector<RowIds> sorted_batches(const Dataset& examples, std::int64_t batch) {
   check_positive("sorted_batches", "batch", batch);
+  for (const Column& plain : examples.columns()) {
+    if (!plain.is_ragged() && plain.bytes() > 0)
+      batch = std::clamp<std::int64_t>(kMostBytes / (plain.bytes() / plain.size()), 1, batch);
+  }
   RowIds rows = all_rows(examples.size());
   const Column* const column = first_ragged(examples);
   if (column != nullptr) sort_by_length(rows, *column);

@@ -27,7 +27,7 @@ struct BatchOptions {
 std::vector<RowIds> shuffled_batches(const Dataset& examples, const BatchOptions& options);
 
 /// For scoring and prediction: every example once, from short to long, in batches of at most
-/// `batch` that shrink as the sequences grow.
+/// `batch` that shrink as the sequences, or the rows, grow.
 std::vector<RowIds> sorted_batches(const Dataset& examples, std::int64_t batch);
 
 }  // namespace ingot
