@@ -129,6 +129,8 @@ TEST_F(LineRuns, AreTranscribedAndThoseTooNarrowNamed) {
   EXPECT_TRUE(has(err, "grey lines, 32 pixels high"));
   EXPECT_TRUE(has(err, "cannot fit the frames, and is left out of the loss: line 16"));
   EXPECT_EQ(predictions("aab.png"), "aab ");
+  put("titled.csv", "My lines,\n\n" + list);
+  expect_refusal("train titled.csv --out other", "line 1: expected one column 'path'");
 }
 
 TEST_F(LineRuns, ReadTheSameAloneAsInABatch) {

@@ -31,6 +31,10 @@ struct Medium {
 constexpr Medium kSound = {names_audio, "audio", "lstm", "lstm"};
 constexpr Medium kPictures = {names_image, "image", "crnn", "cnn"};
 
+/// How far into a file the first path is looked for. A list with a title above its header is then
+/// refused for that, and does not pass for a table.
+constexpr std::size_t kMostTitleLines = 20;
+
 /// Roughly, since a file that is no list must get no error from this.
 Strings rough_cells(std::string_view line) {
   Strings cells(1);
@@ -51,17 +55,19 @@ bool recognizes_list(const Source& source) {
   if (kMedium.is_named_by(source.path)) return true;
   const auto& inputs = source.options.inputs;
   const std::string input = inputs.size() == 1 ? fold_case(inputs[0]) : "path";
-  Strings header;
-  for (const std::string& line : source.text().lines()) {
+  const Strings& lines = source.text().lines();
+  Strings above;
+  bool is_second_row = false;
+  for (const std::string& line : std::span(lines).first(std::min(lines.size(), kMostTitleLines))) {
     const Strings cells = rough_cells(line);
-    if (std::ranges::all_of(cells, &std::string::empty)) continue;
-    if (header.empty() && kMedium.is_named_by(cells[0])) return true;
-    if (!header.empty()) {
-      return std::ranges::any_of(cells, kMedium.is_named_by) &&
-             (std::ranges::count(header, input) > 0 ||
-              (header.size() == 2 && kMedium.is_named_by(cells[0])));
+    if (std::ranges::any_of(cells, kMedium.is_named_by)) {
+      return std::ranges::count(above, input) > 0 ||
+             (kMedium.is_named_by(cells[0]) &&
+              (above.empty() || (above.size() == 2 && is_second_row)));
     }
-    header = cells;
+    if (std::ranges::all_of(cells, &std::string::empty)) continue;
+    is_second_row = above.empty();
+    above = cells;
   }
   return false;
 }
