@@ -21,3 +21,5 @@ target_include_directories(ingot_fuzz PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(ingot_fuzz PRIVATE
   ${INGOT_FUZZ_BASE}/src/libingot.a ${INGOT_FUZZ_BASE}/src/libingot_core.a ${INGOT_DATA_LIBRARIES}
   fmt::fmt nlohmann_json::nlohmann_json hwy::hwy Threads::Threads ${CMAKE_DL_LIBS})
+# The libraries hold a folder in one object, so the link meets their copies of the parsers too.
+target_link_options(ingot_fuzz PRIVATE LINKER:--allow-multiple-definition)
