@@ -130,7 +130,7 @@ TEST(ReportPage, ClaimsOnlyWhatTheExamplesShow) {
   found.comparison.constant = 0.899;
   EXPECT_TRUE(has(report::verdict(found).source, "not clearly better than ignoring the input"));
 
-  found.yardstick = Yardstick::rmse;
+  found = findings_with("x", Yardstick::rmse);
   found.comparison = {10'000, 0.9, 2, 0.8};
   EXPECT_TRUE(has(report::verdict(found).source, "a simple linear model does better"));
 }
@@ -148,7 +148,8 @@ TEST(ReportPage, SpellsNumbers) {
 TEST(ReportPage, PlotsAnyValues) {
   for (const double value : {0.0, 1.0, -3.0, 1e-30, 1e30}) {
     for (const std::string& chart :
-         {report::curve_chart("accuracy", {{"validation", {{1, value}, {2, kNaN}}}}, 1).source,
+         {report::curve_chart("accuracy", "Epoch", {{"validation", {{1, value}, {2, kNaN}}}}, 1)
+              .source,
           report::scatter_chart({{value, value}, {kInf, 1}}).source}) {
       EXPECT_TRUE(has(chart, "<circle"));
       EXPECT_FALSE(has(chart, "nan") || has(chart, "inf")) << chart;

@@ -14,7 +14,9 @@ constexpr std::int64_t kMostCompared = 10'000;
 constexpr std::int64_t kMostComparedSequences = 2000;
 /// The most that are shuffled, or searched for mistakes or for a leak.
 constexpr std::int64_t kMostStudied = 1000;
+constexpr std::int64_t kMostStudiedSequences = 200;
 constexpr std::int64_t kMostPlotted = 1000;
+constexpr std::int64_t kMostAllowed = 100'000;
 /// With fewer validation examples than this, training examples are studied.
 constexpr std::int64_t kFewToStudy = 100;
 /// With fewer than this, a perfect score may well be luck.
@@ -46,8 +48,8 @@ class Analysis {
     // A prediction costs about a third of a step's work on one example, so each use of the
     // allowance adds a hundredth to a long run. Time plays no part: the same run must give the same
     // report.
-    const std::int64_t epochs = run.history.empty() ? 0 : run.history.back().epoch;
-    allowance_ = std::clamp<std::int64_t>(epochs * size_of(run.train) / 30, 2000, 100'000);
+    const std::int64_t least = model_.task().per_step ? kMostStudiedSequences : 2 * kMostStudied;
+    allowance_ = std::clamp(run.examples_seen / 30, least, kMostAllowed);
   }
 
   /// All that is made of test examples: the model and the baselines are scored on them.
@@ -60,8 +62,14 @@ class Analysis {
                            : size_of(run_.validation) > 0 ? run_.validation
                                                           : run_.train;
     const std::int64_t most = model_.task().per_step ? kMostComparedSequences : kMostCompared;
-    const Sample sample({}, fairest, std::min(most, allowance_), key_);
-    const Outcome outcome = predictor_.run(sample.examples);
+    // Of texts only the scores are compared, and those of the whole share are known.
+    const bool of_texts =
+        question_.yardstick == Yardstick::perplexity || question_.yardstick == Yardstick::cer;
+    const bool known = of_texts && !found.shares.empty() && size_of(fairest) <= most;
+    const Sample sample({}, fairest, known ? most : std::min(most, allowance_), key_);
+    const Outcome outcome = known && sample.size() == size_of(fairest)
+                                ? Outcome{.scores = fairest.scores}
+                                : predictor_.run(sample.examples);
     if (found.shares.empty()) found.shares.push_back({"training", outcome.scores});
 
     found.yardstick = question_.yardstick;
@@ -94,8 +102,9 @@ class Analysis {
       found.leak = look_for_leak(found.importance);
     }
     std::vector<Sample> searched;
-    if (size_of(run_.validation) > 0) searched.push_back(validation(kMostStudied));
-    if (!enough) searched.push_back(training(kMostStudied));
+    const std::int64_t most = model_.task().per_step ? kMostStudiedSequences : kMostStudied;
+    if (size_of(run_.validation) > 0) searched.push_back(validation(most));
+    if (!enough) searched.push_back(training(most));
     found.mistakes = worst_mistakes(model_, predictor_, found.importance, searched);
   }
 

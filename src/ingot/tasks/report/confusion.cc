@@ -13,7 +13,7 @@ namespace {
 
 /// More would not leave room for a number in each cell.
 constexpr std::size_t kMostShownClasses = 16;
-constexpr std::size_t kMostMixUps = 8;
+constexpr std::size_t kMostMixUps = 5;
 
 /// Answers as ids. A label that is not among the classes gets the next one.
 struct Answers {

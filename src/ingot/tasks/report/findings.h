@@ -17,6 +17,10 @@ enum class Yardstick : std::uint8_t { accuracy, rmse, perplexity, cer };
 /// As `Scores` name it.
 std::string_view name_of(Yardstick yardstick);
 
+/// The loss, or a metric if the scores have it.
+std::optional<double> score_named(std::string_view name, const Scores& scores);
+double score_by(Yardstick yardstick, const Scores& scores);
+
 /// The share of the error of the score `base` that `score` is rid of: 1 is perfect, and 0 no gain.
 /// For numbers that is the squared error, and for a language the cross-entropy.
 double gain(Yardstick yardstick, double score, double base);

@@ -28,7 +28,7 @@ struct FinishedRun {
   Share train;
   Share validation;
   Share test;
-  std::vector<ingot::EpochRecord> history;
+  std::vector<EpochRecord> history;
   /// The step whose weights were kept, if not the last.
   std::optional<std::int64_t> kept_step;
   /// Topics and texts, as announced before the first step: what was found, and what was chosen.
@@ -37,6 +37,8 @@ struct FinishedRun {
   Strings command;
   std::uint64_t seed = 0;
   CompileOptions device;
+  /// In all training steps together. A longer run can afford a closer look.
+  std::int64_t examples_seen = 0;
 };
 
 /// Studies the run, on samples that its seed decides, and writes report.html into the folder. Logs

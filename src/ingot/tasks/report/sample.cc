@@ -1,9 +1,6 @@
 #include "ingot/tasks/report/sample.h"
 
 #include <algorithm>
-#include <cmath>
-
-#include "ingot/base/format.h"
 
 namespace ingot::tasks::report {
 namespace {
@@ -26,13 +23,6 @@ Sample::Sample(std::string name, const Share& share, std::int64_t most, std::uin
   examples = share.examples.select(rows);
   if (share.rows.empty()) return;
   for (std::int64_t& row : rows) row = share.rows[row];
-}
-
-double score_by(Yardstick yardstick, const Scores& scores) {
-  for (const Metric& metric : scores.metrics) {
-    if (metric.name == name_of(yardstick)) return metric.value;
-  }
-  fail("report: expected the task to score '{}', and it does not.", name_of(yardstick));
 }
 
 }  // namespace ingot::tasks::report

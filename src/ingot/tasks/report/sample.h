@@ -1,6 +1,5 @@
 #pragma once
 
-#include "ingot/tasks/report/findings.h"
 #include "ingot/tasks/report/report.h"
 
 namespace ingot::tasks::report {
@@ -19,7 +18,5 @@ struct Sample {
   const Records* records;
   RowIds rows;
 };
-
-double score_by(Yardstick yardstick, const Scores& scores);
 
 }  // namespace ingot::tasks::report

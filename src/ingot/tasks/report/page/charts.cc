@@ -128,19 +128,21 @@ Html curve_marks(const Plot& plot, const Curve& curve) {
 
 }  // namespace
 
-Html curve_chart(std::string_view metric, std::vector<Curve> curves, std::optional<double> kept) {
-  std::vector<double> epochs = {0};
+Html curve_chart(std::string_view metric, std::string_view unit, std::vector<Curve> curves,
+                 std::optional<double> kept) {
+  std::vector<double> times;
   std::vector<double> values;
   for (Curve& curve : curves) {
     drop_unplottable(curve.points);
-    for (const auto [epoch, value] : curve.points) {
-      epochs.push_back(epoch);
+    for (const auto [time, value] : curve.points) {
+      times.push_back(time);
       values.push_back(value);
     }
   }
   if (values.empty()) return {};
+  if (std::ranges::min(times) == std::ranges::max(times)) times.push_back(0);
   const metrics::Traits traits = metrics::traits_of(metric);
-  const Plot plot{Axis(epochs, 1, false), Axis(values, 0, traits.is_percentage).rounded(), 230};
+  const Plot plot{Axis(times, 1, false), Axis(values, 0, traits.is_percentage).rounded(), 230};
   Html marks;
   double legend = kChartWidth - kRightMargin;
   if (kept) marks += plot.line("guide", {*kept, plot.up.low}, {*kept, plot.up.high});
@@ -151,7 +153,7 @@ Html curve_chart(std::string_view metric, std::vector<Curve> curves, std::option
                   legend, curve.name);
     legend -= 72;
   }
-  return plot.around(marks, "Epoch", traits.title);
+  return plot.around(marks, unit, traits.title);
 }
 
 Html scatter_chart(std::vector<Point> points) {
@@ -160,7 +162,7 @@ Html scatter_chart(std::vector<Point> points) {
   std::vector<double> values;
   for (const auto [actual, predicted] : points) values.insert(values.end(), {actual, predicted});
   const Axis axis = Axis(values, 0, false).rounded();
-  const Plot plot{axis, axis, 360};
+  const Plot plot{axis, axis, 420};
   Html dots;
   for (const Point point : points) dots += plot.dot(point);
   return plot.around(html(R"({}<g class="cloud">{}</g>)",

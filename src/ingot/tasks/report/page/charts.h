@@ -14,8 +14,9 @@ struct Curve {
   std::vector<Point> points;
 };
 
-/// Of one metric over the epochs, with a mark at the epoch whose weights were kept.
-Html curve_chart(std::string_view metric, std::vector<Curve> curves, std::optional<double> kept);
+/// Of one metric over time, counted in `unit`, with a mark where the weights were kept.
+Html curve_chart(std::string_view metric, std::string_view unit, std::vector<Curve> curves,
+                 std::optional<double> kept);
 
 /// Predicted against actual, on equal axes, with the diagonal.
 Html scatter_chart(std::vector<Point> points);

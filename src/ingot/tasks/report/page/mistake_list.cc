@@ -1,4 +1,4 @@
-#include <algorithm>
+#include <charconv>
 
 #include "ingot/tasks/report/page/numbers.h"
 #include "ingot/tasks/report/page/page.h"
@@ -7,16 +7,27 @@ namespace ingot::tasks::report {
 namespace {
 
 constexpr std::size_t kLongestCell = 200;
+constexpr std::size_t kLongestHead = 28;
 
 Html place_of(const Mistake& mistake) {
   return html("{}{}", users_text(mistake.place),
               mistake.share == "training" ? html(" <small>training</small>") : Html());
 }
 
+/// With no more digits than its error leaves meaningful.
+std::string rounded_prediction(const Mistake& mistake) {
+  const auto parse = [](const std::string& text) {
+    double number = 0;
+    std::from_chars(text.data(), text.data() + text.size(), number);
+    return number;
+  };
+  return number_text(parse(mistake.predicted), parse(mistake.predicted) - parse(mistake.actual));
+}
+
 Html prediction_of(const Mistake& mistake) {
   return html(R"(<span class="wrong">{}</span>{})", users_text(mistake.predicted, kLongestCell),
               mistake.confidence
-                  ? html(" <small>{} sure</small>", percent_text(*mistake.confidence, 0))
+                  ? html(" <small>({} sure)</small>", percent_text(*mistake.confidence, 0))
                   : Html());
 }
 
@@ -39,15 +50,18 @@ Html gallery(const std::vector<Mistake>& worst) {
 Html passages(const std::vector<Mistake>& worst) {
   Html rows;
   for (const Mistake& mistake : worst) {
+    std::string line;
+    for (const char c : mistake.actual) line += c == '\n' ? "¶" : std::string(1, c);
     rows += html(R"(<tr><th>{}</th><td class="passage">{}</td><td>{}</td></tr>)", place_of(mistake),
-                 users_text(mistake.actual, kLongestCell), number_text(mistake.loss));
+                 users_text(line, kLongestCell), number_text(mistake.loss));
   }
   return html("<thead><tr><th>Where</th><th>Passage</th><th>Loss</th></tr></thead>{}", rows);
 }
 
 Html examples_table(const Mistakes& mistakes, bool has_pictures) {
   Html heads = has_pictures ? html("<th>Image</th>") : Html();
-  for (const std::string& name : mistakes.columns) heads += html("<th>{}</th>", users_text(name));
+  for (const std::string& name : mistakes.columns)
+    heads += html("<th>{}</th>", users_text(name, kLongestHead));
   Html rows;
   for (const Mistake& mistake : mistakes.worst) {
     Html cells = has_pictures ? html("<td>{}</td>", picture_of(mistake)) : Html();
@@ -63,14 +77,17 @@ Html examples_table(const Mistakes& mistakes, bool has_pictures) {
 }  // namespace
 
 Html mistake_list(const Findings& found) {
-  const std::vector<Mistake>& worst = found.mistakes.worst;
+  Mistakes mistakes = found.mistakes;
+  std::vector<Mistake>& worst = mistakes.worst;
   if (worst.empty()) return {};
+  if (found.yardstick == Yardstick::rmse) {
+    for (Mistake& mistake : worst) mistake.predicted = rounded_prediction(mistake);
+  }
   const bool has_pictures = !worst[0].picture.empty();
   if (has_pictures && found.yardstick != Yardstick::cer) return gallery(worst);
   return html(R"(<div class="scroll"><table class="list">{}</table></div>)",
-              found.yardstick == Yardstick::perplexity
-                  ? passages(worst)
-                  : examples_table(found.mistakes, has_pictures));
+              found.yardstick == Yardstick::perplexity ? passages(worst)
+                                                       : examples_table(mistakes, has_pictures));
 }
 
 }  // namespace ingot::tasks::report

@@ -19,11 +19,14 @@ std::string count_text(std::int64_t count, std::string_view thing) {
   return fmt::format("{} {}{}", count_text(count), thing, count == 1 ? "" : "s");
 }
 
-std::string number_text(double number) {
-  const double size = std::abs(number);
-  if (!std::isfinite(number)) return "–";
+std::string number_text(double number) { return number_text(number, number); }
+
+std::string number_text(double number, double like) {
+  const double size = std::abs(like);
+  if (!std::isfinite(number + like)) return "–";
   if (number == 0) return "0";
-  if (size >= 1e12 || size < 1e-4) return fmt::format("{:.2e}", number);
+  if (size == 0) return number_text(number);
+  if (std::abs(number) >= 1e12 || size < 1e-4) return fmt::format("{:.3g}", number);
   if (size >= 100) return count_text(std::llround(number));
   return fmt::format("{:.{}f}", number, 2 - static_cast<int>(std::floor(std::log10(size))));
 }

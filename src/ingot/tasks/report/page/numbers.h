@@ -14,6 +14,8 @@ std::string count_text(std::int64_t count);
 std::string count_text(std::int64_t count, std::string_view thing);
 /// With three significant digits, or all those before the point.
 std::string number_text(double number);
+/// With as many decimals as `like` would get.
+std::string number_text(double number, double like);
 /// "98.6%". Only all is "100%", and only none is "0%".
 std::string percent_text(double share, int decimals = 1);
 /// One of the two above, as suits the metric.

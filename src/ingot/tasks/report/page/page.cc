@@ -12,7 +12,9 @@
 namespace ingot::tasks::report {
 namespace {
 
-constexpr std::size_t kMostBars = 12;
+constexpr std::size_t kMostBars = 8;
+/// The loss means little to most readers, so it gets a tile only among fewer scores than this.
+constexpr std::size_t kLeastTiles = 3;
 /// A matrix of more classes needs the whole width of the page.
 constexpr std::int64_t kMostNarrowClasses = 6;
 
@@ -35,18 +37,18 @@ std::string compared_examples(const Findings& found) {
 }
 
 Html score_tiles(const Findings& found) {
-  const std::vector<Metric>& metrics = found.shares[0].scores.metrics;
+  const Scores& fairest = found.shares[0].scores;
+  std::vector<Metric> shown = fairest.metrics;
+  if (shown.size() < kLeastTiles) shown.push_back({"loss", fairest.loss});
   Html tiles;
-  for (const Metric& metric : metrics) {
+  for (const Metric& metric : shown) {
     Html others;
     for (const auto& [share, scores] : std::span(found.shares).subspan(1)) {
-      const auto same = std::ranges::find(scores.metrics, metric.name, &Metric::name);
-      if (same != scores.metrics.end())
-        others +=
-            html("<dd><small>{} {}</small></dd>", share, score_text(metric.name, same->value));
+      if (const auto value = score_named(metric.name, scores))
+        others += html(" <small>{}&nbsp;{}</small>", share, score_text(metric.name, *value));
     }
     const metrics::Traits traits = metrics::traits_of(metric.name);
-    tiles += html("<div><dt>{}</dt><dd><b>{}</b></dd>{}<dd><small>{}</small></dd></div>",
+    tiles += html("<div><dt>{}</dt><dd><b>{}</b>{}</dd><dd><small>{}</small></dd></div>",
                   traits.title, score_text(metric.name, metric.value), others, traits.meaning);
   }
   return html(R"(<dl class="tiles">{}</dl>)", tiles);
@@ -55,7 +57,9 @@ Html score_tiles(const Findings& found) {
 Html constant_label(const Findings& found) {
   switch (found.yardstick) {
     case Yardstick::accuracy: return html("Always {}", users_name(found.comparison.constant_class));
-    case Yardstick::rmse: return html("Always {}", number_text(found.comparison.constant_number));
+    case Yardstick::rmse:
+      return html("Always {}",
+                  number_text(found.comparison.constant_number, 10 * found.comparison.constant));
     case Yardstick::perplexity: return html("Frequencies alone");
     case Yardstick::cer: return html("Saying nothing");
   }
@@ -71,8 +75,10 @@ Html comparison_section(const Findings& found) {
                       traits.higher_is_better ? "higher" : "lower");
   if (comparison.linear) {
     bars.push_back({.label = html("Linear model"), .length = *comparison.linear, .muted = true});
-    caption += html(" The linear model is a weighted sum of {}, fitted to {}.",
-                    found.yardstick == Yardstick::perplexity ? "the last character" : "the inputs",
+    caption += html(" The linear model {}, and was fitted to {}.",
+                    found.yardstick == Yardstick::perplexity
+                        ? "sees only the last character"
+                        : "only adds up its inputs, each with a weight",
                     count_text(comparison.fitted, "training example"));
   }
   bars.push_back({.label = constant_label(found), .length = comparison.constant, .muted = true});
@@ -87,8 +93,9 @@ Html importance_section(const Findings& found) {
   std::vector<Bar> bars;
   for (const auto& column : std::span(columns).first(std::min(columns.size(), kMostBars))) {
     const double harm = std::max(column.harm, 0.0);
-    bars.push_back({users_text(column.name, 28), harm,
-                    falls ? fmt::format("{:.1f}", 100 * harm) : number_text(harm)});
+    bars.push_back(
+        {users_text(column.name, 28), harm,
+         falls ? fmt::format("{:.1f}", 100 * harm) : number_text(harm, columns[0].harm)});
   }
   Html caption = html("{} when one column is shuffled among {}.",
                       falls ? "The points of accuracy lost" : "The rise in RMSE",
@@ -101,7 +108,7 @@ Html importance_section(const Findings& found) {
 Html confusion_section(const Findings& found) {
   const Confusion& confusion = found.confusion;
   if (confusion.shown.empty()) return {};
-  Html caption = html("Each row shows what one class was taken for, in {}. Blue is right.",
+  Html caption = html("Each row shows what one class was taken for, in {}. Blue cells are correct.",
                       compared_examples(found));
   if (confusion.classes > std::ssize(confusion.shown)) {
     caption += html(" Of {} classes, these {} have a part in the most mistakes.",
@@ -111,11 +118,21 @@ Html confusion_section(const Findings& found) {
                  confusion.classes > kMostNarrowClasses ? Width::whole : Width::half);
 }
 
-/// A small matrix says the same at a glance.
 Html mix_up_section(const Findings& found) {
-  if (found.confusion.classes <= kMostNarrowClasses) return {};
   return section("Commonest mix-ups", html("How often one class was taken for another."),
                  mix_up_chart(found.confusion));
+}
+
+/// The short ones, which stand beside a small matrix or the scatter plot, or else beside each
+/// other.
+Html narrow_sections(const Findings& found) {
+  const Html comparison = comparison_section(found);
+  const Html importance = importance_section(found);
+  if (found.confusion.classes > kMostNarrowClasses)
+    return html(R"(<div class="stack">{}{}</div>{})", comparison, importance,
+                mix_up_section(found));
+  return html(R"(<div class="stack">{}{}</div>)", comparison,
+              importance.source.empty() ? mix_up_section(found) : importance);
 }
 
 Html scatter_section(const Findings& found) {
@@ -128,23 +145,25 @@ Html scatter_section(const Findings& found) {
 
 Html learning_section(const Findings& found) {
   if (found.history.empty()) return {};
-  // By steps, since the last epoch may be cut short.
+  // The last epoch may be cut short. If that is the first, it does not tell how long one is.
   const EpochRecord& first = found.history[0];
-  const auto epoch_at = [&](std::int64_t step) {
-    return static_cast<double>(step) * first.epoch / first.step;
+  const bool in_epochs = found.history.size() > 1;
+  const char* const unit = in_epochs ? "Epoch" : "Step";
+  const auto time_at = [&](double step) {
+    return in_epochs ? step * first.epoch / first.step : step;
   };
   const auto validation = [&](std::string_view metric) {
     Curve curve{"validation"};
     for (const EpochRecord& record : found.history) {
       const auto measure = std::ranges::find(record.validation, metric, &Measure::name);
       if (measure != record.validation.end())
-        curve.points.push_back({epoch_at(record.step), measure->value});
+        curve.points.push_back({time_at(record.step), measure->value});
     }
     return curve;
   };
   Curve training{"training"};
   for (const EpochRecord& record : found.history)
-    training.points.push_back({epoch_at(record.step), record.loss});
+    training.points.push_back({time_at(record.step), record.loss});
 
   Html caption = html(
       "An epoch is one pass over the training examples, and loss is the penalty for "
@@ -156,26 +175,26 @@ Html learning_section(const Findings& found) {
   }
   std::optional<double> kept;
   if (found.kept_step) {
-    kept = epoch_at(*found.kept_step);
+    kept = time_at(*found.kept_step);
     caption += html(" The dashed line marks the weights that were kept.");
   }
   const std::string_view metric = name_of(found.yardstick);
   return section("How it learned", caption,
                  html(R"(<div class="pair">{}{}</div>)",
-                      curve_chart("loss", {training, validation("loss")}, kept),
-                      curve_chart(metric, {validation(metric)}, kept)),
+                      curve_chart("loss", unit, {training, validation("loss")}, kept),
+                      curve_chart(metric, unit, {validation(metric)}, kept)),
                  Width::whole);
 }
 
 Html mistakes_section(const Findings& found) {
   const Html list = mistake_list(found);
+  if (list.source.empty()) return {};
   return section("The worst examples",
                  html("{} Test examples are never shown, so that they stay a fair test.",
                       found.yardstick == Yardstick::perplexity
                           ? "The passages that surprise it most."
                           : "Where it is furthest off. Faults in the data often turn up here."),
-                 list.source.empty() ? html("<p>It makes no mistake on those examined.</p>") : list,
-                 Width::whole);
+                 list, Width::whole);
 }
 
 Html model_section(const Findings& found) {
@@ -220,11 +239,9 @@ Html command_section(const Findings& found) {
 }  // namespace
 
 Html page(const Findings& found) {
-  // Narrow sections come first, where they pair up. The comparison is short, so it shares a column.
-  Html sections = html(R"(<div class="stack">{}{}</div>)", comparison_section(found),
-                       importance_section(found));
-  for (const auto part : {mix_up_section, confusion_section, scatter_section, learning_section,
-                          mistakes_section, model_section, command_section})
+  Html sections = narrow_sections(found);
+  for (const auto part : {confusion_section, scatter_section, learning_section, mistakes_section,
+                          model_section, command_section})
     sections += part(found);
   // The policy is a second guard: whatever the page held, it could run and fetch nothing.
   return html(R"(<!DOCTYPE html>

@@ -40,16 +40,18 @@ pre { margin: 0; padding: 12px 14px; border-radius: 8px; background: var(--page)
 main, .tiles, .pair { display: flex; flex-wrap: wrap; gap: 16px; }
 section, .tiles { border: 1px solid var(--rule); border-radius: 10px; background: var(--card); }
 section { flex: 1 1 100%; min-width: 0; padding: 18px 20px; break-inside: avoid; }
-section.half { flex-basis: 400px; }
+section.half { display: flex; flex-basis: 400px; flex-direction: column; }
+.half .scroll { margin: auto 0; }
 section > p { max-width: 62em; margin: 2px 0 14px; }
 .stack { display: flex; flex: 1 1 442px; flex-direction: column; gap: 16px; min-width: 0; }
 .stack section { flex: 1 1 auto; }
 .tiles { margin: 20px 0 16px; padding: 16px 20px; }
-.tiles div { flex: 1 1 130px; }
+.tiles div { flex: 1 1 140px; }
 .tiles dt { font-size: 13px; font-weight: 600; }
 .tiles dd { margin: 0; line-height: 1.2; }
-.tiles b { font-size: 26px; line-height: 1.35; }
-.scroll { overflow-x: auto; }
+.tiles b { margin-right: 3px; font-size: 24px; line-height: 1.35; }
+.tiles small { font-size: 12px; }
+.scroll, div.wrong { overflow-x: auto; }
 details { margin-top: 10px; }
 summary { margin-bottom: 6px; color: rgb(var(--blue)); cursor: pointer; font-size: 14px; }
 
@@ -59,6 +61,7 @@ th { font-weight: 400; text-align: left; }
 .list th { color: var(--soft); font-size: 13px; }
 .list tbody th { width: 1%; white-space: nowrap; }
 .list thead th { border: 0; font-weight: 600; }
+.list b, .list .wrong { display: inline-block; max-width: 20em; vertical-align: top; }
 .list small { white-space: nowrap; }
 .list img { display: block; max-width: 340px; }
 .list .number { text-align: right; }
@@ -68,11 +71,13 @@ th { font-weight: 400; text-align: left; }
 .bars td:last-child { padding-left: 12px; text-align: right; }
 .bars i { display: block; min-width: 1px; height: 14px; border-radius: 3px; background: rgb(var(--blue)); }
 .bars .muted i { background: var(--muted); }
+.wrong .bars th { max-width: none; }
+.wrong .bars td { min-width: 40px; }
 .wrong .bars i { background: rgb(var(--orange)); }
 
 .matrix { width: auto; margin: 0 auto; border-collapse: separate; border-spacing: 2px; font-size: 13px; }
 .matrix td { min-width: 42px; height: 30px; padding: 0 4px; border-radius: 4px; text-align: center; }
-.half .matrix tbody td { width: 84px; height: 38px; }
+.half .matrix tbody td { width: 84px; height: 44px; }
 .matrix th { padding: 0 8px 0 0; text-align: right; white-space: nowrap; }
 .matrix thead th, .matrix thead td { height: auto; padding: 0 4px 4px; text-align: center; vertical-align: bottom; }
 .matrix thead td:first-child { padding-right: 8px; text-align: right; }

@@ -9,13 +9,6 @@ namespace {
 /// The standard errors on each side of a 95% interval.
 constexpr double kSureErrors = 1.96;
 
-std::optional<double> metric_of(const Scores& scores, std::string_view name) {
-  for (const Metric& metric : scores.metrics) {
-    if (metric.name == name) return metric.value;
-  }
-  return {};
-}
-
 /// Wilson's interval, which stays sensible at a share of 0 or 1.
 std::pair<double, double> likely_range(double share, double count) {
   const double pull = kSureErrors * kSureErrors / count;
@@ -37,15 +30,19 @@ Standing standing_against(const Findings& found, double baseline) {
   return (model > baseline) == is_accuracy ? Standing::ahead : Standing::behind;
 }
 
+Html target_of(const Findings& found) {
+  return found.target.empty() ? html("the answer") : users_name(found.target);
+}
+
 Html headline(const Findings& found, double score) {
-  const Html target = found.target.empty() ? html("the answer") : users_name(found.target);
+  const Html target = target_of(found);
   switch (found.yardstick) {
     case Yardstick::accuracy:
       return html("The model gets {} right <em>{}</em> of the time",
                   found.task == "tag" ? html("a tag") : target, percent_text(score));
     case Yardstick::rmse:
       return html("The model misses {} by <em>{}</em> on average", target,
-                  number_text(metric_of(found.shares[0].scores, "mae").value_or(score)));
+                  number_text(score_named("mae", found.shares[0].scores).value_or(score)));
     case Yardstick::perplexity:
       return html("The model narrows the next character down to about <em>{}</em> choices",
                   number_text(score));
@@ -67,7 +64,7 @@ Html evidence(const Findings& found, double score) {
                  percent_text(high, decimals));
   }
   if (share == "validation" && found.kept_step)
-    text += html(" They did choose the epoch to keep, which flatters it a little.");
+    text += html(" Since they also chose the epoch to keep, they flatter it a little.");
   return text;
 }
 
@@ -91,7 +88,7 @@ Html against_baselines(const Findings& found) {
 }
 
 Html doubts(const Findings& found) {
-  const Html target = found.target.empty() ? html("the answer") : users_name(found.target);
+  const Html target = target_of(found);
   Html notes;
   if (found.leak) {
     notes += html(
@@ -123,8 +120,7 @@ Html doubts(const Findings& found) {
 }  // namespace
 
 Html verdict(const Findings& found) {
-  const double score =
-      metric_of(found.shares[0].scores, name_of(found.yardstick)).value_or(found.comparison.model);
+  const double score = score_by(found.yardstick, found.shares[0].scores);
   return html(R"(<h1>{}</h1><p class="lead">{} {}</p>{})", headline(found, score),
               evidence(found, score), against_baselines(found), doubts(found));
 }
