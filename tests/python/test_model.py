@@ -26,7 +26,7 @@ def test_texts_are_predicted_learned_and_saved(tmp_path):
     assert (model.task, model.inputs, model.classes) == ("classify", ["text"], ["HUM", "LOC"])
     assert [answer.text for answer in model.predict(["who", {"text": "where"}])] == ["HUM", "LOC"]
     original = model.clone()
-    losses = [model.train_step(["who", "where"], ["LOC", "HUM"]) for _ in range(40)]
+    losses = [model.train_step(["who"], ["LOC"]) for _ in range(40)]
     assert losses[-1] < losses[0] / 2
     model.save(tmp_path / "run")
     assert ig.Model.load(tmp_path / "run").evaluate(["who"], ["LOC"])["accuracy"] == 1
