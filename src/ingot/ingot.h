@@ -21,6 +21,7 @@
 #include "ingot/data/tokens.h"
 #include "ingot/data/vocabulary.h"
 #include "ingot/data/word_vectors.h"
+#include "ingot/tasks/trained_model.h"
 #include "ingot/train/checkpoint.h"
 #include "ingot/train/event_file.h"
 #include "ingot/train/fit.h"

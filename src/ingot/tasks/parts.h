@@ -97,9 +97,6 @@ struct Predictions {
 struct Metric {
   std::string name;
   double value = 0;
-  bool lower_is_better = false;
-  /// Whether it is best shown as a percentage, as "accuracy" is and "rmse" is not.
-  bool is_share = true;
 };
 
 class Goal {

@@ -188,7 +188,7 @@ class Classes : public Goal {
     if (outputs() > 10) scores.push_back({"top5", metrics::top_k_accuracy(actual, chances, 5)});
     if (outputs() <= kMostRankedClasses) {
       if (const double auc = metrics::roc_auc(actual, chances); !std::isnan(auc))
-        scores.push_back({.name = "auc", .value = auc, .is_share = false});
+        scores.push_back({"auc", auc});
     }
     return scores;
   }

@@ -70,8 +70,7 @@ class LanguageGoal : public Goal {
   }
 
   std::vector<Metric> score(const Strings&, const Predictions& predictions) const override {
-    return {
-        {"perplexity", std::exp(predictions.loss), /*lower_is_better=*/true, /*is_share=*/false}};
+    return {{"perplexity", std::exp(predictions.loss)}};
   }
 
  private:

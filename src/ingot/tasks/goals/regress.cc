@@ -89,10 +89,9 @@ class Amount : public Goal {
     for (const std::string& target : targets) values.push_back(amount_in(target));
     const Tensor actual = asarray(values);
     const Tensor predicted = asarray(predictions.numbers);
-    return {
-        {"rmse", metrics::rmse(actual, predicted), /*lower_is_better=*/true, /*is_share=*/false},
-        {"mae", metrics::mae(actual, predicted), /*lower_is_better=*/true, /*is_share=*/false},
-        {.name = "r2", .value = metrics::r_squared(actual, predicted), .is_share = false}};
+    return {{"rmse", metrics::rmse(actual, predicted)},
+            {"mae", metrics::mae(actual, predicted)},
+            {"r2", metrics::r_squared(actual, predicted)}};
   }
 
  private:

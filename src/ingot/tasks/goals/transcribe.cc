@@ -86,9 +86,8 @@ class Transcribe : public Goal {
   }
 
   std::vector<Metric> score(const Strings& targets, const Predictions& predictions) const override {
-    return {
-        {"wer", nn::word_error_rate(targets, predictions.texts), /*lower_is_better=*/true},
-        {"cer", nn::character_error_rate(targets, predictions.texts), /*lower_is_better=*/true}};
+    return {{"wer", nn::word_error_rate(targets, predictions.texts)},
+            {"cer", nn::character_error_rate(targets, predictions.texts)}};
   }
 
  private:
