@@ -150,7 +150,8 @@ class Run {
         .notices = notes_,
         .command = command_for(settings_),
         .seed = settings_.seed,
-        .device = settings_.device};
+        .device = settings_.device,
+        .examples_seen = state.examples};
     if (rewound) run.kept_step = state.history[state.best_epoch - 1].step;
     write_report(settings_.out, run);
   }
