@@ -168,12 +168,13 @@ TEST(Layers, ExplainBadArguments) {
   const Tensor x = zeros({2, 4, 4, 6});
   const nn::Scope net = nn::Weights().training();
   EXPECT_ERROR(nn::max_pool(zeros({4, 4}), 2), "max_pool: expected floats of [batch, 1 to 3");
-  EXPECT_ERROR(nn::max_pool(x, {2, 2, 2}), "for each of 2 spatial axes, or one for all, got [2, 2");
+  EXPECT_ERROR(nn::max_pool(x, {2, 2, 2}), "one size, or one for each spatial axis (2), got [2, 2");
   EXPECT_ERROR(nn::avg_pool(x, 2, {.stride = 0}), "avg_pool: expected a stride of 1 or more");
   EXPECT_ERROR(nn::avg_pool(x, 3, {.padding = 2}), "at most half a window of 3, got 2");
+  EXPECT_ERROR(nn::max_pool(x, 3, {.dilation = INT64_MAX}), "a dilation of at most 1073741824");
   EXPECT_ERROR(nn::avg_pool(x, 5000), "a window may have 16777216 elements");
   EXPECT_ERROR(nn::max_pool(x, 5), "axis 1 of [2, 4, 4, 6] is too short for a window of 5");
-  EXPECT_ERROR(nn::global_avg_pool(x, {asarray({1, 2}), 3}), "got axis 3");
+  EXPECT_ERROR(nn::global_avg_pool(x, {asarray({1, 2}), 3}), "a length_axis between the batch");
   EXPECT_ERROR(nn::pool_lengths(zeros({2}), 2), "pool_lengths: expected integers");
   EXPECT_ERROR(nn::adaptive_avg_pool(x, {0}), "expected a size of 1 or more");
   EXPECT_ERROR(nn::resize(x, {8}, {.align_corners = true}), "the mode is nearest");

@@ -7,8 +7,8 @@
 #include "ingot/graph/checks.h"
 #include "ingot/graph/convolution.h"
 #include "ingot/graph/elementwise.h"
-#include "ingot/graph/lengths.h"
 #include "ingot/graph/prim.h"
+#include "ingot/nn/spatial.h"
 #include "ingot/ops/indexing.h"
 #include "ingot/ops/math.h"
 #include "ingot/ops/reading.h"
@@ -54,43 +54,34 @@ struct ConvAxis {
   }
 };
 
-/// Checks the options, and gives those of spatial axis `axis`.
-ConvAxis conv_axis(std::string_view function, const PerAxis& size, const ConvOptions& options,
-                   int axis) {
-  const auto number = [&](std::string_view name, const PerAxis& numbers, std::int64_t least) {
-    if (numbers.size() != 1 && axis >= std::ssize(numbers))
-      fail("{}: the {} [{}] has no number for axis {}.", function, name, join(numbers), axis + 1);
-    if (std::ranges::min(numbers) < least)
-      fail("{}: expected a {} of {} or more, got {}.", function, name, least, join(numbers));
-    return numbers.along(axis);
-  };
-  return {{number("size", size, 1), number("stride", options.stride, 1),
-           number("dilation", options.dilation, 1)},
-          options.padding.rule,
-          number("padding", options.padding.before, 0),
-          number("padding", options.padding.after, 0),
-          number("output_padding", options.output_padding, 0)};
+std::vector<WindowOption> conv_window(const PerAxis& size, const ConvOptions& options) {
+  return {{"size", size, 1},
+          {"stride", options.stride, 1},
+          {"dilation", options.dilation, 1},
+          {"padding", options.padding.before, 0},
+          {"padding", options.padding.after, 0},
+          {"count of output_padding", options.output_padding, 0}};
 }
 
 std::vector<ConvAxis> conv_axes(std::string_view function, int rank, const PerAxis& size,
                                 const ConvOptions& options) {
-  for (const PerAxis* numbers : {&size, &options.stride, &options.dilation, &options.padding.before,
-                                 &options.padding.after, &options.output_padding}) {
-    if (numbers->size() != 1 && std::ssize(*numbers) != rank) {
-      fail("{}: expected one number, or one for each spatial axis ({}), got [{}].", function, rank,
-           join(*numbers));
-    }
-  }
+  check_window(function, rank, conv_window(size, options));
   std::vector<ConvAxis> axes;
-  for (int axis = 0; axis < rank; ++axis) axes.push_back(conv_axis(function, size, options, axis));
+  for (int i = 0; i < rank; ++i) {
+    axes.push_back({{size.along(i), options.stride.along(i), options.dilation.along(i)},
+                    options.padding.rule,
+                    options.padding.before.along(i),
+                    options.padding.after.along(i),
+                    options.output_padding.along(i)});
+  }
   return axes;
 }
 
-/// The spatial axis that the lengths concern, counted from 0.
-int ragged_axis(std::string_view function, int rank, const ConvOptions& options) {
-  if (options.length_axis < 1 || options.length_axis > rank)
-    fail("{}: expected a length_axis from 1 to {}, got {}.", function, rank, options.length_axis);
-  return options.length_axis - 1;
+/// The one that the lengths concern.
+ConvAxis ragged_conv_axis(std::string_view function, const PerAxis& size,
+                          const ConvOptions& options) {
+  const int rank = implied_rank(function, conv_window(size, options), options.length_axis);
+  return conv_axes(function, rank, size, options)[options.length_axis - 1];
 }
 
 void check_conv_input(std::string_view function, const Tensor& x, int rank, std::int64_t groups) {
@@ -131,28 +122,19 @@ struct ConvCall {
     x = astype(x, promote(dtype, float32));
     w = astype(w, x.dtype());
     if (!options.lengths.defined()) return;
-    ragged = ragged_axis(function, rank, options);
-    lengths = checked_lengths(function, options.lengths, x.dim(0), x.dim(1 + ragged));
-    lengths = spread(lengths, 0);
+    lengths = lengths_along(function, x, options.lengths, options.length_axis);
+    ragged = options.length_axis - 1;
   }
 
-  /// `values` along one axis of x.
-  Tensor spread(const Tensor& values, int axis) const {
-    Shape shape(x.rank(), 1);
-    shape[axis] = values.dim(0);
-    return reshape(values, shape);
-  }
-
-  Tensor places(const Dim& count) const { return spread(prim::iota(count), 1 + ragged); }
-  void clear_beyond_lengths() { x = where(places(x.dim(1 + ragged)) < lengths, x, 0); }
+  void clear_beyond_lengths() { x = where(before_ends(x, lengths, 1 + ragged), x, 0); }
 
   Tensor x;
   Tensor w;
   DType dtype;  // of the result
   std::vector<ConvAxis> axes;
   prim::Convolution geometry;
-  int ragged = -1;
-  Tensor lengths;  // [batch, 1, ...]
+  int ragged = -1;  // among the spatial axes
+  Tensor lengths;   // [batch, 1, ...]
 };
 
 /// The input with margins that each example gets at its own ends: `count` places along the ragged
@@ -161,8 +143,9 @@ Tensor padded_by_lengths(const ConvCall& call, const Dim& count, PadMode mode) {
   const ConvAxis& axis = call.axes[call.ragged];
   const Tensor& lengths = call.lengths;
   const Margins fixed = axis.margins(1);
-  const Tensor i = axis.depends_on_length() ? call.places(count) - axis.leading_margins(lengths)
-                                            : call.places(count) - fixed.before;
+  const Tensor places = along_axis(prim::iota(count), 1 + call.ragged, call.x.rank());
+  const Tensor i =
+      axis.depends_on_length() ? places - axis.leading_margins(lengths) : places - fixed.before;
   Tensor live = logical_and(i >= 0, i < lengths);
   Tensor sources = i;
   if (mode != PadMode::constant) {
@@ -281,12 +264,6 @@ Tensor separable_layer(std::string_view function, int rank, const Scope& scope, 
                      .bias_init = options.bias_init});
 }
 
-Tensor integer_lengths(std::string_view function, const Tensor& lengths) {
-  if (!is_integer(lengths.dtype()))
-    fail("{}: expected integers, got {}.", function, lengths.dtype());
-  return astype(lengths, int64);
-}
-
 }  // namespace
 
 Padding Padding::ends(PerAxis before, PerAxis after) {
@@ -351,7 +328,7 @@ Tensor separable_conv3d(const Scope& scope, const Operand& x, std::int64_t filte
 
 Tensor conv_lengths(const Operand& lengths, const PerAxis& size, const ConvOptions& options) {
   constexpr std::string_view kName = "conv_lengths";
-  const ConvAxis axis = conv_axis(kName, size, options, ragged_axis(kName, 3, options));
+  const ConvAxis axis = ragged_conv_axis(kName, size, options);
   const Tensor steps = integer_lengths(kName, lengths);
   const std::int64_t slack =
       axis.rule == Padding::counted ? axis.before + axis.after - axis.window.span() : -1;
@@ -361,7 +338,7 @@ Tensor conv_lengths(const Operand& lengths, const PerAxis& size, const ConvOptio
 Tensor conv_transpose_lengths(const Operand& lengths, const PerAxis& size,
                               const ConvOptions& options) {
   constexpr std::string_view kName = "conv_transpose_lengths";
-  const ConvAxis axis = conv_axis(kName, size, options, ragged_axis(kName, 3, options));
+  const ConvAxis axis = ragged_conv_axis(kName, size, options);
   const Tensor steps = integer_lengths(kName, lengths);
   return where(steps > 0, maximum(steps * axis.window.step + axis.surplus(), 0), steps);
 }

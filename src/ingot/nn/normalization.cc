@@ -30,7 +30,7 @@ void check_channels(std::string_view function, const Tensor& x) {
 }
 
 /// The sizes from axis `first` up to the channels.
-Shape positions_of(const Tensor& x, int first = 0) {
+Shape position_sizes(const Tensor& x, int first = 0) {
   return {x.shape().begin() + first, x.shape().end() - 1};
 }
 
@@ -52,7 +52,7 @@ struct Affine {
 /// True at the positions that count, in the shape of `x` without its channels; or empty, if all do.
 Tensor counted_positions(std::string_view function, const Tensor& x, const Tensor& lengths,
                          int axis, Tensor mask) {
-  const Shape positions = positions_of(x);
+  const Shape positions = position_sizes(x);
   if (mask.defined() && (mask.dtype() != bool_ || mask.rank() >= x.rank())) {
     fail("{}: expected a mask of bool{}, got {}.", function, positions, to_string(type_of(mask)));
   }
@@ -81,7 +81,7 @@ Tensor row_norm(std::string_view function, const Scope& scope, const Tensor& x,
     fail("{}: expected floats with at least one axis, got {}.", function, to_string(type_of(x)));
   check_eps(function, options.eps);
   const Affine affine(scope, x, options.affine, options.bias);
-  return standardized(x, product(positions_of(x)), 1, affine, {}, {statistics, 1, options.eps}).y;
+  return standardized(x, product(position_sizes(x)), 1, affine, {}, {statistics, 1, options.eps}).y;
 }
 
 class RunningStatistics {
@@ -141,7 +141,7 @@ Tensor batch_norm(const Scope& scope, const Operand& x, const BatchNormOptions& 
     return mask.defined() ? where(expand_dims(mask, -1), y, 0) : y;
   }
 
-  const Dim positions = product(positions_of(x));
+  const Dim positions = product(position_sizes(x));
   Tensor count = size_value(positions);
   if (mask.defined()) {
     count = sum(mask);
@@ -165,7 +165,7 @@ Tensor group_norm(const Scope& scope, const Operand& x, std::int64_t groups,
   const Tensor mask =
       counted_positions("group_norm", x, options.lengths, options.length_axis, options.mask);
   const Affine affine(scope, x, options.affine, options.affine);
-  return standardized(x, x.dim(0), product(positions_of(x, 1)), affine, mask,
+  return standardized(x, x.dim(0), product(position_sizes(x, 1)), affine, mask,
                       {Statistics::groups, groups, options.eps})
       .y;
 }

@@ -21,21 +21,22 @@ using prim::PoolWindow;
 
 constexpr double kNeverLargest = -std::numeric_limits<double>::infinity();
 
+const PerAxis& pool_stride(const PerAxis& size, const PoolOptions& options) {
+  return options.stride ? *options.stride : size;
+}
+
+std::vector<WindowOption> pool_numbers(const PerAxis& size, const PoolOptions& options) {
+  return {{"size", size, 1},
+          {"stride", pool_stride(size, options), 1},
+          {"dilation", options.dilation, 1},
+          {"padding", options.padding, 0}};
+}
+
 /// One for each of `rank` spatial axes.
 std::vector<PoolWindow> pool_windows(std::string_view function, int rank, const PerAxis& size,
                                      const PoolOptions& options) {
-  const PerAxis& stride = options.stride ? *options.stride : size;
-  const auto check = [&](std::string_view name, const PerAxis& numbers, std::int64_t least) {
-    if ((numbers.size() != 1 && std::ssize(numbers) != rank) || std::ranges::min(numbers) < least) {
-      fail("{}: expected a {} of {} or more for each of {} spatial axes, or one for all, got [{}].",
-           function, name, least, rank, join(numbers));
-    }
-  };
-  check("size", size, 1);
-  check("stride", stride, 1);
-  check("dilation", options.dilation, 1);
-  check("padding", options.padding, 0);
-
+  check_window(function, rank, pool_numbers(size, options));
+  const PerAxis& stride = pool_stride(size, options);
   std::vector<PoolWindow> windows;
   std::int64_t room = prim::kMostTaps;
   for (int i = 0; i < rank; ++i) {
@@ -175,15 +176,10 @@ Tensor avg_pool(const Operand& x, const PerAxis& size, const PoolOptions& option
 }
 
 Tensor pool_lengths(const Operand& lengths, const PerAxis& size, const PoolOptions& options) {
-  if (!is_integer(lengths.dtype()))
-    fail("pool_lengths: expected integers, got {}.", lengths.dtype());
-  const int axis = options.length_axis;
-  if (axis < 1 || axis > 3) fail("pool_lengths: expected a length axis from 1 to 3, got {}.", axis);
-  const auto rank = std::max<std::size_t>({size.size(), options.stride.value_or(size).size(),
-                                           options.padding.size(), options.dilation.size()});
-  const std::vector<PoolWindow> windows =
-      pool_windows("pool_lengths", std::max(static_cast<int>(rank), axis), size, options);
-  return window_counts(astype(lengths, int64), windows[axis - 1], options.ceil_mode);
+  constexpr std::string_view kName = "pool_lengths";
+  const int rank = implied_rank(kName, pool_numbers(size, options), options.length_axis);
+  const PoolWindow window = pool_windows(kName, rank, size, options)[options.length_axis - 1];
+  return window_counts(integer_lengths(kName, lengths), window, options.ceil_mode);
 }
 
 Tensor global_max_pool(const Operand& x, const GlobalPoolOptions& options) {
