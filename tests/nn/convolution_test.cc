@@ -1,5 +1,7 @@
 #include "ingot/nn/convolution.h"
 
+#include <algorithm>
+
 #include "ingot/graph/convolution.h"
 #include "support/op_table.h"
 
@@ -30,7 +32,12 @@ struct Trilinear {
       values.push_back(noise(random, evaluate(shape, {}), float64, -1, 1));
       expected.emplace_back(evaluate(shape, {}));
     }
-    add_meetings();
+    const Arrays given = {Array(values[0]), Array(values[1]), Array(values[2])};
+    add_meetings(given[0], given[1], given[2]);
+    for (const int i : {0, 2}) {
+      Array& sum = expected.emplace_back(given[i]);
+      std::ranges::transform(sum.values, expected[i].values, sum.values.begin(), std::plus());
+    }
   }
 
   Tensors primitives(const Tensors& of) const {
@@ -53,13 +60,12 @@ struct Trilinear {
     return compile(inputs, results, options).call(values);
   }
 
-  void add_meetings() {
-    const Array x(values[0]);
-    const Array w(values[1]);
-    const Array y(values[2]);
+  void add_meetings(const Array& x, const Array& w, const Array& y) {
     const std::int64_t channels = geometry.channels.value();
     const std::int64_t filters = geometry.filters.value();
     const std::int64_t taps = geometry.taps();
+    const std::int64_t all_channels = x.shape.back();
+    const std::int64_t all_filters = y.shape.back();
     const std::vector<Index> window = indices_of({w.shape.begin() + 2, w.shape.end()});
     std::int64_t to = 0;
     for (const Index& output : indices_of({y.shape.begin(), y.shape.end() - 1})) {
@@ -73,17 +79,25 @@ struct Trilinear {
           meets &= i >= 0 && i < x.shape[1 + a];
           from = from * x.shape[1 + a] + i;
         }
-        for (std::int64_t f = 0; meets && f < y.shape.back(); ++f) {
+        // Through pointers, since an unoptimized build would spend minutes on calls.
+        for (std::int64_t f = 0; meets && channels > 0 && f < all_filters; ++f) {
+          const std::int64_t i = from * all_channels + f / filters * channels;
+          const std::int64_t k = f * channels * taps + tap;
+          const double* const pixel = &x.values[i];
+          const double* const filter = &w.values[k];
+          double* const of_pixel = &expected[0].values[i];
+          double* const of_filter = &expected[1].values[k];
+          const double seed = y.values[to + f];
+          double sum = 0;
           for (std::int64_t c = 0; c < channels; ++c) {
-            const std::int64_t i = from * x.shape.back() + f / filters * channels + c;
-            const std::int64_t k = (f * channels + c) * taps + tap;
-            expected[0].values[i] += w.values[k] * y.values[to + f];
-            expected[1].values[k] += x.values[i] * y.values[to + f];
-            expected[2].values[to + f] += x.values[i] * w.values[k];
+            of_pixel[c] += filter[c * taps] * seed;
+            of_filter[c * taps] += pixel[c] * seed;
+            sum += pixel[c] * filter[c * taps];
           }
+          expected[2].values[to + f] += sum;
         }
       }
-      to += y.shape.back();
+      to += all_filters;
     }
   }
 
@@ -92,14 +106,13 @@ struct Trilinear {
   Arrays expected;
 };
 
-void check_kernels(const Trilinear& form, DType dtype, const CompileOptions& options) {
-  const Tensors found = form.run(dtype, options);
-  for (const int i : {0, 1, 2}) {
+Tensors check_kernels(const Trilinear& form, DType dtype, const CompileOptions& options) {
+  Tensors found = form.run(dtype, options);
+  for (std::size_t i = 0; i < found.size(); ++i) {
     EXPECT_TRUE(close(Array(found[i]), form.expected[i], dtype == float32 ? 2e-4 : 1e-11))
         << options.isa << ", " << i;
   }
-  for (const int i : {0, 2})
-    EXPECT_TRUE(same_bits(found[3 + i / 2], eval(found[i] + astype(form.values[i], dtype))));
+  return found;
 }
 
 /// Small enough for the reference, and often degenerate.
@@ -147,10 +160,11 @@ TEST(Convolution, EveryPathOnEveryInstructionSetAndAnyThreads) {
   for (const prim::Convolution& geometry : geometries) {
     SCOPED_TRACE(to_string(geometry.x_shape()));
     const Trilinear form(geometry, random);
-    for (const CompileOptions& options : every_isa(1)) check_kernels(form, float32, options);
+    const std::vector<CompileOptions> ways = every_isa(1);
+    const Tensors alone = check_kernels(form, float32, ways[0]);
+    for (std::size_t i = 1; i < ways.size(); ++i) check_kernels(form, float32, ways[i]);
     check_kernels(form, float64, {.threads = 3});
-    const Tensors alone = form.run(float32, {.threads = 1});
-    const Tensors shared = form.run(float32, {.threads = 3});
+    const Tensors shared = form.run(float32, {.threads = 3, .isa = ways[0].isa});
     for (std::size_t i = 0; i < alone.size(); ++i) EXPECT_TRUE(same_bits(shared[i], alone[i])) << i;
   }
 }
@@ -260,6 +274,7 @@ TEST(Convolution, Errors) {
   EXPECT_ERROR(nn::conv2d(net, x, 4, 3, {.groups = 3}), "groups that divide the 4 filters");
   EXPECT_ERROR(nn::conv2d(net, x, 4, {3, 3, 3}), "one for each spatial axis (2), got [3, 3, 3]");
   EXPECT_ERROR(nn::conv2d(net / "a", x, 4, 5), "spans 5, but axis 2 of [2, 5, 4, 6] has only 4");
+  EXPECT_ERROR(nn::conv2d(net, x, 4, 3, {.dilation = INT64_MAX}), "a dilation of at most");
   EXPECT_ERROR(nn::separable_conv2d(net, x, 4, 3, {.depth_multiplier = 0}),
                "depth_multiplier of 1");
   EXPECT_ERROR(nn::conv2d(net, x, 4, 3, {.depth_multiplier = 2}), "for separable convolutions");
@@ -267,11 +282,12 @@ TEST(Convolution, Errors) {
   EXPECT_ERROR(nn::convolve(x, weight, {.groups = 2}), "needs a weight of [filters, 3,");
   EXPECT_ERROR(nn::convolve(x, weight, {.output_padding = 1}), "for transposed convolutions");
   EXPECT_ERROR(nn::convolve(x, weight, {.lengths = asarray({1, 2}), .length_axis = 3}),
-               "length_axis from 1 to 2");
+               "a length_axis between the batch");
   EXPECT_ERROR(nn::convolve_transposed(x, weight, {.padding = 3}), "more than all the outputs");
   EXPECT_ERROR(nn::convolve_transposed(x, weight, {.padding_mode = PadMode::edge}),
                "no padding_mode");
-  EXPECT_ERROR(nn::conv_lengths(asarray({1}), {3, 3}, {.length_axis = 3}), "no number for axis 3");
+  EXPECT_ERROR(nn::conv_lengths(asarray({1}), {3, 3}, {.length_axis = 3}),
+               "spatial axis (3), got [3, 3]");
 }
 
 }  // namespace
