@@ -38,14 +38,14 @@ int main(int argc, char** argv) {
   const std::string device = parse_arguments(argc, argv).device;
   const nn::Weights weights(/*seed=*/0);
   const nn::Scope net = weights.training();
-  const ig::Tensor images = Shapes(32).images;
+  const ig::Tensor images = Shapes(12).images;
   const ig::Tensor loss = nn::binary_cross_entropy_with_logits(restore(net, images), images);
   const ig::optim::Adam adam({.lr = 1e-2});
   const ig::Function step =
       ig::compile({}, {loss}, {.updates = adam.minimize(loss, net), .device = device});
   for (int i = 0; i < 400; ++i) step();
 
-  const ig::Tensor clean = Shapes(500).images;
+  const ig::Tensor clean = Shapes(200).images;
   const ig::Tensor noisy = clean + ig::random::normal(clean.shape(), 0, kNoise);
   const ig::Tensor restored = ig::sigmoid(restore(weights.inference(), noisy));
   const ig::Tensors errors = ig::compile(

@@ -9,13 +9,12 @@
 namespace ig = ingot;
 
 constexpr std::string_view kText =
-    "the cat sees the bird, and the bird sees the worm. the worm digs, the bird flies, and the cat "
-    "goes home to sleep. when the cat wakes, the bird sings.";
+    "a cat sees the bird, the bird gets a worm, and the worm digs deep.";
 constexpr int kCharacters = 128;  // ASCII
-constexpr int kContext = 32;
+constexpr int kContext = 24;
 constexpr int kWidth = 32;
-constexpr int kBatch = 8;
-constexpr int kSteps = 300;
+constexpr int kBatch = 4;
+constexpr int kSteps = 150;
 
 ig::Tensor ids_of(std::string_view text) {
   return ig::asarray(std::vector<std::int64_t>(text.begin(), text.end()));
@@ -44,7 +43,7 @@ void train(const ig::nn::Scope& net, const std::string& device) {
   const ig::Function step = ig::compile({}, {loss}, {.updates = updates, .device = device});
   for (int i = 1; i <= kSteps; ++i) {
     const ig::Tensor value = step()[0];
-    if (i % 100 == 0) std::cout << "step " << i << ": loss " << value.item<float>() << '\n';
+    if (i % 50 == 0) std::cout << "step " << i << ": loss " << value.item<float>() << '\n';
   }
 }
 

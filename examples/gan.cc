@@ -11,7 +11,7 @@
 namespace ig = ingot;
 namespace nn = ingot::nn;
 
-constexpr int kBatch = 128;
+constexpr int kBatch = 64;
 constexpr double kRadius = 2;
 constexpr double kTurn = 2 * std::numbers::pi;
 
@@ -50,17 +50,17 @@ int main(int argc, char** argv) {
 
   // Each optimizer trains its own subtree, and both see the weights from before the step.
   const ig::optim::Adam for_critic({.lr = 4e-3, .beta1 = 0.5});
-  const ig::optim::Adam for_generator({.lr = 1e-3, .beta1 = 0.5});
+  const ig::optim::Adam for_generator({.lr = 2e-3, .beta1 = 0.5});
   const ig::Updates updates = for_critic.minimize(critic_loss, net / "critic") |
                               for_generator.minimize(generator_loss, net / "generator");
   const ig::Function step = ig::compile({}, {}, {.updates = updates, .device = device});
-  for (int i = 0; i < 1600; ++i) {
-    if (i == 1200) for_generator.set_lr(1e-4);
+  for (int i = 0; i < 1000; ++i) {
+    if (i == 750) for_generator.set_lr(2e-4);
     step();
   }
 
   // The points must lie on the ring, and all around it.
-  const ig::Tensors xy = ig::unstack(ig::eval(generate(weights.inference(), 4000)), 1);
+  const ig::Tensors xy = ig::unstack(ig::eval(generate(weights.inference(), 2000)), 1);
   const ig::Tensor on_ring = ig::mean(ig::abs(ig::hypot(xy[0], xy[1]) - kRadius) < 0.4);
   const ig::Tensor eighth = ig::floor(ig::atan2(xy[1], xy[0]) * (8 / kTurn));
   const ig::Tensor rarest = ig::min(ig::mean(ig::expand_dims(eighth, 1) == ig::arange(-4, 4), 0));

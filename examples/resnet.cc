@@ -11,22 +11,13 @@
 namespace ig = ingot;
 namespace nn = ingot::nn;
 
-ig::Tensor conv_norm(const nn::Scope& net, const ig::Tensor& x, int filters, int size, int stride) {
-  const nn::ConvOptions options{.stride = stride, .padding = size / 2, .bias = false};
-  return nn::batch_norm(net / "norm", nn::conv2d(net / "conv", x, filters, size, options));
-}
-
-ig::Tensor residual(const nn::Scope& net, const ig::Tensor& x, int filters, int stride) {
-  const ig::Tensor hidden = ig::relu(conv_norm(net / "first", x, filters, 3, stride));
-  const bool same_shape = stride == 1 && x.dim(-1) == filters;
-  const ig::Tensor skip = same_shape ? x : conv_norm(net / "skip", x, filters, 1, stride);
-  return ig::relu(conv_norm(net / "second", hidden, filters, 3, 1) + skip);
-}
+constexpr int kSteps = 120;
 
 ig::Tensor resnet(const nn::Scope& net, const ig::Tensor& images) {
-  ig::Tensor x = nn::max_pool(ig::relu(conv_norm(net / "stem", images, 8, 3, 1)), 2);
-  x = residual(net / "block1", x, 8, 1);
-  x = residual(net / "block2", x, 16, 2);
+  ig::Tensor x = nn::conv2d(net / "stem", images, 8, 3, {.padding = 1, .bias = false});
+  x = nn::max_pool(ig::relu(nn::batch_norm(net / "norm", x)), 2);
+  x = nn::residual_block(net / "block1", x, 8);
+  x = nn::residual_block(net / "block2", x, 16, {.stride = 2});
   return nn::linear(net / "head", nn::global_avg_pool(x), Shapes::kKinds);
 }
 
@@ -38,15 +29,17 @@ int main(int argc, char** argv) {
   const std::string device = parse_arguments(argc, argv).device;
   const nn::Weights weights(/*seed=*/0);
   const nn::Scope net = weights.training();
-  const Shapes batch(32);
+  const Shapes batch(16);
   const ig::Tensor loss =
       nn::cross_entropy(resnet(net, noisy(batch.images)), batch.kinds, {.label_smoothing = 0.1});
-  const ig::optim::Adam adam({.lr = 1e-2});
-  const ig::Function step =
-      ig::compile({}, {loss}, {.updates = adam.minimize(loss, net), .device = device});
-  for (int i = 0; i < 150; ++i) step();
+  // As the rate falls, the running statistics catch up with the weights.
+  const ig::optim::Adam adam({.lr = 2e-2});
+  const ig::Updates updates =
+      adam.minimize(loss, net, {.schedule = ig::optim::schedule::cosine(kSteps)});
+  const ig::Function step = ig::compile({}, {loss}, {.updates = updates, .device = device});
+  for (int i = 0; i < kSteps; ++i) step();
 
-  const Shapes test(1000);
+  const Shapes test(300);
   const ig::Tensor answers = ig::argmax(resnet(weights.inference(), noisy(test.images)), -1);
   const ig::Tensor right = ig::mean(ig::astype(answers == test.kinds, ig::float32));
   const auto accuracy = ig::compile({}, {right}, {.device = device})()[0].item<double>();
