@@ -147,6 +147,7 @@ TEST(Attention, ExplainsBadArguments) {
   const Tensor x = ones({2, 3, 4, 5});
   EXPECT_ERROR(nn::attention(ones({2, 3, 4}), x, x), "expected the queries as floats of [batch,");
   EXPECT_ERROR(nn::attention(x, ones({2, 3, 3, 5}), x), "the numbers of heads differ");
+  EXPECT_ERROR(nn::attention(x, ones({2, 3, 0, 5}), x), "the numbers of heads differ");
   EXPECT_ERROR(nn::attention(x, x, ones({2, 4, 4, 5})), "the numbers of keys and values differ");
   EXPECT_ERROR(nn::attention(x, x, x, {.mask = ones({3, 4})}), "do not broadcast");
   EXPECT_ERROR(nn::attention(x, x, x, {.mask = ones({3}, int64)}), "booleans or floats");
@@ -158,6 +159,7 @@ TEST(Attention, ExplainsBadArguments) {
   nn::KeyValueCache cache(2, 8);
   EXPECT_ERROR(nn::multi_head_attention(net, steps, {.heads = 3}), "that the 3 heads divide");
   EXPECT_ERROR(nn::multi_head_attention(net, steps, {.cache = &cache}), "a cache is for causal");
+  EXPECT_ERROR(nn::transformer_block(net, steps, {.memory_lengths = asarray({1, 1})}), "no memory");
   EXPECT_ERROR(nn::rotary_positions(x), "an even width");
   EXPECT_ERROR(eval(nn::learned_positions(net, steps, 4, 2)), "outside the 4 learned positions");
 }

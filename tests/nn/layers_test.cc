@@ -144,6 +144,22 @@ TEST(Layers, AnEmptyBatchGivesEmptyResultsAndZeroGradients) {
   EXPECT_TRUE(holds(results[1], {0, 0}));
 }
 
+TEST(Layers, UpsamplingIsResizingByAWholeFactor) {
+  std::mt19937 random(2);
+  const Tensor x = input("x", {2, "height", "width", 3});
+  const Tensor value = noise(random, {2, 1, 4, 3});
+  for (const auto mode : {nn::Interpolation::nearest, nn::Interpolation::linear}) {
+    for (const int factor : {2, 3}) {
+      const auto results = [&](const Tensor& y) {
+        return compile({x}, {y, grad(sum(sin(y)), {x})[0]})(value);
+      };
+      const Tensors whole = results(nn::upsample(x, factor, {mode}));
+      const Tensors any = results(nn::resize(x, {x.dim(1) * factor, x.dim(2) * factor}, {mode}));
+      for (const int i : {0, 1}) EXPECT_TRUE(close(Array(whole[i]), Array(any[i]), 1e-5)) << factor;
+    }
+  }
+}
+
 TEST(BatchNorm, AppliedTwiceUpdatesItsStatisticsTwice) {
   const nn::Weights weights;
   const nn::Scope net = weights.training();
@@ -177,6 +193,7 @@ TEST(Layers, ExplainBadArguments) {
   EXPECT_ERROR(nn::global_avg_pool(x, {asarray({1, 2}), 3}), "a length_axis between the batch");
   EXPECT_ERROR(nn::pool_lengths(zeros({2}), 2), "pool_lengths: expected integers");
   EXPECT_ERROR(nn::adaptive_avg_pool(x, {0}), "expected a size of 1 or more");
+  EXPECT_ERROR(nn::resize(zeros({2, 0, 6}), {8}), "a spatial axis of [2, 0, 6] has no elements");
   EXPECT_ERROR(nn::resize(x, {8}, {.align_corners = true}), "the mode is nearest");
   EXPECT_ERROR(nn::upsample(x, 0), "expected a factor of 1 or more");
   EXPECT_ERROR(nn::batch_norm(net, zeros({1, 6})), "more than one value per channel, got 1");

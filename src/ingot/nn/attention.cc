@@ -31,8 +31,9 @@ void check_weight_dropout(std::string_view function, double rate) {
 
 /// Keys or values with a head for each of `heads`, if they have one for each group.
 Tensor ungrouped(const Tensor& x, const Dim& heads) {
+  if (x.dim(2) == heads || x.dim(2) == 0) return x;
   const Dim group = heads / x.dim(2);
-  if (x.dim(2) == heads || group * x.dim(2) != heads) return x;
+  if (group * x.dim(2) != heads) return x;
   const Tensor repeated =
       broadcast_to(expand_dims(x, 3), {x.dim(0), x.dim(1), x.dim(2), group, x.dim(3)});
   return reshape(repeated, {x.dim(0), x.dim(1), heads, x.dim(3)});

@@ -25,6 +25,8 @@ Shape spatial_sizes(std::string_view function, const Tensor& x, const Shape& siz
     fail("{}: expected a size of 1 or more for each spatial axis of {}, or one for all, got {}.",
          function, x.shape(), sizes);
   }
+  if (std::any_of(x.shape().begin() + 1, x.shape().end() - 1, is_empty))
+    fail("{}: a spatial axis of {} has no elements.", function, x.shape());
   return sizes.size() == 1 ? Shape(rank, sizes[0]) : sizes;
 }
 

@@ -16,6 +16,8 @@ Tensor transformer_block(const Scope& scope, const Operand& x, const Transformer
     fail("transformer_block: expected fixed features and a hidden width from 0, got {} and {}.",
          x.shape(), options.hidden);
   }
+  if (options.memory_lengths.defined() && !options.memory.defined())
+    fail("transformer_block: there are memory_lengths, but no memory.");
   Tensor y = x;
   if (options.lengths.defined())
     y = where(within_lengths(x, checked_lengths("transformer_block", x, options.lengths)), x, 0);
