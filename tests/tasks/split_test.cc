@@ -1,7 +1,9 @@
 #include "ingot/tasks/split.h"
 
+#include <fstream>
 #include <set>
 
+#include "ingot/tasks/checksum.h"
 #include "support/testing.h"
 
 namespace ingot::testing {
@@ -57,6 +59,27 @@ TEST(Split, CopiesAndGroupsStayOnOneSide) {
   // Inputs of three values are no copies.
   EXPECT_EQ(split_rows(hundred_rows([](std::int64_t i) { return i % 3; }), {}).validation.size(),
             10);
+}
+
+TEST(Split, AFileIsACopyUnderAnyNameAndTheSameInAnyFolder) {
+  const TemporaryFolder folder;
+  std::filesystem::create_symlink(".", folder / "moved");
+  const auto twice = [](std::int64_t i) { return i % 50; };
+  tasks::Records records = hundred_rows(kOwnInput);
+  tasks::Records moved = records;
+  for (std::int64_t row = 0; row < 100; ++row) {
+    const std::string name = std::to_string(row);
+    std::ofstream(folder / name) << twice(row);
+    records.inputs[0].texts[row] = folder / name;
+    moved.inputs[0].texts[row] = folder / "moved" / name;
+  }
+  for (const char* kind : {"image", "audio"}) {
+    records.inputs[0].kind = moved.inputs[0].kind = kind;
+    const auto split = split_rows(records, {.share = 0.3});
+    EXPECT_EQ(split.validation.size(), 30);
+    EXPECT_FALSE(straddles(split, twice)) << kind;
+    EXPECT_EQ(tasks::checksum_of(moved), tasks::checksum_of(records)) << kind;
+  }
 }
 
 TEST(Split, TheLatestAreHeldOut) {

@@ -7,6 +7,7 @@
 
 #include "ingot/base/format.h"
 #include "ingot/base/philox.h"
+#include "ingot/tasks/checksum.h"
 
 namespace ingot::tasks {
 namespace {
@@ -51,27 +52,6 @@ class Ties {
 
   RowIds parents_;
 };
-
-/// A hash of each example's inputs.
-std::vector<std::uint64_t> fingerprints(const Records& records) {
-  std::vector<std::uint64_t> hashes(records.size());
-  const auto add = [&](std::int64_t row, std::string_view bytes) {
-    hashes[row] = derive_key(hashes[row], std::hash<std::string_view>()(bytes));
-  };
-  for (const Field& field : records.inputs) {
-    for (std::int64_t row = 0; row < std::ssize(field.texts); ++row) add(row, field.texts[row]);
-    if (!field.texts.empty()) continue;  // any columns were made of them
-    for (const Column& column : field.columns) {
-      const Tensor values = column.values();
-      if (values.bytes().empty()) continue;
-      const std::size_t step = values.bytes().size() / values.dim(0).value();
-      const char* at = reinterpret_cast<const char*>(values.bytes().data());
-      for (std::int64_t row = 0; row < column.size(); at += column.length(row++) * step)
-        add(row, {at, column.length(row) * step});
-    }
-  }
-  return hashes;
-}
 
 Blocks blocks_of(const Records& records, SplitRule::Kind kind) {
   Ties ties(records.size());
