@@ -219,5 +219,12 @@ TEST_F(Runs, AFaultInAStreamNamesItsLineInTheFile) {
   }
 }
 
+TEST_F(Runs, OverwriteNoFilesOfAnotherProgram) {
+  write_file(folder / "training.json", "{}");
+  write_file(folder / "model.json", "mine");
+  expect_refusal(train + "--out . --steps 1 --resume", "its training.json is not Ingot's");
+  EXPECT_EQ(read_file(folder / "model.json"), "mine");
+}
+
 }  // namespace
 }  // namespace ingot::testing

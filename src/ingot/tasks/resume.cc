@@ -46,12 +46,21 @@ std::string ascii_command(const TrainSettings& settings) {
   return text;
 }
 
-void check_same_run(const fs::path& folder, const Notes& fingerprint) {
-  const Description file = Description::read(folder / kTrainingFile);
+Description read_training(const fs::path& folder) {
+  Description file = Description::read(folder / kTrainingFile);
+  if (!file.has("format_version") || !file.has("settings")) {
+    throw InputError(fmt::format("{}: its {} is not Ingot's, so it is no run to resume.",
+                                 folder.string(), kTrainingFile),
+                     "Choose another --out.");
+  }
   if (file.count("format_version") > kTrainingVersion) {
     throw InputError(fmt::format("{}: a newer Ingot started this run.", folder.string()),
                      "Resume it with that one.");
   }
+  return file;
+}
+
+void check_same_run(const fs::path& folder, const Description& file, const Notes& fingerprint) {
   const Description saved = file.part("settings");
   for (const auto& [name, value] : fingerprint) {
     if (saved.text(name) == value) continue;
@@ -87,8 +96,9 @@ void begin_or_resume(const Job& job, const TrainSettings& settings) {
                      "Choose another --out.");
   }
   const Notes fingerprint = fingerprint_of(job, settings);
+  const Description earlier = has(kTrainingFile) ? read_training(folder) : Description();
   if (has(kCheckpointFile) || has(kWeightsFile)) {
-    check_same_run(folder, fingerprint);
+    check_same_run(folder, earlier, fingerprint);
   } else {
     Description saved;
     for (const auto& [name, value] : fingerprint) saved = saved.with(name, value);
