@@ -162,5 +162,15 @@ TEST_F(TableRuns, AnNpzBringsItsTestArrays) {
   expect_refusal("eval run b.npz", "'x' has 4 rows, but 'y' has 3");
 }
 
+TEST_F(TableRuns, FineTuningReadsANewTargetAfreshAndNeverAnInput) {
+  write_file(folder / "t.csv", "x,cost,Net Weight\n1,$2.5,3 kg\n4,$3.5,5 kg\n2,$1.5,4 kg\n");
+  ASSERT_EQ(ingot("train t.csv --target cost --input x --steps 1 --out first"), 0) << err;
+  const std::string tune = "train t.csv --init first --steps 1 --out run --target ";
+  expect_refusal(tune + "x", "the inputs must be other columns");
+  ASSERT_EQ(ingot(tune + "net_weight --ignore x"), 0) << err;
+  EXPECT_TRUE(has(err, "a number, 4 ±"));
+  EXPECT_TRUE(has(err, "the inputs and their types are the earlier run's"));
+}
+
 }  // namespace
 }  // namespace ingot::testing

@@ -86,6 +86,16 @@ Job streaming_job(Stream& stream, const Model* earlier, const TrainSettings& set
   return job;
 }
 
+void warn_of_column_flags(const ReadOptions& options) {
+  const TableOptions& table = options.table;
+  const Strings* const lists[] = {&options.inputs, &table.numbers, &table.categories,
+                                  &table.dates,    &table.texts,   &table.ignore};
+  if (std::ranges::all_of(lists, &Strings::empty)) return;
+  log_message(LogLevel::warning,
+              "With --init, the inputs and their types are the earlier run's, whatever --input, "
+              "--ignore, --number, --category, --date and --text say.");
+}
+
 Job read_job(const TrainSettings& settings) {
   ReadOptions options = settings.read;
   std::optional<Model> earlier;
@@ -93,6 +103,7 @@ Job read_job(const TrainSettings& settings) {
     if (!settings.model.empty())
       throw InputError("--init takes the network from the earlier run.", "Leave out --model.");
     earlier = load_run(*settings.init);
+    warn_of_column_flags(options);
     options = earlier->read_options(options, Purpose::train);
   } else if (!settings.model.empty()) {
     // Plain text is cut into windows as it is read.

@@ -52,7 +52,7 @@ class TableReader {
   Records read() {
     if (table_.columns.empty()) return records_;
     if (purpose_ != Purpose::predict) {
-      target_ = names_.target(options_.target);
+      choose_target();
       drop_rows_without_target();
     }
     if (table_.lines.empty()) return records_;
@@ -96,8 +96,23 @@ class TableReader {
     if (kind == "text") std::ranges::replace_if(field.texts, is_missing, "");
   }
 
+  /// With a model, the options name its inputs.
+  void choose_target() {
+    target_ = names_.target(options_.target);
+    const auto is_target = [&](const std::string& name) { return names_.at(name) == *target_; };
+    if (std::ranges::any_of(options_.inputs, is_target)) {
+      throw InputError(
+          fmt::format("{}: the targets are in '{}', and the inputs must be other columns.",
+                      records_.origin, printable(names_[*target_])),
+          options_.model ? "The earlier run takes it as an input, so leave out --init." : "");
+    }
+    if (!options_.model) return;
+    const Description task = options_.model->part("task");
+    if (column_key(task.text("target")) == column_key(names_[*target_])) learned_target_ = task;
+  }
+
   void drop_rows_without_target() {
-    Spelling spelling = options_.model ? spelling_in(options_.model->part("task")) : Spelling();
+    Spelling spelling = learned_target_ ? spelling_in(*learned_target_) : Spelling();
     spelling.missing.insert(spelling.missing.end(), given_.missing.begin(), given_.missing.end());
     const Strings& cells = table_.columns[*target_].cells;
     RowIds kept;
@@ -139,11 +154,6 @@ class TableReader {
   std::vector<std::size_t> candidates() const {
     std::set<std::size_t> wanted;
     for (const std::string& name : options_.inputs) wanted.insert(names_.at(name));
-    if (wanted.contains(*target_)) {
-      throw InputError(
-          fmt::format("{}: the targets are in '{}', and the inputs must be other columns.",
-                      records_.origin, printable(names_[*target_])));
-    }
     for (std::size_t i = 0; options_.inputs.empty() && i < table_.columns.size(); ++i)
       wanted.insert(i);
     wanted.erase(*target_);
@@ -196,15 +206,14 @@ class TableReader {
   }
 
   void read_targets() {
-    const std::optional<Description> task =
-        options_.model ? std::optional(options_.model->part("task")) : std::nullopt;
     ReadOptions options = options_;
     if (options.task.empty()) {  // the type that the target is given tells the task
       const std::map<std::size_t, ColumnType> named = named_types();
       if (named.contains(*target_))
         options.task = named.at(*target_) == ColumnType::number ? "regress" : "classify";
     }
-    set_targets(field_of(*target_, task ? &*task : nullptr), options, records_);
+    set_targets(field_of(*target_, learned_target_ ? &*learned_target_ : nullptr), options,
+                records_);
   }
 
   void read_split_keys() {
@@ -239,6 +248,8 @@ class TableReader {
   Records records_;
   ColumnNames names_;
   std::optional<std::size_t> target_;
+  /// What a model knows of that column, unless it was trained on another.
+  std::optional<Description> learned_target_;
   std::vector<Spelling> spellings_;
 };
 
