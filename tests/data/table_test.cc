@@ -44,6 +44,14 @@ TEST(Cells, NumbersAreReadAsPeopleWriteThem) {
   EXPECT_FALSE(parse_number("1.5", comma));
   EXPECT_FALSE((Spelling{point, "kg"}.number("500 g")));
   EXPECT_FALSE((Spelling{point, "%"}.number("0.5")));
+  EXPECT_FALSE((Spelling{point, "k"}.number("800")));
+}
+
+TEST(Cells, AMarkForNoValueMatchesAsCategoriesDo) {
+  const Spelling spelling{.missing = {"-999", "unknown"}};
+  for (const char* cell : {"-999", "-999.0", "-999,00", "Unknown"})
+    EXPECT_TRUE(spelling.lacks_value(cell)) << cell;
+  EXPECT_FALSE(spelling.lacks_value("-999.5"));
 }
 
 TEST(Cells, DatesAreReadAsPeopleWriteThem) {

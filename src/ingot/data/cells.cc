@@ -131,15 +131,18 @@ std::optional<Quantity> parse_number(std::string_view cell, DecimalMark mark) {
 }
 
 bool Spelling::lacks_value(std::string_view cell, bool is_quantity) const {
-  return is_missing(cell) || std::ranges::count(missing, cell) > 0 ||
+  return is_missing(cell) ||
+         (!missing.empty() && std::ranges::count(missing, category_key(cell), category_key) > 0) ||
          (is_quantity && is_one_of(cell, {"-", "--", "–", "—", ".", "none", "nat"}));
 }
 
 std::optional<double> Spelling::number(std::string_view cell) const {
   const std::optional<Quantity> found = parse_number(cell, decimal);
-  // A unit may be left out, but 0.5 among percentages could be either half a percent or fifty.
+  // A unit may be left out, but not one that scales: 0.5 among percentages could be half a percent
+  // or fifty, and 800 after 12k is hardly 800k.
+  const bool scales = unit == "M" || is_one_of(unit, {"%", "‰", "k", "bn"});
   const bool fits =
-      found && (found->unit == unit || (found->unit.empty() && (unit != "%" || found->value == 0)));
+      found && (found->unit == unit || (found->unit.empty() && (!scales || found->value == 0)));
   return fits ? std::optional(found->value) : std::nullopt;
 }
 
