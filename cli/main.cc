@@ -9,6 +9,7 @@
 #include "commands.h"
 #include "ingot/base/error.h"
 #include "ingot/base/log.h"
+#include "ingot/data/csv.h"
 #include "ingot/runtime/devices.h"
 #include "terminal.h"
 
@@ -47,23 +48,10 @@ void add_json(CLI::App& command, bool& json) {
   command.add_flag("--json", json, "Print the result as JSON");
 }
 
-/// Splits at the commas that are not within double quotes, as a row of CSV is.
+/// The text is a row of CSV.
 void append_list(std::string_view text, tasks::Strings& list) {
-  list.emplace_back();
-  bool quoted = false;
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    if (text[i] == ',' && !quoted) {
-      list.emplace_back();
-    } else if (text[i] == '"' && (quoted || list.back().empty())) {
-      if (quoted && text.substr(i).starts_with("\"\"")) {
-        list.back() += text[++i];
-      } else {
-        quoted = !quoted;
-      }
-    } else {
-      list.back() += text[i];
-    }
-  }
+  for (const CsvRow& row : read_csv({"a list", text, "UTF-8"}, {.separator = ',', .strict = false}))
+    list.insert(list.end(), row.cells.begin(), row.cells.end());
 }
 
 /// A flag that takes words with commas between them, and may be repeated.

@@ -57,7 +57,7 @@ TEST_F(Texts, PredictsARowForEachLine) {
   EXPECT_EQ(std::ranges::count(out, '\n'), 4);
   ASSERT_EQ(ingot("predict run - </dev/null"), 0) << err;
   EXPECT_EQ(answers(), "prediction\n");
-  expect_refusal("predict run new --keep id", "no column 'id' to keep, only 'label', 'text'");
+  expect_refusal("predict run new --keep id", "no column 'id', only 'label', 'text'");
 
   write_file(folder / "other", "LOC\twhere\nNUM\twho\n");
   EXPECT_EQ(result_of("eval run other --format labelled")["accuracy"], 0.5);

@@ -1,7 +1,7 @@
 #include "ingot/tasks/inference.h"
 
 #include "ingot/base/format.h"
-#include "ingot/data/tokens.h"
+#include "ingot/tasks/formats/column_names.h"
 #include "ingot/tasks/run_folder.h"
 
 namespace ingot::tasks {
@@ -17,12 +17,10 @@ Predictor prepare(const InferenceSettings& settings, const Model& model, const R
 }
 
 const Strings& extra_named(const Records& records, const std::string& name) {
-  const auto found = records.extras.find(fold_case(name));
-  if (found != records.extras.end()) return found->second;
   Strings names;
   for (const auto& [known, values] : records.extras) names.push_back(known);
-  throw InputError(fmt::format("{}: it has no column '{}' to keep, only {}.", records.origin,
-                               printable(name), quoted_list(names)));
+  const ColumnNames columns(std::move(names), records.origin, "column");
+  return records.extras.at(columns[columns.at(name)]);
 }
 
 /// It depends on the model alone, so that a file without rows gets the same one.

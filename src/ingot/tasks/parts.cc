@@ -1,6 +1,7 @@
 #include "ingot/tasks/parts.h"
 
 #include "ingot/base/format.h"
+#include "ingot/tasks/suggestion.h"
 
 namespace ingot::tasks {
 namespace {
@@ -16,8 +17,10 @@ constexpr const Encoder::Kind* kEncoders[] = {
 constexpr const Goal::Kind* kGoals[] = {&kClassifyGoal, &kRegressGoal, &kTagGoal, &kTranscribeGoal,
                                         &kLanguageGoal};
 
-std::string names_of(const auto& parts) {
-  return join(parts, ", ", [](const auto* part) { return part->name; });
+Strings names_of(const auto& parts) {
+  Strings names;
+  for (const auto* part : parts) names.emplace_back(part->name);
+  return names;
 }
 
 const auto& find(const auto& parts, std::string_view kind, std::string_view name) {
@@ -25,7 +28,7 @@ const auto& find(const auto& parts, std::string_view kind, std::string_view name
     if (part->name == name) return *part;
   }
   throw InputError(fmt::format("There is no {} named '{}'.", kind, printable(name)),
-                   fmt::format("Choose from: {}.", names_of(parts)));
+                   suggest(name, names_of(parts)));
 }
 
 }  // namespace
@@ -43,7 +46,7 @@ const Format& format_of(const Source& source) {
       fmt::format("{}: its first line is in no known format: '{}'.", file.name(),
                   printable(file.first_line())),
       fmt::format("Name one with --format: {}. For running text, give --task language.",
-                  names_of(kFormats)));
+                  join(names_of(kFormats))));
 }
 
 const Encoder::Kind& encoder_named(std::string_view name) {

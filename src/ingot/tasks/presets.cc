@@ -1,7 +1,7 @@
 #include "ingot/tasks/presets.h"
 
 #include "ingot/base/format.h"
-#include "ingot/tasks/spelling.h"
+#include "ingot/tasks/suggestion.h"
 
 namespace ingot::tasks {
 namespace {

@@ -7,7 +7,7 @@
 #include <algorithm>
 
 #include "ingot/base/format.h"
-#include "ingot/tasks/spelling.h"
+#include "ingot/tasks/suggestion.h"
 
 namespace ingot::tasks {
 namespace {

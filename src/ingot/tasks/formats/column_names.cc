@@ -3,6 +3,7 @@
 #include "ingot/base/format.h"
 #include "ingot/data/cells.h"
 #include "ingot/tasks/records.h"
+#include "ingot/tasks/suggestion.h"
 
 namespace ingot::tasks {
 
@@ -20,7 +21,8 @@ std::size_t ColumnNames::at(const std::string& name) const {
   if (found.size() == 1) return found[0];
   if (found.empty()) {
     throw InputError(fmt::format("{}: it has no {} '{}', only {}.", origin_, noun_, printable(name),
-                                 quoted_list(names_)));
+                                 quoted_list(names_)),
+                     did_you_mean(name, names_));
   }
   throw InputError(fmt::format("{}: {} of its {}s are called '{}'.", origin_, found.size(), noun_,
                                printable(name)),

@@ -1,4 +1,4 @@
-#include "ingot/tasks/spelling.h"
+#include "ingot/tasks/suggestion.h"
 
 #include <algorithm>
 #include <vector>
@@ -30,12 +30,17 @@ double unlikeness(std::string_view a, std::string_view b) {
 
 }  // namespace
 
-std::string suggest(std::string_view word, std::span<const std::string> valid) {
+std::string did_you_mean(std::string_view word, std::span<const std::string> valid) {
   const auto distance = [&](const std::string& other) { return unlikeness(word, other); };
   const auto nearest = std::ranges::min_element(valid, {}, distance);
   const bool is_near = nearest != valid.end() && distance(*nearest) <= 0.5;
-  return (is_near ? fmt::format("Did you mean '{}'? ", printable(*nearest)) : "") +
-         fmt::format("Choose from: {}.", join(valid, ", ", printable));
+  return is_near ? fmt::format("Did you mean '{}'?", printable(*nearest)) : "";
+}
+
+std::string suggest(std::string_view word, std::span<const std::string> valid) {
+  const std::string question = did_you_mean(word, valid);
+  return fmt::format("{}{}Choose from: {}.", question, question.empty() ? "" : " ",
+                     join(valid, ", ", printable));
 }
 
 }  // namespace ingot::tasks
