@@ -181,6 +181,7 @@ TEST(Streaming, GivesEachTrainingRowOnceAnEpochFromAnyPosition) {
                          : i < 1500 ? "early"
                                     : "late");
   }
+  std::ranges::replace(table, ',', '|');
   write_file(folder / "big.csv", table);
   const tasks::Job job = tasks::Job::prepare(
       {.data = folder / "big.csv", .read = {.target = "y", .inputs = {"x"}}, .window = 0.01});

@@ -18,7 +18,7 @@ class QuoteTracker {
   void take(char c) {
     if (state_ == State::quoted) {
       if (c == '"') state_ = State::may_open;  // a doubled quote opens it again
-    } else if (c == ',' || c == ';' || c == '\t' || c == '\n' || c == '\r') {
+    } else if (c == ',' || c == ';' || c == '\t' || c == '|' || c == '\n' || c == '\r') {
       state_ = State::may_open;
     } else if (c != ' ') {
       state_ = c == '"' && state_ == State::may_open ? State::quoted : State::plain;

@@ -73,8 +73,17 @@ std::vector<std::string> split_lines(std::string_view text) {
                   name, kMostBytes >> 20));
 }
 
+/// No more than it takes to see that there is too much.
+std::string standard_input() {
+  std::string bytes;
+  std::string block(1 << 16, '\0');
+  while (bytes.size() <= kMostBytes && std::cin.read(block.data(), std::ssize(block)).gcount() > 0)
+    bytes.append(block, 0, std::cin.gcount());
+  return bytes;
+}
+
 std::string bytes_of(const std::filesystem::path& path) {
-  if (path == "-") return {std::istreambuf_iterator<char>(std::cin), {}};
+  if (path == "-") return standard_input();
   std::error_code unknown_size;
   if (std::filesystem::file_size(path, unknown_size) > kMostBytes && !unknown_size)
     reject_size(path);

@@ -8,8 +8,8 @@
 #include "ingot/base/held_log.h"
 #include "ingot/base/memory.h"
 #include "ingot/base/philox.h"
-#include "ingot/data/table.h"
 #include "ingot/tasks/checksum.h"
+#include "ingot/tasks/formats/table.h"
 
 namespace ingot::tasks {
 namespace {
@@ -119,9 +119,8 @@ void Stream::set_header_apart() {
   for (std::size_t i = 0; i < pieces_.size() && pieces_[i].line < kHeadLines; ++i)
     head += read_piece(path_, pieces_[i]);
   const HeldLog again_later;
-  HeaderOptions header{options_.table.header, options_.inputs};
-  if (!options_.target.empty()) header.expected.push_back(options_.target);
-  const Table table = read_table(TextFile(path_.string(), head, options_.encoding), header);
+  const Table table =
+      read_table(TextFile(path_.string(), head, options_.encoding), header_options(options_));
   if (table.lines.empty()) throw InputError(fmt::format("{}: it has no examples.", path_.string()));
   header_lines_ = table.lines[0] - 1;
   header_ = first_lines(head, header_lines_);

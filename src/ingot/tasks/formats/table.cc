@@ -1,6 +1,6 @@
 // A CSV or TSV table: one column holds the targets, and each other one is an input.
 
-#include "ingot/data/table.h"
+#include "ingot/tasks/formats/table.h"
 
 #include <algorithm>
 #include <set>
@@ -25,12 +25,6 @@ bool is_table(const Source& source) {
     return extension == ".tsv" && std::ranges::count(source.text().first_line(), '\t') > 1;
   return extension == ".tsv" ||
          text_format_of(source.text()).value_or(TextFormat::labelled) == TextFormat::labelled;
-}
-
-HeaderOptions header_options(const ReadOptions& options) {
-  HeaderOptions header{options.table.header, options.inputs};
-  if (!options.target.empty()) header.expected.push_back(options.target);
-  return header;
 }
 
 Strings names_in(const Table& table) {
@@ -254,6 +248,12 @@ class TableReader {
 };
 
 }  // namespace
+
+HeaderOptions header_options(const ReadOptions& options) {
+  HeaderOptions header{options.table.header, options.inputs};
+  if (!options.target.empty()) header.expected.push_back(options.target);
+  return header;
+}
 
 const Format kTableFormat = {"table", is_table,
                              [](const Source& source) { return TableReader(source).read(); }};
