@@ -209,10 +209,7 @@ void add_inspect(CLI::App& app, tasks::InspectSettings& settings, bool& json) {
   add_json(command, json);
   add_columns(command, settings.read);
   add_reading(command, settings.read);
-  command.callback([&] {
-    settings.task = settings.read.task;
-    cli::inspect(settings, json);
-  });
+  command.callback([&] { cli::inspect(settings, json); });
 }
 
 void add_bench(CLI::App& app, BenchSettings& settings, bool& json) {

@@ -155,6 +155,7 @@ TEST_F(TableRuns, AnNpzBringsItsTestArrays) {
   save_npz(folder / "a.npz", arrays);
   const auto test = result_of("train a.npz --steps 200 --threads 1 --out run")["test"];
   EXPECT_EQ(test["examples"], 50);
+  EXPECT_EQ(result_of("inspect a.npz")["elements"], 3 * 350);
   EXPECT_GT(test["accuracy"], 0.85);
   save_npz(folder / "b.npz", {{"x", zeros({4, 3})}});
   expect_refusal("predict run b.npz", "each 'x' has 3 numbers, but the model takes 2");

@@ -8,6 +8,7 @@
 
 #include "ingot/base/format.h"
 #include "ingot/compiler/arena.h"
+#include "ingot/data/npz.h"
 #include "ingot/graph/leaves.h"
 #include "ingot/graph/node.h"
 #include "ingot/ops/reduction.h"
@@ -124,7 +125,7 @@ std::string list_tensors(const std::filesystem::path& path, bool json) {
   InspectionJson list = InspectionJson::array();
   std::int64_t elements = 0;
   std::int64_t bytes = 0;
-  for (const auto& [name, x] : load(path)) {
+  for (const auto& [name, x] : path.extension() == ".npz" ? load_npz(path) : load(path)) {
     const std::string dtype(to_string(x.dtype()));
     rows.push_back({printable(name), dtype, to_string(x.shape()), grouped(x.size().value())});
     list.push_back({{"name", name}, {"dtype", dtype}, {"shape", shape_json(x.shape())}});
@@ -169,7 +170,6 @@ Inspection inspect_file(const ModelFile& file, const InspectSettings& settings) 
     return found;
   }
   ReadOptions options = settings.read;
-  if (!settings.task.empty()) options.task = settings.task;
   options.context = wished(file, "context", options.context);
   const Source source(*settings.data, options, Purpose::train);
   const Format& format = format_of(source);
@@ -231,7 +231,8 @@ std::string inspect(const InspectSettings& settings, bool json) {
   };
   std::error_code unreadable;
   const bool is_run = std::filesystem::is_directory(path, unreadable);
-  if (is_run || path.extension() == ".safetensors") {
+  if (is_run ||
+      std::ranges::count(Strings{".safetensors", ".npy", ".npz"}, path.extension().string()) > 0) {
     if (settings.data) {
       throw InputError(fmt::format("{}: its sizes are settled.", printable(settings.subject)),
                        "Leave out --data, which is for model files.");

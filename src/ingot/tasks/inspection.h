@@ -35,7 +35,6 @@ struct InspectSettings {
   /// a preset is given as its text.
   std::optional<std::filesystem::path> data;
   ReadOptions read;
-  std::string task;
 };
 
 /// The text that the command prints, or with `json` one JSON object and a newline.

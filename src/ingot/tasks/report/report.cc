@@ -5,6 +5,7 @@
 #include "ingot/base/system.h"
 #include "ingot/tasks/report/analysis.h"
 #include "ingot/tasks/report/page/page.h"
+#include "ingot/tasks/run_folder.h"
 
 namespace ingot::tasks {
 
@@ -16,7 +17,7 @@ void write_report(const std::filesystem::path& folder, const FinishedRun& run) {
                             "when you predict, the scores mean little: train again with --ignore.",
                             printable(found.leak->column)));
   }
-  write_file(folder / "report.html", report::page(found).source);
+  write_file(folder / kReportFile, report::page(found).source);
 }
 
 }  // namespace ingot::tasks
