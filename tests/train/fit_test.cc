@@ -242,6 +242,8 @@ TEST(Ragged, BucketsSavePaddingAndLoseNoExample) {
   EXPECT_LT(padding(sorted), 0.05);
   EXPECT_EQ(sorted.front().size(), 64);
   EXPECT_LT(sorted.back().size(), 20);
+  const Column titles = ragged(zeros({examples.size()}), RowIds(examples.size(), 1));
+  EXPECT_EQ(sorted_batches({{titles, examples.columns()[0]}}, 64), sorted);
 }
 
 }  // namespace

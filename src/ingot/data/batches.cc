@@ -75,12 +75,17 @@ std::vector<RowIds> sorted_batches(const Dataset& examples, std::int64_t batch) 
     if (!plain.is_ragged() && plain.bytes() > 0)
       batch = std::clamp<std::int64_t>(kMostBytes / (plain.bytes() / plain.size()), 1, batch);
   }
+  // Each ragged column is padded to its longest, so any of them may be the one that counts.
+  std::vector<std::int64_t> lengths(examples.size());
+  for (const Column& column : examples.columns()) {
+    for (std::int64_t row = 0; column.is_ragged() && row < column.size(); ++row)
+      lengths[row] = std::max(lengths[row], column.length(row));
+  }
   RowIds rows = all_rows(examples.size());
-  const Column* const column = first_ragged(examples);
-  if (column != nullptr) sort_by_length(rows, *column);
+  std::ranges::stable_sort(rows, {}, [&](std::int64_t row) { return lengths[row]; });
   std::vector<RowIds> batches;
   for (const std::int64_t row : rows) {
-    const std::int64_t length = column != nullptr ? column->length(row) : 0;
+    const std::int64_t length = lengths[row];
     const std::int64_t most = length > 0 ? std::min(batch, kMostSteps / length) : batch;
     if (batches.empty() || std::ssize(batches.back()) >= most) batches.emplace_back();
     batches.back().push_back(row);
