@@ -25,19 +25,14 @@ Tensor latest_ids(const IdRows& rows, std::int64_t count) {
   return asarray(ids, {rows.size(), count});
 }
 
-/// From new ids [batch, time] to the next one of each row.
-Function compile_sampler(const LanguageModel& model, std::int64_t batch, KeyValueCache* cache,
-                         const GenerateOptions& options) {
-  const Tensor ids = input("ids", {batch, "time"}, int64);
+/// The id that follows each row of `ids`.
+Tensor next_ids(const LanguageModel& model, const Tensor& ids, KeyValueCache* cache,
+                const GenerateOptions& options) {
   const Tensor logits = model(ids, cache);
   if (logits.rank() != 3)
     fail("generate: expected logits of [batch, time, classes], got {}.", logits.shape());
   const Tensor last = squeeze(prim::slice(logits, 1, logits.dim(1) - 1, 1), 1);
-  const Tensor next =
-      sample(last, {options.temperature, options.top_k, random::Generator(options.seed)});
-  CompileOptions how = options.compile;
-  if (cache != nullptr) how.updates |= cache->updates();
-  return compile({ids}, {next}, how);
+  return sample(last, {options.temperature, options.top_k, random::Generator(options.seed)});
 }
 
 }  // namespace
@@ -80,11 +75,17 @@ Tensor generate(const LanguageModel& model, const Operand& prompt, std::int64_t 
   const std::int64_t context =
       options.context > 0 ? std::min(options.context, time + length) : time + length;
   KeyValueCache cache(std::ssize(rows), context);
-  const Function next =
-      compile_sampler(model, std::ssize(rows), options.cache ? &cache : nullptr, options);
+  const Tensor latest = input("ids", {rows.size(), "time"}, int64);
+  const Tensor drawn = next_ids(model, latest, options.cache ? &cache : nullptr, options);
+  // A model that keeps nothing but the length must read its whole context each time.
+  const Updates kept = cache.updates();
+  const bool caches = std::distance(kept.begin(), kept.end()) > 1;
+  CompileOptions how = options.compile;
+  if (caches) how.updates |= kept;
+  const Function next = compile({latest}, {drawn}, how);
   for (std::int64_t made = 0, cached = 0; made < length; ++made) {
-    std::int64_t fresh = options.cache && made > 0 ? 1 : std::min(time + made, context);
-    if (options.cache && cached == context) {
+    std::int64_t fresh = caches && made > 0 ? 1 : std::min(time + made, context);
+    if (caches && cached == context) {
       // The cache cannot slide: what it holds depends on the steps that would leave.
       cache.clear();
       cached = 0;
