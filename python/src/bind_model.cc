@@ -23,6 +23,12 @@ Value to_value(nb::handle object) {
   if (nb::hasattr(object, "__fspath__")) return nb::cast<std::filesystem::path>(object).string();
   if (nb::hasattr(object, "isoformat")) return nb::cast<std::string>(object.attr("isoformat")());
   if (nb::isinstance<nb::bool_>(object)) return nb::str(object).c_str();
+  // As an array, it would lose its palette and its orientation.
+  if (nb::hasattr(object, "getexif")) {
+    fail(
+        "Give an image as its path, or as an array: "
+        "numpy.asarray(PIL.ImageOps.exif_transpose(image).convert('RGB')).");
+  }
   if (is_sound(object)) {
     const Tensor samples = read(to_tensor(object[0]));
     if (samples.rank() != 1 || !is_floating(samples.dtype()))

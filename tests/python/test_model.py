@@ -56,6 +56,10 @@ def test_an_image_may_have_any_size(tmp_path):
     odds = np.exp(2 * weight.sum(1))
     for answer in model.predict([np.full((2, 2), 200, np.uint8), np.full((9, 5, 3), 200, np.uint8)]):
         np.testing.assert_allclose(answer.probabilities, odds / odds.sum(), rtol=1e-5)
+    with pytest.raises(ig.Error, match=r"this is uint8\[2, 2, 4\]"):
+        model.predict(np.zeros((2, 2, 4), np.uint8))
+    with pytest.raises(ig.Error, match="as its path"):
+        model.predict(type("PillowImage", (), {"getexif": None})())
 
 
 def test_a_sound_may_have_any_rate(tmp_path):

@@ -53,8 +53,11 @@ Image given_image(const Given& value, const Records& records, std::int64_t row) 
   if (const auto* const path = std::get_if<std::string>(&value)) return read_image(*path);
   const auto* const pixels = std::get_if<Tensor>(&value);
   if (pixels == nullptr || !can_be_image(pixels->dtype(), pixels->shape())) {
-    records.reject(
-        row, "an image should be a path, or uint8 [height, width] or [height, width, 1 or 3]");
+    records.reject(row, fmt::format("an image should be a path, or uint8 [height, width] or "
+                                    "[height, width, 1 or 3], but this is {}",
+                                    pixels == nullptr
+                                        ? "no array"
+                                        : fmt::format("{}{}", pixels->dtype(), pixels->shape())));
   }
   return Image(*pixels);
 }
