@@ -149,7 +149,8 @@ TEST(Attention, ExplainsBadArguments) {
   EXPECT_ERROR(nn::attention(x, ones({2, 3, 3, 5}), x), "the numbers of heads differ");
   EXPECT_ERROR(nn::attention(x, ones({2, 3, 0, 5}), x), "the numbers of heads differ");
   EXPECT_ERROR(nn::attention(x, x, ones({2, 4, 4, 5})), "the numbers of keys and values differ");
-  EXPECT_ERROR(nn::attention(x, x, x, {.mask = ones({3, 4})}), "do not broadcast");
+  EXPECT_ERROR(nn::attention(x, x, x, {.mask = ones({3, 4})}), "better given as `lengths`");
+  EXPECT_ERROR(nn::attention(x, x, x, {.start = ones({}, int64)}), "for causal attention alone");
   EXPECT_ERROR(nn::attention(x, x, x, {.mask = ones({3}, int64)}), "booleans or floats");
   EXPECT_ERROR(nn::attention(x, x, x, {.dropout = 2}), "a dropout rate from 0 to 1");
   EXPECT_ERROR(nn::attention(x, x, x, {.dropout = 0.5}), "dropout needs a generator");
@@ -160,6 +161,8 @@ TEST(Attention, ExplainsBadArguments) {
   EXPECT_ERROR(nn::multi_head_attention(net, steps, {.heads = 3}), "that the 3 heads divide");
   EXPECT_ERROR(nn::multi_head_attention(net, steps, {.cache = &cache}), "a cache is for causal");
   EXPECT_ERROR(nn::transformer_block(net, steps, {.memory_lengths = asarray({1, 1})}), "no memory");
+  EXPECT_ERROR(nn::multi_head_attention(net, steps, {.heads = 2, .mask = ones({2, 3, 3})}),
+               "the batch or the heads");
   EXPECT_ERROR(nn::rotary_positions(x), "an even width");
   EXPECT_ERROR(eval(nn::learned_positions(net, steps, 4, 2)), "outside the 4 learned positions");
 }
@@ -230,6 +233,14 @@ TEST(Generation, GivesTheSameIdsWithAndWithoutACache) {
   EXPECT_EQ(ids.shape(), Shape({2, 10}));
   EXPECT_TRUE(same_bits(ids, nn::generate(model, prompt, 10, {.seed = 3, .cache = false})));
   EXPECT_FALSE(same_bits(ids, nn::generate(model, prompt, 10, {.seed = 4})));
+}
+
+TEST(Generation, GivesItsWholeContextToAModelThatIgnoresTheCache) {
+  const auto count = [](const Tensor& ids, nn::KeyValueCache*) {
+    return astype(expand_dims(cumulative_sum(ones_like(ids), 1), 2) == arange(5), float32);
+  };
+  EXPECT_TRUE(holds(nn::generate(count, asarray({0}, {1, 1}), 4, {.context = 3, .temperature = 0}),
+                    {1, 2, 3, 3}));
 }
 
 TEST(Generation, StartsAgainFromTheLaterHalfOfAFullContext) {

@@ -200,6 +200,7 @@ TEST(Layers, ExplainBadArguments) {
   EXPECT_ERROR(nn::batch_norm(net, zeros({2, "width"})), "a fixed number of channels");
   EXPECT_ERROR(nn::batch_norm(net, x, {.momentum = 2}), "the momentum must be from 0 to 1");
   EXPECT_ERROR(nn::batch_norm(net, x, {.mask = x}), "expected a mask of bool[2, 4, 4]");
+  EXPECT_ERROR(nn::batch_norm(net, x, {.mask = ones({4}, bool_)}), "a mask of bool[2, 4, 4]");
   EXPECT_ERROR(nn::group_norm(net, x, 4), "divides 6 channels, got 4");
   EXPECT_ERROR(nn::rms_norm(net, x, {.eps = -1}), "expected an eps of at least 0");
   EXPECT_ERROR(nn::prelu(net, arange(3)), "prelu: expected floats");
@@ -224,6 +225,8 @@ TEST(Losses, ExplainBadOptions) {
   EXPECT_ERROR(nn::cross_entropy(x, x, {.ignore = 0}), "only class numbers can be ignored");
   EXPECT_ERROR(nn::cross_entropy(x, y, {.label_smoothing = 2}), "must be from 0 to 1, got 2");
   EXPECT_ERROR(nn::cross_entropy(x, y, {.class_weights = ones({2})}), "each of 3 classes, got [2]");
+  EXPECT_ERROR(nn::cross_entropy(x, ones({2, 3}, int64)), "probabilities, and must be floats");
+  EXPECT_ERROR(eval(nn::cosine_embedding_loss(x, x, asarray({1, 0}))), "targets of 1 or -1");
   EXPECT_ERROR(nn::huber_loss(x, x, {.delta = 0}), "expected a delta above 0");
   EXPECT_ERROR(nn::cosine_embedding_loss(x, x, ones({3})), "need targets of [2]");
 }

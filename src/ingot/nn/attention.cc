@@ -14,6 +14,7 @@
 #include "ingot/nn/positions.h"
 #include "ingot/ops/manipulation.h"
 #include "ingot/ops/products.h"
+#include "ingot/ops/reading.h"
 
 namespace ingot::nn {
 namespace {
@@ -47,17 +48,23 @@ Tensor key_limits(const Tensor& query, const Tensor& key, const AttentionOptions
   const Tensor start = options.start.defined() ? options.start : zeros({}, int64);
   if (start.rank() != 0 || !is_integer(start.dtype()))
     fail("attention: expected an integer as the start, got {}.", to_string(type_of(start)));
+  if (options.start.defined() && !options.causal)
+    fail("attention: a start is for causal attention alone.");
   if (options.causal) limits = minimum(limits, astype(start, int64) + prim::iota(query.dim(1)) + 1);
   return broadcast_to(limits, {query.dim(0), query.dim(1)});
 }
 
 Tensor mask_as_bias(const Tensor& mask, const Shape& pairs, DType dtype) {
   if (!mask.defined()) return {};
-  if (is_integer(mask.dtype()) || mask.rank() > 4) {
-    fail("attention: expected a mask of booleans or floats that broadcasts to {}, got {}.", pairs,
-         to_string(type_of(mask)));
+  bool fits = !is_integer(mask.dtype()) && mask.rank() <= 4;
+  for (int i = 1; fits && i <= mask.rank(); ++i)
+    fits = mask.dim(-i) == 1 || !differ(mask.dim(-i), pairs.end()[-i]);
+  if (!fits) {
+    fail(
+        "attention: expected a mask of booleans or floats that broadcasts to [batch, heads, "
+        "queries, keys], which is {}, got {}. Padding is better given as `lengths`.",
+        pairs, to_string(type_of(mask)));
   }
-  broadcast_shapes("attention", mask.shape(), pairs);
   const Tensor bias = mask.dtype() == bool_ ? where(mask, zeros({}, dtype), -HUGE_VAL) : mask;
   return broadcast_to(astype(bias, dtype), pairs);
 }
@@ -103,6 +110,12 @@ void check_multi_head(const Tensor& x, const MultiHeadOptions& options) {
   if (!x.dim(2).is_constant() || options.heads < 1 || x.dim(2).value() % options.heads != 0) {
     fail("{}: expected a fixed number of features that the {} heads divide, got {}.", kName,
          options.heads, x.shape());
+  }
+  if (options.mask.defined() && options.mask.rank() == 3 && options.mask.dim(0) != 1) {
+    fail(
+        "{}: the first axis of a mask of {} could be the batch or the heads. Give [batch, 1, "
+        "queries, keys] or [1, heads, queries, keys].",
+        kName, options.mask.shape());
   }
   if (options.cache != nullptr &&
       (!options.causal || options.memory.defined() || options.lengths.defined())) {
@@ -159,7 +172,7 @@ Tensor multi_head_attention(const Scope& scope, const Operand& x, const MultiHea
   if (options.cache != nullptr) std::tie(key, value) = options.cache->append(key, value);
   const Tensor heads = attention(query, key, value,
                                  {.causal = options.causal,
-                                  .start = start,
+                                  .start = options.causal ? start : Tensor(),
                                   .lengths = options.lengths,
                                   .mask = options.mask,
                                   .dropout = scope.training() ? options.dropout : 0,

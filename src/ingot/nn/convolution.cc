@@ -171,8 +171,10 @@ Tensor convolve_as(std::string_view function, const Tensor& x, const Tensor& wei
     Margins margins = axis.margins(length);
     const Dim spare = margins.before + length + margins.after - window.span();
     if (is_negative(spare) && call.axes.size() > 1 && i != call.ragged) {
-      fail("{}: the filter spans {}, but axis {} of {} has only {}, padding included.", function,
-           window.span(), 1 + i, x.shape(), spare + window.span());
+      fail(
+          "{}: the filter spans {}, but axis {} of {} has only {}, padding included. The channels "
+          "come last.",
+          function, window.span(), 1 + i, x.shape(), spare + window.span());
     }
     const bool counted = axis.rule == Padding::counted;
     const Dim outputs = max(counted ? spare : length - 1, 0) / window.step + 1;

@@ -99,6 +99,12 @@ Tensor cross_entropy(const Operand& logits, const Operand& targets,
   if (probabilities && targets.rank() == logits.rank() - 1) {
     fail("cross_entropy: class numbers must be integers, but are {}.", targets.dtype());
   }
+  if (!probabilities && targets.shape() == logits.shape()) {
+    fail(
+        "cross_entropy: targets with an axis of classes are probabilities, and must be floats, but "
+        "are {}.",
+        targets.dtype());
+  }
   check_targets("cross_entropy", logits, targets,
                 {logits.shape().begin(), logits.shape().end() - (probabilities ? 0 : 1)});
   if (!(options.label_smoothing >= 0 && options.label_smoothing <= 1))
@@ -152,7 +158,9 @@ Tensor cosine_embedding_loss(const Operand& a, const Operand& b, const Operand& 
   const Tensor v = astype(b, wide);
   const auto length = [](const Tensor& x) { return sqrt(sum(square(x), -1) + 1e-12); };
   const Tensor cosine = astype(sum(u * v, -1) / (length(u) * length(v)), a.dtype());
-  return reduced(where(targets > 0, 1 - cosine, relu(cosine - options.margin)), options.reduction);
+  const Tensor signs = assert_that(targets, abs(astype(targets, wide)) == 1,
+                                   "cosine_embedding_loss needs targets of 1 or -1");
+  return reduced(where(signs > 0, 1 - cosine, relu(cosine - options.margin)), options.reduction);
 }
 
 }  // namespace ingot::nn

@@ -53,7 +53,7 @@ struct Affine {
 Tensor counted_positions(std::string_view function, const Tensor& x, const Tensor& lengths,
                          int axis, Tensor mask) {
   const Shape positions = position_sizes(x);
-  if (mask.defined() && (mask.dtype() != bool_ || mask.rank() >= x.rank())) {
+  if (mask.defined() && (mask.dtype() != bool_ || mask.rank() != x.rank() - 1)) {
     fail("{}: expected a mask of bool{}, got {}.", function, positions, to_string(type_of(mask)));
   }
   if (lengths.defined()) {
@@ -146,7 +146,7 @@ Tensor batch_norm(const Scope& scope, const Operand& x, const BatchNormOptions& 
   if (mask.defined()) {
     count = sum(mask);
     affine.weight = assert_that(affine.weight, count > 1,
-                                "a batch's statistics need more than one value per channel");
+                                "batch_norm in training needs more than one value per channel");
   }
   const prim::Normalized batch = standardized(x, 1, positions, affine, mask,
                                               {Statistics::batch, x.dim(-1).value(), options.eps});

@@ -38,9 +38,11 @@ Tensor learned_positions(const Scope& scope, const Operand& x, std::int64_t rows
   const Tensor table =
       scope.parameter("weight", {rows, x.dim(2)}, init::normal(0, 0.02), x.dtype());
   const Tensor positions = positions_of("learned_positions", x, start);
-  const Tensor checked =
-      assert_that(positions, logical_and(positions >= 0, positions < rows),
-                  fmt::format("a step lies outside the {} learned positions", rows));
+  const Tensor checked = assert_that(
+      positions, logical_and(positions >= 0, positions < rows),
+      fmt::format(
+          "a step lies outside the {} learned positions; in `generate`, set `context` to that",
+          rows));
   return x + take(table, checked);
 }
 

@@ -86,7 +86,7 @@ void infer_normalize(Inference& in) {
   in.require_real(0);
   if (how.statistics == prim::Statistics::batch) {
     in.require_at_most(2, x.dim(1), [&] {
-      return fmt::format("a batch's statistics need more than one value per channel, got {}.",
+      return fmt::format("batch_norm in training needs more than one value per channel, got {}.",
                          x.dim(1));
     });
   }
