@@ -9,6 +9,8 @@ namespace {
 
 using prim::Statistics;
 
+static_assert(!std::is_convertible_v<nn::Padding::Rule, decltype(nn::PoolOptions::padding)>);
+
 /// The primitive, since the layers take their weights from a scope.
 Tensor normalized(const Tensors& x, Statistics statistics, int groups, const Tensor& mask = {}) {
   return prim::normalize(x[0], x[1], x[2], mask, {statistics, groups, 1e-2}).y;

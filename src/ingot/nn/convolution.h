@@ -4,6 +4,7 @@
 // filter is not flipped.
 
 #include <initializer_list>
+#include <type_traits>
 #include <vector>
 
 #include "ingot/nn/weights.h"
@@ -16,6 +17,10 @@ struct PerAxis : std::vector<std::int64_t> {
   PerAxis(std::int64_t all) : vector{all} {}
   PerAxis(std::initializer_list<std::int64_t> each) : vector(each) {}
   PerAxis(std::vector<std::int64_t> each) : vector(std::move(each)) {}
+  /// Or `Padding::same`, given to a pooling, would pass for a count.
+  template <class Rule>
+    requires std::is_enum_v<Rule>
+  PerAxis(Rule) = delete;
 
   /// The number for spatial axis `axis`, counted from 0.
   std::int64_t along(std::size_t axis) const { return at(size() == 1 ? 0 : axis); }
