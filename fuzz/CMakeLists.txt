@@ -6,7 +6,7 @@ set(INGOT_FUZZ_BASE ${PROJECT_SOURCE_DIR}/build/release CACHE PATH "A build that
 set(parsers
   io/npy io/safetensors
   data/cells data/cifar data/column_types data/csv data/ctf data/dates data/idx data/labelled_text
-  data/table data/text_file data/word_vectors
+  data/table data/text_file data/totals data/word_vectors
   tasks/cell_values tasks/description tasks/model_file tasks/recipe tasks/section tasks/network/network
   tasks/formats/ctf tasks/formats/table tasks/formats/targets
   tasks/encoders/category tasks/encoders/date tasks/encoders/number)

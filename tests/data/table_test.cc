@@ -84,7 +84,24 @@ TEST(Tables, WhatStandsAroundTheRowsIsCounted) {
   EXPECT_EQ(table.lines, (std::vector<std::int64_t>{5, 8}));
   EXPECT_EQ(log.messages,
             TableCells{"t.csv: left out lines above the table: 3; left out empty rows: 1; "
-                       "left out the totals on line 10; left out repeats of the header: 1."});
+                       "left out repeats of the header: 1; left out the totals on line 10."});
+}
+
+TEST(Tables, TotalsAreToldByTheirNumbersAndNotByAWordAlone) {
+  const LogCapture log;
+  const std::string rows = "a,x,1\nb,x,2\nc,y,3\nd,y,4\ne,x,5\n";
+  const std::pair<std::string, int> cases[] = {
+      {rows + ",,15", 5},
+      {rows + "Gesamtergebnis,,15", 5},
+      {"Total:,,15\n" + rows, 5},
+      {rows + "TOTAL,,15\nAverage,,3", 5},
+      {rows + "Subtotal,,15\n" + rows + "Subtotal,,15", 10},
+      {rows + ",,14", 6},
+      {rows + "Average,,3", 6},
+      {rows + "Total,x,15", 6},
+      {"Total,x,1\n" + rows + "Total,,2", 7}};
+  for (const auto& [text, kept] : cases)
+    EXPECT_EQ(table_from("name,kind,n\n" + text).lines.size(), kept) << text;
 }
 
 TEST(Tables, HeadersAndQuotesMayBeLacking) {

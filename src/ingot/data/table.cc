@@ -7,7 +7,7 @@
 #include "ingot/base/format.h"
 #include "ingot/base/log.h"
 #include "ingot/data/cells.h"
-#include "ingot/data/csv.h"
+#include "ingot/data/totals.h"
 
 namespace ingot {
 namespace {
@@ -114,15 +114,14 @@ std::vector<CsvRow> rows_of(const TextFile& file, const Layout& layout, Cells& n
   return read_csv(file, options);
 }
 
-bool ends_in_totals(const std::vector<CsvRow>& rows) {
-  if (rows.size() < 3 || std::ranges::none_of(rows.back().cells, holds_number)) return false;
-  const Cells& last = rows.back().cells;
-  const std::size_t at = std::ranges::find_if_not(last, &std::string::empty) - last.begin();
-  const std::set<std::string> words = {"total", "totals", "grandtotal", "sum", "total:", "sum:"};
-  const auto has_word = [&](const CsvRow& row) {
-    return at < row.cells.size() && row.cells[at] == last[at];
-  };
-  return words.contains(column_key(last[at])) && std::ranges::count_if(rows, has_word) == 1;
+void drop_totals(std::vector<CsvRow>& rows, Cells& notes) {
+  const std::vector<std::int64_t> lines = lines_of_totals(rows);
+  if (lines.empty()) return;
+  notes.push_back(
+      fmt::format("left out the totals on line {}{}", lines[0],
+                  lines.size() > 1 ? fmt::format(" and {} more", lines.size() - 1) : ""));
+  std::erase_if(rows,
+                [&](const CsvRow& row) { return std::ranges::binary_search(lines, row.line); });
 }
 
 std::int64_t empty_rows_among(const std::vector<CsvRow>& rows) {
@@ -161,11 +160,6 @@ Table read_table(const TextFile& file, const HeaderOptions& header) {
   };
   note(layout.line - 1, "lines above the table");
   note(empty_rows_among(rows), "empty rows");
-  if (ends_in_totals(rows)) {
-    notes.push_back(fmt::format("left out the totals on line {}", rows.back().line));
-    rows.pop_back();
-  }
-
   Cells names = layout.has_header ? rows[0].cells : Cells(rows[0].cells.size());
   if (layout.has_header) {
     const auto repeats = std::erase_if(rows, [&](const CsvRow& row) { return row.cells == names; });
@@ -173,6 +167,7 @@ Table read_table(const TextFile& file, const HeaderOptions& header) {
   } else if (!header.line) {
     notes.emplace_back("it has no header, so its columns are called column1, column2 and so on");
   }
+  drop_totals(rows, notes);
   // Some programs end the header with a separator, and not the rows.
   while (names.back().empty() && !rows.empty() && names.size() > rows[0].cells.size())
     names.pop_back();
