@@ -62,8 +62,12 @@ TEST_F(TableRuns, ATableAsPeopleSaveItGivesTheSameModelAndIsReadSoAgain) {
       price);
   EXPECT_NEAR(amount("clean", "length_m,region,day\nNA,west,2024-01-09"), 2200, 400);
   EXPECT_TRUE(has(err, "'region' has a value that no training row has"));
+  amount("clean", "length_m,region,day\n2000,north,2024-01-09");
+  EXPECT_TRUE(has(err, "'length_m' is very far from its usual values"));
 
   const std::pair<const char*, const char*> faults[] = {
+      {"length_m,region,day\n20 cm,north,08/01/2024", "whose numbers have no unit"},
+      {"2,north,08/01/2024", "it has no column 'Day'"},
       {"length_m,region,day\n2.5,north,08/01/2024", "give --decimal point"},
       {"length_m,region,day\n2,north,01/28/2024", "is read with the day first"},
       {"length_m,region,day\nlong,north,8/1/24\nshort,north,8/1/24",
@@ -127,11 +131,12 @@ TEST_F(TableRuns, BalanceEvensTheOddsOfARareClass) {
 
 TEST_F(TableRuns, ATextColumnTrainsAsLabelledTextDoesAndMixesWithOthers) {
   std::string labelled;
-  std::string mixed = "label,text,shop,size\n";
+  std::string mixed = "label,text,shop,size,views\n";
   for (int i = 0; i < 200; ++i) {
     const std::string words = fmt::format("it was {} on day {}", i % 2 == 0 ? "fine" : "poor", i);
     labelled += fmt::format("{}\t{}\n", i % 2, words);
-    mixed += fmt::format("{},{},s{},{}\n", i % 4, words, i % 83, i % 4 / 2);
+    mixed += fmt::format("{},{},s{},{},{}{}\n", i % 4, words, i % 83, i % 4 / 2, i,
+                         i % 3 == 0 ? "K" : "");
   }
   write_file(folder / "a.txt", labelled);
   write_file(folder / "b.tsv", "kind\tmessage\n" + labelled);
@@ -142,6 +147,7 @@ TEST_F(TableRuns, ATextColumnTrainsAsLabelledTextDoesAndMixesWithOthers) {
               read_file(folder / "b/weights.safetensors"));
   EXPECT_GT(result_of("train c.csv --steps 100 --threads 1 --out c")["validation"]["accuracy"],
             0.9);
+  EXPECT_TRUE(has(err, "'views' is not read as numbers, since it has several units: '', 'K'"));
 }
 
 TEST_F(TableRuns, AnNpzBringsItsTestArrays) {

@@ -32,6 +32,7 @@ TEST(Cells, NumbersAreReadAsPeopleWriteThem) {
                                                                 {"12-", point, -12},
                                                                 {"−１２", point, -12},
                                                                 {"-$3.50", point, -3.5},
+                                                                {"$-", point, 0},
                                                                 {"3,5 €", comma, 3.5},
                                                                 {"7 kg", point, 7},
                                                                 {"+5%", point, 5}};

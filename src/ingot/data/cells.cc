@@ -79,6 +79,7 @@ bool is_unit(std::string_view word) {
 std::optional<Quantity> scan_number(std::string_view cell, DecimalMark mark) {
   Scanner text(cell);
   std::string_view unit = take_currency(text);
+  if (!unit.empty() && text.rest() == "-") return Quantity{0, std::string(unit)};  // in accounts
   int minuses = 0;
   if (text.rest().starts_with('(') && text.rest().ends_with(')')) {
     text = Scanner(text.rest().substr(1, text.rest().size() - 2));

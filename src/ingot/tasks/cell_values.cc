@@ -49,6 +49,18 @@ void refuse_other_spelling(const Field& field, ColumnType type, std::int64_t row
                  fmt::format("Correct it, or give {} if the whole file is written so.", flags[0]));
 }
 
+/// Throws if the cell is a number, but of something else: to take it for missing would hide that.
+void refuse_other_unit(const Field& field, std::int64_t row, const Records& records) {
+  const std::string& unit = field.spelling.unit;
+  if (!parse_number(field.texts[row], field.spelling.decimal)) return;
+  records.reject(
+      row,
+      fmt::format("'{}' in '{}' does not fit that column, whose numbers have {}",
+                  printable(field.texts[row]), printable(field.name),
+                  unit.empty() ? "no unit" : fmt::format("the unit '{}'", printable(unit))),
+      "Write it as they are written.");
+}
+
 /// A program's number, as the column would have it.
 std::string spelled(double value, const Spelling& spelling) {
   std::string text = fmt::format("{}", value);
@@ -112,6 +124,7 @@ std::vector<double> checked_values(const Field& field, ColumnType type, const Re
       ++read;
     } else if (!field.spelling.lacks_value(field.texts[row], /*is_quantity=*/true)) {
       refuse_other_spelling(field, type, row, records);
+      if (type == ColumnType::number) refuse_other_unit(field, row, records);
       strays.push_back(row);
     }
   }

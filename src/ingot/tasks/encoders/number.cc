@@ -69,6 +69,15 @@ struct NumberFeatures {
     }
   }
 
+  /// Whether it lies outside the inner bins by many times their span.
+  bool is_wild(double value) const {
+    constexpr double kSpans = 100;
+    if (edges.size() < 5) return false;
+    const double low = edges[1];
+    const double high = edges[edges.size() - 2];
+    return std::max(low - value, value - high) > kSpans * (high - low);
+  }
+
   Scale scale;
   std::vector<double> edges;
   /// Whether any training row lacked the number.
@@ -100,6 +109,7 @@ class Number : public CellEncoder {
                                    records.origin, printable(field.name), columns.size(),
                                    columns_.size()));
     }
+    if (field.columns.empty()) warn_of_wild(columns[0], field, records);
     std::vector<float> features;
     for (std::int64_t row = 0; row < field.size(); ++row) {
       for (std::size_t i = 0; i < columns.size(); ++i)
@@ -125,6 +135,19 @@ class Number : public CellEncoder {
   }
 
  private:
+  void warn_of_wild(std::span<const double> values, const Field& field,
+                    const Records& records) const {
+    RowIds wild;
+    for (std::int64_t row = 0; row < std::ssize(values); ++row) {
+      if (columns_[0].is_wild(values[row])) wild.push_back(row);
+    }
+    records.warn(
+        wild,
+        fmt::format("'{}' is very far from its usual values, as a slip or another unit would be",
+                    printable(field.name)),
+        &field.texts);
+  }
+
   std::int64_t width() const {
     std::vector<float> features;
     for (const NumberFeatures& column : columns_) column.append(0, features);

@@ -33,6 +33,27 @@ Strings names_in(const Table& table) {
   return names;
 }
 
+/// Numbers in several units, as "549" and "7.3K", would otherwise pass for names.
+void warn_of_mixed_units(const TableColumn& column, const std::string& origin) {
+  constexpr std::size_t kMostNamedLikeNumbers = 20;
+  std::set<std::string_view> numbers;
+  std::set<std::string> units;
+  for (const std::string& cell : column.cells) {
+    if (is_missing(cell)) continue;
+    std::optional<Quantity> number = parse_number(cell, DecimalMark::point);
+    if (!number) number = parse_number(cell, DecimalMark::comma);
+    if (!number) return;
+    numbers.insert(cell);
+    units.insert(number->unit);
+  }
+  if (units.size() < 2 || numbers.size() <= kMostNamedLikeNumbers) return;
+  log_message(
+      LogLevel::warning,
+      fmt::format("{}: '{}' is not read as numbers, since it has several units: {}. If they "
+                  "are amounts, write all in one.",
+                  origin, printable(column.name), quoted_list({units.begin(), units.end()})));
+}
+
 class TableReader {
  public:
   explicit TableReader(const Source& source)
@@ -49,6 +70,8 @@ class TableReader {
       choose_target();
       drop_rows_without_target();
     }
+    // A row that came without a header has been taken for one, and must not vanish.
+    for (const std::string& name : options_.inputs) names_.at(name);
     if (table_.lines.empty()) return records_;
     records_.lines = table_.lines;
     spellings_ = infer_spellings(table_, given_);
@@ -172,6 +195,8 @@ class TableReader {
     for (const std::size_t i : candidates()) {
       const ColumnType type =
           named.contains(i) ? named.at(i) : infer_type(table_.columns[i], spellings_[i]);
+      if (!named.contains(i) && (type == ColumnType::category || type == ColumnType::identifier))
+        warn_of_mixed_units(table_.columns[i], records_.origin);
       if (type == ColumnType::identifier) {
         identifiers.push_back(names_[i]);
       } else if (type == ColumnType::constant) {
