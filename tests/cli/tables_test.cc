@@ -170,15 +170,24 @@ TEST_F(TableRuns, AnNpzBringsItsTestArrays) {
 }
 
 TEST_F(TableRuns, FineTuningReadsANewTargetAfreshAndNeverAnInput) {
-  write_file(folder / "t.csv", "x,cost,Net Weight\n1,$2.5,3 kg\n4,$3.5,5 kg\n2,$1.5,4 kg\n");
+  write_file(folder / "t.csv",
+             "x,cost,Net Weight,sort\n1,$2.5,3 kg,a\n4,$3.5,5.5 kg,b\n2,$1.5,3.5 kg,a\n");
   ASSERT_EQ(ingot("train t.csv --target cost --input x --steps 1 --out first"), 0) << err;
   const std::string tune = "train t.csv --init first --steps 1 --out run --target ";
+  ASSERT_EQ(ingot("train t.csv --init first --steps 1 --out other --target sort"), 0) << err;
+  EXPECT_TRUE(has(err, "classify: 2 classes"));
   expect_refusal(tune + "x", "the inputs must be other columns");
   ASSERT_EQ(ingot(tune + "net_weight --ignore x"), 0) << err;
   EXPECT_TRUE(has(err, "a number, 4 ±"));
   EXPECT_TRUE(has(err, "the inputs and their types are the earlier run's"));
   EXPECT_EQ(predicted("run --keep 'net_weight, x'", "x,Net Weight\n1,7").at(1).cells.at(1), "7");
   expect_refusal("predict run t.csv --keep net_wieght", "Did you mean 'net weight'?");
+}
+
+TEST_F(TableRuns, ARunThatDivergesSaysSo) {
+  write_file(folder / "t.csv", sales(60, false));
+  ASSERT_EQ(ingot("train t.csv --target price --steps 3 --lr 50 --out run"), 0) << err;
+  EXPECT_TRUE(has(err, "far worse than a constant answer"));
 }
 
 }  // namespace

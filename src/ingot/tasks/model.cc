@@ -174,9 +174,11 @@ ReadOptions Model::read_options(ReadOptions options, Purpose purpose) const {
   if (options.format.empty()) options.format = description_.text("format");
   options.classes = goal_->classes();
   // Only further training can turn to another target or task.
-  if (purpose != Purpose::train || options.target.empty())
-    options.target = description_.part("task").text("target");
-  if (purpose != Purpose::train || options.task.empty()) options.task = task_->name;
+  const std::string target = description_.part("task").text("target");
+  if (purpose != Purpose::train || options.target.empty()) options.target = target;
+  if (purpose != Purpose::train ||
+      (options.task.empty() && column_key(options.target) == column_key(target)))
+    options.task = task_->name;
   if (file_->input.has("context")) options.context = file_->input.count("context");
   options.model = description_;
   options.inputs.clear();

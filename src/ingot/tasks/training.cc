@@ -134,7 +134,9 @@ class Run {
     } catch (const Error& error) {
       if (!has(kCheckpointFile)) throw;
       throw Error(error.what(),
-                  fmt::format("The last good checkpoint is kept in {}.", settings_.out.string()),
+                  fmt::format("The last good checkpoint is kept in {}. To try other settings, "
+                              "choose another --out.",
+                              settings_.out.string()),
                   Site());
     }
   }

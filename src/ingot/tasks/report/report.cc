@@ -17,6 +17,11 @@ void write_report(const std::filesystem::path& folder, const FinishedRun& run) {
                             "when you predict, the scores mean little: train again with --ignore.",
                             printable(found.leak->column)));
   }
+  if (report::gain(found.yardstick, found.comparison.model, found.comparison.constant) < -1) {
+    log_message(LogLevel::warning,
+                "The model does far worse than a constant answer. Train it again in a new folder, "
+                "with a lower --lr, or for longer.");
+  }
   write_file(folder / kReportFile, report::page(found).source);
 }
 
