@@ -78,6 +78,20 @@ TEST_F(ImageRuns, AFolderOfClassesTrainsAModelThatTakesEveryFormat) {
   put("photos/train/top/3.PNG", to_png(top).substr(0, 60));
   EXPECT_EQ(ingot("train photos --out other"), 2);
   EXPECT_TRUE(has(err, "photos/train/top/3.PNG: not a readable image: it is cut short"));
+  put("photos/train/left/4.png", "");
+  EXPECT_EQ(ingot("train photos --out other"), 2);
+  EXPECT_TRUE(has(err, "2 files cannot be read: 'photos/train/left/4.png', 'photos/train/top/3"));
+
+  put_classes("kaggle/train", 1);
+  put("kaggle/test/1.png", to_png(top));
+  expect_refusal("eval run kaggle", "kaggle/test: its images have no labels");
+}
+
+TEST_F(ImageRuns, PartsOfTheDataAreNotTakenForClasses) {
+  put_classes("scenes/seg_train", 1);
+  expect_refusal("train scenes --out run", "all its images are in the one class 'seg_train'");
+  put_classes("scenes/seg_test", 1);
+  expect_refusal("train scenes --out run", "'seg_test', 'seg_train' look like parts of the data");
 }
 
 TEST_F(ImageRuns, CifarHasNamedClassesAndItsOwnTestFile) {
@@ -95,6 +109,9 @@ TEST_F(ImageRuns, CifarHasNamedClassesAndItsOwnTestFile) {
   EXPECT_TRUE(has(err, "2 classes: 'A', 'B'"));
   EXPECT_EQ(result_of("eval run cifar/train.bin")["examples"], 4);
   expect_refusal("train cifar --out other --target rough", "--target fine or --target coarse");
+  put("ten/data_batch_2.bin", two.substr(1, 3073) + two.substr(3075));
+  EXPECT_EQ(ingot("train ten --out other --model mlp --steps 1"), 0) << err;
+  EXPECT_TRUE(has(err, "only 1 of CIFAR-10's 5 training files"));
 }
 
 class LineRuns : public ImageRuns {

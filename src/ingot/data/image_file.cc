@@ -43,7 +43,7 @@ class OpenImage {
     if (first != 0x89 && first != 0xff) {
       throw InputError(
           fmt::format("{}: {}.", name, first == EOF ? "it is empty" : "it is neither PNG nor JPEG"),
-          "Save it in one of those formats, or remove it.");
+          "Save it as PNG or JPEG, or remove it.");
     }
     decoder_ = first == 0x89 ? png_decoder(file, name) : jpeg_decoder(file, name);
     const auto [stored, exif] = decoder_->read_header();

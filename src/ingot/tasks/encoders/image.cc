@@ -33,11 +33,41 @@ struct Originals {
   std::function<Image(std::int64_t row, const ImageShape& shape)> read;
 };
 
+/// Rethrows the fault of one file, with the names of all that cannot be read. Otherwise a folder
+/// with fifty would take fifty runs.
+[[noreturn]] void reject_files(const Strings& paths, const InputError& first) {
+  constexpr std::size_t kMostDecoded = 5000;  // of more, only the headers are read
+  Strings unreadable;
+  for (const std::string& path : paths) {
+    try {
+      if (paths.size() <= kMostDecoded) {
+        read_image(path, {1, 1, 1});
+      } else {
+        read_image_shape(path);
+      }
+    } catch (const InputError&) {
+      unreadable.push_back(path);
+    }
+  }
+  if (unreadable.size() < 2) throw first;
+  throw InputError(first.what(), fmt::format("In all, {} files cannot be read: {}.",
+                                             unreadable.size(), quoted_list(unreadable)));
+}
+
 Originals originals_in(const Field& field) {
   if (field.columns.empty()) {
     const auto paths = std::make_shared<const Strings>(field.texts);
-    return {field.size(), [=](std::int64_t row) { return read_image_shape((*paths)[row]); },
-            [=](std::int64_t row, const ImageShape& to) { return read_image((*paths)[row], to); }};
+    const auto reading = [paths](std::int64_t row, auto read) {
+      try {
+        return read((*paths)[row]);
+      } catch (const InputError& error) {
+        reject_files(*paths, error);
+      }
+    };
+    return {field.size(), [=](std::int64_t row) { return reading(row, read_image_shape); },
+            [=](std::int64_t row, const ImageShape& to) {
+              return reading(row, [&](const std::string& path) { return read_image(path, to); });
+            }};
   }
   const Tensor values = field.columns[0].values();
   const Column images = values.rank() == 3

@@ -6,11 +6,14 @@
 #include <algorithm>
 
 #include "ingot/base/format.h"
+#include "ingot/base/log.h"
 #include "ingot/data/tidy.h"
 #include "ingot/tasks/formats/images.h"
 
 namespace ingot::tasks {
 namespace {
+
+constexpr std::size_t kBatchFiles = 5;
 
 struct CifarFiles {
   explicit CifarFiles(const std::filesystem::path& path) {
@@ -21,7 +24,8 @@ struct CifarFiles {
       if (is_folder ? std::filesystem::exists(folder / name, unreadable) : path.filename() == name)
         files.push_back(folder / name);
     };
-    for (int batch = 1; batch <= 5; ++batch) add(fmt::format("data_batch_{}.bin", batch), train);
+    for (std::size_t batch = 1; batch <= kBatchFiles; ++batch)
+      add(fmt::format("data_batch_{}.bin", batch), train);
     add("test_batch.bin", test);
     hundred = train.empty() && test.empty();
     if (!hundred) return;
@@ -79,6 +83,11 @@ Records read_cifar_files(const Source& source) {
         fmt::format("{}: expected CIFAR's {}.", source.path.string(),
                     training ? "data_batch_1.bin or train.bin" : "test_batch.bin or test.bin"),
         "Give the folder of the binary version, with the names that its files came with.");
+  }
+  if (training && !files.hundred && files.folder == source.path && chosen.size() < kBatchFiles) {
+    log_message(LogLevel::warning,
+                fmt::format("{}: it has only {} of CIFAR-10's {} training files.",
+                            source.path.string(), chosen.size(), kBatchFiles));
   }
   const CifarLabels labels = chosen_labels(source, files.hundred);
   const Strings names = class_names(files.folder, labels);

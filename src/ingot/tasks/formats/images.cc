@@ -4,9 +4,11 @@
 #include "ingot/tasks/formats/images.h"
 
 #include <algorithm>
+#include <set>
 
 #include "ingot/base/format.h"
 #include "ingot/base/log.h"
+#include "ingot/base/text.h"
 #include "ingot/data/image_file.h"
 #include "ingot/data/image_folder.h"
 #include "ingot/data/tidy.h"
@@ -37,6 +39,34 @@ std::optional<std::filesystem::path> part_named(const std::filesystem::path& fol
   return std::nullopt;
 }
 
+/// The test folder, also if its images lie in no classes' folders.
+std::optional<std::filesystem::path> test_part(const std::filesystem::path& folder,
+                                               const ImageFolder& all, Purpose purpose) {
+  const Strings names = {"test", "testing", "val", "valid", "validation"};
+  if (auto part = part_named(folder, all, names); part || purpose == Purpose::train) return part;
+  const auto found = std::ranges::find_first_of(all.labels, names, {}, fold_case);
+  return found == all.labels.end() ? std::nullopt : std::optional(folder / *found);
+}
+
+/// A model would learn to tell `seg_train` from `seg_test`, and nothing would seem amiss.
+void refuse_parts_as_classes(const std::filesystem::path& folder, const ImageFolder& all) {
+  std::set<std::string> labels(all.labels.begin(), all.labels.end());
+  labels.erase("");
+  const auto has = [&](std::string_view word) {
+    return std::ranges::any_of(labels, [&](const std::string& label) {
+      std::string words = fold_case(label);
+      std::ranges::replace_if(words, [](char c) { return c == '_' || c == '-'; }, ' ');
+      return std::ranges::count(split_at_spaces(words), word) > 0;
+    });
+  };
+  if (labels.size() > 4) return;  // many classes may well have a bullet train and a test tube
+  if (!(has("train") || has("training")) || !(has("test") || has("testing") || has("val"))) return;
+  throw InputError(fmt::format("{}: its folders {} look like parts of the data, not like classes.",
+                               folder.string(), quoted_list({labels.begin(), labels.end()})),
+                   "Give the one to train on as DATA, with a subfolder for each class, and "
+                   "another with --test.");
+}
+
 void warn_of_skipped(const std::filesystem::path& folder,
                      const std::vector<std::filesystem::path>& skipped, std::string_view why) {
   if (skipped.empty()) return;
@@ -53,7 +83,7 @@ void add_folder(const std::filesystem::path& folder, const ImageFolder& found, P
     throw InputError(fmt::format("{}: it holds no PNG or JPEG images, and no IDX or CIFAR files.",
                                  folder.string()),
                      "For a table, give its file. For recordings, give a CSV that lists them as "
-                     "`path,transcript`.");
+                     "`path,transcript`. Of CIFAR, get the binary version.");
   }
   std::vector<std::filesystem::path> unlabelled;
   for (std::size_t i = 0; i < found.files.size(); ++i) {
@@ -69,6 +99,12 @@ void add_folder(const std::filesystem::path& folder, const ImageFolder& found, P
                      "Put them in a subfolder for each class, or list them in a CSV of "
                      "`path,label` or `path,transcript`.");
   }
+  const bool one_class = std::ranges::count(records.targets, records.targets[0]) == records.size();
+  if (purpose == Purpose::train && one_class) {
+    throw InputError(fmt::format("{}: all its images are in the one class '{}'.", folder.string(),
+                                 printable(records.targets[0])),
+                     "If that folder holds the folders of the classes, give it as DATA.");
+  }
   warn_of_skipped(folder, found.skipped, "hidden, or not named as PNG or JPEG");
   warn_of_skipped(folder, unlabelled, "outside the folders of the classes");
 }
@@ -77,19 +113,28 @@ void add_folder(const std::filesystem::path& folder, const ImageFolder& found, P
 void add_labelled(const Source& source, Records& records) {
   const ImageFolder all(source.path);
   const auto train = part_named(source.path, all, {"train", "training"});
-  if (!train) return add_folder(source.path, all, source.purpose, records);
-  const auto test = part_named(source.path, all, {"test", "testing", "val", "valid", "validation"});
+  if (!train) {
+    refuse_parts_as_classes(source.path, all);
+    return add_folder(source.path, all, source.purpose, records);
+  }
+  const auto test = test_part(source.path, all, source.purpose);
   const std::filesystem::path& part = source.purpose == Purpose::train || !test ? *train : *test;
   records.origin = part;
   add_folder(part, ImageFolder(part), source.purpose, records);
-  if (source.purpose != Purpose::train) return;
+  if (source.purpose != Purpose::train) {
+    log_message(LogLevel::info, fmt::format("The images are those in {}.", records.origin));
+    return;
+  }
   records.test = test;
   std::vector<std::filesystem::path> unused;
   for (std::size_t i = 0; i < all.files.size(); ++i) {
     const std::filesystem::path top = source.path / all.labels[i];
     if (top != train && top != test) unused.push_back(all.files[i]);
   }
-  warn_of_skipped(source.path, unused, "outside the folders for training and testing");
+  warn_of_skipped(
+      source.path, unused,
+      fmt::format("that are in no class of {}",
+                  test ? "the folders for training and testing" : "the folder for training"));
 }
 
 Records read_images(const Source& source) {
