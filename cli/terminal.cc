@@ -14,6 +14,9 @@ std::string inert(std::string_view text) {
       result += fmt::format("\\u{:04x}", byte);
     } else if (byte < 0x20 && c != '\n' && c != '\t') {
       result += fmt::format("\\x{:02x}", byte);
+    } else if ((c == '\xad' || c == '\xae') && result.ends_with("\xe2\x80")) {
+      result.resize(result.size() - 2);  // these two would turn the rest of the line around
+      result += c == '\xad' ? "\\u202d" : "\\u202e";
     } else {
       result += c;
     }

@@ -154,12 +154,13 @@ TEST_F(Runs, FineTuneAndExamineAModel) {
 }
 
 TEST_F(Runs, UsersTextIsNoEscapeCode) {
-  write_file(folder / "data", "\033[31m\ta\u009b2J\n\033[31m\tb\nc\td\nc\te\n");
+  write_file(folder / "data", "\033[31m\ta\u009b2J\n\033[31m\tb\nc\td\xe2\x80\xae\nc\te\n");
   ASSERT_EQ(ingot("train data --out '\033run' --steps 30 --validation 0"), 0) << err;
   EXPECT_EQ((out + err).find('\033'), std::string::npos);
   ASSERT_EQ(ingot("predict '\033run' data --keep text"), 0) << err;
   EXPECT_TRUE(has(out, "\\x1b[31m,"));
   EXPECT_TRUE(has(out, ",a\\u009b2J\n"));
+  EXPECT_TRUE(has(out, ",d\\u202e\n"));
   expect_refusal("eval '\033[2J' data", "\\x1b[2J: not a run folder");
 }
 

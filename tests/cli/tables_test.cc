@@ -86,6 +86,7 @@ TEST_F(TableRuns, WhatCannotBeReadForSureIsNamed) {
       {"a;y\n1,234;1\n2,345;2", "--task regress", "line 2: '1,234' in 'a' can be read in two ways"},
       {"a,y\n1/2/2024,1\n3/2/2024,2", "--task regress", "--date-order dmy or --date-order mdy"},
       {"a,y\n1,2\n2,lots", "--task regress", "line 3: expected a number in 'y', got 'lots'"},
+      {"a,size\n1,x\n2,y", "--target sise", "only 'a', 'size'.\n  Did you mean 'size'?"},
       {"a,y\n1,x\n2,y", "--ignore a", "no column to predict 'y' from"},
       {"a,y\n1,x\n2,y", "--text a --date a", "is given two types"},
       {"a,y\n1,x\n,y", "--split time:a",

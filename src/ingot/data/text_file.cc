@@ -21,9 +21,9 @@ constexpr std::string_view kReplacement = "\uFFFD";
 constexpr std::string_view kNameTheEncoding =
     "Name its encoding with --encoding, such as windows-1252 or UTF-16.";
 constexpr std::string_view kIfNotText =
-    "Save a workbook as CSV, unpack a compressed file first, and give a recording by a path that "
-    "ends in .wav, .flac or "
-    "the like. For text in UTF-16, add --encoding UTF-16.";
+    "Save a workbook as CSV, unpack a compressed file first, and give an image or a recording by a "
+    "path that "
+    "ends in .png, .wav or the like. For text in UTF-16, add --encoding UTF-16.";
 /// ICU's lengths are 32-bit, and a byte may take three in UTF-8.
 constexpr std::size_t kMostBytes = std::size_t{512} << 20;
 constexpr std::size_t kLongestLine = std::size_t{16} << 20;
@@ -107,7 +107,9 @@ TextFile::TextFile(std::string name, std::string_view bytes, const std::string& 
   };
   if (const std::int64_t line = line_with({"\0", 1}); line <= std::ssize(lines_))
     reject(line, fmt::format("it holds a zero byte, so it is not text in {}", encoding),
-           kIfNotText);
+           bytes.starts_with("\xff\xfe") || bytes.starts_with("\xfe\xff")
+               ? "It starts as UTF-16 does: add --encoding UTF-16."
+               : kIfNotText);
   const auto too_long = [](const std::string& line) { return line.size() > kLongestLine; };
   if (const auto line = std::ranges::find_if(lines_, too_long); line != lines_.end()) {
     reject(line - lines_.begin() + 1, fmt::format("a line may take {} MiB, and this has {} bytes",

@@ -112,7 +112,8 @@ Records read_records(const Source& source, const Format& format) {
   try {
     records = format.read(source);
   } catch (const InputError& error) {
-    if (!source.options.format.empty() || !source.was_read_as_text()) throw;
+    const bool is_plain_table = &format == &kTableFormat && source.extension() == ".csv";
+    if (!source.options.format.empty() || !source.was_read_as_text() || is_plain_table) throw;
     throw InputError(
         error.what(),
         fmt::format("It was read in the format '{}'. If it is in another, name that with --format.",
