@@ -139,10 +139,18 @@ class LineRuns : public ImageRuns {
 
 TEST_F(LineRuns, AreTranscribedAndThoseTooNarrowNamed) {
   put("train.csv", list + "a.png,ababababab\n");
-  EXPECT_EQ(
-      result_of(
-          "train train.csv --test lines.csv --out run --validation 0 --steps 80")["test"]["cer"],
-      0);
+  // The preset would take minutes under the sanitizers.
+  put("small.toml", R"(version = 1
+layers = [
+  { type = "avg_pool", size = 4 },
+  { type = "columns" },
+  { type = "lstm", size = 16, bidirectional = true },
+]
+[training]
+lr = 0.03)");
+  EXPECT_EQ(result_of("train train.csv --test lines.csv --out run --validation 0 --model "
+                      "small.toml --threads 1 --steps 120")["test"]["cer"],
+            0);
   EXPECT_TRUE(has(err, "grey lines, 32 pixels high"));
   EXPECT_TRUE(has(err, "cannot fit the frames, and is left out of the loss: line 16"));
   EXPECT_EQ(predictions("aab.png"), "aab ");
