@@ -66,7 +66,8 @@ bool holds_tensors(nb::handle object, int depth = 0) {
 /// The same as `import_array`, except that `wanted` is only a hint.
 Tensor import_values(nb::handle object, std::optional<DType> wanted, Copy copy) {
   if (nb::isinstance<Tensor>(object)) return *nb::inst_ptr<Tensor>(object);
-  if (Array array; nb::ndarray_check(object) && nb::try_cast(object, array, false)) {
+  if (Array array;
+      nb::ndarray_check(object) && !is_numpy_time(object) && nb::try_cast(object, array, false)) {
     for (const DType dtype : kDTypes) {
       if (dlpack_dtype(dtype) != array.dtype()) continue;
       const bool converts = wanted && wanted != dtype;  // which copies anyway
@@ -188,6 +189,13 @@ std::size_t first_dense_axis(const nb::ndarray<nb::ro>& array) {
     run *= array.shape_ptr()[axis - 1];
   }
   return axis;
+}
+
+bool is_numpy_time(nb::handle object) {
+  if (PySequence_Check(object.ptr()) != 0) return false;  // as any array is, and quickly told
+  const nb::object dtype = nb::getattr(object, "dtype", nb::none());
+  const nb::object kind = nb::getattr(dtype, "kind", nb::none());
+  return kind.equal(nb::str("M")) || kind.equal(nb::str("m"));
 }
 
 void refuse_copy(std::string_view reason) {

@@ -25,4 +25,7 @@ Tensor fresh_copy(const Tensor& x);
 
 [[noreturn]] void refuse_copy(std::string_view reason);
 
+/// Whether it is one datetime64 or timedelta64. Its buffer has no strides, which nanobind reads.
+bool is_numpy_time(nb::handle object);
+
 }  // namespace ingot::python

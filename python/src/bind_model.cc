@@ -3,8 +3,12 @@
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/map.h>
 
+#include <set>
+
+#include "arrays.h"
 #include "bind.h"
 #include "ingot/base/format.h"
+#include "ingot/data/cells.h"
 #include "ingot/tasks/trained_model.h"
 
 namespace ingot::python {
@@ -22,7 +26,7 @@ Value to_value(nb::handle object) {
   if (nb::isinstance<nb::str>(object)) return nb::cast<std::string>(object);
   if (nb::hasattr(object, "__fspath__")) return nb::cast<std::filesystem::path>(object).string();
   if (nb::hasattr(object, "isoformat")) return nb::cast<std::string>(object.attr("isoformat")());
-  if (nb::isinstance<nb::bool_>(object)) return nb::str(object).c_str();
+  if (is_numpy_time(object) || nb::isinstance<nb::bool_>(object)) return nb::str(object).c_str();
   // As an array, it would lose its palette and its orientation.
   if (nb::hasattr(object, "getexif")) {
     fail(
@@ -37,30 +41,38 @@ Value to_value(nb::handle object) {
   }
   if (nb::isinstance<nb::float_>(object) || nb::isinstance<nb::int_>(object))
     return nb::cast<double>(object);
+  if (!is_tensor_like(object) && nb::hasattr(object, "__float__"))  // a Decimal or a Fraction
+    return static_cast<double>(nb::float_(object));
   return to_tensor(object);
 }
 
-Example to_example(nb::handle object) {
-  if (!nb::isinstance<nb::dict>(object)) return to_value(object);
-  std::vector<Example::Entry> row;
-  for (const auto [name, value] : nb::borrow<nb::dict>(object))
-    row.emplace_back(nb::str(name).c_str(), to_value(value));
-  return Example(std::move(row));
-}
-
-template <class Item>
-std::vector<Item> each_of(nb::handle objects, Item (*convert)(nb::handle)) {
-  std::vector<Item> items;
-  for (const nb::handle object : objects) items.push_back(convert(object));
-  return items;
+/// Of a dict, only the values that the model takes are looked at: the others may be anything.
+std::vector<Example> to_examples(nb::handle objects, const Model& model) {
+  std::set<std::string> keys;
+  for (const std::string& name : model.inputs()) keys.insert(column_key(name));
+  std::vector<Example> examples;
+  for (const nb::handle object : objects) {
+    if (!nb::isinstance<nb::dict>(object)) {
+      examples.emplace_back(to_value(object));
+      continue;
+    }
+    std::vector<Example::Entry> row;
+    for (const auto [key, value] : nb::borrow<nb::dict>(object)) {
+      const std::string name = nb::str(key).c_str();
+      if (keys.contains(column_key(name))) row.emplace_back(name, to_value(value));
+    }
+    examples.emplace_back(std::move(row));
+  }
+  return examples;
 }
 
 /// For the methods that take examples and their targets.
 template <auto kMethod>
 auto with_targets(const Model& model, const ExampleList& examples,
                   const nb::typed<nb::iterable, nb::any>& targets) {
-  const std::vector<Example> inputs = each_of(examples, to_example);
-  const std::vector<Value> answers = each_of(targets, to_value);
+  const std::vector<Example> inputs = to_examples(examples, model);
+  std::vector<Value> answers;
+  for (const nb::handle target : targets) answers.push_back(to_value(target));
   const WithoutGil unlocked;
   return (model.*kMethod)(inputs, answers);
 }
@@ -99,7 +111,7 @@ void bind_model(nb::module_& m) {
       .def(
           "predict",
           [](const Model& model, const ExampleList& examples) {
-            const std::vector<Example> inputs = each_of(examples, to_example);
+            const std::vector<Example> inputs = to_examples(examples, model);
             const WithoutGil released;
             return model.predict(inputs);
           },
@@ -107,7 +119,7 @@ void bind_model(nb::module_& m) {
       .def(
           "predict",
           [](const Model& model, nb::handle example) {
-            const Example input = to_example(example);
+            const Example input = to_examples(nb::make_tuple(example), model)[0];
             const WithoutGil released;
             return model.predict(input);
           },

@@ -1,5 +1,7 @@
 """`Model`, on examples in memory."""
 
+import datetime
+import decimal
 import json
 from pathlib import Path
 
@@ -68,3 +70,15 @@ def test_a_sound_may_have_any_rate(tmp_path):
     low, high = (model.predict((np.sin(np.arange(rate) * 3000 / rate), rate)) for rate in (8000, 22050))
     silent = model.predict((np.zeros(8000), 8000))
     assert abs(low.probabilities[0] - high.probabilities[0]) < abs(low.probabilities[0] - silent.probabilities[0]) / 10
+
+
+def test_a_row_may_hold_what_numpy_and_databases_give(tmp_path):
+    rows = "".join(f"2024-01-{day:02},{day * 7 % 10}.5,{day % 2}\n" for day in range(1, 20))
+    (tmp_path / "t.csv").write_text("day,price,y\n" + rows)
+    ig.train(tmp_path / "t.csv", tmp_path / "run", steps=1)
+    model = ig.Model.load(tmp_path / "run")
+    expected = model.predict({"day": datetime.date(2024, 1, 5), "price": 2.5}).probabilities
+    row = {"Day": np.datetime64("2024-01-05"), "price": decimal.Decimal("2.5"), "unused": object()}
+    assert model.predict(row).probabilities == expected
+    with pytest.raises((ig.Error, TypeError), match="datetime64"):
+        ig.asarray(np.datetime64("2024-01-05"))
