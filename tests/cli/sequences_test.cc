@@ -102,7 +102,7 @@ TEST_F(Texts, RefusesWhatItCannotLearnFrom) {
   expect_refusal("train bad --out run",
                  "format 'trec'. If it is in another, name that with --format");
   write_file(folder / "bad", wav_file(8000, 1, 8, "aa"));
-  expect_refusal("train - --out run <bad", "give a recording by a path");
+  expect_refusal("train - --out run <bad", "or a recording by a path");
   write_file(folder / "bad", "a\tone\na\ttwo\n");
   expect_refusal("train bad --out run", "classes, got 1: 'a'");
   write_file(folder / "bad", "a\tone\na\ttwo\nb\tthree\nb\t" + std::string(50'001, '!'));
