@@ -12,6 +12,7 @@ option(INGOT_BUILD_FUZZER "Build the fuzzer alone, on the libraries of another b
 option(INGOT_BUILD_PYTHON "Build the Python package (needs nanobind)" OFF)
 option(INGOT_BUILD_CUDA "Build the CUDA plugin, if the toolkit is found" ON)
 option(INGOT_BUILD_OPENCL "Build the OpenCL plugin, if OpenCL and CLBlast are found" ON)
+option(INGOT_FEW_ISAS "On x86, compile the kernels for AVX2 and scalar code alone" OFF)
 set(INGOT_TEST_FOLDERS "" CACHE STRING "Only the tests in these folders, as in cpu|runtime, and no examples")
 set(INGOT_SANITIZE "" CACHE STRING "Sanitizers, as for -fsanitize=")
 

@@ -8,6 +8,9 @@ if(PROJECT_IS_TOP_LEVEL)
   find_program(INGOT_CCACHE ccache)
   if(INGOT_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
     set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_SLOPPINESS=pch_defines,time_macros ${INGOT_CCACHE})
+    if(CMAKE_UNITY_BUILD)  # with a base folder, sites would spell the library's path in two ways
+      list(INSERT CMAKE_CXX_COMPILER_LAUNCHER 1 CCACHE_BASEDIR=)
+    endif()
   endif()
 endif()
 
@@ -35,14 +38,30 @@ function(ingot_target target)
   if("$ENV{CI}")
     set_target_properties(${target} PROPERTIES COMPILE_WARNING_AS_ERROR ON)
   endif()
+  ingot_unite(${target})
   if(INGOT_SANITIZE)
     target_compile_options(${target} PRIVATE -fsanitize=${INGOT_SANITIZE} -fno-sanitize-recover=all)
     target_link_options(${target} PUBLIC -fsanitize=${INGOT_SANITIZE})
   endif()
 endfunction()
 
-# Parsing the standard headers is about half the time of a typical file.
+# In a unity build, the target's sources make one unit for each folder. That instantiates the common
+# templates once for the folder, and not once for each file.
+function(ingot_unite target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
+  get_target_property(sources ${target} SOURCES)
+  foreach(source IN LISTS sources)
+    cmake_path(GET source PARENT_PATH folder)
+    cmake_path(GET folder FILENAME folder)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP in_${folder})
+  endforeach()
+endfunction()
+
+# Otherwise, parsing the standard headers is about half the time of a typical file.
 function(ingot_precompile target)
+  if(CMAKE_UNITY_BUILD)
+    return()
+  endif()
   target_precompile_headers(${target} PRIVATE
     <algorithm> <chrono> <cmath> <filesystem> <functional> <map> <memory> <mutex> <optional> <ranges> <set>
     <shared_mutex> <span> <string> <unordered_map> <unordered_set> <vector> ${ARGN})
