@@ -32,7 +32,6 @@ function(ingot_target target)
   if(CMAKE_CXX_COMPILER_ID STREQUAL Clang)
     target_compile_options(${target} PRIVATE
       "SHELL:-Xclang -fno-pch-timestamp"  # for ccache
-      -fclang-abi-compat=17               # later versions mangle fmt's templates unlike g++, which built it
       -Wno-deprecated-declarations)       # libstdc++ 12's stable_partition warns of its own code
   endif()
   if("$ENV{CI}")

@@ -115,7 +115,7 @@ nb::object to_dlpack(const Tensor& x, nb::handle stream, nb::handle max_version,
                                      "dl_device"_a = dl_device);
 }
 
-void bind(nb::module_& m) {
+void bind_arrays(nb::module_& m) {
   def(
       m, "asarray",
       [](nb::typed<nb::handle, Tensor> object, std::optional<DType> dtype,
@@ -168,7 +168,7 @@ void bind(nb::module_& m) {
       });
 }
 
-const Bindings kBindings(bind);
+const Bindings kArraysBindings(bind_arrays);
 
 }  // namespace
 

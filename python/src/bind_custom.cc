@@ -50,7 +50,7 @@ Tensor one_tensor(std::string_view function, nb::handle x) {
   return to_tensor(x);
 }
 
-void bind(nb::module_& m) {
+void bind_custom(nb::module_& m) {
   def(m, "flat_cond", flat_cond, "`cond` with lists.", "condition"_a, "if_true"_a, "if_false"_a);
   def(m, "flat_custom_gradient", flat_custom_gradient, "`custom_gradient` with lists.",
       "function"_a, "rule"_a, "arguments"_a);
@@ -86,7 +86,7 @@ void bind(nb::module_& m) {
       "cost"_a, "wrt"_a, "vectors"_a);
 }
 
-const Bindings kBindings(bind);
+const Bindings kCustomBindings(bind_custom);
 
 }  // namespace
 }  // namespace ingot::python

@@ -118,7 +118,7 @@ void bind_audio(nb::module_& m) {
       "[frames, bands]: the logarithm of the power in mel bands. Times are in seconds.");
 }
 
-void bind(nb::module_& parent) {
+void bind_data(nb::module_& parent) {
   nb::module_ m =
       parent.def_submodule("data", "Tokens, vocabularies, and files of text and sound.");
   bind_tokens(m);
@@ -126,7 +126,7 @@ void bind(nb::module_& parent) {
   bind_audio(m);
 }
 
-const Bindings kBindings(bind);
+const Bindings kDataBindings(bind_data);
 
 }  // namespace
 }  // namespace ingot::python

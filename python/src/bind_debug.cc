@@ -123,13 +123,13 @@ void bind_profiler(nb::module_& m) {
            "Each run of each kernel, as JSON for chrome://tracing or Perfetto.");
 }
 
-void bind(nb::module_& m) {
+void bind_debug(nb::module_& m) {
   bind_checks(m);
   bind_gradient_check(m);
   bind_profiler(m);
 }
 
-const Bindings kBindings(bind);
+const Bindings kDebugBindings(bind_debug);
 
 }  // namespace
 }  // namespace ingot::python

@@ -42,7 +42,7 @@ void bind_raw_kernel(nb::module_& m) {
       "sizes"_a = nb::tuple());
 }
 
-void bind(nb::module_& m) {
+void bind_devices(nb::module_& m) {
   nb::class_<Device>(m, "Device", "Somewhere that functions can run.")
       .def_ro("name", &Device::name, "What `compile` takes as `device`.")
       .def_ro("available", &Device::available)
@@ -66,7 +66,7 @@ void bind(nb::module_& m) {
   bind_raw_kernel(m);
 }
 
-const Bindings kBindings(bind);
+const Bindings kDevicesBindings(bind_devices);
 
 }  // namespace
 }  // namespace ingot::python

@@ -32,7 +32,7 @@ void bind_operators() {
   for (const auto& [name, apply] : signs) def(tensor_class(), name, apply, "");
 }
 
-void bind(nb::module_& m) {
+void bind_elementwise(nb::module_& m) {
   bind_operators();
 
   const char* const converts = "`x` converted. Floats truncate toward zero, and integers wrap.";
@@ -80,7 +80,7 @@ void bind(nb::module_& m) {
       "slope"_a = 0.01);
 }
 
-const Bindings kBindings(bind);
+const Bindings kElementwiseBindings(bind_elementwise);
 
 }  // namespace
 }  // namespace ingot::python

@@ -87,7 +87,7 @@ void bind_updates(nb::module_& m) {
           "Each variable with its new value.");
 }
 
-void bind(nb::module_& m) {
+void bind_function(nb::module_& m) {
   bind_updates(m);
 
   nb::class_<Function>(m, "Function", "A compiled graph. Any thread may call it; calls take turns.")
@@ -123,7 +123,7 @@ void bind(nb::module_& m) {
       "check_optimized"_a = false);
 }
 
-const Bindings kBindings(bind);
+const Bindings kFunctionBindings(bind_function);
 
 }  // namespace
 

@@ -19,7 +19,7 @@ std::pair<Tensors, Tensors> flat_scan(const nb::callable& step, const Tensors& i
   return scan(steps, init, xs, {reverse, std::move(length), lengths.value_or(Tensor()), recompute});
 }
 
-void bind(nb::module_& m) {
+void bind_grad(nb::module_& m) {
   def(
       m, "grad",
       [](const Operand& cost, const Tensors& wrt, bool allow_unused, Names disable, Names enable) {
@@ -53,7 +53,7 @@ void bind(nb::module_& m) {
   m.def("rewrites", rewrites, "Every rewrite, in the order in which they are tried.");
 }
 
-const Bindings kBindings(bind);
+const Bindings kGradBindings(bind_grad);
 
 }  // namespace
 }  // namespace ingot::python

@@ -85,7 +85,7 @@ void bind_decompositions(nb::module_& m) {
   def_unary(m, "svdvals", linalg::svdvals, "The singular values that `svd` gives.");
 }
 
-void bind(nb::module_& root) {
+void bind_linalg(nb::module_& root) {
   nb::module_ m = root.def_submodule(
       "linalg", "Linear algebra on the last two axes, with gradients. Other axes are a batch.");
   bind_solves(m);
@@ -96,7 +96,7 @@ void bind(nb::module_& root) {
       "offset"_a = 0);
 }
 
-const Bindings kBindings(bind);
+const Bindings kLinalgBindings(bind_linalg);
 
 }  // namespace
 }  // namespace ingot::python

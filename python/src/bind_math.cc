@@ -86,7 +86,7 @@ void bind_reals(nb::module_& m) {
       "x"_a, nb::kw_only(), "nan"_a = 0.0, "posinf"_a = nb::none(), "neginf"_a = nb::none());
 }
 
-void bind(nb::module_& m) {
+void bind_math(nb::module_& m) {
   bind_arithmetic(m);
   bind_bits(m);
   bind_reals(m);
@@ -98,7 +98,7 @@ void bind(nb::module_& m) {
   def_binary(m, "xlogy", xlogy, "x1 * log(x2), but 0 where `x1` is 0 and `x2` is not NaN.");
 }
 
-const Bindings kBindings(bind);
+const Bindings kMathBindings(bind_math);
 
 }  // namespace
 }  // namespace ingot::python

@@ -141,7 +141,7 @@ void bind_scope(nb::module_& m) {
                "As `parameter`, for a variable that optimizers leave alone.");
 }
 
-void bind(nb::module_& root) {
+void bind_nn(nb::module_& root) {
   nb::module_ m = root.def_submodule("nn", "Layers and losses, as functions of a scope.");
   bind_initializers(m.def_submodule("init", "The first values of parameters."));
   bind_weights(m);
@@ -176,7 +176,7 @@ void bind(nb::module_& root) {
             "[batch, ..., channels] to [batch, features], in PyTorch's order.");
 }
 
-const Bindings kBindings(bind);
+const Bindings kNnBindings(bind_nn);
 
 }  // namespace
 }  // namespace ingot::python

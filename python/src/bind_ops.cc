@@ -86,14 +86,14 @@ void bind_reductions(nb::module_& m) {
   def(m, "log_softmax", log_softmax, "x - logsumexp(x).", "x"_a, "axis"_a.none() = -1);
 }
 
-void bind(nb::module_& m) {
+void bind_ops(nb::module_& m) {
   bind_leaves(m);
   bind_movement(m);
   bind_reductions(m);
   def_binary(m, "matmul", matmul, "The matrix product, as in NumPy. Leading axes broadcast.");
 }
 
-const Bindings kBindings(bind);
+const Bindings kOpsBindings(bind_ops);
 
 }  // namespace
 }  // namespace ingot::python

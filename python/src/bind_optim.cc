@@ -186,7 +186,7 @@ void bind_plateau(nb::module_& m) {
            "rate.");
 }
 
-void bind(nb::module_& root) {
+void bind_optim(nb::module_& root) {
   nb::module_ m = root.def_submodule("optim", "Optimizers, which turn a loss into updates.");
   bind_optimizer(m);
   bind_kinds(m);
@@ -201,7 +201,7 @@ void bind(nb::module_& root) {
       "The tensors, with each element limited to [-limit, limit].", "tensors"_a, "limit"_a);
 }
 
-const Bindings kBindings(bind);
+const Bindings kOptimBindings(bind_optim);
 
 }  // namespace
 }  // namespace ingot::python

@@ -103,13 +103,13 @@ void bind_statistics(nb::module_& m) {
   def_reduction(m, "any", any, "Whether some element is not zero.");
 }
 
-void bind(nb::module_& m) {
+void bind_ordering(nb::module_& m) {
   bind_sorting(m);
   bind_searching(m);
   bind_statistics(m);
 }
 
-const Bindings kBindings(bind);
+const Bindings kOrderingBindings(bind_ordering);
 
 }  // namespace
 }  // namespace ingot::python

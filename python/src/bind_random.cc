@@ -6,7 +6,7 @@ namespace {
 
 using random::Generator;
 
-void bind(nb::module_& root) {
+void bind_random(nb::module_& root) {
   nb::module_ m = root.def_submodule(
       "random", "Random numbers: the same on every run and with any number of threads.");
   nb::class_<Generator>(m, "Generator",
@@ -57,7 +57,7 @@ void bind(nb::module_& root) {
       nb::kw_only(), "generator"_a = nb::none());
 }
 
-const Bindings kBindings(bind);
+const Bindings kRandomBindings(bind_random);
 
 }  // namespace
 }  // namespace ingot::python

@@ -33,7 +33,7 @@ void def_layer(nb::module_& m, const char* name, decltype(&nn::rnn) layer, const
       "weight_init"_a = nb::none(), "hidden_init"_a = nb::none(), "bias_init"_a = nb::none());
 }
 
-void bind(nb::module_& root) {
+void bind_recurrent(nb::module_& root) {
   nb::module_ m = root.def_submodule("nn");
   nb::class_<Recurrent>(m, "Recurrent",
                         "What a recurrent layer gives. It unpacks as `outputs, last, state`.")
@@ -51,7 +51,7 @@ void bind(nb::module_& root) {
   def_layer(m, "gru", nn::gru, "PyTorch's GRU, over [batch, time, features].");
 }
 
-const Bindings kBindings(bind);
+const Bindings kRecurrentBindings(bind_recurrent);
 
 }  // namespace
 }  // namespace ingot::python

@@ -131,13 +131,13 @@ void bind_products(nb::module_& m) {
       "subscripts"_a, "operands"_a);
 }
 
-void bind(nb::module_& m) {
+void bind_shaping(nb::module_& m) {
   bind_creation(m);
   bind_manipulation(m);
   bind_products(m);
 }
 
-const Bindings kBindings(bind);
+const Bindings kShapingBindings(bind_shaping);
 
 }  // namespace
 }  // namespace ingot::python

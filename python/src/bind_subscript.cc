@@ -63,7 +63,7 @@ struct Places {
   Subscripts subscripts;
 };
 
-void bind(nb::module_& m) {
+void bind_subscript(nb::module_& m) {
   nb::class_<Places> places(m, "_Places", "Some places in a tensor, as `x.at[key]` names them.");
   const auto def_write = [&](const char* name, decltype(&set_at) write, const char* doc) {
     def(
@@ -109,7 +109,7 @@ void bind(nb::module_& m) {
       "");
 }
 
-const Bindings kBindings(bind);
+const Bindings kSubscriptBindings(bind_subscript);
 
 }  // namespace
 }  // namespace ingot::python

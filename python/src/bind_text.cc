@@ -121,14 +121,14 @@ void bind_error_rates(nb::module_& m) {
            "Edits of code points, per code point of the references.");
 }
 
-void bind(nb::module_& root) {
+void bind_text(nb::module_& root) {
   nb::module_ m = root.def_submodule("nn");
   bind_pooling(m);
   bind_ctc(m);
   bind_error_rates(m);
 }
 
-const Bindings kBindings(bind);
+const Bindings kTextBindings(bind_text);
 
 }  // namespace
 }  // namespace ingot::python

@@ -23,13 +23,13 @@ const Lambda kSine = custom_gradient(
     [](const Tensor& x) { return sin(x); },
     [](const Tensors& x, const Tensors&, const Tensors& g) { return Tensors{g[0] * cos(x[0])}; });
 
-const std::vector<OpCase> kRows = {
+const std::vector<OpCase> kCustomRows = {
     {"cond_true", OF_X(branching(x, true)), {{{2, 3}}, {{3}}}},
     {"cond_false", OF_X(branching(x, false)), {{{2, 3}}, {{3}}}},
     {"cond_in_scan", branching_in_a_loop, {{{6}}, {{}}}},
     {"custom_gradient", OF_X(square(kSine(x[0]))), {{{5}}}},
 };
-INGOT_OP_TABLE(Custom, kRows);
+INGOT_OP_TABLE(Custom, kCustomRows);
 
 TEST(Cond, RunsOnlyTheBranchTaken) {
   const Tensor i = input("i", {}, int64);

@@ -8,7 +8,7 @@ const Argument kPositive{{3, 23}, 0.3, 3};
 const Argument kBytes{{70}, 0, 255, uint8};
 const Argument kIntegers{{70}, -9, 9, int32};
 
-const std::vector<OpCase> kRows = {
+const std::vector<OpCase> kElementwiseRows = {
     {"negative", OF_X(-x[0]), {kAny}},
     {"abs", OF_X(abs(x[0])), {kAny}},
     {"sign", OF_X(sign(x[0])), {kAny}},
@@ -58,7 +58,7 @@ const std::vector<OpCase> kRows = {
      {kAny}},
     {"empty", OF_X(exp(x[0]) + x[1]), {{{0, 3}}, {{3}}}},
 };
-INGOT_OP_TABLE(Elementwise, kRows);
+INGOT_OP_TABLE(Elementwise, kElementwiseRows);
 
 TEST(Elementwise, PromotesAsNumPyDoes) {
   EXPECT_EQ((ones({}, uint8) + ones({}, int8)).dtype(), int16);

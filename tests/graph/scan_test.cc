@@ -67,7 +67,7 @@ Tensor overlapping_slices(const Tensor& x) {
 
 const std::vector<Argument> kCell = {{{3, 2}}, {{4, 3, 1}}, {{3, 2}, -1, 1}, {{2}}};
 
-const std::vector<OpCase> kRows = {
+const std::vector<OpCase> kScanRows = {
     {"forward", OF_X(recurrent(x, false)), {{{2, 3}}, {{4, 2, 3}}, {{3, 3}}}},
     {"reverse", OF_X(recurrent(x, true)), {{{2, 3}}, {{3, 2, 3}}, {{3, 3}}}},
     {"no_steps", OF_X(recurrent(x, false)), {{{2, 3}}, {{0, 2, 3}}, {{3, 3}}}},
@@ -80,7 +80,7 @@ const std::vector<OpCase> kRows = {
     {"nested", nested, {{{3, 2}}, {{}}}},
     {"swapping_carries", swapping, {{{2}, -1, 1}, {{2}, -1, 1}}},
 };
-INGOT_OP_TABLE(Scan, kRows);
+INGOT_OP_TABLE(Scan, kScanRows);
 
 std::pair<Tensor, Tensor> running_sum(const Tensor& total, const Tensor& x) {
   return {total + x, total + x};

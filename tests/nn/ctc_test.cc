@@ -19,7 +19,7 @@ Tensor mixed_losses(const Tensor& logits, const nn::CtcOptions& options) {
                       asarray({5, 4, 3, 4}), asarray({3, 2, 0, 3}), options);
 }
 
-const OpCase kCases[] = {
+const OpCase kCtcRows[] = {
     {"each", OF_X(mixed_losses(x[0], {.reduction = Reduction::none})), {{{4, 5, 3}}}, 1},
     {"last_blank",
      OF_X(nn::ctc_loss(x[0], asarray({0, 1, 0, 0}, {2, 2}), asarray({4, 2}), asarray({2, 2}),
@@ -28,7 +28,7 @@ const OpCase kCases[] = {
      1},
 };
 
-INGOT_OP_TABLE(Ctc, kCases);
+INGOT_OP_TABLE(Ctc, kCtcRows);
 
 /// The losses, and the gradient of their sum.
 Tensors run_ctc(const Tensors& arguments, const CompileOptions& options = {},

@@ -18,7 +18,7 @@ const Argument kValues = {{9, 3}};
 Rows entries(const Tensors& x, int first = 0) { return {x[first], x[first + 1], 5}; }
 Tensor sparse(const Tensors& x, int first = 0) { return entries(x, first).dense(); }
 
-const OpCase kRows[] = {
+const OpCase kEmbeddingRows[] = {
     {"lookup", OF_X(square(nn::lookup(x[0], x[1]))), {{{5, 11}}, {{2, 4}, 0, 4, int32}}},
     {"rows", OF_X(sin(sparse(x))), {kIds, kValues}},
     {"merged_ids", OF_X(entries(x).merged().ids), {kIds, kValues}},
@@ -33,7 +33,7 @@ const OpCase kRows[] = {
     {"no_entries", OF_X(x[2] - sparse(x)), {{{0}, 0, 1, int64}, {{0, 3}}, {{5, 3}}}, 1},
 };
 
-INGOT_OP_TABLE(rows, kRows);
+INGOT_OP_TABLE(rows, kEmbeddingRows);
 
 /// A table of ones, and the sum of what a call looks up in it.
 struct Table {
@@ -50,7 +50,7 @@ struct Table {
 
 Tensor ids_of(std::initializer_list<std::int64_t> ids) { return asarray(ids); }
 
-void check_hard_cases(const CompileOptions& where) {
+void check_hard_lookups(const CompileOptions& where) {
   const auto build = [&](const Table& table, const Tensors& outputs, const Updates& updates) {
     CompileOptions options = where;
     options.updates = updates;
@@ -82,14 +82,14 @@ void check_hard_cases(const CompileOptions& where) {
 }
 
 TEST(Embedding, PassesTheHardCases) {
-  check_hard_cases({});
-  check_hard_cases({.optimize = false});
-  check_hard_cases({.nan_guard = true, .check_optimized = true});
+  check_hard_lookups({});
+  check_hard_lookups({.optimize = false});
+  check_hard_lookups({.nan_guard = true, .check_optimized = true});
 }
 
 INGOT_DEVICE_SUITE(EmbeddingOnDevice);
 
-TEST_P(EmbeddingOnDevice, PassesTheHardCases) { check_hard_cases(on_device()); }
+TEST_P(EmbeddingOnDevice, PassesTheHardCases) { check_hard_lookups(on_device()); }
 
 TEST(Embedding, ThePaddingRowIsZeroAndStaysSo) {
   const Table table(3, 1);

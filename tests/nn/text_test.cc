@@ -19,7 +19,7 @@ Tensor pooled(const Tensor& y, std::int64_t width, const nn::ConvOptions& option
 const Argument kTexts = {{3, 6, 5}};
 const Argument kFilters = {{4, 5, 3}};
 
-const OpCase kCases[] = {
+const OpCase kTextRows[] = {
     {"convolve", OF_X(convolve(x[0], x[1])), {kTexts, kFilters}},
     {"convolve_spaced",
      OF_X(convolve(x[0], x[1], {.stride = 3, .dilation = 2, .padding = Padding::ends(2, 1)})),
@@ -36,7 +36,7 @@ const OpCase kCases[] = {
      {kTexts, kFilters, {{5, 4}}, {{3, 6, 4}}, {{6, 1}}}},
 };
 
-INGOT_OP_TABLE(Text, kCases);
+INGOT_OP_TABLE(Text, kTextRows);
 
 /// The definition, for a given number of outputs and of zeros before the sequence.
 Array convolved(const Array& x, const Array& weight, const nn::ConvOptions& options,
@@ -94,7 +94,7 @@ TEST(Convolve, ManyShortExamplesShareOneProduct) {
   }
 }
 
-void check_hard_cases(const CompileOptions& options) {
+void check_hard_windows(const CompileOptions& options) {
   const Tensor x = input("x", {1, "time", 1});
   const auto spaced = [&](const Padding& padding) {
     return convolve(x, ones({1, 1, 3}), {.stride = 2, .dilation = 2, .padding = padding});
@@ -169,11 +169,11 @@ TEST(Text, TheFirstLargestOrNaNWinsInEveryColumn) {
   }
 }
 
-TEST(Text, HardCases) { check_hard_cases({}); }
+TEST(Text, HardCases) { check_hard_windows({}); }
 TEST(Text, PaddingChangesNothing) { check_padding_changes_nothing({}); }
 
 INGOT_DEVICE_SUITE(TextOnDevice);
-TEST_P(TextOnDevice, HardCases) { check_hard_cases(on_device()); }
+TEST_P(TextOnDevice, HardCases) { check_hard_windows(on_device()); }
 TEST_P(TextOnDevice, PaddingChangesNothing) { check_padding_changes_nothing(on_device()); }
 
 struct Composed {

@@ -3,13 +3,13 @@
 namespace ingot::testing {
 namespace {
 
-const std::vector<OpCase> kRows = {
+const std::vector<OpCase> kCreationRows = {
     {"tril", OF_X(tril(x[0], -1)), {{{2, 4, 5}}}},
     {"triu", OF_X(triu(x[0], 1)), {{{5, 3}}}},
     {"linspace", OF_X(linspace(x[0], x[1], 7)), {{{}}, {{3}}}},
     {"meshgrid", OF_X(stack(meshgrid(x))), {{{2}}, {{3}}, {{4}}}},
 };
-INGOT_OP_TABLE(Creation, kRows);
+INGOT_OP_TABLE(Creation, kCreationRows);
 
 TEST(Creation, Ranges) {
   EXPECT_TRUE(holds(arange(3), {0, 1, 2}));

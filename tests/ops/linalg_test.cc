@@ -29,7 +29,7 @@ Tensor all_of(const Eigh& y) { return joined(y.eigenvalues, y.eigenvectors); }
 Tensor all_of(const Svd& y) { return joined(y.u, y.s, y.vh); }
 Tensor all_of(const Slogdet& y) { return joined(y.sign, y.logabsdet); }
 
-const std::vector<OpCase> kRows = {
+const std::vector<OpCase> kLinalgRows = {
     {"cholesky", OF_X(cholesky(definite(x[0]))), {{{2, 4, 4}}}, 3},
     {"cholesky_upper", OF_X(cholesky(definite(x[0]), {.upper = true})), {{{3, 3}}}},
     {"lower", OF_X(solve_triangular(regular(x[0]), x[1])), {{{2, 1, 4, 4}}, {{3, 4, 2}}}},
@@ -56,7 +56,7 @@ const std::vector<OpCase> kRows = {
     {"diagonal", OF_X(diagonal(x[0] * x[0], 1)), {{{2, 3, 5}}}},
     {"trace", OF_X(trace(t(exp(x[0])), -1)), {{{4, 3}}}},
 };
-INGOT_OP_TABLE(Linalg, kRows);
+INGOT_OP_TABLE(Linalg, kLinalgRows);
 
 TEST(Cholesky, NamesTheLeadingMinor) {
   const Tensor a = asarray({1.0, 3.0, 3.0, 1.0}, {2, 2});

@@ -9,7 +9,7 @@ const Argument kPositive{{7}, 1.2, 4};
 const Argument kBytes{{3, 7}, -99, 99, int8};
 const Argument kCounts{{7}, 1, 6, int8};
 
-const std::vector<OpCase> kRows = {
+const std::vector<OpCase> kMathRows = {
     {"tan", OF_X(tan(x[0])), {kUnit}},
     {"asin", OF_X(asin(x[0])), {kUnit}},
     {"acos", OF_X(acos(x[0])), {kUnit}},
@@ -34,7 +34,7 @@ const std::vector<OpCase> kRows = {
      OF_X(bitwise_left_shift(x[0], x[1]) + bitwise_right_shift(x[0], x[1])),
      {kBytes, kCounts}},
 };
-INGOT_OP_TABLE(Math, kRows);
+INGOT_OP_TABLE(Math, kMathRows);
 
 TEST(Math, IntegerDivisionNeverTraps) {
   const Tensor a = asarray<std::int64_t>({7, -7, 7, INT64_MIN});

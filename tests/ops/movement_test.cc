@@ -5,7 +5,7 @@ namespace {
 
 const Argument kCube{{3, 4, 5}};
 
-const std::vector<OpCase> kRows = {
+const std::vector<OpCase> kMovementRows = {
     {"reshape", OF_X(exp(reshape(x[0], {6, -1}))), {kCube}},
     {"permute", OF_X(permute_dims(x[0], {2, 0, 1}) * x[1]), {kCube, {{4}}}},
     {"large_transpose", OF_X(matrix_transpose(x[0]) + x[1]), {{{70, 130}}, {{130, 70}}}, 0},
@@ -21,7 +21,7 @@ const std::vector<OpCase> kRows = {
      OF_X(square(take_along_axis(x[0], x[1], 1))),
      {kCube, {{3, 6, 1}, -4, 3, int64}}},
 };
-INGOT_OP_TABLE(Movement, kRows);
+INGOT_OP_TABLE(Movement, kMovementRows);
 
 TEST(Movement, SlicesAsPythonDoes) {
   const Tensor x = asarray({0, 1, 2, 3, 4});

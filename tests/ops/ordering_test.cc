@@ -3,32 +3,32 @@
 namespace ingot::testing {
 namespace {
 
-const Argument kCube{{3, 9, 4}};
+const Argument kToSort{{3, 9, 4}};
 
-const std::vector<OpCase> kRows = {
-    {"sort", OF_X(square(sort(x[0], 1))), {kCube}},
+const std::vector<OpCase> kOrderingRows = {
+    {"sort", OF_X(square(sort(x[0], 1))), {kToSort}},
     {"argsort_ties", OF_X(argsort(x[0], 0, {.descending = true})), {{{40, 2}, -3, 3, int8}}},
     {"argsort_long", OF_X(argsort(x[0]) + argsort(x[1])), {{{150}}, {{150}, -9, 9, int32}}, 0},
     {"argsort_empty", OF_X(argsort(x[0])), {{{2, 0}}}},
-    {"top_k", OF_X(square(top_k(x[0], 3, 1).values)), {kCube}},
-    {"bottom_k", OF_X(top_k(x[0], 2, -1, {.largest = false}).indices), {kCube}},
-    {"searchsorted", OF_X(searchsorted(sort(x[0]), x[1])), {{{11}}, kCube}},
+    {"top_k", OF_X(square(top_k(x[0], 3, 1).values)), {kToSort}},
+    {"bottom_k", OF_X(top_k(x[0], 2, -1, {.largest = false}).indices), {kToSort}},
+    {"searchsorted", OF_X(searchsorted(sort(x[0]), x[1])), {{{11}}, kToSort}},
     {"searchsorted_right",
      OF_X(searchsorted(sort(x[0]), x[0], {.right = true})),
      {{{20}, 0, 5, uint8}}},
-    {"cumulative_sum", OF_X(square(cumulative_sum(x[0], 1, {.include_initial = true}))), {kCube}},
+    {"cumulative_sum", OF_X(square(cumulative_sum(x[0], 1, {.include_initial = true}))), {kToSort}},
     {"cumulative_sum_wide", OF_X(cumulative_sum(x[0], 0)), {{{3, 131}}}, 1},
-    {"cumulative_prod", OF_X(cumulative_prod(x[0], -1)), {kCube}, 3},
+    {"cumulative_prod", OF_X(cumulative_prod(x[0], -1)), {kToSort}, 3},
     {"cumulative_prod_of_one", OF_X(cumulative_prod(x[0], 0)), {{{1, 2}}}},
     {"cumulative_prod_of_none", OF_X(cumulative_prod(x[0], 0)), {{{0, 2}}}},
     {"cumulative_integers",
      OF_X(cumulative_prod(x[0]) + cumulative_sum(x[0])),
      {{{6}, -9, 9, int8}}},
-    {"diff", OF_X(square(diff(x[0], {.axis = 1, .n = 2, .prepend = x[1]}))), {kCube, {{}}}},
-    {"var", OF_X(var(x[0], {0, 2}, {.correction = 1})), {kCube}},
-    {"std", OF_X(std(x[0], 1)), {kCube}},
+    {"diff", OF_X(square(diff(x[0], {.axis = 1, .n = 2, .prepend = x[1]}))), {kToSort, {{}}}},
+    {"var", OF_X(var(x[0], {0, 2}, {.correction = 1})), {kToSort}},
+    {"std", OF_X(std(x[0], 1)), {kToSort}},
 };
-INGOT_OP_TABLE(Ordering, kRows);
+INGOT_OP_TABLE(Ordering, kOrderingRows);
 
 TEST(Sorting, IsStableAndTakesNanAsLargest) {
   const Tensor x = asarray({0.0, kNaN, -0.0, kInf, -kNaN, -1.0});

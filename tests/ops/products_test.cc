@@ -5,7 +5,7 @@ namespace {
 
 Tensor transposed(const Tensor& x) { return matrix_transpose(x); }
 
-const std::vector<OpCase> kRows = {
+const std::vector<OpCase> kProductsRows = {
     {"plain", OF_X(matmul(x[0], x[1])), {{{7, 5}}, {{5, 19}}}},
     {"left_transposed", OF_X(matmul(transposed(x[0]), x[1])), {{{5, 7}}, {{5, 19}}}},
     {"right_transposed", OF_X(matmul(x[0], transposed(x[1]))), {{{7, 5}}, {{19, 5}}}},
@@ -20,7 +20,7 @@ const std::vector<OpCase> kRows = {
     {"no_inner", OF_X(matmul(x[0], x[1]) + 1), {{{3, 0}}, {{0, 4}}}},
     {"integers", OF_X(matmul(x[0], x[1])), {{{3, 4}, -9, 9, int32}, {{4, 2}, -9, 9, int32}}},
 };
-INGOT_OP_TABLE(Matmul, kRows);
+INGOT_OP_TABLE(Matmul, kProductsRows);
 
 std::vector<double> plain_product(const Array& a, const Array& b) {
   const std::int64_t k = a.shape[1];

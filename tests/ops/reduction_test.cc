@@ -3,32 +3,32 @@
 namespace ingot::testing {
 namespace {
 
-const Argument kCube{{5, 4, 19}};
+const Argument kToReduce{{5, 4, 19}};
 
-const std::vector<OpCase> kRows = {
-    {"sum_all", OF_X(sum(square(x[0]))), {kCube}},
-    {"sum_first", OF_X(sum(exp(x[0]), 0)), {kCube}},
-    {"sum_middle", OF_X(sum(x[0], 1, {.keepdims = true})), {kCube}},
-    {"sum_outer_two", OF_X(sum(x[0] * x[1], {0, 2})), {kCube, {{4, 1}}}},
-    {"sum_transposed", OF_X(sum(permute_dims(x[0], {2, 0, 1}), 1)), {kCube}},
+const std::vector<OpCase> kReductionRows = {
+    {"sum_all", OF_X(sum(square(x[0]))), {kToReduce}},
+    {"sum_first", OF_X(sum(exp(x[0]), 0)), {kToReduce}},
+    {"sum_middle", OF_X(sum(x[0], 1, {.keepdims = true})), {kToReduce}},
+    {"sum_outer_two", OF_X(sum(x[0] * x[1], {0, 2})), {kToReduce, {{4, 1}}}},
+    {"sum_transposed", OF_X(sum(permute_dims(x[0], {2, 0, 1}), 1)), {kToReduce}},
     {"sum_wide", OF_X(sum(x[0] * 2, 0)), {{{3, 2100}}}, 0},
     {"sum_tall", OF_X(mean(x[0], 0)), {{{300, 140}}}, 0},
     {"sum_long_rows", OF_X(mean(x[0] + 1, 1)), {{{2, 33001}}}, 0},
     {"sum_of_broadcast", OF_X(sum(broadcast_to(x[0], {7, 9}), 1)), {{{}}}},
     {"sum_empty", OF_X(sum(x[0], 0) + prod(x[0], 0)), {{{0, 3}}}},
     {"sum_integers", OF_X(sum(x[0], 1) + max(x[0], 1) + sum(x[0] > 0)), {{{3, 70}, -99, 99, int8}}},
-    {"prod", OF_X(prod(x[0], 1)), {kCube}},
-    {"max", OF_X(max(x[0], {1, 2})), {kCube}},
-    {"min", OF_X(min(x[0], 0)), {kCube}},
-    {"argmax", OF_X(argmax(x[0], 1) + argmin(x[0])), {kCube}},
-    {"softmax_rows", OF_X(softmax(x[0])), {kCube}},
-    {"softmax_columns", OF_X(softmax(x[0], 1)), {kCube}},
-    {"softmax_two_axes", OF_X(softmax(x[0], {0, 2})), {kCube}},
+    {"prod", OF_X(prod(x[0], 1)), {kToReduce}},
+    {"max", OF_X(max(x[0], {1, 2})), {kToReduce}},
+    {"min", OF_X(min(x[0], 0)), {kToReduce}},
+    {"argmax", OF_X(argmax(x[0], 1) + argmin(x[0])), {kToReduce}},
+    {"softmax_rows", OF_X(softmax(x[0])), {kToReduce}},
+    {"softmax_columns", OF_X(softmax(x[0], 1)), {kToReduce}},
+    {"softmax_two_axes", OF_X(softmax(x[0], {0, 2})), {kToReduce}},
     {"log_softmax_rows", OF_X(log_softmax(x[0])), {{{2, 3}}}},
     {"log_softmax_columns", OF_X(log_softmax(x[0], 0)), {{{3, 600}}}},
-    {"logsumexp", OF_X(logsumexp(x[0], {0, 2})), {kCube}},
+    {"logsumexp", OF_X(logsumexp(x[0], {0, 2})), {kToReduce}},
 };
-INGOT_OP_TABLE(Reduction, kRows);
+INGOT_OP_TABLE(Reduction, kReductionRows);
 
 TEST(Reduction, LongSumsStayExact) {
   const Tensor x = input("x", {17'000'000, 2});

@@ -3,13 +3,13 @@
 namespace ingot::testing {
 namespace {
 
-const std::vector<OpCase> kRows = {
+const std::vector<OpCase> kSpecialRows = {
     {"lgamma", OF_X(lgamma(x[0])), {{{9}, 0.2, 30}}},
     {"digamma_of_negative", OF_X(digamma(x[0])), {{{5}, -3.8, -3.2}}},
     {"log_ndtr", OF_X(log_ndtr(x[0])), {{{40}, -30, 8}}},
     {"xlogy", OF_X(xlogy(x[0], x[1])), {{{2, 5}}, {{5}, 0.3, 3}}},
 };
-INGOT_OP_TABLE(Special, kRows);
+INGOT_OP_TABLE(Special, kSpecialRows);
 
 /// A function and its first two derivatives at `x`, from arithmetic with 60 digits.
 struct Point {

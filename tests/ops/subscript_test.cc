@@ -3,27 +3,27 @@
 namespace ingot::testing {
 namespace {
 
-const Argument kCube{{4, 5, 3}};
+const Argument kToIndex{{4, 5, 3}};
 const Argument kPicks{{7}, -3, 2, int64};  // more than there are rows, so some repeat
 
-const std::vector<OpCase> kRows = {
-    {"window", OF_X(square(at(x[0], {-1, Slice{.step = -2}, newaxis}))), {kCube}},
-    {"picks_apart", OF_X(square(at(x[0], {x[1], ellipsis, x[2]}))), {kCube, kPicks, kPicks}},
-    {"set_window", OF_X(square(set_at(x[0], {Slice{3, 0, -2}, 1}, x[1]))), {kCube, {{3}}}},
-    {"set_picks", OF_X(square(set_at(x[0], {Slice{1}, x[1]}, x[2]))), {kCube, kPicks, {{7, 3}}}},
+const std::vector<OpCase> kSubscriptRows = {
+    {"window", OF_X(square(at(x[0], {-1, Slice{.step = -2}, newaxis}))), {kToIndex}},
+    {"picks_apart", OF_X(square(at(x[0], {x[1], ellipsis, x[2]}))), {kToIndex, kPicks, kPicks}},
+    {"set_window", OF_X(square(set_at(x[0], {Slice{3, 0, -2}, 1}, x[1]))), {kToIndex, {{3}}}},
+    {"set_picks", OF_X(square(set_at(x[0], {Slice{1}, x[1]}, x[2]))), {kToIndex, kPicks, {{7, 3}}}},
     {"add_picks",
      OF_X(square(add_at(x[0], {x[1], Slice{}, x[2]}, x[3]))),
-     {kCube, kPicks, kPicks, {{7, 5}}}},
-    {"set_mask", OF_X(square(set_at(x[0], {x[0] < 0}, x[1]))), {kCube, {{}}}},
-    {"flip_roll", OF_X(x[0] * roll(flip(x[0], {0, 2}), {7, -1}, Axes{1, 2})), {kCube}},
-    {"repeat_tile", OF_X(repeat(x[0], 2, 1) * tile(x[0], {2, 1})), {kCube}},
+     {kToIndex, kPicks, kPicks, {{7, 5}}}},
+    {"set_mask", OF_X(square(set_at(x[0], {x[0] < 0}, x[1]))), {kToIndex, {{}}}},
+    {"flip_roll", OF_X(x[0] * roll(flip(x[0], {0, 2}), {7, -1}, Axes{1, 2})), {kToIndex}},
+    {"repeat_tile", OF_X(repeat(x[0], 2, 1) * tile(x[0], {2, 1})), {kToIndex}},
     {"pad", OF_X(square(pad(x[0], {{1, 6}}, {.mode = PadMode::reflect}))), {{{2, 3}}}},
-    {"tensordot", OF_X(tensordot(x[0], x[1], {0, 2}, {1, 0})), {kCube, {{3, 4, 2}}}},
-    {"vecdot", OF_X(vecdot(x[0], x[1], -2)), {kCube, {{5, 1}}}},
-    {"einsum_chain", OF_X(einsum("...ij,jk,k->i...", x)), {kCube, {{3, 6}}, {{6}}}},
+    {"tensordot", OF_X(tensordot(x[0], x[1], {0, 2}, {1, 0})), {kToIndex, {{3, 4, 2}}}},
+    {"vecdot", OF_X(vecdot(x[0], x[1], -2)), {kToIndex, {{5, 1}}}},
+    {"einsum_chain", OF_X(einsum("...ij,jk,k->i...", x)), {kToIndex, {{3, 6}}, {{6}}}},
     {"einsum_diagonal", OF_X(einsum("iji,j", x)), {{{3, 2, 3}}, {{2}}}},
 };
-INGOT_OP_TABLE(Subscript, kRows);
+INGOT_OP_TABLE(Subscript, kSubscriptRows);
 
 TEST(Subscript, IndexTensorsStayInPlaceOnlyIfAdjacent) {
   const Tensor x = zeros({4, 5, 6});

@@ -18,13 +18,13 @@ const Reducer kAffine =
     reduce([](const Tensors& x) { return x; },
            [](const Tensors& s) { return Tensors{s[0] * s[2], s[1] * s[2] + s[3]}; }, {1, 0});
 
-const std::vector<OpCase> kRows = {
+const std::vector<OpCase> kUserOpsRows = {
     {"elementwise", OF_X(kHuber(x[0], x[1])), {{{4, 5}}, {{5}}}},
     {"in_the_core", OF_X(kNorm(x[0], {0, 2}, {.keepdims = true})), {{{3, 4, 5}}}},
     {"as_a_tree", OF_X(stack(kAffine.call(x, 1))), {{{2, 37}, 0.5, 1.2}, {{37}}}, 1},
     {"of_nothing", OF_X(stack(kAffine.call(x, 0))), {{{0, 2}}, {{2}}}},
 };
-INGOT_OP_TABLE(UserOps, kRows);
+INGOT_OP_TABLE(UserOps, kUserOpsRows);
 
 TEST(UserOps, HaveTheValuesThatTheirLambdasSay) {
   EXPECT_TRUE(holds(kHuber(asarray({0.5, 3.0}), 0), {0.125, 2.5}));

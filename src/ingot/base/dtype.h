@@ -40,6 +40,8 @@ std::string_view to_string(DType dtype);
 
 /// The smallest type that holds the values of both, by NumPy's rules.
 DType promote(DType a, DType b);
+/// The float type in which values of this type are computed: none is narrower than float32.
+inline DType working_type(DType dtype) { return promote(dtype, float32); }
 
 /// A C++ type that tensors hold as it is.
 template <class T>

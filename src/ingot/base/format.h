@@ -44,7 +44,10 @@ std::string printable(std::string_view text);
 struct FormatByToString {
   static constexpr auto parse(fmt::format_parse_context& context) { return context.begin(); }
   static auto format(const auto& value, fmt::format_context& context) {
-    return fmt::format_to(context.out(), "{}", to_string(value));
+    // Not fmt::format_to, whose symbol clang spells unlike the g++ that built Debian's fmt.
+    auto out = context.out();
+    for (const char letter : to_string(value)) *out++ = letter;
+    return out;
   }
 };
 

@@ -1,5 +1,7 @@
 #include "ingot/compiler/view.h"
 
+#include <numeric>
+
 namespace ingot {
 namespace {
 
@@ -57,6 +59,12 @@ View View::sliced(std::int64_t axis, const Dim& start, const Dim& count, std::in
   view.shape[axis] = count;
   view.strides[axis] = strides[axis] * step;
   return view;
+}
+
+std::vector<int> first_axes(std::size_t count) {
+  std::vector<int> axes(count);
+  std::iota(axes.begin(), axes.end(), 0);
+  return axes;
 }
 
 std::optional<View> apply_view(const Node& node, const View& operand) {

@@ -24,6 +24,9 @@ struct View {
   bool operator==(const View&) const = default;
 };
 
+/// 0, 1, ..., count - 1.
+std::vector<int> first_axes(std::size_t count);
+
 /// What a view node makes of its operand's view. Nothing, if strides cannot express it.
 std::optional<View> apply_view(const Node& node, const View& operand);
 

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "ingot/base/memory.h"
-#include "ingot/cpu/lines.h"
+#include "ingot/compiler/lines.h"
 #include "ingot/cpu/ordering.h"
 
 namespace ingot::cpu {

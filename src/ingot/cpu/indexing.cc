@@ -6,8 +6,8 @@
 
 #include "ingot/base/element.h"
 #include "ingot/base/format.h"
+#include "ingot/compiler/lines.h"
 #include "ingot/cpu/kernel.h"
-#include "ingot/cpu/lines.h"
 #include "ingot/cpu/matrix_view.h"
 
 namespace ingot::cpu {

@@ -5,8 +5,7 @@ namespace ingot::cpu {
 Kernel map_kernel(const Step& step, const Machine& machine) {
   const auto bytecode = std::make_shared<const Bytecode>(make_bytecode(step, *machine.simd));
   return [&step, machine, bytecode](const Sizes& sizes) -> Task {
-    const AxisSplit split =
-        split_axes(step, sizes, {}, first_axes(static_cast<int>(step.formula.shape.size())));
+    const AxisSplit split = split_axes(step, sizes, {}, first_axes(step.formula.shape.size()));
     const BoundFormula formula(bytecode, step, *machine.simd, sizes, split);
     if (formula.rows() * formula.columns() == 0) return {};
     const auto run = [formula](const Context& context) {

@@ -25,13 +25,7 @@ MatrixView::MatrixView(const View& view, const Sizes& sizes, std::span<const int
 }
 
 MatrixView::MatrixView(const View& view, const Sizes& sizes)
-    : MatrixView(view, sizes, first_axes(static_cast<int>(view.shape.size()) - 1),
+    : MatrixView(view, sizes, first_axes(view.shape.size() - 1),
                  static_cast<int>(view.shape.size()) - 1) {}
-
-std::vector<int> first_axes(int count) {
-  std::vector<int> axes(count);
-  std::iota(axes.begin(), axes.end(), 0);
-  return axes;
-}
 
 }  // namespace ingot::cpu

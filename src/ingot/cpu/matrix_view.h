@@ -45,7 +45,4 @@ class MatrixView {
   std::int64_t outer_stride_ = 0;
 };
 
-/// 0, 1, ..., count - 1.
-std::vector<int> first_axes(int count);
-
 }  // namespace ingot::cpu

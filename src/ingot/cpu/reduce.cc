@@ -17,7 +17,7 @@ namespace ingot::cpu {
 namespace {
 
 /// The most elements in a chunk along rows, and the most additions in a chain down columns.
-constexpr std::int64_t kChunk = 16 * kTile;
+constexpr std::int64_t kRun = 16 * kTile;
 constexpr std::int64_t kChain = 64;
 constexpr std::int64_t kTileBytes = kTile * 8;
 
@@ -56,8 +56,8 @@ class Reduction {
         depth_(formula.rows() / groups),
         outputs_(columns_reduced ? groups : groups * formula.columns()),
         unit_columns_(
-            std::clamp<std::int64_t>(formula.columns(), 1, columns_reduced ? kChunk : kTile)),
-        unit_rows_(columns_reduced ? kChunk / unit_columns_ : kChain * rows_per_tile()),
+            std::clamp<std::int64_t>(formula.columns(), 1, columns_reduced ? kRun : kTile)),
+        unit_rows_(columns_reduced ? kRun / unit_columns_ : kChain * rows_per_tile()),
         row_units_(ceil_div(depth_, unit_rows_)),
         column_units_(ceil_div(formula.columns(), unit_columns_)),
         chunks_(columns_reduced ? row_units_ * column_units_ : row_units_) {}
@@ -75,7 +75,7 @@ class Reduction {
   void run(const Context& context) const {
     if (chunks_ > 0) {
       Evaluator evaluator(formula_, context, context.scratch + 2 * kTileBytes);
-      if (columns_reduced_ && depth_ == 1 && formula_.columns() <= kChunk) {
+      if (columns_reduced_ && depth_ == 1 && formula_.columns() <= kRun) {
         short_rows(context, evaluator);
       } else {
         const Range units = context.worker.share(groups_ * row_units_ * column_units_);

@@ -1,8 +1,8 @@
 #include <algorithm>
 
 #include "ingot/base/memory.h"
+#include "ingot/compiler/lines.h"
 #include "ingot/cpu/kernel.h"
-#include "ingot/cpu/lines.h"
 
 namespace ingot::cpu {
 

@@ -5,7 +5,7 @@
 #include <span>
 
 #include "ingot/base/element.h"
-#include "ingot/cpu/lines.h"
+#include "ingot/compiler/lines.h"
 #include "ingot/cpu/ordering.h"
 
 namespace ingot::cpu {

@@ -39,9 +39,9 @@ struct Stream {
   std::vector<std::int64_t> sequence_lengths;
 };
 
-class Reader {
+class CtfReader {
  public:
-  explicit Reader(const TextFile& file) : file_(file) {}
+  explicit CtfReader(const TextFile& file) : file_(file) {}
 
   Ctf read() {
     for (const std::string& line : file_.lines()) {
@@ -176,7 +176,7 @@ class Reader {
 
 }  // namespace
 
-Ctf read_ctf(const TextFile& file) { return Reader(file).read(); }
+Ctf read_ctf(const TextFile& file) { return CtfReader(file).read(); }
 
 bool looks_like_ctf(const TextFile& file) {
   const std::string_view line = file.first_line();

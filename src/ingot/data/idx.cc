@@ -19,9 +19,10 @@ namespace {
 
 namespace fs = std::filesystem;
 
-class Reader {
+class IdxReader {
  public:
-  explicit Reader(const fs::path& path) : path_(path), file_(gzopen(path.c_str(), "rbe"), gzclose) {
+  explicit IdxReader(const fs::path& path)
+      : path_(path), file_(gzopen(path.c_str(), "rbe"), gzclose) {
     if (!file_) unreadable();
   }
 
@@ -161,7 +162,7 @@ std::optional<IdxPair> find_pair(const std::set<fs::path>& files,
 
 }  // namespace
 
-Tensor read_idx(const fs::path& path) { return Reader(path).read(); }
+Tensor read_idx(const fs::path& path) { return IdxReader(path).read(); }
 
 bool names_idx(const fs::path& path) {
   const std::string name = spelling(path.filename());

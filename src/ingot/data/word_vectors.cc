@@ -39,9 +39,10 @@ std::optional<T> number(std::string_view field) {
   return error == std::errc() && end == last ? std::optional(value) : std::nullopt;
 }
 
-class Reader {
+class VectorReader {
  public:
-  Reader(const std::filesystem::path& path, const std::optional<std::vector<std::string>>& only)
+  VectorReader(const std::filesystem::path& path,
+               const std::optional<std::vector<std::string>>& only)
       : path_(path.string()), keeps_all_(!only) {
     if (only) wanted_.insert(only->begin(), only->end());
   }
@@ -126,7 +127,7 @@ class Reader {
 
 WordVectors read_word_vectors(const std::filesystem::path& path,
                               const std::optional<std::vector<std::string>>& only) {
-  return Reader(path, only).read();
+  return VectorReader(path, only).read();
 }
 
 nn::Initializer WordVectors::initializer(const std::vector<std::string>& vocabulary,

@@ -1,6 +1,6 @@
 #include <cmath>
 
-#include "ingot/cpu/lines.h"
+#include "ingot/compiler/lines.h"
 #include "ingot/gpu/kernel.h"
 
 namespace ingot::gpu {
@@ -24,7 +24,7 @@ Kernel cumulate_kernel(const Step& step, const Loader& loader) {
 
   return [=, &step, &kernel = loader.module.kernel("cumulate", blanks)](const Sizes& sizes) {
     const std::vector<std::int64_t>& ints = step.node->attributes.ints;
-    const auto [outer, length, inner] = cpu::Lines(step.operands[0], ints[0], sizes);
+    const auto [outer, length, inner] = Lines(step.operands[0], ints[0], sizes);
     const std::int64_t pieces = scaled ? 1 : pieces_for(outer * inner, length);
     const std::int64_t threads = outer * pieces * inner;
     Task task;

@@ -118,12 +118,6 @@ std::string Cursor::offset(std::size_t view) const {
   return terms_[view].empty() ? "0" : join(terms_[view], " + ");
 }
 
-std::vector<int> first_axes(std::size_t count) {
-  std::vector<int> axes(count);
-  std::iota(axes.begin(), axes.end(), 0);
-  return axes;
-}
-
 std::string compute(const Formula& formula, std::span<const View> operands, const Cursor& cursor,
                     Parameters& parameters, Module& module) {
   const auto expression = [&](const Instruction& line) -> std::string {

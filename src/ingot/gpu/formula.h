@@ -49,9 +49,6 @@ class Cursor {
   std::vector<std::vector<std::string>> terms_;
 };
 
-/// 0, 1, ..., count - 1.
-std::vector<int> first_axes(std::size_t count);
-
 /// Statements that compute `formula` for one element, instruction i as the variable `v<i>`. The
 /// cursor's first views are `operands`. An `Op::parameter` reads the variable `produced`.
 std::string compute(const Formula& formula, std::span<const View> operands, const Cursor& cursor,

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "ingot/cpu/lines.h"
+#include "ingot/compiler/lines.h"
 #include "ingot/gpu/kernel.h"
 #include "ingot/gpu/sort.h"
 
@@ -27,7 +27,7 @@ Kernel gather_kernel(const Step& step, const Loader& loader) {
   loader.module.include("picks");
   const Entry& kernel = loader.module.kernel("gather", loader.module.use(step.results[0].dtype));
   return [&](const Sizes& sizes) {
-    const auto [batches, length, width] = cpu::Lines(step.operands[0], 1, sizes);
+    const auto [batches, length, width] = Lines(step.operands[0], 1, sizes);
     const std::int64_t picks = step.operands[1].shape[1].evaluate(sizes);
     Task task;
     task.launch(kernel, batches * picks * std::max<std::int64_t>(width, 1),
@@ -48,7 +48,7 @@ Kernel scatter_kernel(const Step& step, const Loader& loader) {
       module.kernel("scatter", module.use(step.results[0].dtype, {{"adds", adds}}));
 
   return [&, sorter](const Sizes& sizes) {
-    const auto [batches, length, width] = cpu::Lines(step.operands[0], 1, sizes);
+    const auto [batches, length, width] = Lines(step.operands[0], 1, sizes);
     const std::int64_t picks = step.operands[1].shape[1].evaluate(sizes);
     const std::int64_t count = batches * picks;
     const std::int64_t wrap = step.node->attributes.ints[0];

@@ -2,7 +2,7 @@
 
 #include "ingot/gpu/sort.h"
 
-#include "ingot/cpu/lines.h"
+#include "ingot/compiler/lines.h"
 #include "ingot/gpu/kernel.h"
 
 namespace ingot::gpu {
@@ -28,7 +28,7 @@ Kernel argsort_kernel(const Step& step, const Loader& loader) {
   const Entry& positions = module.kernel("positions");
   return [&, sorter](const Sizes& sizes) {
     const Attributes& attributes = step.node->attributes;
-    const auto [outer, length, inner] = cpu::Lines(step.operands[0], attributes.ints[0], sizes);
+    const auto [outer, length, inner] = Lines(step.operands[0], attributes.ints[0], sizes);
     const std::int64_t count = outer * length * inner;
     const std::int64_t kept = attributes.dims[0].evaluate(sizes);
     Task task;

@@ -136,7 +136,7 @@ Tensor attention(const Operand& query, const Operand& key, const Operand& value,
   if (options.dropout > 0 && !options.generator)
     fail("attention: dropout needs a generator, such as that of a scope.");
   const DType dtype = promote(query.dtype(), result_type(key, value));
-  const DType wide = promote(dtype, float32);
+  const DType wide = working_type(dtype);
   const Dim& heads = query.dim(2);
   const prim::Weighing weighing{
       .scale = options.scale.value_or(1 / std::sqrt(static_cast<double>(query.dim(3).value()))),

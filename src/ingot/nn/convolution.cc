@@ -119,7 +119,7 @@ struct ConvCall {
       fail("{}: expected groups that divide the {} filters, got {}.", function, w.dim(0), groups);
     axes = conv_axes(function, rank, evaluate(size, {}), options);
     geometry = {x.dim(0), {}, groups, w.dim(1), w.dim(0) / groups};
-    x = astype(x, promote(dtype, float32));
+    x = astype(x, working_type(dtype));
     w = astype(w, x.dtype());
     if (!options.lengths.defined()) return;
     lengths = lengths_along(function, x, options.lengths, options.length_axis);

@@ -64,7 +64,7 @@ Tensor ctc_loss(const Operand& logits, const Operand& targets, const Operand& lo
   }
   const Tensor frames = checked_lengths("ctc_loss", logits, logit_lengths, "logit_lengths");
   const Tensor labels = checked_lengths("ctc_loss", targets, target_lengths, "target_lengths");
-  const DType working = promote(logits.dtype(), float32);
+  const DType working = working_type(logits.dtype());
   Tensor losses = prim::ctc(log_softmax(astype(logits, working)),
                             checked_targets(targets, labels, logits.dim(2), options.blank), frames,
                             labels, options.blank);

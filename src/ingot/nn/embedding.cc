@@ -28,7 +28,7 @@ Tensor checked_ids(const Tensor& ids, const Dim& rows) {
 Tensor table_gradient(const Dim& rows, const Tensor& ids, const Tensor& gradient,
                       const std::optional<std::int64_t>& padding) {
   const Tensor listed = padding ? where(ids == *padding, rows, ids) : ids;
-  const Tensor values = astype(gradient, promote(gradient.dtype(), float32));
+  const Tensor values = astype(gradient, working_type(gradient.dtype()));
   const Dim entries = ids.size();
   return Rows{reshape(listed, {entries}), reshape(values, {entries, values.dim(-1)}), rows}.dense();
 }

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "ingot/nn/normalization.h"
 #include "ingot/nn/weights.h"
 
 namespace ingot::nn {

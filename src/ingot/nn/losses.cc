@@ -84,7 +84,7 @@ Tensor class_losses(const Tensor& scores, const Tensor& targets, const Tensor& w
   if (options.reduction != Reduction::mean || (!weights.defined() && !options.ignore))
     return reduced(losses, options.reduction);
   // The sums of float16 overflow in a large batch.
-  const DType wide = promote(losses.dtype(), float32);
+  const DType wide = working_type(losses.dtype());
   const Tensor total = sum(astype(if_counted(shares), wide));
   return astype(sum(astype(losses, wide)) / where(total == 0, 1, total), losses.dtype());
 }
@@ -153,7 +153,7 @@ Tensor cosine_embedding_loss(const Operand& a, const Operand& b, const Operand& 
   check_targets(kFunction, a, b, a.shape());
   if (targets.rank() > 0)
     check_targets(kFunction, a, targets, {a.shape().begin(), a.shape().end() - 1});
-  const DType wide = promote(a.dtype(), float32);
+  const DType wide = working_type(a.dtype());
   const Tensor u = astype(a, wide);
   const Tensor v = astype(b, wide);
   const auto length = [](const Tensor& x) { return sqrt(sum(square(x), -1) + 1e-12); };

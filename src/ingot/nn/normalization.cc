@@ -16,7 +16,7 @@ namespace {
 using prim::Statistics;
 
 /// The squares of float16 overflow from 256 on.
-Tensor in_full_precision(const Tensor& x) { return astype(x, promote(x.dtype(), float32)); }
+Tensor in_full_precision(const Tensor& x) { return astype(x, working_type(x.dtype())); }
 
 void check_eps(std::string_view function, double eps) {
   if (!(eps >= 0)) fail("{}: expected an eps of at least 0, got {}.", function, eps);

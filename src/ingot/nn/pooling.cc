@@ -109,7 +109,7 @@ Tensor pooled(std::string_view function, Op combine, const Tensor& x, const PerA
     counts.push_back((x.dim(axis++) + slack_of(window, options.ceil_mode)) / window.step);
 
   const int axis = options.length_axis;
-  Tensor y = astype(x, promote(x.dtype(), float32));
+  Tensor y = astype(x, working_type(x.dtype()));
   Tensor lengths;
   if (options.lengths.defined()) {
     lengths = lengths_along(function, x, options.lengths, axis);
@@ -148,7 +148,7 @@ Tensor adapted(std::string_view function, Op combine, const Tensor& x, int axis,
 
 Tensor adaptive_pool(std::string_view function, Op combine, const Tensor& x, const Shape& sizes) {
   const Shape counts = spatial_sizes(function, x, sizes);
-  Tensor y = astype(x, promote(x.dtype(), float32));
+  Tensor y = astype(x, working_type(x.dtype()));
   // The last axis goes first, so that ties fall in row-major order.
   for (int axis = x.rank() - 2; axis > 0; --axis) {
     const Dim& count = counts[axis - 1];
@@ -201,7 +201,7 @@ Tensor global_avg_pool(const Operand& x, const GlobalPoolOptions& options) {
     axes.push_back(axis);
     if (!ragged || axis != options.length_axis) pixels = pixels * x.dim(axis);
   }
-  const Tensor values = astype(x, promote(x.dtype(), float32));
+  const Tensor values = astype(x, working_type(x.dtype()));
   if (!ragged) return astype(sum(values, axes) / max(pixels, 1), x.dtype());
   const Tensor lengths = lengths_along("global_avg_pool", x, options.lengths, options.length_axis);
   const Tensor total = sum(where(before_ends(x, lengths, options.length_axis), values, 0), axes);

@@ -24,7 +24,7 @@ Tensor positions_of(std::string_view function, const Tensor& x, const Tensor& st
 Tensor position_angles(std::string_view function, const Tensor& x, const Tensor& start,
                        const Tensor& pairs, double base) {
   if (!(base > 0)) fail("{}: expected a base above 0, got {}.", function, base);
-  const DType wide = promote(x.dtype(), float32);
+  const DType wide = working_type(x.dtype());
   const Tensor frequencies = pow(base, astype(pairs, wide) * -2 / x.dim(-1));
   return expand_dims(astype(positions_of(function, x, start), wide), 1) * frequencies;
 }

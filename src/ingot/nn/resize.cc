@@ -37,7 +37,7 @@ Tensor resized(std::string_view function, const Tensor& x, const Shape& sizes,
   const bool nearest = options.mode == Interpolation::nearest;
   if (nearest && options.align_corners)
     fail("{}: align_corners is for linear interpolation, but the mode is nearest.", function);
-  Tensor y = astype(x, promote(x.dtype(), float32));
+  Tensor y = astype(x, working_type(x.dtype()));
   for (int axis = x.rank() - 2; axis > 0; --axis) {
     const Dim& size = sizes[axis - 1];
     if (size == x.dim(axis)) continue;
@@ -60,7 +60,7 @@ Tensor upsample(const Operand& x, std::int64_t factor, ResizeOptions options) {
   if (options.mode == Interpolation::linear || options.align_corners)
     return resized("upsample", x, sizes, options);
   const std::vector<prim::PoolWindow> blocks(rank, {.size = factor, .step = factor});
-  return astype(prim::unpool(astype(x, promote(x.dtype(), float32)), blocks, sizes), x.dtype());
+  return astype(prim::unpool(astype(x, working_type(x.dtype())), blocks, sizes), x.dtype());
 }
 
 }  // namespace ingot::nn

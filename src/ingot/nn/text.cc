@@ -39,7 +39,7 @@ Tensor max_over_time(const Operand& x, const Tensor& lengths) {
 
 Tensor mean_over_time(const Operand& x, const Tensor& lengths) {
   check_sequences("mean_over_time", x);
-  const Tensor values = astype(x, promote(x.dtype(), float32));
+  const Tensor values = astype(x, working_type(x.dtype()));
   if (!lengths.defined()) return astype(sum(values, 1) / max(x.dim(1), 1), x.dtype());
   const Tensor steps = checked_lengths("mean_over_time", x, lengths);
   const Tensor divisor = astype(maximum(expand_dims(steps, 1), 1), values.dtype());

@@ -29,8 +29,7 @@ Tensor running(std::string_view function, Op combine, const Tensor& x, std::opti
     fail("{}: expected a vector or an axis, got {}.", function, x.shape());
   const int along = normalize_axis(function, axis.value_or(0), x.rank());
   const DType dtype = options.dtype.value_or(is_floating(x.dtype()) ? x.dtype() : int64);
-  const Tensor wide =
-      astype(astype(x, dtype), is_floating(dtype) ? promote(dtype, float32) : int64);
+  const Tensor wide = astype(astype(x, dtype), is_floating(dtype) ? working_type(dtype) : int64);
   const bool adds = combine == Op::add;
   const Tensor y =
       astype(adds ? prim::cumulate(wide, {}, along) : running_product(wide, along), dtype);

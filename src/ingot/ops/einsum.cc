@@ -25,7 +25,7 @@ struct Term {
 
 bool has(const Labels& labels, int label) { return std::ranges::count(labels, label) > 0; }
 
-Labels joined(Labels a, const Labels& b) {
+Labels chained(Labels a, const Labels& b) {
   a.insert(a.end(), b.begin(), b.end());
   return a;
 }
@@ -131,7 +131,7 @@ class Einsum {
   /// The axes under the ellipsis, then the letters that appear once, in alphabetical order.
   Labels implicit_output() const {
     Labels used;
-    for (const Term& term : terms_) used = joined(used, term.labels);
+    for (const Term& term : terms_) used = chained(used, term.labels);
     Labels labels;
     for (const auto& [label, size] : sizes_) {
       if (label < 0 || std::ranges::count(used, label) == 1) labels.push_back(label);
@@ -189,7 +189,7 @@ class Einsum {
   Labels needed_without(std::size_t i, std::size_t j) const {
     Labels labels = output_;
     for (std::size_t k = 0; k < terms_.size(); ++k) {
-      if (k != i && k != j) labels = joined(labels, terms_[k].labels);
+      if (k != i && k != j) labels = chained(labels, terms_[k].labels);
     }
     return labels;
   }
@@ -209,7 +209,7 @@ class Einsum {
     double least = std::numeric_limits<double>::infinity();
     for (std::size_t i = 0; i < terms_.size(); ++i) {
       for (std::size_t j = i + 1; j < terms_.size(); ++j) {
-        const Labels both = joined(terms_[i].labels, without(terms_[j].labels, terms_[i].labels));
+        const Labels both = chained(terms_[i].labels, without(terms_[j].labels, terms_[i].labels));
         const double cost = estimated_size(both) + estimated_size(only(both, needed_without(i, j)));
         if (cost >= least) continue;
         least = cost;
@@ -228,7 +228,7 @@ class Einsum {
     const auto matrices = [&](const Term& term, const Labels& down, const Labels& across) {
       Shape shape = shape_of(batch);
       shape.insert(shape.end(), {product(shape_of(down)), product(shape_of(across))});
-      return reshape(permute_dims(term.value, axes_of(term, joined(batch, joined(down, across)))),
+      return reshape(permute_dims(term.value, axes_of(term, chained(batch, chained(down, across)))),
                      shape);
     };
     const Tensor left = matrices(a, rows, inner);
@@ -237,7 +237,7 @@ class Einsum {
     const Tensor y = inner.empty()                     ? left * right
                      : rows.empty() && columns.empty() ? sum(left * matrix_transpose(right), -1)
                                                        : matmul(left, right);
-    const Labels labels = joined(batch, joined(rows, columns));
+    const Labels labels = chained(batch, chained(rows, columns));
     return {reshape(y, shape_of(labels)), labels};
   }
 
@@ -255,7 +255,7 @@ Tensor einsum(std::string_view subscripts, const Tensors& operands, const Site& 
   for (const Tensor& x : operands) dtype = promote(dtype, x.dtype());
   Tensors wide;
   for (const Tensor& x : operands) {
-    wide.push_back(astype(x, is_floating(dtype) ? promote(dtype, float32) : int64));
+    wide.push_back(astype(x, is_floating(dtype) ? working_type(dtype) : int64));
   }
   return astype(Einsum(subscripts, wide).run(), dtype);
 }

@@ -36,7 +36,6 @@ struct FloatFormat {
 };
 
 /// The dtype in which a function of several steps works, so that narrow floats are rounded once.
-DType working_type(DType dtype) { return promote(dtype, float32); }
 
 Tensor logarithm(const Operand& x, double base) {
   const Tensor value = astype(x, working_type(x.dtype()));

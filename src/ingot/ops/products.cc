@@ -26,7 +26,7 @@ Tensor matmul(const Operand& a, const Operand& b) {
   }
 
   const DType dtype = promote(a.dtype(), b.dtype());
-  const DType working = is_floating(dtype) ? promote(dtype, float32) : float64;
+  const DType working = is_floating(dtype) ? working_type(dtype) : float64;
   const auto batch_of = [](const Tensor& x) {
     return Shape(x.shape().begin(), x.shape().end() - 2);
   };
@@ -92,7 +92,7 @@ Tensor vecdot(const Operand& a, const Operand& b, int axis) {
     fail("vecdot: {} and {} differ along axis {}.", a.shape(), b.shape(), axis);
   }
   const DType dtype = promote(a.dtype(), b.dtype());
-  const DType working = is_floating(dtype) ? promote(dtype, float32) : dtype;
+  const DType working = is_floating(dtype) ? working_type(dtype) : dtype;
   return astype(sum(astype(a, working) * astype(b, working), from_end), dtype);
 }
 

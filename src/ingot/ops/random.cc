@@ -40,7 +40,7 @@ Generator chosen(const std::optional<Generator>& generator) {
 Tensor unit_draw(std::string_view function, const Shape& shape, const DrawOptions& options) {
   if (!is_floating(options.dtype))
     fail("{}: expected a float dtype, got {}.", function, options.dtype);
-  return chosen(options.generator).draw(shape, promote(options.dtype, float32));
+  return chosen(options.generator).draw(shape, working_type(options.dtype));
 }
 
 /// A distribution's parameter, in the type of the draw.

@@ -26,12 +26,12 @@ Tensor reduce(std::string_view function, Op combine, const Tensor& x, const Over
 }
 
 /// The dtype in which floats of this dtype, or integers taken as reals, are combined.
-DType wide(DType dtype) { return promote(dtype, float32); }
 
 Tensor accumulate(std::string_view function, Op combine, const Tensor& x, const Over& over,
                   ReduceOptions options) {
   if (!is_floating(x.dtype())) return reduce(function, combine, astype(x, int64), over, options);
-  return astype(reduce(function, combine, astype(x, wide(x.dtype())), over, options), x.dtype());
+  return astype(reduce(function, combine, astype(x, working_type(x.dtype())), over, options),
+                x.dtype());
 }
 
 Tensor position_of_max(std::string_view function, const Tensor& x, std::optional<int> axis,
@@ -48,7 +48,7 @@ Tensor position_of_max(std::string_view function, const Tensor& x, std::optional
 Tensor normalize(Op op, const Tensor& x, const Over& over) {
   const Axes axes = over.resolve(to_string(op), x.rank());
   const auto along = [&](const Tensor& v, std::int64_t axis) {
-    const Tensor y = prim::softmax(op, astype(v, wide(v.dtype())), static_cast<int>(axis));
+    const Tensor y = prim::softmax(op, astype(v, working_type(v.dtype())), static_cast<int>(axis));
     return astype(y, floating_type(v.dtype()));
   };
   if (axes.size() == 1) return along(x, axes[0]);
@@ -100,7 +100,7 @@ Tensor mean(const Operand& x, const Over& axes, ReduceOptions options) {
   const DType dtype = is_floating(x.dtype()) ? x.dtype() : float64;
   Dim count = 1;
   for (const std::int64_t axis : axes.resolve("mean", x.rank())) count = count * x.shape()[axis];
-  return astype(sum(astype(x, wide(dtype)), axes, options) / count, dtype);
+  return astype(sum(astype(x, working_type(dtype)), axes, options) / count, dtype);
 }
 
 Tensor max(const Operand& x, const Over& axes, ReduceOptions options) {
@@ -123,7 +123,7 @@ Tensor argmin(const Operand& x, std::optional<int> axis, ReduceOptions options) 
 
 Tensor logsumexp(const Operand& x, const Over& axes, ReduceOptions options) {
   const Axes resolved = axes.resolve("logsumexp", x.rank());
-  Tensor y = astype(x, wide(x.dtype()));
+  Tensor y = astype(x, working_type(x.dtype()));
   for (auto axis = resolved.rbegin(); axis != resolved.rend(); ++axis) {
     y = prim::softmax(Op::logsumexp, y, static_cast<int>(*axis));
   }

@@ -10,7 +10,7 @@ DType statistic_type(const Tensor& x) { return is_floating(x.dtype()) ? x.dtype(
 
 /// In float32 at the least, where the squares of narrow floats do not overflow.
 Tensor wide_variance(const Tensor& x, const Axes& axes, SpreadOptions options) {
-  const Tensor wide = astype(x, promote(statistic_type(x), float32));
+  const Tensor wide = astype(x, working_type(statistic_type(x)));
   const Tensor deviation = wide - mean(wide, axes, {.keepdims = true});
   Dim count = 1;
   for (const std::int64_t axis : axes) count = count * x.shape()[axis];

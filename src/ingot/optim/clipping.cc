@@ -18,7 +18,7 @@ Tensor global_norm(const Tensors& tensors, const Site& site) {
   const SiteScope scope(site);
   Tensor squares = zeros({});
   for (const Tensor& x : tensors) {
-    const Tensor wide = astype(x, promote(x.dtype(), float32));
+    const Tensor wide = astype(x, working_type(x.dtype()));
     squares = squares + sum(wide * wide);
   }
   return sqrt(squares);

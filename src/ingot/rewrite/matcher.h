@@ -34,4 +34,7 @@ class Matcher {
   std::unordered_set<std::uint64_t> opaque_;
 };
 
+/// An operand of whatever node made `y`.
+inline const Tensor& operand(const Tensor& y, int index = 0) { return y.node().operands[index]; }
+
 }  // namespace ingot

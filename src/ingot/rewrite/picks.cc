@@ -119,7 +119,7 @@ Tensor picked_product(const Tensor& y, const Matcher& match) {
   return picker.met_product() ? reshape(picked, y.shape()) : Tensor();
 }
 
-constexpr Rewrite kRewrites[] = {
+constexpr Rewrite kPicksRules[] = {
     {"picked_product", "gradient", "max_over_time(f(x @ w)) -> f(one product for each feature)",
      picked_product},
 };
@@ -131,6 +131,6 @@ Tensor pick_largest(const Tensor& x) {
   return pick(steps, reshape(prim::argmax(steps, 1), {x.dim(0), x.dim(2)}), kLargest);
 }
 
-std::span<const Rewrite> picking_rewrites() { return kRewrites; }
+std::span<const Rewrite> picking_rewrites() { return kPicksRules; }
 
 }  // namespace ingot

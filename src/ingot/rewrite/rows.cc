@@ -17,8 +17,6 @@
 namespace ingot {
 namespace {
 
-const Tensor& operand(const Tensor& y, int index) { return y.node().operands[index]; }
-
 bool is_rows(const Tensor& x) { return x.node().op == Op::rows; }
 
 /// If `x` is the same everywhere, that value as a scalar.
@@ -114,7 +112,7 @@ Tensor update_rows(const Tensor& y, const Matcher& match) {
   return merged.with(make(op, {merged.pick(table), merged.values})).put(table);
 }
 
-constexpr Rewrite kRewrites[] = {
+constexpr Rewrite kRowsRules[] = {
     {"map_rows", "rows", "f(rows(i, v)) -> rows(i, f(v)), merged, if f(0) = 0", map_rows},
     {"join_rows", "rows", "rows(i, v) + rows(j, w) -> rows([i, j], [v, w])", join_rows},
     {"sum_rows", "rows", "sum(rows(i, v)) -> sum(v)", sum_rows},
@@ -123,6 +121,6 @@ constexpr Rewrite kRewrites[] = {
 
 }  // namespace
 
-std::span<const Rewrite> row_rewrites() { return kRewrites; }
+std::span<const Rewrite> row_rewrites() { return kRowsRules; }
 
 }  // namespace ingot

@@ -14,8 +14,6 @@
 namespace ingot {
 namespace {
 
-const Tensor& operand(const Tensor& y, int index = 0) { return y.node().operands[index]; }
-
 Tensor view_of_constant(const Tensor& y, const Matcher& match) {
   if (kind_of(y.node()) != Kind::view) return {};
   const std::optional<Scalar> value = match.constant(operand(y));
@@ -118,7 +116,7 @@ Tensor broadcast_last(const Tensor& y, const Matcher& match) {
   return broadcast_to(make(y.node().op, operands, y.node().attributes), y.shape());
 }
 
-constexpr Rewrite kRewrites[] = {
+constexpr Rewrite kSimplifyRules[] = {
     {"view_of_constant", "simplify", "reshape(full(c)) -> full(c)", view_of_constant},
     {"constant_arithmetic", "simplify", "2 * 3 -> 6", constant_arithmetic},
     {"identity", "simplify", "x + 0, x * 1 -> x", identity},
@@ -131,6 +129,6 @@ constexpr Rewrite kRewrites[] = {
 
 }  // namespace
 
-std::span<const Rewrite> simplifying_rewrites() { return kRewrites; }
+std::span<const Rewrite> simplifying_rewrites() { return kSimplifyRules; }
 
 }  // namespace ingot

@@ -184,7 +184,7 @@ Tensor one_less_erf(const Tensor& y, const Matcher& match) {
   return near_one(y, match, Op::erf, [](const Tensor& u) { return -erfc(u); });
 }
 
-constexpr Rewrite kRewrites[] = {
+constexpr Rewrite kStabilizeRules[] = {
     {"log_of_exponentials", "stabilize",
      "log of sum(exp x), exp a + exp b, 1 + exp x, softmax, sigmoid or 1 - sigmoid -> logsumexp, "
      "logaddexp, softplus, log_softmax",
@@ -198,6 +198,6 @@ constexpr Rewrite kRewrites[] = {
 
 }  // namespace
 
-std::span<const Rewrite> stabilizing_rewrites() { return kRewrites; }
+std::span<const Rewrite> stabilizing_rewrites() { return kStabilizeRules; }
 
 }  // namespace ingot

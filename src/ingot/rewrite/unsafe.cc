@@ -17,13 +17,13 @@ Tensor drop_shape_checks(const Tensor& y, const Matcher& /*match*/) {
   return node.op == Op::check && node.operands.size() == 1 ? node.operands[0] : Tensor();
 }
 
-constexpr Rewrite kRewrites[] = {
+constexpr Rewrite kUnsafeRules[] = {
     {"drop_assertions", "unsafe", "assert_that(x, condition) -> x", drop_assertions},
     {"drop_shape_checks", "unsafe", "assert_shape(x, shape) -> x", drop_shape_checks},
 };
 
 }  // namespace
 
-std::span<const Rewrite> unsafe_rewrites() { return kRewrites; }
+std::span<const Rewrite> unsafe_rewrites() { return kUnsafeRules; }
 
 }  // namespace ingot

@@ -37,13 +37,13 @@ void infer_scan(Inference& in) {
   }
 }
 
-constexpr Primitive kPrimitives[] = {
+constexpr Primitive kControlTable[] = {
     {Op::scan, "scan", Kind::whole, infer_scan, scan_gradient},
 };
 
 }  // namespace
 
-std::span<const Primitive> control_primitives() { return kPrimitives; }
+std::span<const Primitive> control_primitives() { return kControlTable; }
 
 ScanLayout::ScanLayout(const Attributes& attributes)
     : carries(static_cast<int>(attributes.ints[0])),

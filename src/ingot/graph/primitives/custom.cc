@@ -89,7 +89,7 @@ Tensors custom_rule(const Backward& b) {
   return joined({b.seeds, inline_graph(rule, arguments)});
 }
 
-constexpr Primitive kPrimitives[] = {
+constexpr Primitive kCustomTable[] = {
     {Op::cond, "cond", Kind::whole, infer_cond, cond_gradient},
     {Op::custom_gradient, "custom_gradient", Kind::whole, infer_custom, custom_rule},
 };
@@ -112,7 +112,7 @@ Tensors checked_gradients(Tensors gradients, const Tensors& x) {
 
 }  // namespace
 
-std::span<const Primitive> custom_primitives() { return kPrimitives; }
+std::span<const Primitive> custom_primitives() { return kCustomTable; }
 
 Tensors cond(const Operand& condition, const std::function<Tensors()>& if_true,
              const std::function<Tensors()>& if_false) {

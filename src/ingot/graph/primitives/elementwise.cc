@@ -106,7 +106,7 @@ Tensors where_gradient(const Backward& b) {
   return {Tensor(), where(b.x(0), b.g(), 0), where(b.x(0), 0, b.g())};
 }
 
-constexpr Primitive kPrimitives[] = {
+constexpr Primitive kElementwiseTable[] = {
     row(Op::copy, "copy", any_type, copy_gradient),
     row(Op::stop_gradient, "stop_gradient", any_type),
     row(Op::cast, "astype", infer_cast, cast_gradient),
@@ -161,6 +161,6 @@ void elementwise_rules::floating(Inference& in) {
   any_type(in);
 }
 
-std::span<const Primitive> elementwise_primitives() { return kPrimitives; }
+std::span<const Primitive> elementwise_primitives() { return kElementwiseTable; }
 
 }  // namespace ingot

@@ -17,7 +17,7 @@ void infer_declared(Inference& in) {
 
 void infer_size(Inference& in) { in.result(in.attributes.dtype, {}); }
 
-constexpr Primitive kPrimitives[] = {
+constexpr Primitive kLeavesTable[] = {
     {Op::input, "input", Kind::leaf, infer_declared},
     {Op::variable, "variable", Kind::leaf, infer_declared},
     {Op::data, "data", Kind::leaf, infer_declared},
@@ -28,7 +28,7 @@ constexpr Primitive kPrimitives[] = {
 
 }  // namespace
 
-std::span<const Primitive> leaf_primitives() { return kPrimitives; }
+std::span<const Primitive> leaf_primitives() { return kLeavesTable; }
 
 Tensor input(std::string name, Shape shape, DType dtype, const Site& site) {
   const SiteScope scope(site);

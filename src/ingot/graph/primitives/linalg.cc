@@ -217,7 +217,7 @@ Tensors svd_gradient(const Backward& b) {
   return {gradient};
 }
 
-constexpr Primitive kPrimitives[] = {
+constexpr Primitive kLinalgTable[] = {
     {Op::cholesky, "cholesky", Kind::whole, infer_cholesky, cholesky_gradient, /*can_fail=*/true},
     {Op::cholesky_pullback, "cholesky_pullback", Kind::whole, infer_solve,
      cholesky_pullback_gradient, /*can_fail=*/false, composed_cholesky_pullback},
@@ -231,6 +231,6 @@ constexpr Primitive kPrimitives[] = {
 
 }  // namespace
 
-std::span<const Primitive> linalg_primitives() { return kPrimitives; }
+std::span<const Primitive> linalg_primitives() { return kLinalgTable; }
 
 }  // namespace ingot

@@ -129,7 +129,7 @@ Tensors concat_gradient(const Backward& b) {
   return parts;
 }
 
-constexpr Primitive kPrimitives[] = {
+constexpr Primitive kMovementTable[] = {
     {Op::reshape, "reshape", Kind::view, infer_reshape, reshape_gradient},
     {Op::transpose, "permute_dims", Kind::view, infer_transpose, transpose_gradient},
     {Op::broadcast, "broadcast_to", Kind::view, infer_broadcast, broadcast_gradient},
@@ -146,7 +146,7 @@ Axes all_axes(int rank) {
 
 }  // namespace
 
-std::span<const Primitive> movement_primitives() { return kPrimitives; }
+std::span<const Primitive> movement_primitives() { return kMovementTable; }
 
 Tensor reshape(const Operand& x, Shape shape) {
   if (const auto open = std::ranges::find(shape, Dim(-1)); open != shape.end()) {

@@ -49,7 +49,7 @@ Tensors cumulate_gradient(const Backward& b) {
   return {total, chain(total, predecessors(b.y(), axis, reverse))};
 }
 
-constexpr Primitive kPrimitives[] = {
+constexpr Primitive kOrderingTable[] = {
     {Op::argsort, "argsort", Kind::whole, infer_argsort},
     {Op::searchsorted, "searchsorted", Kind::whole, infer_searchsorted},
     {Op::cumulate, "cumulate", Kind::whole, infer_cumulate, cumulate_gradient},
@@ -57,7 +57,7 @@ constexpr Primitive kPrimitives[] = {
 
 }  // namespace
 
-std::span<const Primitive> ordering_primitives() { return kPrimitives; }
+std::span<const Primitive> ordering_primitives() { return kOrderingTable; }
 
 Tensor prim::argsort(const Tensor& x, int axis, const Dim& count, bool descending) {
   return make(Op::argsort, {x}, {.dims = {count}, .ints = {axis, descending ? 1 : 0}});

@@ -30,7 +30,7 @@ Tensors raw_gradient(const Backward& b) {
               "Give it one with custom_gradient, or wrap it in stop_gradient.");
 }
 
-constexpr Primitive kPrimitives[] = {
+constexpr Primitive kRawTable[] = {
     {Op::raw_kernel, "raw_kernel", Kind::whole, infer_raw, raw_gradient},
 };
 
@@ -48,7 +48,7 @@ std::string source_of(const RawKernelOptions& options) {
 
 }  // namespace
 
-std::span<const Primitive> raw_primitives() { return kPrimitives; }
+std::span<const Primitive> raw_primitives() { return kRawTable; }
 
 RawKernel::RawKernel(const RawKernelOptions& options, const Site& site) {
   const SiteScope scope(site);

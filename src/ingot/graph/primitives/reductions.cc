@@ -81,7 +81,7 @@ Tensors logsumexp_gradient(const Backward& b) {
   return {chain(b.g(), make(Op::softmax, {b.x()}, b.attributes))};
 }
 
-constexpr Primitive kPrimitives[] = {
+constexpr Primitive kReductionsTable[] = {
     {Op::reduce, "reduce", Kind::whole, infer_reduce, reduce_gradient},
     {Op::argmax, "argmax", Kind::whole, infer_argmax},
     {Op::softmax, "softmax", Kind::whole, infer_softmax, softmax_gradient},
@@ -91,7 +91,7 @@ constexpr Primitive kPrimitives[] = {
 
 }  // namespace
 
-std::span<const Primitive> reduction_primitives() { return kPrimitives; }
+std::span<const Primitive> reduction_primitives() { return kReductionsTable; }
 
 Tensor prim::reduce(Op combine, const Tensor& x, const Axes& axes) {
   if (axes.empty()) return x;

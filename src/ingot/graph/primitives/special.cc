@@ -63,7 +63,7 @@ Tensors polygamma_gradient(const Backward& b) {
   return {Tensor(), chain(b.g(), make(Op::polygamma, {b.x(0) + 1, b.x(1)}))};
 }
 
-constexpr Primitive kPrimitives[] = {
+constexpr Primitive kSpecialTable[] = {
     row(Op::tan, "tan", floating, by_derivative<d_tan>),
     row(Op::asin, "asin", floating, by_derivative<d_asin>),
     row(Op::acos, "acos", floating, by_derivative<d_acos>),
@@ -89,6 +89,6 @@ constexpr Primitive kPrimitives[] = {
 
 }  // namespace
 
-std::span<const Primitive> special_primitives() { return kPrimitives; }
+std::span<const Primitive> special_primitives() { return kSpecialTable; }
 
 }  // namespace ingot

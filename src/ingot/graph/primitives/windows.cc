@@ -62,7 +62,7 @@ void infer_product(Inference& in) {
   in.result(in.operands[0].dtype(), in.operands[2].shape());
 }
 
-Tensors product_gradient(const Backward& b) {
+Tensors picked_product_gradient(const Backward& b) {
   return {pullback(0, b.x(0), b.x(1), b.g(), b.x(2)), pullback(1, b.x(1), b.x(0), b.g(), b.x(2))};
 }
 
@@ -75,15 +75,15 @@ Tensors pullback_gradient(const Backward& b) {
           prim::picked_product(of_x ? b.g() : other, of_x ? other : b.g(), b.x(2))};
 }
 
-constexpr Primitive kPrimitives[] = {
+constexpr Primitive kWindowsTable[] = {
     {Op::windows, "windows", Kind::view, infer_windows, windows_gradient},
-    {Op::picked_product, "picked_product", Kind::whole, infer_product, product_gradient},
+    {Op::picked_product, "picked_product", Kind::whole, infer_product, picked_product_gradient},
     {Op::picked_pullback, "picked_pullback", Kind::whole, infer_pullback, pullback_gradient},
 };
 
 }  // namespace
 
-std::span<const Primitive> window_primitives() { return kPrimitives; }
+std::span<const Primitive> window_primitives() { return kWindowsTable; }
 
 Tensor prim::windows(const Tensor& x, int axis, const Dim& count, const Window& window) {
   return make(Op::windows, {x},

@@ -22,7 +22,7 @@ constexpr float kRange = 16;
 /// The level of digital silence, which must not pass for a peak.
 constexpr float kSilence = -23;
 
-Description learn(const Description& settings, const Field& field, const RowIds& rows) {
+Description learn_audio(const Description& settings, const Field& field, const RowIds& rows) {
   std::vector<std::int64_t> rates;
   for (std::size_t i = 0; i < rows.size(); i += rows.size() / 64 + 1)
     rates.push_back(read_audio(field.texts[rows[i]]).rate);
@@ -91,6 +91,6 @@ class Recordings : public Encoder {
 
 }  // namespace
 
-const Encoder::Kind kAudioEncoder = {"audio", learn, make_part<Encoder, Recordings>};
+const Encoder::Kind kAudioEncoder = {"audio", learn_audio, make_part<Encoder, Recordings>};
 
 }  // namespace ingot::tasks

@@ -15,7 +15,7 @@
 namespace ingot::tasks {
 namespace {
 
-Description learn(const Description& settings, const Field& field, const RowIds& rows) {
+Description learn_numbers(const Description& settings, const Field& field, const RowIds& rows) {
   const Column column = field.columns[0].select(rows);
   const Tensor values = astype(column.values(), float64);
   const Over axes = column.is_ragged() ? Over(0) : Over();
@@ -99,6 +99,6 @@ class Numbers : public Encoder {
 
 }  // namespace
 
-const Encoder::Kind kNumbersEncoder = {"numbers", learn, make_part<Encoder, Numbers>};
+const Encoder::Kind kNumbersEncoder = {"numbers", learn_numbers, make_part<Encoder, Numbers>};
 
 }  // namespace ingot::tasks

@@ -17,7 +17,7 @@ Strings spell(const Column& indices) {
   return tokens;
 }
 
-Description learn(const Description& settings, const Field& field, const RowIds& rows) {
+Description learn_sparse(const Description& settings, const Field& field, const RowIds& rows) {
   const Strings seen[] = {spell(field.columns[1].select(rows))};
   double largest = 0;
   for (const float value : field.columns[0].select(rows).values().to_vector<float>())
@@ -71,6 +71,6 @@ class Sparse : public Encoder {
 
 }  // namespace
 
-const Encoder::Kind kSparseEncoder = {"sparse", learn, make_part<Encoder, Sparse>};
+const Encoder::Kind kSparseEncoder = {"sparse", learn_sparse, make_part<Encoder, Sparse>};
 
 }  // namespace ingot::tasks

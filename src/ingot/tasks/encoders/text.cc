@@ -32,7 +32,7 @@ Column to_ids(const std::vector<Strings>& texts, const Vocabulary& vocabulary) {
   return ragged(ids);
 }
 
-Description learn(const Description& settings, const Field& field, const RowIds& rows) {
+Description learn_text(const Description& settings, const Field& field, const RowIds& rows) {
   Words words;
   for (const std::int64_t row : rows) words.add(field.texts[row]);
   return settings
@@ -69,6 +69,6 @@ class Text : public Encoder {
 
 }  // namespace
 
-const Encoder::Kind kTextEncoder = {"text", learn, make_part<Encoder, Text>};
+const Encoder::Kind kTextEncoder = {"text", learn_text, make_part<Encoder, Text>};
 
 }  // namespace ingot::tasks

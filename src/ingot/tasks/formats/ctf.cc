@@ -15,7 +15,7 @@ namespace {
 /// Values are float32, in which the next whole number stands for its neighbour too.
 constexpr float kLargestLabel = 0x1p24F - 1;
 
-bool recognizes(const Source& source) {
+bool recognizes_ctf(const Source& source) {
   return source.extension() == ".ctf" || looks_like_ctf(source.text());
 }
 
@@ -124,7 +124,7 @@ void add_targets(const CtfStream& stream, Records& records) {
   records.targets = spell_labels(stream, records);
 }
 
-Records read(const Source& source) {
+Records read_ctf(const Source& source) {
   const Ctf file = read_ctf(source.text());
   Records records{.origin = source.text().name(), .lines = file.lines};
   if (file.streams.empty()) return records;
@@ -154,6 +154,6 @@ Records read(const Source& source) {
 
 }  // namespace
 
-const Format kCtfFormat = {"ctf", recognizes, read};
+const Format kCtfFormat = {"ctf", recognizes_ctf, read_ctf};
 
 }  // namespace ingot::tasks

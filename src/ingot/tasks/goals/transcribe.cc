@@ -16,7 +16,7 @@
 namespace ingot::tasks {
 namespace {
 
-Description learn(const Description& settings, const Records& records, const RowIds&) {
+Description learn_transcribe(const Description& settings, const Records& records, const RowIds&) {
   std::vector<Strings> transcripts;
   RowIds empty;
   for (const std::string& target : records.targets) {
@@ -96,7 +96,7 @@ class Transcribe : public Goal {
 
 }  // namespace
 
-const Goal::Kind kTranscribeGoal = {"transcribe", /*per_step=*/true, /*least_steps=*/2000, learn,
-                                    make_part<Goal, Transcribe>};
+const Goal::Kind kTranscribeGoal = {"transcribe", /*per_step=*/true, /*least_steps=*/2000,
+                                    learn_transcribe, make_part<Goal, Transcribe>};
 
 }  // namespace ingot::tasks

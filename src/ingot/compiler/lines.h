@@ -2,7 +2,7 @@
 
 #include "ingot/compiler/view.h"
 
-namespace ingot::cpu {
+namespace ingot {
 
 /// A dense tensor around one axis, as [outer, length, inner].
 struct Lines {
@@ -19,4 +19,4 @@ struct Lines {
   std::int64_t inner = 1;
 };
 
-}  // namespace ingot::cpu
+}  // namespace ingot
