@@ -40,7 +40,7 @@ void construct_dataset(Dataset* self, const Columns& given) {
   new (self) Dataset(columns);
 }
 
-void bind_data(nb::module_& m) {
+void bind_datasets(nb::module_& m) {
   bind_columns(m);
   nb::class_<Dataset>(m, "Dataset", "Examples in memory: arrays or `ragged` columns, of one size.")
       .def("__init__", construct_dataset, "columns"_a)
@@ -84,7 +84,7 @@ void bind_data(nb::module_& m) {
   m.def("read_idx", read_idx, "path"_a, unlocked, "An IDX file, as of MNIST, plain or gzipped.");
 }
 
-const Bindings kDatasetBindings(bind_data);
+const Bindings kDatasetBindings(bind_datasets);
 
 }  // namespace
 }  // namespace ingot::python

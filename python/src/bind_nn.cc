@@ -15,7 +15,7 @@ using nn::Scope;
 using nn::Weights;
 using random::Generator;
 
-PyInitializer to_python(const nn::Initializer& initializer) {
+PyInitializer initializer_to_python(const nn::Initializer& initializer) {
   return nb::borrow<PyInitializer>(nb::cpp_function(
       [initializer](const Shape& shape, DType dtype, std::optional<Generator> generator) {
         return initializer(shape, {dtype, std::move(generator)});
@@ -25,7 +25,9 @@ PyInitializer to_python(const nn::Initializer& initializer) {
 template <class... Args, class... Parameters>
 void def_initializer(nb::module_& m, const char* name, nn::Initializer (*make)(Args...),
                      const char* doc, const Parameters&... parameters) {
-  def(m, name, [make](Args... args) { return to_python(make(args...)); }, doc, parameters...);
+  def(
+      m, name, [make](Args... args) { return initializer_to_python(make(args...)); }, doc,
+      parameters...);
 }
 
 void bind_initializers(nb::module_ m) {
@@ -45,7 +47,7 @@ void bind_initializers(nb::module_ m) {
                   "gain"_a = 1.0);
   def(
       m, "provided",
-      [](const Operand& values) { return to_python(nn::init::provided(read(values))); },
+      [](const Operand& values) { return initializer_to_python(nn::init::provided(read(values))); },
       "These values, which must have the parameter's shape.", "values"_a);
 }
 
@@ -72,7 +74,7 @@ void bind_embeddings(nb::module_& root, nb::module_& m) {
       type, "initializer",
       [](const WordVectors& self, const std::vector<std::string>& vocabulary,
          const std::optional<PyInitializer>& otherwise) {
-        return to_python(self.initializer(vocabulary, from_python(otherwise)));
+        return initializer_to_python(self.initializer(vocabulary, from_python(otherwise)));
       },
       "For an embedding of `vocabulary`. Words without a vector start as `otherwise` has them.",
       "vocabulary"_a, "otherwise"_a = nb::none());

@@ -17,7 +17,7 @@ using namespace optim;
 using PySchedule = nb::typed<nb::callable, nb::object(Tensor)>;
 using Setting = std::optional<double>;
 
-Schedule from_python(const std::optional<PySchedule>& function) {
+Schedule schedule_from_python(const std::optional<PySchedule>& function) {
   if (!function) return {};
   return [function](const Tensor& step) { return Tensor(to_operand((*function)(step))); };
 }
@@ -32,9 +32,10 @@ void def_step(nb::class_<Optimizer>& type, const char* name, const char* first, 
       [method](const Optimizer& self, const First& a, const Second& b, Setting clip_norm,
                Setting clip_value, double l1, double l2, Setting max_norm, std::int64_t accumulate,
                const std::optional<PySchedule>& schedule, const std::vector<Group>& groups) {
-        return method(self, a, b,
-                      {clip_norm.value_or(kNoLimit), clip_value.value_or(kNoLimit), l1, l2,
-                       max_norm.value_or(kNoLimit), accumulate, from_python(schedule), groups});
+        return method(
+            self, a, b,
+            {clip_norm.value_or(kNoLimit), clip_value.value_or(kNoLimit), l1, l2,
+             max_norm.value_or(kNoLimit), accumulate, schedule_from_python(schedule), groups});
       },
       doc, nb::arg(first), nb::arg(second), nb::kw_only(), "clip_norm"_a = nb::none(),
       "clip_value"_a = nb::none(), "l1"_a = 0.0, "l2"_a = 0.0, "max_norm"_a = nb::none(),
@@ -118,7 +119,7 @@ void bind_kinds(nb::module_& m) {
       "momentum"_a = rms.momentum, "centered"_a = rms.centered);
 }
 
-PySchedule to_python(const Schedule& schedule) {
+PySchedule schedule_to_python(const Schedule& schedule) {
   return nb::borrow<PySchedule>(
       nb::cpp_function([schedule](const Operand& step) { return schedule(astype(step, float64)); },
                        nb::call_guard<CallerScope>()));
@@ -128,23 +129,23 @@ void bind_schedules(nb::module_ m) {
   def(
       m, "step",
       [](std::int64_t period, double gamma) {
-        return to_python(schedule::step(period, gamma, Site()));
+        return schedule_to_python(schedule::step(period, gamma, Site()));
       },
       "Multiplies by `gamma` after every `period` steps.", "period"_a, "gamma"_a = 0.1);
   def(
       m, "exponential",
-      [](double gamma) { return to_python(schedule::exponential(gamma, Site())); },
+      [](double gamma) { return schedule_to_python(schedule::exponential(gamma, Site())); },
       "Multiplies by `gamma` after each step.", "gamma"_a);
   def(
       m, "cosine",
       [](std::int64_t steps, double low) {
-        return to_python(schedule::cosine(steps, low, Site()));
+        return schedule_to_python(schedule::cosine(steps, low, Site()));
       },
       "Falls along half a cosine from 1 to `low`, and stays there.", "steps"_a, "low"_a = 0.0);
   def(
       m, "warmup",
       [](std::int64_t steps, const std::optional<PySchedule>& then) {
-        return to_python(schedule::warmup(steps, from_python(then), Site()));
+        return schedule_to_python(schedule::warmup(steps, schedule_from_python(then), Site()));
       },
       "1 / steps, 2 / steps, ..., 1; after that `then` from its beginning, or 1.", "steps"_a,
       "then"_a = nb::none());
@@ -152,7 +153,7 @@ void bind_schedules(nb::module_ m) {
   def(
       m, "one_cycle",
       [](std::int64_t steps, double rise, double first, double last) {
-        return to_python(schedule::one_cycle(steps, {rise, first, last}, Site()));
+        return schedule_to_python(schedule::one_cycle(steps, {rise, first, last}, Site()));
       },
       "Rises from `first` to 1 for the share `rise` of the steps, and falls to `last`.", "steps"_a,
       nb::kw_only(), "rise"_a = once.rise, "first"_a = once.first, "last"_a = once.last);
@@ -161,7 +162,8 @@ void bind_schedules(nb::module_ m) {
       m, "cyclic",
       [](std::int64_t rise, double low, std::optional<std::int64_t> fall, double cycle_gamma,
          double step_gamma) {
-        return to_python(schedule::cyclic(rise, {low, fall, cycle_gamma, step_gamma}, Site()));
+        return schedule_to_python(
+            schedule::cyclic(rise, {low, fall, cycle_gamma, step_gamma}, Site()));
       },
       "Rises in a line from `low` to 1 in `rise` steps, falls back, and repeats.", "rise"_a,
       nb::kw_only(), "low"_a = cycle.low, "fall"_a = nb::none(),

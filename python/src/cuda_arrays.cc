@@ -14,10 +14,10 @@
 namespace ingot::python {
 namespace {
 
-using Array = nb::ndarray<nb::ro, nb::device::cuda>;
+using CudaArray = nb::ndarray<nb::ro, nb::device::cuda>;
 
 /// Picks the elements out of the stretch of memory that they span, on the device.
-Tensor dense_copy(const std::shared_ptr<Array>& array, DType dtype) {
+Tensor dense_copy(const std::shared_ptr<CudaArray>& array, DType dtype) {
   Tensor offsets = zeros({}, int64);
   std::int64_t lowest = 0;
   std::int64_t highest = 0;
@@ -45,8 +45,8 @@ std::optional<Tensor> import_cuda_array(nb::handle object, Copy copy) {
   if (nb::cast<int>(nb::int_(device[0])) != nb::device::cuda::value) return {};
   const int card = nb::cast<int>(device[1]);
   // Naming our stream asks the array's library to make it wait for whatever fills the array.
-  const auto array = std::make_shared<Array>(
-      nb::cast<Array>(object.attr("__dlpack__")("stream"_a = cuda_stream(card)), false));
+  const auto array = std::make_shared<CudaArray>(
+      nb::cast<CudaArray>(object.attr("__dlpack__")("stream"_a = cuda_stream(card)), false));
 
   const auto* const dtype = std::ranges::find(kDTypes, array->dtype(), dlpack_dtype);
   if (dtype == std::end(kDTypes)) {
