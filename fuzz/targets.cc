@@ -1,9 +1,6 @@
 // A libFuzzer target for each parser. INGOT_FUZZ_TARGET names one, and fuzz/seeds has a folder of
 // that name. Any input must be read or refused with an `InputError`; all else is a finding.
 
-// Clang spells the symbol of one of fmt's templates unlike g++, which built the library.
-#define FMT_HEADER_ONLY
-
 #include <sys/mman.h>
 #include <unistd.h>
 

@@ -12,7 +12,7 @@ namespace {
 /// Padded steps in a sorted batch: plenty for the kernels, and a bound on the activations.
 constexpr std::int64_t kMostSteps = 1 << 14;
 /// The same bound for large plain rows, such as photographs.
-constexpr std::int64_t kMostBytes = 1 << 22;
+constexpr std::int64_t kMostBatchBytes = 1 << 22;
 
 const Column* first_ragged(const Dataset& examples) {
   const auto found = std::ranges::find_if(examples.columns(), &Column::is_ragged);
@@ -73,7 +73,7 @@ std::vector<RowIds> sorted_batches(const Dataset& examples, std::int64_t batch) 
   check_positive("sorted_batches", "batch", batch);
   for (const Column& plain : examples.columns()) {
     if (!plain.is_ragged() && plain.bytes() > 0)
-      batch = std::clamp<std::int64_t>(kMostBytes / (plain.bytes() / plain.size()), 1, batch);
+      batch = std::clamp<std::int64_t>(kMostBatchBytes / (plain.bytes() / plain.size()), 1, batch);
   }
   // Each ragged column is padded to its longest, so any of them may be the one that counts.
   std::vector<std::int64_t> lengths(examples.size());
