@@ -120,10 +120,11 @@ std::optional<double> take_zone(Scanner& text) {
 
 std::optional<double> take_time_of_day(Scanner& text) {
   const auto hour = take_digits(text);
-  const auto minute = text.take(":") ? take_digits(text) : std::nullopt;
+  if (!hour || !text.take(":")) return std::nullopt;
+  const auto minute = take_digits(text);
   const auto second = text.take(":") ? take_digits(text) : DatePart{0, 2};
-  if (!hour || !minute || !second || hour->value > 23 || minute->digits != 2 ||
-      minute->value > 59 || second->digits != 2 || second->value > 60)
+  if (!minute || !second || hour->value > 23 || minute->digits != 2 || minute->value > 59 ||
+      second->digits != 2 || second->value > 60)
     return std::nullopt;
   double seconds = 3600 * hour->value + 60 * minute->value + second->value;
   if (text.take(".") || text.take(",")) {
