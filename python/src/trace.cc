@@ -53,7 +53,7 @@ Stack current_stack() {
 }
 
 /// A file's name need not be valid Unicode.
-std::string text_of(PyObject* name) {
+std::string name_text(PyObject* name) {
   return nb::bytes(nb::handle(name).attr("encode")("utf-8", "backslashreplace")).c_str();
 }
 
@@ -63,8 +63,8 @@ KnownStack describe(const Stack& stack) {
   for (const auto& [code, offset] : stack) {
     if (code == nullptr) break;
     codes.append(nb::handle(reinterpret_cast<PyObject*>(code)));
-    const std::string function = text_of(code->co_name);
-    frames.push_back({text_of(code->co_filename), PyCode_Addr2Line(code, offset),
+    const std::string function = name_text(code->co_name);
+    frames.push_back({name_text(code->co_filename), PyCode_Addr2Line(code, offset),
                       function == "<module>" ? "" : function});
   }
   return {Site(std::make_shared<TextTrace>(std::move(frames))), codes};

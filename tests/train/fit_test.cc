@@ -1,5 +1,6 @@
 #include "ingot/train/fit.h"
 
+#include <algorithm>
 #include <atomic>
 #include <numeric>
 #include <set>
