@@ -1,5 +1,6 @@
-// A text is a sequence of words, and each of those the sum of two embeddings: of the word in any
-// case, and of its shape, which is all that is known of a new name or number.
+// A text is a sequence of words, and each of those the sum of three embeddings: of the word in any
+// case; of its first letters, which a rare form shares with its relatives; and of its shape, which
+// is all that is known of a new name or number.
 
 #include "ingot/base/format.h"
 #include "ingot/data/tokens.h"
@@ -12,17 +13,26 @@ namespace {
 /// Leads every text, so that a filter can tell which word is the first. No word is spelled so.
 constexpr const char* kStart = "<s>";
 
+constexpr std::size_t kStemLetters = 4;
+
+std::string stem_of(const std::string& word) {
+  Strings letters = split_characters(word);
+  letters.resize(std::min(letters.size(), kStemLetters));
+  return join(letters, "");
+}
+
 struct Words {
   void add(const std::string& text) {
-    folded.push_back({kStart});
-    shapes.push_back({kStart});
+    for (auto* texts : {&folded, &stems, &shapes}) texts->push_back({kStart});
     for (const std::string& word : split_words(text, {.fold_case = false})) {
       folded.back().push_back(fold_case(word));
+      stems.back().push_back(stem_of(folded.back().back()));
       shapes.back().push_back(word_shape(word));
     }
   }
 
   std::vector<Strings> folded;
+  std::vector<Strings> stems;
   std::vector<Strings> shapes;
 };
 
@@ -37,13 +47,17 @@ Description learn_text(const Description& settings, const Field& field, const Ro
   for (const std::int64_t row : rows) words.add(field.texts[row]);
   return settings
       .with("shapes", Vocabulary::learn(words.shapes, {.min_count = 3, .limit = 1000}).tokens())
+      .with("stems",
+            Vocabulary::learn(words.stems, {.min_count = 2, .limit = kMostTokens}).tokens())
       .with("words", Vocabulary::learn(words.folded, {.limit = kMostTokens}).tokens());
 }
 
 class Text : public Encoder {
  public:
   explicit Text(const Description& settings)
-      : words_(settings.texts("words")), shapes_(settings.texts("shapes")) {}
+      : words_(settings.texts("words")),
+        stems_(settings.texts("stems")),
+        shapes_(settings.texts("shapes")) {}
 
   std::string summary() const override {
     return fmt::format("text, with {} words", words_.size() - Vocabulary::kFirst);
@@ -52,18 +66,21 @@ class Text : public Encoder {
   std::vector<Column> encode(const Field& field, const Records&) const override {
     Words words;
     for (const std::string& text : field.texts) words.add(text);
-    return {to_ids(words.folded, words_), to_ids(words.shapes, shapes_)};
+    return {to_ids(words.folded, words_), to_ids(words.stems, stems_),
+            to_ids(words.shapes, shapes_)};
   }
 
   Padded features(const nn::Scope& scope, std::span<const Padded> columns,
                   std::int64_t width) const override {
     return {embed_tokens(scope / "words", columns[0].values, words_, width) +
-                embed_tokens(scope / "shapes", columns[1].values, shapes_, width),
+                embed_tokens(scope / "stems", columns[1].values, stems_, width) +
+                embed_tokens(scope / "shapes", columns[2].values, shapes_, width),
             columns[0].lengths};
   }
 
  private:
   Vocabulary words_;
+  Vocabulary stems_;
   Vocabulary shapes_;
 };
 
