@@ -23,7 +23,10 @@ inline Arguments parse_arguments(int argc, char** argv, bool reads_corpus = fals
     const std::string flag = argv[i];
     valid = flag == "--device" || (reads_corpus && flag == "--steps");
     if (flag == "--device") arguments.device = argv[i + 1];
-    if (flag == "--steps") arguments.steps = std::atoll(argv[i + 1]);
+    if (valid && flag == "--steps") {
+      arguments.steps = std::strtoll(argv[i + 1], nullptr, 10);
+      valid = arguments.steps > 0;
+    }
   }
   if (!valid) {
     throw ingot::InputError(std::string("usage: ") + argv[0] +

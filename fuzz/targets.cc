@@ -101,6 +101,9 @@ const Target& chosen_target() {
 }  // namespace
 }  // namespace ingot
 
+// The libraries are g++'s, which gives one of nlohmann's types another size than clang does.
+extern "C" const char* __asan_default_options() { return "new_delete_type_mismatch=0"; }
+
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   static const ingot::Target& target = ingot::chosen_target();
   try {

@@ -33,7 +33,7 @@ std::vector<Taps> triangle_filter(std::int64_t from, std::int64_t to) {
 
 bool is_grey_or_colour(std::int64_t channels) { return channels == 1 || channels == 3; }
 
-const ImageShape& checked(const ImageShape& shape) {
+ImageShape checked(const ImageShape& shape) {
   constexpr std::int64_t kLongest = std::int64_t{1} << 30;  // so that the size cannot overflow
   if (std::min(shape.height, shape.width) < 1 || std::max(shape.height, shape.width) > kLongest ||
       !is_grey_or_colour(shape.channels)) {

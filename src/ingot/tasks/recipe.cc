@@ -102,6 +102,7 @@ Strings kind_names(const auto& kinds) {
 Recipe Recipe::read(Section& training, Section& augment) {
   Recipe r;
   const auto take = [](auto& setting, const auto& given) {
+    // NOLINTNEXTLINE(bugprone-optional-value-conversion): only some settings are optional
     if (given) setting = *given;
   };
   take(r.optimizer, training.choice("optimizer", kind_names(kOptimizers)));

@@ -120,7 +120,7 @@ std::int64_t rows_to_hold_out(const Records& records, std::optional<double> shar
   return static_cast<std::int64_t>(*share * static_cast<double>(count));
 }
 
-Split split_with(RowIds held, std::int64_t count, std::string summary) {
+Split split_with(RowIds held, std::int64_t count, const std::string& summary) {
   std::ranges::sort(held);
   RowIds train;
   for (std::int64_t row = 0, next = 0; row < count; ++row) {
@@ -130,7 +130,7 @@ Split split_with(RowIds held, std::int64_t count, std::string summary) {
       train.push_back(row);
     }
   }
-  return {std::move(train), std::move(held), std::move(summary)};
+  return {std::move(train), std::move(held), summary};
 }
 
 }  // namespace

@@ -131,11 +131,12 @@ void Stream::set_header_apart() {
   }
 }
 
-Records Stream::parse(std::string name, std::string_view bytes, Gap gap, const Model* model) const {
+Records Stream::parse(const std::string& name, std::string_view bytes, Gap gap,
+                      const Model* model) const {
   const ReadOptions options =
       model != nullptr ? model->read_options(options_, Purpose::train) : options_;
   return format_->read(
-      {path_, options, Purpose::train, TextFile(std::move(name), bytes, options.encoding, gap)});
+      {path_, options, Purpose::train, TextFile(name, bytes, options.encoding, gap)});
 }
 
 Records Stream::read(std::size_t piece, const Model* model) const {

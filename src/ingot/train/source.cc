@@ -14,7 +14,7 @@ std::uint64_t batch_key(const BatchOptions& options, std::int64_t first) {
 
 }  // namespace
 
-DataSource shuffled_source(Dataset examples) {
+DataSource shuffled_source(const Dataset& examples) {
   DataSource source = shuffled_source(examples, [examples](const RowIds& rows, std::uint64_t key) {
     return examples.batch(rows, key);
   });

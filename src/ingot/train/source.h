@@ -24,7 +24,7 @@ struct DataSource {
 };
 
 /// Each example once an epoch, in the order of `shuffled_batches`.
-DataSource shuffled_source(Dataset examples);
+DataSource shuffled_source(const Dataset& examples);
 
 /// The same order, but `load` makes each batch, ahead of its step: it may decode files, or augment.
 /// `key` is the epoch's: with an example's row, it seeds whatever is random in that example.

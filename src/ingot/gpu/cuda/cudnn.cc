@@ -121,7 +121,7 @@ std::optional<Convolver> Cudnn::plan(Convolving problem) {
   const Descriptors d(problem);
 
   // The three passes take their arguments in one order: two operands, `how`, and a result.
-  const auto pass = [&](auto measure, auto run, auto a, auto b, auto result,
+  const auto pass = [&](auto measure, auto run, const auto& a, const auto& b, const auto& result,
                         auto algorithm) -> std::optional<Convolver> {
     std::size_t bytes = 0;
     const cudnnStatus_t status =
