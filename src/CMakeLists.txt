@@ -35,8 +35,12 @@ target_compile_definitions(ingot_cpu PRIVATE "HWY_DISABLED_TARGETS=(${unused_tar
 # The kernels rely on unrolling and vectorization. Those on Highway are too slow even to test without.
 target_compile_options(ingot_cpu PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O3>)
 file(GLOB vector_kernels CONFIGURE_DEPENDS ingot/cpu/*simd.cc)
+set(vector_options $<$<CONFIG:Debug>:-O1>)
+if(INGOT_SANITIZE)
+  list(APPEND vector_options -fno-sanitize=undefined)  # which takes minutes to compile in unrolled code
+endif()
 set_source_files_properties(${vector_kernels} PROPERTIES
-  COMPILE_OPTIONS $<$<CONFIG:Debug>:-O1> SKIP_PRECOMPILE_HEADERS ON SKIP_UNITY_BUILD_INCLUSION ON)
+  COMPILE_OPTIONS "${vector_options}" SKIP_PRECOMPILE_HEADERS ON SKIP_UNITY_BUILD_INCLUSION ON)
 
 ingot_library(ingot_core STATIC base graph ops rewrite autodiff compiler gpu runtime io nn optim)
 add_library(ingot::core ALIAS ingot_core)
