@@ -27,8 +27,9 @@ TEST(Baselines, TheLinearModelFindsTheLeastSquares) {
   for (int i = 0; i < 400; ++i) {
     const float a = i % 2 == 0 ? -1 : 1;
     const float b = i % 4 < 2 ? -1 : 1;
-    cases.push_back(
-        {{1e4F + 100 * a, 1e-3F * b, 7}, {i % 8 / 4}, 50 + 3 * a - b + i % 8 / 4 * 2.0 + a * b});
+    cases.push_back({{1e4F + 100 * a, 1e-3F * b, 7},
+                     {i % 8 / 4},
+                     50 + 3 * a - b + (i % 8 < 4 ? 0 : 2) + a * b});
   }
   EXPECT_NEAR(report::linear_score({Yardstick::rmse, 1}, cases, cases, 0).value(), 1, 0.01);
 }
