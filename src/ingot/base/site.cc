@@ -20,7 +20,11 @@ bool is_library_source(std::string_view file) {
 
 /// "classifier" from "ingot::Tensor classifier(const ingot::Tensor&)".
 std::string bare_name(std::string_view signature) {
-  signature = signature.substr(0, signature.find('('));
+  constexpr std::string_view kUnnamed = "(anonymous namespace)";  // as clang spells it
+  std::size_t end = signature.find('(');
+  while (end != std::string_view::npos && signature.substr(end).starts_with(kUnnamed))
+    end = signature.find('(', end + 1);
+  signature = signature.substr(0, end);
   return std::string(signature.substr(signature.find_last_of(" :") + 1));
 }
 
