@@ -22,6 +22,7 @@ using prim::PoolWindow;
 constexpr double kNeverLargest = -std::numeric_limits<double>::infinity();
 
 const PerAxis& pool_stride(const PerAxis& size, const PoolOptions& options) {
+  // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): callers keep both arguments alive
   return options.stride ? *options.stride : size;
 }
 
