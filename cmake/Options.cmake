@@ -20,7 +20,8 @@ find_package(nlohmann_json REQUIRED)
 find_package(Threads REQUIRED)
 
 function(ingot_target target)
-  set_target_properties(${target} PROPERTIES CXX_EXTENSIONS OFF POSITION_INDEPENDENT_CODE ON)
+  set_target_properties(${target} PROPERTIES
+    CXX_EXTENSIONS OFF POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
   target_compile_options(${target} PRIVATE
     -Wall -Wextra -Wpedantic
     -Wno-missing-field-initializers  # option structs are meant to be filled in part

@@ -56,9 +56,16 @@ set_source_files_properties(ingot/runtime/version.cc PROPERTIES COMPILE_DEFINITI
 ingot_embed(ingot_core ingot/gpu/module.cc kernel_templates "ingot/gpu/kernels/*.c")
 include(${PROJECT_SOURCE_DIR}/cmake/Plugins.cmake)
 
+find_package(Protobuf REQUIRED)  # ONNX's package needs it, and does not look for it
+find_package(ONNX REQUIRED)
+ingot_library(ingot_onnx STATIC onnx)
+add_library(ingot::onnx ALIAS ingot_onnx)
+ingot_precompile(ingot_onnx)
+target_link_libraries(ingot_onnx PUBLIC ingot::core PRIVATE onnx_proto protobuf::libprotobuf)
+
 include(${PROJECT_SOURCE_DIR}/cmake/DataLibraries.cmake)
-ingot_library(ingot STATIC data train tasks)
+ingot_library(ingot STATIC data distributed train tasks)
 add_library(ingot::ingot ALIAS ingot)
 ingot_precompile(ingot)
 ingot_embed(ingot ingot/tasks/presets.cc presets "ingot/tasks/presets/*.toml")
-target_link_libraries(ingot PUBLIC ingot::core PRIVATE ${INGOT_DATA_LIBRARIES})
+target_link_libraries(ingot PUBLIC ingot::core ingot::onnx PRIVATE ${INGOT_DATA_LIBRARIES})

@@ -7,9 +7,9 @@ namespace ingot::testing {
 namespace {
 
 // Data flows down this list, and a folder includes only folders above it.
-const std::vector<std::string> kFolders = {"base",     "graph", "ops",  "rewrite", "autodiff",
-                                           "compiler", "cpu",   "gpu",  "runtime", "io",
-                                           "nn",       "optim", "data", "train",   "tasks"};
+const std::vector<std::string> kFolders = {
+    "base", "graph", "ops",   "rewrite", "autodiff", "compiler",    "cpu",   "gpu",  "runtime",
+    "io",   "nn",    "optim", "onnx",    "data",     "distributed", "train", "tasks"};
 
 TEST(Layering, FoldersIncludeOnlyThoseAboveThem) {
   const std::filesystem::path root = INGOT_SOURCE_DIR "/src/ingot";

@@ -140,6 +140,9 @@ enum class Op : std::uint8_t {
   custom_gradient,
   // raw
   raw_kernel,
+  // collectives
+  collective_start,
+  collective_wait,
 };
 
 std::string_view to_string(Op op);

@@ -114,5 +114,6 @@ std::span<const Primitive> convolution_primitives();
 std::span<const Primitive> pooling_primitives();
 std::span<const Primitive> normalization_primitives();
 std::span<const Primitive> attention_primitives();
+std::span<const Primitive> collective_primitives();
 
 }  // namespace ingot

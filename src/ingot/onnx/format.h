@@ -1,0 +1,92 @@
+#pragma once
+
+// An ONNX file as plain values. Only read.cc and write.cc know of protobuf.
+
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "ingot/graph/tensor.h"
+
+namespace ingot::onnx::format {
+
+struct Graph;
+
+/// In a function's body: the calling node's attribute of this name.
+struct Reference {
+  std::string name;
+};
+
+using Attribute = std::variant<std::int64_t, float, std::string, Tensor, std::vector<std::int64_t>,
+                               std::vector<float>, std::vector<std::string>,
+                               std::shared_ptr<const Graph>, Reference>;
+using Attributes = std::map<std::string, Attribute, std::less<>>;
+
+struct Node {
+  std::string op;
+  /// An empty name leaves an optional input or output out.
+  std::vector<std::string> inputs;
+  std::vector<std::string> outputs;
+  Attributes attributes;
+  std::string name;
+  /// Empty for the standard operators.
+  std::string domain;
+};
+
+/// An axis: unknown, a number, or a name.
+using Extent = std::variant<std::monostate, std::int64_t, std::string>;
+
+/// An input or output of a graph. A body's may leave its type out.
+struct Value {
+  std::string name;
+  std::optional<DType> dtype;
+  std::optional<std::vector<Extent>> shape;
+};
+
+struct Initializer {
+  std::string name;
+  Tensor value;
+};
+
+struct Graph {
+  std::string name;
+  std::vector<Value> inputs;
+  std::vector<Value> outputs;
+  std::vector<Initializer> initializers;
+  /// Each follows the nodes that it reads.
+  std::vector<Node> nodes;
+};
+
+/// For each domain, the version of its operators.
+using Opsets = std::map<std::string, std::int64_t, std::less<>>;
+
+/// An operator that the file defines.
+struct Function {
+  std::string domain;
+  std::string name;
+  Opsets opsets;
+  Attributes defaults;
+  Graph body;
+};
+
+struct File {
+  Graph graph;
+  Opsets opsets;
+  std::vector<Function> functions;
+  std::map<std::string, std::string> metadata;
+};
+
+/// A damaged file is an `InputError` that names the file and the cause.
+File read(const std::filesystem::path& path);
+/// The same from memory, where there can be no external data. `origin` names the bytes in errors.
+File parse(std::string_view bytes, std::string_view origin);
+
+std::string serialize(const File& file);
+
+}  // namespace ingot::onnx::format
