@@ -1,0 +1,34 @@
+#pragma once
+
+// A file's content, which tensors can share without a copy.
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+#include "ingot/base/memory.h"
+
+namespace ingot {
+
+struct FileBytes {
+  std::string_view all;
+  /// What keeps `all` alive. Null if the bytes are only lent.
+  std::shared_ptr<const void> owner;
+
+  /// A part of `all`, for as long as the result lives: in place if there is an owner and the part
+  /// starts at a multiple of `alignment`, and otherwise a copy.
+  Memory keep(std::string_view part, std::int64_t alignment) const;
+};
+
+/// Takes over bytes that were read already.
+FileBytes own_bytes(std::string bytes);
+
+/// Maps a regular file, whose pages are then read as they are touched. Throws an `InputError` with
+/// the path and the system's reason.
+///
+/// The file may be deleted or renamed over, as `write_file` does. But a program that writes into it
+/// changes these bytes, and one that shortens it makes a read of them fatal. So keep a mapping
+/// beyond the call that made it only if the user asked for that.
+FileBytes map_file(const std::filesystem::path& path);
+
+}  // namespace ingot
