@@ -16,7 +16,13 @@ import workloads
 from process import BenchError, output_of, result_of
 
 HERE = Path(__file__).resolve().parent
-TITLES = {"ingot": "Ingot", "torch": "PyTorch", "torch-compile": "`torch.compile`", "jax": "JAX"}
+TITLES = {
+    "ingot": "Ingot",
+    "torch": "PyTorch",
+    "torch-compile": "`torch.compile`",
+    "torch-graph": "CUDA graph",
+    "jax": "JAX",
+}
 FIGURES = ("step_ms", "first_step_ms", "peak_mib")
 
 
@@ -120,10 +126,11 @@ def parse_options() -> argparse.Namespace:
     )
     parser.add_argument("--rounds", type=int, default=3, help="runs of each side (default: 3)")
     parser.add_argument("--seconds", type=float, default=2.0, help="timed length of a run (default: 2)")
-    parser.add_argument("--peers", nargs="+", choices=peers.PEERS, default=peers.PEERS, help="default: all")
+    parser.add_argument("--peers", nargs="+", choices=peers.PEERS, help="default: all that run on the device")
     parser.add_argument("--device", choices=peers.DEVICES, default="cpu", help="default: cpu")
     parser.add_argument("--json", action="store_true", help="print one JSON line in place of the table")
     options = parser.parse_intermixed_args()
+    options.peers = options.peers or peers.PEERS_ON[options.device]
     if options.rounds < 1:
         parser.error(f"--rounds must be at least 1, got {options.rounds}")
     if not 0 < options.seconds < math.inf:

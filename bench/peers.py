@@ -14,8 +14,9 @@ from collections.abc import Callable
 
 import workloads
 
-PEERS = ("torch", "torch-compile", "jax")
-DEVICES = ("cpu", "cuda")
+PEERS_ON = {"cpu": ("torch", "torch-compile", "jax"), "cuda": ("torch", "torch-compile", "torch-graph", "jax")}
+PEERS = PEERS_ON["cuda"]
+DEVICES = tuple(PEERS_ON)
 
 
 def keep_freed_memory() -> None:
@@ -33,7 +34,10 @@ def build(peer: str, name: str, device: str) -> Callable[[], float]:
         return with_jax.build(name)
     import with_torch
 
-    return with_torch.training_step(with_torch.make(name, device), compiled=peer == "torch-compile")
+    workload = with_torch.make(name, device)
+    if peer == "torch-graph":
+        return with_torch.graphed_step(workload)
+    return with_torch.training_step(workload, compiled=peer == "torch-compile")
 
 
 def timed(step: Callable[[], float]) -> float:
@@ -51,6 +55,8 @@ def main() -> None:
     parser.add_argument("--cold", action="store_true", help="ignore torch.compile's cache on disk")
     parser.add_argument("--lean", action="store_true", help="leave malloc alone: slower, but fair for peak memory")
     options = parser.parse_args()
+    if options.peer not in PEERS_ON[options.device]:
+        parser.error(f"{options.peer} does not run on {options.device}")
 
     if not options.lean:
         keep_freed_memory()

@@ -15,6 +15,7 @@ class Workload(NamedTuple):
     optimizers: list[torch.optim.Optimizer]
     batch: tuple[Tensor, Tensor]
     eager_part: Callable[[], tuple[Tensor, ...]] = tuple  # makes the arguments of `loss`, outside torch.compile
+    waits_for_host: bool = False  # so that the step cannot be one CUDA graph
 
 
 def mlp() -> Workload:
@@ -33,7 +34,8 @@ def convolve(conv: nn.Conv1d, x: Tensor) -> Tensor:
 
 def textcnn(dropout: float = 0.5) -> Workload:
     c = W.TEXTCNN
-    table = nn.Embedding(c["vocab"], c["embed"], sparse=True)
+    on_cpu = torch.get_default_device().type == "cpu"  # on a GPU, a sparse gradient makes the host wait
+    table = nn.Embedding(c["vocab"], c["embed"], sparse=on_cpu)
     convs = nn.ModuleList(nn.Conv1d(c["embed"], c["filters"], w) for w in c["widths"])
     head = nn.Linear(c["filters"] * len(convs), c["classes"])
     x = torch.randint(c["vocab"], (c["batch"], c["length"]))
@@ -125,7 +127,11 @@ def ctc() -> Workload:
     x, y = torch.randn(c["steps"], c["batch"], c["inputs"]), torch.randint(1, c["symbols"], (c["batch"], c["labels"]))
     steps, labels = [c["steps"]] * c["batch"], [c["labels"]] * c["batch"]
     optimizer = torch.optim.Adam([*lstm.parameters(), *head.parameters()], 1e-3, fused=True)
-    return Workload(lambda: F.ctc_loss(head(lstm(x)[0]).log_softmax(2), y, steps, labels), [optimizer], (x, y))
+
+    def loss() -> Tensor:
+        return F.ctc_loss(head(lstm(x)[0]).log_softmax(2), y, steps, labels)
+
+    return Workload(loss, [optimizer], (x, y), waits_for_host=True)
 
 
 class Block(nn.Module):
@@ -163,7 +169,7 @@ def gp() -> Workload:
         squares = (z * z).sum(1)
         distance = squares[:, None] + squares[None] - 2 * z @ z.T
         kernel = (logs[dims] - 0.5 * distance).exp() + logs[dims + 1].exp() * eye
-        factor = torch.linalg.cholesky(kernel)
+        factor = torch.linalg.cholesky_ex(kernel).L
         white = torch.linalg.solve_triangular(factor, y, upper=False)
         return 0.5 * white.square().sum() + factor.diagonal().log().sum()
 
@@ -180,18 +186,41 @@ def make(name: str, device: str, dropout: bool = True) -> Workload:
         return globals()[name]()
 
 
+def update(workload: Workload, loss: Callable[..., Tensor]) -> Tensor:
+    for optimizer in workload.optimizers:
+        optimizer.zero_grad()
+    value = loss(*workload.eager_part())
+    value.backward()
+    for optimizer in workload.optimizers:
+        optimizer.step()
+    return value.detach()
+
+
 def training_step(workload: Workload, compiled: bool = False) -> Callable[[], float]:
     """Returns a function that runs one step and returns its loss."""
-    optimizers, arguments = workload.optimizers, workload.eager_part
     loss = torch.compile(workload.loss) if compiled else workload.loss
+    return lambda: update(workload, loss).item()
+
+
+def graphed_step(workload: Workload) -> Callable[[], float]:
+    """The compiled step and its optimizers as one CUDA graph; failing that, the graphs that torch.compile finds."""
+    if workload.waits_for_host:
+        parts = torch.compile(workload.loss, mode="reduce-overhead")
+        return lambda: update(workload, parts).item()
+
+    loss, graph, side = torch.compile(workload.loss), torch.cuda.CUDAGraph(), torch.cuda.Stream()
+    for optimizer in workload.optimizers:
+        for group in optimizer.param_groups:
+            group["capturable"] = True
+    torch.cuda.synchronize()
+    with torch.cuda.stream(side):  # a capture must follow some steps on a stream other than the default
+        for _ in range(3):
+            update(workload, loss)
+    with torch.cuda.graph(graph, stream=side):
+        value = update(workload, loss)
 
     def step() -> float:
-        for optimizer in optimizers:
-            optimizer.zero_grad()
-        value = loss(*arguments())
-        value.backward()
-        for optimizer in optimizers:
-            optimizer.step()
+        graph.replay()
         return value.item()
 
     return step

@@ -61,6 +61,10 @@ void time_steps(const Workload& workload, const BenchSettings& settings, bool js
            : fmt::format(
                  "{}: {:.3f} ms a step ({:.0f} GFLOP/s); first step {:.1f} ms; peak memory {} MiB",
                  workload.name, median, workload.flops / median / 1e6, first, peak));
+  if (!settings.profile) return;
+  const Profiler profiler;
+  for (int i = 0; i < 10; ++i) step();
+  fmt::print(stderr, "{}\n", profiler.report());
 }
 
 /// The file holds `weight.0`, `weight.1`, ... and `batch.0`, `batch.1`, ..., as bench/agreement.py

@@ -219,6 +219,7 @@ void add_bench(CLI::App& app, BenchSettings& settings, bool& json) {
       ->check(kAmount)
       ->capture_default_str();
   command.add_flag("--list", settings.list, "Print the workloads' names");
+  command.add_flag("--profile", settings.profile, "Then time each kernel, over ten more steps");
   command.add_option("--replay", settings.replay,
                      "Print five losses from the weights and batch in this file");
   add_device(command, settings.device);
