@@ -7,6 +7,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <variant>
@@ -80,6 +81,10 @@ struct File {
   Opsets opsets;
   std::vector<Function> functions;
   std::map<std::string, std::string> metadata;
+  /// The version of the format itself.
+  std::int64_t ir_version = 8;
+  /// What the reader left out, as Ingot has nothing like it: "the type uint32", "sequences".
+  std::set<std::string> unsupported;
 };
 
 /// A damaged file is an `InputError` that names the file and the cause.

@@ -1,0 +1,48 @@
+#pragma once
+
+// ONNX's operators. Each file in this folder has the rules of one family, and a table of them.
+
+#include <functional>
+#include <initializer_list>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "ingot/onnx/operators/call.h"
+
+namespace ingot::onnx {
+
+/// A node's outputs in order, where one may stand alone. Those that it does not name may be empty
+/// or missing.
+struct Outputs : Tensors {
+  Outputs(Tensor output) : Tensors{std::move(output)} {}
+  Outputs(Tensors outputs) : Tensors(std::move(outputs)) {}
+  Outputs(std::initializer_list<Tensor> outputs) : Tensors(outputs) {}
+};
+
+struct Operator {
+  std::string_view name;
+  std::function<Outputs(const Call&)> rule;
+  /// The inputs at which floats are settings, such as Resize's scales. An initializer that leads
+  /// to one is a constant, and no weight.
+  std::vector<int> settings = {};
+  /// The inputs at which an initializer is a variable that optimizers leave alone.
+  std::vector<int> statistics = {};
+};
+
+using Operators = std::vector<Operator>;
+
+/// Null for an operator that Ingot does not have.
+const Operator* find_operator(const format::Node& node);
+
+Operators elementwise_operators();
+Operators activation_operators();
+Operators creation_operators();
+Operators shape_operators();
+Operators indexing_operators();
+Operators reduction_operators();
+Operators control_operators();
+/// Convolution, normalization, products, recurrence and the other layers of networks.
+Operators network_operators();
+
+}  // namespace ingot::onnx
