@@ -1,0 +1,53 @@
+#pragma once
+
+// One training step, taken by several ranks on their parts of a batch.
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "ingot/base/communicator.h"
+#include "ingot/runtime/function.h"
+
+namespace ingot::distributed {
+
+/// How the gradients travel.
+enum class Exchange : std::uint8_t {
+  exact,    // as they are
+  one_bit,  // as signs; what that loses is added to the next step's
+  none,     // not at all: each rank trains alone, and only its random draws know of the others
+};
+
+/// A rank's examples in a batch of `total`: `count` of them, from number `first` on. With a count
+/// of 0 the rank still passes some examples, which then weigh nothing.
+struct Share {
+  std::int64_t first;
+  std::int64_t count;
+  std::int64_t total;
+};
+
+/// A step that was written for one process, with `loss` a mean over the first axis of `inputs`.
+/// Variables that start equal on all ranks keep identical bits.
+class ParallelStep {
+ public:
+  ParallelStep(const Tensors& inputs, const Tensor& loss, CompileOptions options,
+               std::shared_ptr<Communicator> ranks, Exchange exchange = Exchange::exact);
+
+  /// Every rank calls it, and gets the whole batch's loss; with `Exchange::none`, its own. If it
+  /// fails on one rank, it throws on all and changes no variable on any.
+  double run(const Tensors& batch, const Share& share) const;
+
+  /// What `Exchange::one_bit` still owes each parameter, in that parameter's shape. Each rank has
+  /// its own. Their sum over the ranks is what counts, so it may be divided among other ranks.
+  const std::vector<Variable>& residuals() const { return residuals_; }
+  const Function& function() const { return function_; }
+
+ private:
+  class Room;
+
+  std::shared_ptr<const Room> room_;
+  std::vector<Variable> residuals_;
+  Function function_;
+};
+
+}  // namespace ingot::distributed
