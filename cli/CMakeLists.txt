@@ -1,5 +1,3 @@
-find_package(CLI11 REQUIRED)
-
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
 add_executable(ingot_cli ${sources})
 set_target_properties(ingot_cli PROPERTIES OUTPUT_NAME ingot)

@@ -1,4 +1,4 @@
-# How Ingot's own targets are compiled, and the packages that several of them use.
+# How Ingot's own targets are compiled.
 
 if(PROJECT_IS_TOP_LEVEL)
   if(NOT CMAKE_BUILD_TYPE)
@@ -14,10 +14,7 @@ if(PROJECT_IS_TOP_LEVEL)
   endif()
 endif()
 
-find_package(fmt REQUIRED)
-find_package(hwy REQUIRED)
-find_package(nlohmann_json REQUIRED)
-find_package(Threads REQUIRED)
+set(INGOT_PLUGIN_DIR ${PROJECT_BINARY_DIR}/lib)
 
 function(ingot_target target)
   set_target_properties(${target} PROPERTIES
@@ -38,7 +35,7 @@ function(ingot_target target)
       "SHELL:-Xclang -fno-pch-timestamp"  # for ccache
       -Wno-deprecated-declarations)       # libstdc++ 12's stable_partition warns of its own code
   endif()
-  if("$ENV{CI}")
+  if("$ENV{CI}" AND INGOT_BUILD_TESTS)  # Ingot's own CI, and not that of a user who builds it
     set_target_properties(${target} PROPERTIES COMPILE_WARNING_AS_ERROR ON)
   endif()
   ingot_unite(${target})

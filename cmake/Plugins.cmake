@@ -1,10 +1,14 @@
-# The GPU plugins. Each is built if its libraries are found, and nothing else needs them.
+# The plugins. Each is built if its libraries are found, and nothing else needs them.
 
-set(INGOT_PLUGIN_DIR ${PROJECT_BINARY_DIR}/lib)
 add_custom_target(ingot_plugins)
 
-function(ingot_plugin kind)
-  file(GLOB sources CONFIGURE_DEPENDS ingot/gpu/${kind}/*.cc)
+# ingot_plugin(FOLDER LIBRARY...): the sources in gpu/cuda become libingot_cuda.so.
+function(ingot_plugin folder)
+  cmake_path(GET folder FILENAME kind)
+  file(GLOB sources CONFIGURE_DEPENDS ingot/${folder}/*.cc)
+  if(NOT sources)
+    return()
+  endif()
   list(FILTER sources EXCLUDE REGEX "/nvrtc.cc$")
   add_library(ingot_${kind} MODULE ${sources})
   target_include_directories(ingot_${kind} PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
@@ -14,13 +18,14 @@ function(ingot_plugin kind)
   set_target_properties(ingot_${kind} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${INGOT_PLUGIN_DIR})
   ingot_target(ingot_${kind})
   add_dependencies(ingot_plugins ingot_${kind})
+  set_property(TARGET ingot_plugins APPEND PROPERTY INGOT_TARGETS ingot_${kind})
 endfunction()
 
 if(INGOT_BUILD_OPENCL)
   find_package(OpenCL QUIET)
   find_package(CLBlast QUIET)
   if(OpenCL_FOUND AND CLBlast_FOUND)
-    ingot_plugin(opencl OpenCL::OpenCL clblast)
+    ingot_plugin(gpu/opencl OpenCL::OpenCL clblast)
     target_compile_definitions(ingot_opencl PRIVATE CL_TARGET_OPENCL_VERSION=120)
   else()
     message(STATUS "No OpenCL plugin: it needs OpenCL's headers and loader, and CLBlast")
@@ -40,14 +45,35 @@ if(INGOT_BUILD_CUDA)
     ingot_target(ingot_nvrtc)
 
     # By their files: CMake's targets would put the folder of the driver's stub in the rpath.
-    ingot_plugin(cuda ingot_nvrtc ${CUDA_cublas_LIBRARY} ${CUDA_cusolver_LIBRARY} cuda)
     cmake_path(GET CUDA_cuda_driver_LIBRARY PARENT_PATH stubs)
-    target_link_options(ingot_cuda PRIVATE -L${stubs})
+    ingot_plugin(gpu/cuda ingot_nvrtc ${CUDA_cublas_LIBRARY} ${CUDA_cusolver_LIBRARY} -L${stubs} cuda)
+
+    find_library(INGOT_NCCL_LIBRARY nccl HINTS ${CUDAToolkit_LIBRARY_DIR})
+    find_path(INGOT_NCCL_INCLUDE_DIR nccl.h HINTS ${CUDAToolkit_INCLUDE_DIRS})
+    if(INGOT_NCCL_LIBRARY AND INGOT_NCCL_INCLUDE_DIR)
+      ingot_plugin(gpu/nccl ${INGOT_NCCL_LIBRARY} -L${stubs} cuda)
+      if(TARGET ingot_nccl)
+        target_include_directories(ingot_nccl SYSTEM PRIVATE ${INGOT_NCCL_INCLUDE_DIR} ${CUDAToolkit_INCLUDE_DIRS})
+      endif()
+    else()
+      message(STATUS "No NCCL plugin: it needs NCCL's header and library")
+    endif()
   else()
     message(STATUS "No CUDA plugin: it needs the CUDA toolkit, version 13")
   endif()
 endif()
 
-# dlopen searches the rpath of whichever program or module holds the core.
+if(INGOT_BUILD_MPI)
+  set(MPI_CXX_SKIP_MPICXX ON)  # the C interface alone
+  find_package(MPI QUIET COMPONENTS CXX)
+  if(MPI_FOUND)
+    ingot_plugin(distributed/mpi MPI::MPI_CXX)
+  else()
+    message(STATUS "No MPI plugin: it needs MPI's header and library")
+  endif()
+endif()
+
+# dlopen searches the rpath of whichever program or module holds the core. CMake puts a link directory
+# in the rpath, and takes it out again when that program is installed.
 add_dependencies(ingot_core ingot_plugins)
-target_link_options(ingot_core INTERFACE $<BUILD_INTERFACE:LINKER:-rpath,${INGOT_PLUGIN_DIR}>)
+target_link_directories(ingot_core INTERFACE $<BUILD_INTERFACE:${INGOT_PLUGIN_DIR}>)

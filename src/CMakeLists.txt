@@ -2,11 +2,11 @@ function(ingot_library name type)
   set(patterns ${ARGN})
   list(TRANSFORM patterns REPLACE "(.+)" "ingot/\\1/*.cc")
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${patterns})
-  list(FILTER sources EXCLUDE REGEX "/ingot/gpu/(cuda|opencl)/")
+  list(FILTER sources EXCLUDE REGEX "/ingot/[a-z]+/(cuda|mpi|nccl|opencl)/[^/]+$")  # the plugins
   add_library(${name} ${type} ${sources})
-  target_include_directories(${name} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+  target_include_directories(${name} PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}>)
   target_compile_features(${name} PUBLIC cxx_std_20)
-  target_link_libraries(${name} PRIVATE fmt::fmt nlohmann_json::nlohmann_json)
+  target_link_libraries(${name} PRIVATE fmt::fmt $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
   ingot_target(${name})
 endfunction()
 
@@ -56,16 +56,17 @@ set_source_files_properties(ingot/runtime/version.cc PROPERTIES COMPILE_DEFINITI
 ingot_embed(ingot_core ingot/gpu/module.cc kernel_templates "ingot/gpu/kernels/*.c")
 include(${PROJECT_SOURCE_DIR}/cmake/Plugins.cmake)
 
-find_package(Protobuf REQUIRED)  # ONNX's package needs it, and does not look for it
-find_package(ONNX REQUIRED)
+if(INGOT_CORE_ONLY)
+  return()
+endif()
+
 ingot_library(ingot_onnx STATIC onnx)
 add_library(ingot::onnx ALIAS ingot_onnx)
 ingot_precompile(ingot_onnx)
 target_link_libraries(ingot_onnx PUBLIC ingot::core PRIVATE onnx_proto protobuf::libprotobuf)
 
-include(${PROJECT_SOURCE_DIR}/cmake/DataLibraries.cmake)
 ingot_library(ingot STATIC data distributed train tasks)
 add_library(ingot::ingot ALIAS ingot)
 ingot_precompile(ingot)
 ingot_embed(ingot ingot/tasks/presets.cc presets "ingot/tasks/presets/*.toml")
-target_link_libraries(ingot PUBLIC ingot::core ingot::onnx PRIVATE ${INGOT_DATA_LIBRARIES})
+target_link_libraries(ingot PUBLIC ingot::core ingot::onnx PRIVATE ${ingot_data_libraries})

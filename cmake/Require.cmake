@@ -1,0 +1,21 @@
+# Finds all that the chosen parts need, so that one message can name all that is missing.
+
+include(${CMAKE_CURRENT_LIST_DIR}/Dependencies.cmake)
+
+set(ingot_missing "")
+ingot_find_core_libraries()
+ingot_find_package(nlohmann_json nlohmann-json3-dev)
+if(NOT INGOT_CORE_ONLY)
+  ingot_find_onnx_libraries()
+  ingot_find_data_libraries()
+endif()
+if(INGOT_BUILD_CLI OR INGOT_BUILD_TESTS)
+  ingot_find_package(CLI11 libcli11-dev)
+endif()
+if(INGOT_BUILD_PYTHON)
+  ingot_find_package(Python python3-dev 3.11 COMPONENTS Interpreter Development.Module)
+endif()
+if(ingot_missing)
+  ingot_explain_missing(advice "Building Ingot")
+  message(FATAL_ERROR "${advice}")
+endif()
