@@ -33,6 +33,15 @@ struct Format {
 /// or a sound.
 using Given = std::variant<std::string, Tensor, Audio>;
 
+/// An input of an exported graph: [batch, step...], or [batch, time, step...] with lengths.
+struct Feed {
+  DType dtype;
+  Shape step;
+  bool ragged = false;
+  /// Tells it from the same encoder's other feeds.
+  std::string part;
+};
+
 class Encoder {
  public:
   struct Kind {
@@ -54,6 +63,10 @@ class Encoder {
   /// Floats from a batch of those columns. An embedding, if it needs one, is `width` wide.
   virtual Padded features(const nn::Scope& scope, std::span<const Padded> columns,
                           std::int64_t width) const = 0;
+  /// What an exported graph takes, if not just the columns; and as much of `encode` as a graph can
+  /// do, from a batch of that to the columns.
+  virtual std::vector<Feed> feeds() const { return {}; }
+  virtual std::vector<Padded> columns_from(std::vector<Padded> fed) const { return fed; }
 };
 
 /// For each example of a batch, the sum of its loss's terms, and their number or total weight.

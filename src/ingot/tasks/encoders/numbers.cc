@@ -90,6 +90,10 @@ class Numbers : public Encoder {
             lengths};
   }
 
+  std::vector<Feed> feeds() const override {
+    return {{float32, {shape_.begin(), shape_.end()}, is_sequence_}};
+  }
+
  private:
   std::vector<std::int64_t> shape_;
   bool is_sequence_;
