@@ -21,14 +21,13 @@ using Json = nlohmann::ordered_json;
 Json to_json(const tasks::Scores& scores) {
   if (scores.examples == 0) return nullptr;
   Json object = {{"examples", scores.examples}, {"loss", scores.loss}};
-  for (const tasks::Metric& metric : scores.metrics) object[metric.name] = metric.value;
+  for (const Measure& metric : scores.metrics) object[metric.name] = metric.value;
   return object;
 }
 
 std::string to_text(const tasks::Scores& scores) {
   std::string text;
-  for (const tasks::Metric& metric : scores.metrics)
-    text += describe(metric.name, metric.value) + ", ";
+  for (const Measure& metric : scores.metrics) text += describe(metric.name, metric.value) + ", ";
   return fmt::format("{}{}, on {} examples", text, describe("loss", scores.loss), scores.examples);
 }
 

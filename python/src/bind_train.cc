@@ -34,7 +34,7 @@ ScoreTable score_table(const tasks::Scores& scores) {
   ScoreTable::value_type table;
   table["examples"] = scores.examples;
   table["loss"] = scores.loss;
-  for (const tasks::Metric& metric : scores.metrics) table[metric.name.c_str()] = metric.value;
+  for (const Measure& metric : scores.metrics) table[metric.name.c_str()] = metric.value;
   return table;
 }
 

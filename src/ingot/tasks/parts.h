@@ -14,6 +14,7 @@
 #include "ingot/data/audio.h"
 #include "ingot/nn/weights.h"
 #include "ingot/tasks/records.h"
+#include "ingot/train/history.h"
 
 namespace ingot::tasks {
 
@@ -106,11 +107,7 @@ struct Predictions {
   double loss = 0;
 };
 
-/// train/metric_names.h says of each name which way is better, and how it is shown.
-struct Metric {
-  std::string name;
-  double value = 0;
-};
+using Metric = Measure;
 
 class Goal {
  public:
@@ -143,8 +140,9 @@ class Goal {
   /// From outputs that hold their values.
   virtual Predictions predict(const Padded& outputs, const Decoding& decoding) const = 0;
   /// The first metric is the one that best tells a good model from a bad one.
-  virtual std::vector<Metric> score(const Strings& targets,
-                                    const Predictions& predictions) const = 0;
+  /// train/metric_names.h says of each name which way is better, and how it is shown.
+  virtual std::vector<Measure> score(const Strings& targets,
+                                     const Predictions& predictions) const = 0;
 };
 
 /// A `make` for a part whose constructor takes the description.

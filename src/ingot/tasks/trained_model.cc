@@ -70,7 +70,7 @@ struct Model::State {
   Scores evaluate(const EncodedExamples& examples) {
     const tasks::Scores scores = run(examples).scores;
     Scores named = {{"loss", scores.loss}};
-    for (const tasks::Metric& metric : scores.metrics) named[metric.name] = metric.value;
+    for (const Measure& metric : scores.metrics) named[metric.name] = metric.value;
     return named;
   }
 

@@ -167,7 +167,8 @@ class Classes : public Goal {
     return predictions;
   }
 
-  std::vector<Metric> score(const Strings& targets, const Predictions& predictions) const override {
+  std::vector<Measure> score(const Strings& targets,
+                             const Predictions& predictions) const override {
     RowIds actual_ids;
     RowIds predicted_ids;
     for (std::size_t row = 0; row < targets.size(); ++row) {
@@ -178,10 +179,10 @@ class Classes : public Goal {
     }
     const Tensor actual = asarray(actual_ids);
     const Tensor predicted = asarray(predicted_ids);
-    std::vector<Metric> scores = {{"accuracy", metrics::accuracy(actual, predicted)},
-                                  {"precision", metrics::precision(actual, predicted)},
-                                  {"recall", metrics::recall(actual, predicted)},
-                                  {"f1", metrics::f1(actual, predicted)}};
+    std::vector<Measure> scores = {{"accuracy", metrics::accuracy(actual, predicted)},
+                                   {"precision", metrics::precision(actual, predicted)},
+                                   {"recall", metrics::recall(actual, predicted)},
+                                   {"f1", metrics::f1(actual, predicted)}};
     if (per_step_) return scores;
     const Tensor chances =
         asarray(predictions.numbers, {targets.size(), outputs()}, {.copy = false});

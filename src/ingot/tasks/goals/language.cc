@@ -69,7 +69,7 @@ class LanguageGoal : public Goal {
     return predictions;
   }
 
-  std::vector<Metric> score(const Strings&, const Predictions& predictions) const override {
+  std::vector<Measure> score(const Strings&, const Predictions& predictions) const override {
     return {{"perplexity", std::exp(predictions.loss)}};
   }
 

@@ -84,7 +84,8 @@ class Amount : public Goal {
     return predictions;
   }
 
-  std::vector<Metric> score(const Strings& targets, const Predictions& predictions) const override {
+  std::vector<Measure> score(const Strings& targets,
+                             const Predictions& predictions) const override {
     std::vector<double> values;
     for (const std::string& target : targets) values.push_back(amount_in(target));
     const Tensor actual = asarray(values);

@@ -85,7 +85,8 @@ class Transcribe : public Goal {
     return {texts};
   }
 
-  std::vector<Metric> score(const Strings& targets, const Predictions& predictions) const override {
+  std::vector<Measure> score(const Strings& targets,
+                             const Predictions& predictions) const override {
     return {{"wer", nn::word_error_rate(targets, predictions.texts)},
             {"cer", nn::character_error_rate(targets, predictions.texts)}};
   }

@@ -13,7 +13,7 @@ std::string_view name_of(Yardstick yardstick) {
 
 std::optional<double> score_named(std::string_view name, const Scores& scores) {
   if (name == "loss") return scores.loss;
-  for (const Metric& metric : scores.metrics) {
+  for (const Measure& metric : scores.metrics) {
     if (metric.name == name) return metric.value;
   }
   return {};

@@ -38,10 +38,10 @@ std::string compared_examples(const Findings& found) {
 
 Html score_tiles(const Findings& found) {
   const Scores& fairest = found.shares[0].scores;
-  std::vector<Metric> shown = fairest.metrics;
+  std::vector<Measure> shown = fairest.metrics;
   if (shown.size() < kLeastTiles) shown.push_back({"loss", fairest.loss});
   Html tiles;
-  for (const Metric& metric : shown) {
+  for (const Measure& metric : shown) {
     Html others;
     for (const auto& [share, scores] : std::span(found.shares).subspan(1)) {
       if (const auto value = score_named(metric.name, scores))
