@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 
 #include "ingot/base/error.h"
+#include "ingot/base/text.h"
 #include "ingot/data/csv.h"
 #include "ingot/runtime/devices.h"
 #include "ingot/tasks/run_folder.h"
@@ -28,7 +29,8 @@ Json to_json(const tasks::Scores& scores) {
 std::string to_text(const tasks::Scores& scores) {
   std::string text;
   for (const Measure& metric : scores.metrics) text += describe(metric.name, metric.value) + ", ";
-  return fmt::format("{}{}, on {} examples", text, describe("loss", scores.loss), scores.examples);
+  return fmt::format("{}{}, on {}", text, describe("loss", scores.loss),
+                     amount_of(scores.examples, "example"));
 }
 
 bool is_signed_number(std::string_view text) {
@@ -65,7 +67,7 @@ void train(const tasks::TrainSettings& settings, bool json) {
     return;
   }
   if (state.step > 0) {
-    fmt::print("Trained for {} steps in {:.1f} s{}.\n", state.step, state.seconds,
+    fmt::print("Trained for {} in {:.1f} s{}.\n", amount_of(state.step, "step"), state.seconds,
                state.step < state.steps ? ", until the validation stopped improving" : "");
   }
   if (state.best_epoch > 0 && state.best_epoch < state.epoch && !settings.last_weights)

@@ -155,7 +155,7 @@ lr = 0.03)");
   EXPECT_TRUE(has(err, "cannot fit the frames, and is left out of the loss: line 16"));
   EXPECT_EQ(predictions("aab.png"), "aab ");
   put("titled.csv", "My lines,\n\n" + list);
-  expect_refusal("train titled.csv --out other", "line 1: expected one column 'path'");
+  EXPECT_EQ(result_of("eval run titled.csv")["cer"], 0);
 }
 
 TEST_F(LineRuns, ReadTheSameAloneAsInABatch) {

@@ -233,7 +233,7 @@ TEST_F(Recordings, AreTranscribedAndThoseTooShortNamed) {
   EXPECT_EQ(out, "prediction\ntwo\n");
   for (const std::string empty : {",", "\"\""}) {
     write_file(folder / "sound/gap.csv", "1_tone_4.wav,\"a\nb\"\n\n" + empty + '\n' + test);
-    expect_refusal("predict run sound/gap.csv", "line 4: all its cells are empty");
+    expect_refusal("predict run sound/gap.csv", "line 4: it has no path");
   }
 }
 
@@ -254,8 +254,7 @@ TEST_F(Recordings, FaultsNameTheirLine) {
   refuses(train + "gone.wav,one\n", "line 8: there is no file 'sound/gone.wav'");
   refuses(train + "1_tone_5.wav,one, two\n", "line 8: expected 2 cells, got 3");
   refuses(train + "test.csv,one\n", "test.csv: cannot be read as audio");
-  refuses("file,text\n1_tone_5.wav,one\n",
-          "expected one column 'path' in the header, got 'file', 'text'");
+  refuses("file,text\n1_tone_5.wav,one\n", "it has no column 'path', only 'file', 'text'");
   refuses("1_tone_5.wav,seventeen and a half\n", "line 1: its transcript needs 21 frames");
   expect_refusal("train sound --out run", "a CSV that lists them as `path,transcript`");
 }

@@ -62,6 +62,8 @@ TEST_F(TableRuns, ATableAsPeopleSaveItGivesTheSameModelAndIsReadSoAgain) {
       price);
   EXPECT_NEAR(amount("clean", "length_m,region,day\nNA,west,2024-01-09"), 2200, 400);
   EXPECT_TRUE(has(err, "'region' has a value that no training row has"));
+  EXPECT_EQ(amount("clean", "length_m,region,day\n,,\n2,north,2024-01-08"),
+            amount("clean", "length_m,region,day\nNA,NA,NA"));
   amount("clean", "length_m,region,day\n2000,north,2024-01-09");
   EXPECT_TRUE(has(err, "'length_m' is very far from its usual values"));
 

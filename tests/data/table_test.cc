@@ -83,9 +83,20 @@ TEST(Tables, WhatStandsAroundTheRowsIsCounted) {
   EXPECT_EQ(table.columns[0].cells, (TableCells{"nail", "a;\nb"}));
   EXPECT_EQ(table.columns[1].cells, (TableCells{"1,5", ""}));
   EXPECT_EQ(table.lines, (std::vector<std::int64_t>{5, 8}));
-  EXPECT_EQ(log.messages,
-            TableCells{"t.csv: left out lines above the table: 3; left out empty rows: 1; "
-                       "left out repeats of the header: 1; left out the totals on line 10."});
+  EXPECT_EQ(
+      log.messages,
+      TableCells{"t.csv: left out lines above the table: 3; left out repeats of the header: 1; "
+                 "left out the totals on line 10; left out empty rows: 1."});
+}
+
+TEST(Tables, EmptyRowsAreKeptOnRequest) {
+  const auto lines_kept = [](std::string_view bytes) {
+    return read_table(TextFile("t.csv", bytes, "UTF-8"), {}, EmptyRows::keep).lines;
+  };
+  using Lines = std::vector<std::int64_t>;
+  EXPECT_EQ(lines_kept("a,b\n,\n1,2\n\n\"\"\n3,4\n,,\n\n"), (Lines{2, 3, 5, 6, 7}));
+  EXPECT_EQ(lines_kept("a\tb\n\t\n"), Lines{2});
+  EXPECT_EQ(lines_kept("text\none\n\ntwo\n\n"), (Lines{2, 3, 4}));
 }
 
 TEST(Tables, TotalsAreToldByTheirNumbersAndNotByAWordAlone) {

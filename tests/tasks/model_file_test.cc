@@ -64,13 +64,20 @@ TEST(ModelFile, AMistakeNamesItsLineAndTheNearestWord) {
   EXPECT_INPUT_ERROR(tasks::model_file_named("gone.toml"), "gone.toml: cannot be read");
 }
 
+TEST(ModelFile, TheTransformerTakesRowsOfPixelsOfAnyWidth) {
+  const nn::Weights weights;
+  outputs_of(tasks::model_file_named("transformer"), weights, {{zeros({2, 5, 7, 3})}});
+  EXPECT_EQ(weights["repeat1.0.transformer1.widen.weight"].shape(), (Shape{24, 21}));
+  EXPECT_FALSE(weights.contains("repeat1.1.transformer1.widen.weight"));
+}
+
 TEST(ModelFile, ALayerThatCannotTakeItsInputNamesItsLine) {
   const auto applied = [](std::string_view layers, const tasks::Demands& demands = {3}) {
     outputs_of(file_of(layers), nn::Weights(), {{zeros({2, 5, 4096})}}, demands);
   };
   EXPECT_INPUT_ERROR(
-      applied("{ type = 'residual', layers = [\n{ type = 'transformer', heads = 3 }]}"),
-      "m.toml, line 4: 'transformer' cannot take [2, 5, 4096]");
+      applied("{ type = 'residual', layers = [\n{ type = 'group_norm', groups = 3 }]}"),
+      "m.toml, line 4: 'group_norm' cannot take [2, 5, 4096]");
   EXPECT_INPUT_ERROR(applied("{ type = 'branches', branches = [[], [{ type = 'max_pool' }]] }"),
                      "its paths end in [2, 5, 4096] and [2, 3, 4096]");
   EXPECT_INPUT_ERROR(applied("{ type = 'linear', size = 1000000 }"),

@@ -72,7 +72,7 @@ TEST_F(Models, LearnFromTextsInMemoryAndClonesDoNot) {
   EXPECT_EQ(model.evaluate(inputs, targets).at("accuracy"), 1);
   EXPECT_EQ(before.predict("purrs").probabilities, untrained);
 
-  EXPECT_INPUT_ERROR(model.save(folder.path), "not an empty folder");
+  EXPECT_INPUT_ERROR(model.save(folder.path), "Save to another folder");
   before.save(folder / "copy");
   model.save(folder / "copy");
   const Model loaded = Model::load(folder / "copy");

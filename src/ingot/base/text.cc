@@ -24,6 +24,10 @@ std::string index_text(std::int64_t position, std::span<const std::int64_t> shap
   return fmt::format("[{}]", join(index));
 }
 
+std::string amount_of(std::int64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
 std::vector<std::string_view> split_at_spaces(std::string_view text) {
   constexpr std::string_view kSpaces = " \t\n\v\f\r";
   std::vector<std::string_view> words;

@@ -55,7 +55,7 @@ class Parser {
   static void end_row(int, void* self) noexcept {
     Parser& parser = *static_cast<Parser*>(self);
     if (parser.row_.cells.size() > kMostCells) return;  // no exception may pass through libcsv
-    if (!std::ranges::all_of(parser.row_.cells, &std::string::empty))
+    if (parser.options_.empty_rows || !parser.row_.is_empty())
       parser.rows_.push_back(std::move(parser.row_));
     parser.row_ = {.line = parser.line_ + 1};
   }
@@ -73,6 +73,8 @@ class Parser {
 };
 
 }  // namespace
+
+bool CsvRow::is_empty() const { return std::ranges::all_of(cells, &std::string::empty); }
 
 std::vector<CsvRow> read_csv(const TextFile& file, const CsvOptions& options) {
   return Parser(file, options).parse();

@@ -14,6 +14,8 @@ struct CsvRow {
   std::vector<std::string> cells;
   /// Where it starts, from 1.
   std::int64_t line = 0;
+
+  bool is_empty() const;
 };
 
 struct CsvOptions {
@@ -26,9 +28,11 @@ struct CsvOptions {
   /// Where to start, and how many lines to read at most.
   std::int64_t first_line = 1;
   std::int64_t lines = INT64_MAX;
+  /// Whether to keep the rows that hold nothing. That of a blank line has no cells.
+  bool empty_rows = false;
 };
 
-/// The rows that hold anything. Spaces around a cell are dropped, unless they are in its quotes.
+/// Spaces around a cell are dropped, unless they are in its quotes.
 std::vector<CsvRow> read_csv(const TextFile& file, const CsvOptions& options = {});
 
 /// One row, with commas, quotes where they are needed, and a newline.

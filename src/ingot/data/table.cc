@@ -1,6 +1,7 @@
 #include "ingot/data/table.h"
 
 #include <algorithm>
+#include <functional>
 #include <map>
 #include <set>
 
@@ -84,7 +85,7 @@ Layout layout_with(char separator, const TextFile& file, const HeaderOptions& op
       best->first == 0 && ((expected.size() > 1 && std::ranges::all_of(expected, is_made_up)) ||
                            (header + 1 != rows.end() && looks_like_data(*header, header[1])));
   return {.separator = separator,
-          .line = header->line,
+          .line = options.line == 0 ? 1 : header->line,
           .has_header = options.line ? *options.line > 0 : !is_data,
           .matches = best->first,
           .alike = width > 1 ? rows_of_width[width] : 0};
@@ -103,7 +104,7 @@ Layout find_layout(const TextFile& file, const HeaderOptions& options) {
 
 /// Many files of tabs, and of one column, quote nothing, and their texts hold quotes at will.
 std::vector<CsvRow> rows_of(const TextFile& file, const Layout& layout, Cells& notes) {
-  CsvOptions options{.separator = layout.separator, .first_line = layout.line};
+  CsvOptions options{.separator = layout.separator, .first_line = layout.line, .empty_rows = true};
   try {
     return read_csv(file, options);
   } catch (const InputError&) {
@@ -124,13 +125,23 @@ void drop_totals(std::vector<CsvRow>& rows, Cells& notes) {
                 [&](const CsvRow& row) { return std::ranges::binary_search(lines, row.line); });
 }
 
-std::int64_t empty_rows_among(const std::vector<CsvRow>& rows) {
-  std::int64_t count = 0;
-  for (std::size_t i = 1; i < rows.size(); ++i) {
-    count += rows[i].line - rows[i - 1].line - 1;
-    for (const std::string& cell : rows[i - 1].cells) count -= std::ranges::count(cell, '\n');
+/// Takes out the rows that hold nothing, and returns them. Blank lines at the end are no rows.
+std::vector<CsvRow> take_empty_rows(std::vector<CsvRow>& rows) {
+  while (!rows.empty() && rows.back().cells.empty()) rows.pop_back();
+  std::vector<CsvRow> empty;
+  std::ranges::copy_if(rows, std::back_inserter(empty), &CsvRow::is_empty);
+  std::erase_if(rows, std::mem_fn(&CsvRow::is_empty));
+  return empty;
+}
+
+/// Moves those of the `empty` rows that count as rows of `width` cells back to their places.
+void restore_empty_rows(std::vector<CsvRow>& empty, std::size_t width, std::vector<CsvRow>& rows) {
+  const auto counts = [&](const CsvRow& row) { return width == 1 || !row.cells.empty(); };
+  for (const CsvRow& row : empty) {
+    if (counts(row)) rows.push_back({Cells(width), row.line});
   }
-  return count;
+  std::erase_if(empty, counts);
+  std::ranges::sort(rows, {}, &CsvRow::line);
 }
 
 void add_row(CsvRow& row, const TextFile& file, Table& table) {
@@ -150,16 +161,16 @@ void add_row(CsvRow& row, const TextFile& file, Table& table) {
 
 }  // namespace
 
-Table read_table(const TextFile& file, const HeaderOptions& header) {
+Table read_table(const TextFile& file, const HeaderOptions& header, EmptyRows empty) {
   const Layout layout = find_layout(file, header);
   Cells notes;
   std::vector<CsvRow> rows = rows_of(file, layout, notes);
+  std::vector<CsvRow> empty_rows = take_empty_rows(rows);
   if (rows.empty()) return {};
   const auto note = [&](std::int64_t count, std::string_view what) {
     if (count > 0) notes.push_back(fmt::format("left out {}: {}", what, count));
   };
   note(layout.line - 1, "lines above the table");
-  note(empty_rows_among(rows), "empty rows");
   Cells names = layout.has_header ? rows[0].cells : Cells(rows[0].cells.size());
   if (layout.has_header) {
     const auto repeats = std::erase_if(rows, [&](const CsvRow& row) { return row.cells == names; });
@@ -171,6 +182,8 @@ Table read_table(const TextFile& file, const HeaderOptions& header) {
   // Some programs end the header with a separator, and not the rows.
   while (names.back().empty() && !rows.empty() && names.size() > rows[0].cells.size())
     names.pop_back();
+  if (empty == EmptyRows::keep) restore_empty_rows(empty_rows, names.size(), rows);
+  note(std::ssize(empty_rows), "empty rows");
 
   Table table{.columns = std::vector<TableColumn>(names.size()), .separator = layout.separator};
   for (CsvRow& row : rows) add_row(row, file, table);

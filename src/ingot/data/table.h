@@ -32,8 +32,13 @@ struct HeaderOptions {
   std::vector<std::string> expected;
 };
 
+/// What becomes of a row whose cells are all empty, such as `,,`. A blank line is such a row only
+/// within a table of one column.
+enum class EmptyRows : std::uint8_t { drop, keep };
+
 /// Finds the separator (a comma, semicolon, tab or bar) and the header. Titles, empty rows, repeats
 /// of the header and a last row of totals are left out, and one message in the log counts them.
-Table read_table(const TextFile& file, const HeaderOptions& header = {});
+Table read_table(const TextFile& file, const HeaderOptions& header = {},
+                 EmptyRows empty = EmptyRows::drop);
 
 }  // namespace ingot

@@ -30,12 +30,15 @@ Description read_description(const fs::path& path) {
 
 }  // namespace
 
-void check_unused(const fs::path& folder) {
+bool is_unused(const fs::path& folder) {
   if (folder.empty()) throw InputError("The run's folder has an empty name.");
   std::error_code error;
-  if (!fs::exists(folder, error) ||
-      (fs::is_directory(folder, error) && fs::is_empty(folder, error)))
-    return;
+  return !fs::exists(folder, error) ||
+         (fs::is_directory(folder, error) && fs::is_empty(folder, error));
+}
+
+void check_unused(const fs::path& folder) {
+  if (is_unused(folder)) return;
   throw InputError(
       fmt::format("{}: it exists and is not an empty folder, and a run never overwrites anything.",
                   folder.string()),

@@ -17,6 +17,7 @@ inline constexpr const char* kReportFile = "report.html";
 
 /// Throws an `InputError` if there is anything in `folder` that a new run could overwrite.
 void check_unused(const std::filesystem::path& folder);
+bool is_unused(const std::filesystem::path& folder);
 /// Throws an `InputError` if the folder cannot be made or written to.
 void create_folder(const std::filesystem::path& folder);
 

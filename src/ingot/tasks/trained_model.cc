@@ -102,7 +102,12 @@ Model Model::load(const std::filesystem::path& folder, const ModelOptions& optio
 }
 
 void Model::save(const std::filesystem::path& folder) const {
-  if (!holds_only(folder, state_->model)) tasks::check_unused(folder);
+  if (!tasks::is_unused(folder) && !holds_only(folder, state_->model)) {
+    throw InputError(
+        fmt::format("{}: it exists, and is neither an empty folder nor this model's own last save.",
+                    folder.string()),
+        "Save to another folder, or remove this one.");
+  }
   tasks::create_folder(folder);
   tasks::save_run(folder, state_->model);
 }

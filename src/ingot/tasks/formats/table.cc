@@ -27,12 +27,6 @@ bool is_table(const Source& source) {
          text_format_of(source.text()).value_or(TextFormat::labelled) == TextFormat::labelled;
 }
 
-Strings names_in(const Table& table) {
-  Strings names;
-  for (const TableColumn& column : table.columns) names.push_back(column.name);
-  return names;
-}
-
 /// Numbers in several units, as "549" and "7.3K", would otherwise pass for names.
 void warn_of_mixed_units(const TableColumn& column, const std::string& origin) {
   constexpr std::size_t kMostNamedLikeNumbers = 20;
@@ -60,9 +54,9 @@ class TableReader {
       : options_(source.options),
         purpose_(source.purpose),
         given_(spelling_in(options_.table)),
-        table_(read_table(source.text(), header_options(options_))),
+        table_(table_in(source, header_options(options_))),
         records_{.origin = source.text().name()},
-        names_(names_in(table_), records_.origin, "column") {}
+        names_(names_in(table_, records_.origin)) {}
 
   Records read() {
     if (table_.columns.empty()) return records_;
@@ -278,6 +272,17 @@ HeaderOptions header_options(const ReadOptions& options) {
   HeaderOptions header{options.table.header, options.inputs};
   if (!options.target.empty()) header.expected.push_back(options.target);
   return header;
+}
+
+Table table_in(const Source& source, const HeaderOptions& header) {
+  return read_table(source.text(), header,
+                    source.purpose == Purpose::predict ? EmptyRows::keep : EmptyRows::drop);
+}
+
+ColumnNames names_in(const Table& table, std::string origin) {
+  Strings names;
+  for (const TableColumn& column : table.columns) names.push_back(column.name);
+  return {std::move(names), std::move(origin), "column"};
 }
 
 const Format kTableFormat = {"table", is_table,

@@ -1,11 +1,15 @@
 #pragma once
 
 #include "ingot/data/table.h"
+#include "ingot/tasks/formats/column_names.h"
 #include "ingot/tasks/records.h"
 
 namespace ingot::tasks {
 
 /// What the options tell of a table's header.
 HeaderOptions header_options(const ReadOptions& options);
+/// A prediction is owed for every row, so for that purpose the empty ones are kept.
+Table table_in(const Source& source, const HeaderOptions& header);
+ColumnNames names_in(const Table& table, std::string origin);
 
 }  // namespace ingot::tasks

@@ -3,6 +3,7 @@
 #include "ingot/base/format.h"
 #include "ingot/graph/elementwise.h"
 #include "ingot/nn/convolution.h"
+#include "ingot/nn/layers.h"
 #include "ingot/nn/positions.h"
 #include "ingot/nn/recurrent.h"
 #include "ingot/nn/text.h"
@@ -84,14 +85,18 @@ Layer read_transformer(Section& settings) {
                                         .norm_first = settings.flag("norm_first").value_or(true),
                                         .bias = settings.flag("bias").value_or(true)};
   return on_sequence([=](const nn::Scope& scope, const Padded& x, const Demands& demands) {
-    const Dim width = x.values.dim(2);
+    // A row of pixels may have any width. Each head needs an equal share, and rotation needs pairs.
+    const std::int64_t unit = given.heads * (given.rotary ? 2 : 1);
+    const Dim width = (x.values.dim(2) + unit - 1) / unit * unit;
     check_weight_count({width, 4 * width + 2 * (given.hidden > 0 ? given.hidden : 4 * width)});
     nn::TransformerOptions options = given;
     options.causal = demands.causal;
     // Padding comes last, so no causal step sees it.
     if (!demands.causal) options.lengths = x.lengths;
     options.cache = demands.hooks.cache;
-    return Padded{nn::transformer_block(scope, x.values, options), x.lengths};
+    const Tensor steps =
+        width == x.values.dim(2) ? x.values : nn::linear(scope / "widen", x.values, width.value());
+    return Padded{nn::transformer_block(scope, steps, options), x.lengths};
   });
 }
 
