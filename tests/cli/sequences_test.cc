@@ -232,8 +232,8 @@ TEST_F(Recordings, AreTranscribedAndThoseTooShortNamed) {
   ASSERT_EQ(ingot("predict run sound/2_tone_4.wav"), 0) << err;
   EXPECT_EQ(out, "prediction\ntwo\n");
   for (const std::string empty : {",", "\"\""}) {
-    write_file(folder / "sound/gap.csv", "1_tone_4.wav,\"a\nb\"\n\n" + empty + '\n' + test);
-    expect_refusal("predict run sound/gap.csv", "line 4: it has no path");
+    write_file(folder / "sound/gap.csv", "1_tone_4.wav,\"a\nb\"\n" + empty + '\n' + test);
+    expect_refusal("predict run sound/gap.csv", "line 3: it has no path");
   }
 }
 

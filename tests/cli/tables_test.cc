@@ -48,7 +48,7 @@ TEST_F(TableRuns, ATableAsPeopleSaveItGivesTheSameModelAndIsReadSoAgain) {
   EXPECT_GT(result_of("train clean.csv" + flags + "clean")["validation"]["r2"], 0.9);
   EXPECT_TRUE(has(err, "as identifiers, 'id'"));
   ASSERT_EQ(ingot("train saved.csv" + flags + "saved"), 0) << err;
-  EXPECT_TRUE(has(err, "left out lines above the table: 2; left out empty rows: 299"));
+  EXPECT_TRUE(has(err, "left out lines above the table: 2; left out empty rows: 300"));
   EXPECT_TRUE(has(err, "date, day first: trend, time of week"));
   EXPECT_TRUE(read_file(folder / "clean/weights.safetensors") ==
               read_file(folder / "saved/weights.safetensors"));
