@@ -1,0 +1,49 @@
+#pragma once
+
+#include <mutex>
+#include <optional>
+#include <string>
+
+#include "ingot/base/lru.h"
+#include "ingot/c.h"
+#include "ingot/onnx/model.h"
+#include "ingot/optim/adam.h"
+#include "ingot/train/training_step.h"
+
+namespace ingot::capi {
+
+/// A loss on a value of an ONNX model, and the optimizer that lowers it. Calls take turns.
+class Objective {
+ public:
+  struct Batch {
+    Tensors arguments;
+    /// The name of the value that the targets are for.
+    std::string output;
+    Tensor targets;
+  };
+  struct Loss;
+
+  Objective(onnx::Model model, const ingot_load_options& options, CompileOptions device);
+
+  double evaluate(const Batch& batch) { return run(batch, false); }
+  double train_step(const Batch& batch) { return run(batch, true); }
+
+ private:
+  double run(const Batch& batch, bool training);
+  TrainingStep step_for(const Batch& batch, bool training);
+  /// For any sizes that the file allows, or else for this batch's alone.
+  TrainingStep build(const Batch& batch, bool training, bool any_sizes) const;
+  std::string logits_behind(const std::string& output) const;
+
+  onnx::Model model_;
+  const Loss& loss_;
+  optim::Adam adam_;
+  optim::StepOptions step_options_;
+  CompileOptions device_;
+  std::mutex mutex_;
+  /// An empty one records that the model cannot be built for any sizes.
+  LruCache<std::string, std::optional<TrainingStep>> steps_{16};
+  std::int64_t steps_taken_ = 0;
+};
+
+}  // namespace ingot::capi
