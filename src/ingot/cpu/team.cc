@@ -11,6 +11,7 @@
 #include <thread>
 
 #include "ingot/base/format.h"
+#include "ingot/base/launch.h"
 #include "ingot/base/memory.h"
 #include "ingot/base/system.h"
 
@@ -140,7 +141,7 @@ void run_together(int threads, const std::function<void(const Worker&)>& work) {
 
 int default_threads() {
   const std::optional<std::string> text = environment("INGOT_THREADS");
-  if (!text) return std::min(available_cores(), kMostThreads);
+  if (!text) return std::min(own_cores(), kMostThreads);
   int threads = 0;
   const char* const end = text->data() + text->size();
   if (std::from_chars(text->data(), end, threads).ptr != end || threads < 1 ||

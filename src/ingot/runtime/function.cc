@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ingot/base/format.h"
+#include "ingot/base/launch.h"
 #include "ingot/graph/elementwise.h"
 #include "ingot/graph/leaves.h"
 #include "ingot/graph/numbers.h"
@@ -29,10 +30,13 @@ Function compile(const Tensors& inputs, const Tensors& outputs, const CompileOpt
     targets.emplace_back(state);
     graph.results.push_back(state + asarray<std::int64_t>({0, 1, 0}));
   }
-  return Function(std::make_shared<Executable>(
+  auto executable = std::make_shared<Executable>(
       graph, targets, open_backend(options),
       PlanOptions{.optimize = options.optimize, .rewrites = options.rewrites},
-      Checks{options.nan_guard, options.check_optimized}));
+      Checks{options.nan_guard, options.check_optimized});
+  if (launched_ranks() == 1) return Function(std::move(executable));
+  return Function(std::move(executable),
+                  std::make_shared<Function::Definition>(Function::Definition{outputs, options}));
 }
 
 Executable& Function::executable() const {

@@ -15,8 +15,9 @@ struct CompileOptions {
   /// New values for variables. A call commits all of them, or, if it fails, none.
   Updates updates;
   /// "cpu", "cuda" or "opencl"; the last two may name one device of several, as in "cuda:1".
+  /// Without a number, the ranks on a host take its devices in turn.
   std::string device = "cpu";
-  /// On the CPU. 0 means `INGOT_THREADS`, or else every core that the process may use.
+  /// On the CPU. 0 means `INGOT_THREADS`, or else every core that is this process's to use.
   int threads = 0;
   /// On the CPU. Empty means `INGOT_ISA`, or else the best instruction set.
   std::string isa;
@@ -34,8 +35,16 @@ struct CompileOptions {
 /// A compiled graph. Copies share one plan. Any thread may call it; calls take turns.
 class Function {
  public:
+  /// What `compile` was given, beside the inputs.
+  struct Definition {
+    Tensors outputs;
+    CompileOptions options;
+  };
+
   Function() = default;
-  explicit Function(std::shared_ptr<Executable> executable) : executable_(std::move(executable)) {}
+  explicit Function(std::shared_ptr<Executable> executable,
+                    std::shared_ptr<const Definition> definition = {})
+      : executable_(std::move(executable)), definition_(std::move(definition)) {}
 
   /// One argument for each input: a tensor that can be read, or a number for a scalar.
   /// The results are snapshots, which no later call changes.
@@ -53,12 +62,16 @@ class Function {
   const Tensors& inputs() const;
   /// The compiled steps as text, with their formulas and source lines.
   std::string plan() const;
+  /// Null unless this process is one of several ranks, where `fit` compiles its step anew. Others
+  /// have no reason to keep the graph alive.
+  const Definition* definition() const { return definition_.get(); }
 
  private:
   Executable& executable() const;
   Tensor argument(std::size_t index, const Operand& value) const;
 
   std::shared_ptr<Executable> executable_;
+  std::shared_ptr<const Definition> definition_;
 };
 
 /// Compiles `outputs`, and the updates, as a function of `inputs`. This happens once: calls with

@@ -1,0 +1,147 @@
+// Starts MPI, unless the host program has, and sees to it that a rank's failure ends the job.
+
+#include <sched.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <chrono>
+#include <cstdlib>
+#include <thread>
+
+#include "ingot/base/immortal.h"
+#include "ingot/distributed/launched.h"
+#include "ingot/distributed/mpi/transfers.h"
+
+namespace ingot::mpi {
+namespace {
+
+/// A rank that has waited this long, as for rank 0 to write a file, stops spinning.
+constexpr double kSecondsToSpin = 0.02;
+
+bool abandoned = false;
+/// The process that started MPI, and not a fork of it.
+pid_t starter = 0;
+
+bool holds(int (*question)(int*)) {
+  int answer = 0;
+  question(&answer);
+  return answer != 0;
+}
+
+/// MPI_Finalize waits for all ranks, and the others may be waiting for this one elsewhere. So a
+/// process that fails leaves without it, which has the launcher end them all.
+void finalize_if_sound(int status, void* /*unused*/) {
+  if (status == 0 && getpid() == starter && !holds(MPI_Finalized)) MPI_Finalize();
+}
+
+/// MPI_Finalize begins by deleting the attributes of MPI_COMM_SELF, whoever calls it.
+int abort_if_abandoned(MPI_Comm /*comm*/, int /*key*/, void* /*value*/, void* /*extra*/) {
+  return abandoned ? MPI_Abort(MPI_COMM_WORLD, 1) : MPI_SUCCESS;
+}
+
+void start() {
+  if (!holds(MPI_Initialized)) {
+    int provided = 0;
+    MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &provided);
+    starter = getpid();
+    on_exit(finalize_if_sound, nullptr);
+  }
+  int key = 0;
+  MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, abort_if_abandoned, &key, nullptr);
+  MPI_Comm_set_attr(MPI_COMM_SELF, key, nullptr);
+}
+
+/// The launcher may have bound ranks to cores of their own, to sockets that some share, or not at
+/// all. Counting who may run on each core covers all three.
+int share_of_cores(MPI_Comm host) {
+  std::vector<cpu_set_t> sets(8);  // room for 8,192 cores
+  const std::size_t bytes = sets.size() * sizeof(cpu_set_t);
+  sched_getaffinity(0, bytes, sets.data());
+  std::vector<int> mine(bytes * 8);
+  for (std::size_t core = 0; core < mine.size(); ++core)
+    mine[core] = CPU_ISSET_S(core, bytes, sets.data()) ? 1 : 0;
+  std::vector<int> users(mine.size());
+  MPI_Allreduce(mine.data(), users.data(), static_cast<int>(mine.size()), MPI_INT, MPI_SUM, host);
+  double share = 1e-6;  // so that thirds add up to a whole
+  for (std::size_t core = 0; core < mine.size(); ++core)
+    share += mine[core] == 0 ? 0 : 1.0 / users[core];
+  return static_cast<int>(share);
+}
+
+int piece_at(std::size_t first, std::size_t bytes) {
+  return static_cast<int>(std::min<std::size_t>(kPiece, bytes - first));
+}
+
+class Job final : public distributed::Launched {
+ public:
+  Job() {
+    MPI_Comm host = MPI_COMM_NULL;
+    MPI_Comm_split_type(aside_, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &host);
+    local_rank_ = ask(MPI_Comm_rank, host);
+    cores_ = share_of_cores(host);
+    MPI_Comm_free(&host);
+  }
+
+  Communicator& communicator() override { return transfers_; }
+  int local_rank() const override { return local_rank_; }
+  int cores() const override { return cores_; }
+
+  std::optional<std::int64_t> largest(std::int64_t value, double seconds) override {
+    if (abandoned) return std::nullopt;
+    value_ = value;
+    MPI_Iallreduce(MPI_IN_PLACE, &value_, 1, MPI_INT64_T, MPI_MAX, aside_, &request_);
+    const auto begun = std::chrono::steady_clock::now();
+    for (int done = 0; !abandoned;) {
+      MPI_Test(&request_, &done, MPI_STATUS_IGNORE);
+      if (done != 0) return value_;
+      const std::chrono::duration<double> waited = std::chrono::steady_clock::now() - begun;
+      if (waited.count() > kSecondsToSpin)
+        std::this_thread::sleep_for(std::chrono::microseconds(200));
+      abandoned = waited.count() > seconds;
+    }
+    return std::nullopt;
+  }
+
+  void broadcast(std::string& bytes, int root) override {
+    std::uint64_t size = bytes.size();
+    MPI_Bcast(&size, 1, MPI_UINT64_T, root, aside_);
+    bytes.resize(size);
+    for (std::size_t first = 0; first < size; first += kPiece)
+      MPI_Bcast(&bytes[first], piece_at(first, size), MPI_BYTE, root, aside_);
+  }
+
+  void send(std::string_view bytes, int to) override {
+    const std::uint64_t size = bytes.size();
+    MPI_Send(&size, 1, MPI_UINT64_T, to, 0, aside_);
+    for (std::size_t first = 0; first < size; first += kPiece)
+      MPI_Send(&bytes[first], piece_at(first, size), MPI_BYTE, to, 0, aside_);
+  }
+
+  std::string receive(int from) override {
+    std::uint64_t size = 0;
+    MPI_Recv(&size, 1, MPI_UINT64_T, from, 0, aside_, MPI_STATUS_IGNORE);
+    std::string bytes(size, '\0');
+    for (std::size_t first = 0; first < size; first += kPiece)
+      MPI_Recv(&bytes[first], piece_at(first, size), MPI_BYTE, from, 0, aside_, MPI_STATUS_IGNORE);
+    return bytes;
+  }
+
+ private:
+  Transfers transfers_;
+  MPI_Comm aside_ = new_world();
+  int local_rank_ = 0;
+  int cores_ = 1;
+  /// Those of `largest`, which outlive a call that gives up.
+  std::int64_t value_ = 0;
+  MPI_Request request_ = MPI_REQUEST_NULL;
+};
+
+}  // namespace
+}  // namespace ingot::mpi
+
+ingot::distributed::Launched* INGOT_MPI_ENTRY(void (*fail)(const std::string& cause)) {
+  if (ingot::mpi::holds(MPI_Finalized))
+    fail("The ranks cannot be joined, since the program has ended MPI.");
+  ingot::mpi::start();
+  return &ingot::immortal<ingot::mpi::Job>();
+}
