@@ -12,14 +12,13 @@ set(parsers
   tasks/encoders/category tasks/encoders/date tasks/encoders/number)
 list(TRANSFORM parsers REPLACE "(.+)" "${PROJECT_SOURCE_DIR}/src/ingot/\\1.cc")
 
-include(${PROJECT_SOURCE_DIR}/cmake/DataLibraries.cmake)
 add_executable(ingot_fuzz targets.cc ${parsers})
 ingot_target(ingot_fuzz)
 ingot_precompile(ingot_fuzz)
 target_compile_features(ingot_fuzz PRIVATE cxx_std_20)
 target_include_directories(ingot_fuzz PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(ingot_fuzz PRIVATE
-  ${INGOT_FUZZ_BASE}/src/libingot.a ${INGOT_FUZZ_BASE}/src/libingot_core.a ${INGOT_DATA_LIBRARIES}
+  ${INGOT_FUZZ_BASE}/src/libingot.a ${INGOT_FUZZ_BASE}/src/libingot_core.a ${ingot_data_libraries}
   fmt::fmt nlohmann_json::nlohmann_json hwy::hwy Threads::Threads ${CMAKE_DL_LIBS})
 # The libraries hold a folder in one object, so the link meets their copies of the parsers too.
 target_link_options(ingot_fuzz PRIVATE LINKER:--allow-multiple-definition)
