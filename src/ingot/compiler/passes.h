@@ -23,6 +23,9 @@ Tensors rewrite(const Tensors& results, const RewriteSet& rules);
 Tensors rewrite_within(const Tensors& results, const RewriteSet& rules);
 /// Computes now what depends on data and constants alone.
 Tensors fold(const Tensors& results);
+/// Gives the nodes around convolutions, poolings and normalizations the order of axes that those
+/// work in. The transposes then stand in pairs, for simplifying to remove.
+Tensors turn_regions(const Tensors& results);
 /// Drops the parts of loops that nothing reads.
 Tensors prune(const Tensors& results);
 /// Replaces the nodes that the back end runs as a composition of others.
