@@ -8,6 +8,7 @@
 
 #include "ingot/base/format.h"
 #include "ingot/base/immortal.h"
+#include "ingot/base/launch.h"
 #include "ingot/gpu/binary_cache.h"
 
 #define INGOT_QUOTED(text) #text
@@ -85,6 +86,7 @@ Gpu& open_device(std::string_view name) {
   Family& family = family_of(kind);
   const auto count = std::ssize(family.listing.descriptions);
   if (count == 0) refuse(family.listing.obstacle);
+  if (kind == name) index = static_cast<int>(launched_local_rank() % count);
   if (index >= count) refuse(fmt::format("the last such device is {}:{}", kind, count - 1));
   family.fork_guard.check(kind);
   if (!family.opened.contains(index)) {
