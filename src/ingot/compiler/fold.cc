@@ -33,7 +33,7 @@ Tensors fold(const Tensors& results) {
     const bool known_now = (kind_of(*node) != Kind::leaf || node->op == Op::data) &&
                            home_of(*node) == nullptr && node->op != Op::raw_kernel &&
                            node->attributes.bodies.empty() && !primitive(node->op).can_fail &&
-                           node->op != Op::print &&
+                           node->op != Op::print && node->op != Op::collective_start &&
                            std::ranges::all_of(node->attributes.dims, &Dim::is_constant) &&
                            std::ranges::all_of(node->results, is_small);
     if (known_now && std::ranges::all_of(node->operands, is_fixed)) {

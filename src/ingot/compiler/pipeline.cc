@@ -5,6 +5,7 @@
 
 #include "ingot/base/format.h"
 #include "ingot/base/log.h"
+#include "ingot/compiler/collectives.h"
 #include "ingot/compiler/loops.h"
 #include "ingot/compiler/passes.h"
 #include "ingot/graph/primitive.h"
@@ -76,7 +77,9 @@ class Pipeline {
         step.bodies.push_back(run(*body, {}, true));
     }
     if (fusing && !is_body) hasten(plan);
+    overlap(plan);
     commit(plan, targets);
+    share_failures(plan);
     if (fusing && backend_.maps_rows()) fuse_rows(plan);
     if (options_.fuse) reuse_buffers(plan);
     for (Step& step : plan.steps) step.visits_host = backend_.visits_host(step);

@@ -5,6 +5,7 @@
 
 #include "ingot/base/format.h"
 #include "ingot/compiler/plan.h"
+#include "ingot/graph/collective.h"
 #include "ingot/graph/prim.h"
 
 namespace ingot {
@@ -114,6 +115,8 @@ class Printer {
                          names(std::span(step.operands).first(step.node->operands.size())),
                          step.results.empty() ? Shape() : step.results[0].shape);
       if (step.form == Step::Form::whole) head = names(step.results) + " = " + head;
+      if (step.node->op == Op::collective_start) head += " " + step.node->attributes.text;
+      if (Collective::shares_failures(*step.node)) head = "share failures";
     } else if (step.node->op == Op::update_rows) {
       head += " in rows " + name(step.operands.back());
     }

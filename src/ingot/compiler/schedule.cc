@@ -22,6 +22,8 @@ class Scheduler {
       add_concat(last);
     } else if (last->op == Op::unslice) {
       add_unslice(last);
+    } else if (last->op == Op::collective_wait) {
+      add_wait(last);
     } else if (group.form == Step::Form::whole) {
       Step step{group.form, last, {}, {}, {}, {}};
       for (const Tensor& x : last->operands) step.operands.push_back(view_of(x));
@@ -83,6 +85,14 @@ class Scheduler {
     const View part =
         whole.sliced(axis, node->attributes.dims[0], x.shape()[axis], node->attributes.ints[1]);
     plan_.steps.push_back(copy_step(view_of(x), part, node));
+  }
+
+  /// Its result is the place that the transfer has been filling.
+  void add_wait(const NodePtr& node) {
+    Step step{Step::Form::whole, node, {}, {}, {}, {}};
+    for (const Tensor& x : node->operands) step.operands.push_back(view_of(x));
+    step.results.push_back(views_[node->id] = step.operands[0]);
+    plan_.steps.push_back(std::move(step));
   }
 
   void add_fused(const Group& group) {

@@ -1,6 +1,7 @@
 #include "ingot/cpu/backend.h"
 
 #include "ingot/base/format.h"
+#include "ingot/cpu/collective.h"
 #include "ingot/cpu/float_mode.h"
 #include "ingot/cpu/isa.h"
 #include "ingot/cpu/linalg.h"
@@ -15,7 +16,7 @@ class CpuProgram : public Program {
  public:
   CpuProgram(const Plan& plan, const Machine& machine)
       : plan_(plan),
-        kernels_(load_kernels(plan, machine)),
+        kernels_(with_progress(plan, load_kernels(plan, machine))),
         threads_(machine.threads),
         targets_(plan.targets()),
         buffers_(plan.buffers.size()) {

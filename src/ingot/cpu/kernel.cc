@@ -2,6 +2,7 @@
 
 #include "ingot/base/format.h"
 #include "ingot/cpu/attention.h"
+#include "ingot/cpu/collective.h"
 #include "ingot/cpu/convolution.h"
 #include "ingot/cpu/ctc.h"
 #include "ingot/cpu/layers.h"
@@ -83,6 +84,8 @@ Kernel load_kernel(const Step& step, const Machine& machine) {
     case Op::searchsorted: return binding(searchsorted_task);
     case Op::cumulate: return binding(cumulate_task);
     case Op::random: return binding(random_task);
+    case Op::collective_start:
+    case Op::collective_wait: return binding(collective_task);
     case Op::raw_kernel:
       throw Error("raw_kernel: it cannot run on the CPU.",
                   "Compile for the device that it is written for, or pass it tensors from there.",

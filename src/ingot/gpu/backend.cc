@@ -3,6 +3,7 @@
 #include "ingot/gpu/kernel.h"
 #include "ingot/gpu/layers.h"
 #include "ingot/gpu/program.h"
+#include "ingot/graph/collective.h"
 #include "ingot/graph/convolution.h"
 
 namespace ingot::gpu {
@@ -34,6 +35,8 @@ class GpuBackend : public Backend {
   }
 
   bool visits_host(const Step& step) const override {
+    if (is_collective(step.node->op))
+      return Collective::shares_failures(*step.node) || !device_.pointers;
     return !has_kernel(step, device_) ||
            (step.form == Step::Form::whole && step.node->op == Op::cond);
   }

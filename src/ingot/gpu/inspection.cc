@@ -7,7 +7,10 @@ namespace ingot::gpu {
 
 void Inspection::run(const Plan& plan, const Step& step, const Task& task, const Sizes& sizes,
                      const Context& context) {
-  if (failure_) return;
+  if (failed()) {
+    if (to_the_end_) task.run(context);
+    return;
+  }
   Driver& driver = context.gpu.driver();
   const auto start = StepRun::Clock::now();
   const double before = seconds_;
@@ -17,16 +20,25 @@ void Inspection::run(const Plan& plan, const Step& step, const Task& task, const
   if (step.bodies.empty()) seconds_ += driver.seconds_between(begun, driver.mark(true));
 
   Mirror mirror(plan, sizes, context);
-  if (step.bodies.empty() && step.can_fail() && context.failed()) {
+  if (step.bodies.empty() && step.can_fail() && !failed() && context.failed()) {
     // Rounding can put a matrix on one side of a test here, and on the other there.
     failure_ = mirror.run(step).value_or(
         Failure{step.node.get(), fmt::format("{}: {} cannot factor this operand.",
                                              to_string(step.node->op), context.gpu.name())});
   }
-  if (failure_ || observer_ == nullptr) return;
+  if (failed() || observer_ == nullptr) return;
   const auto taken = std::chrono::duration_cast<StepRun::Clock::duration>(
       std::chrono::duration<double>(seconds_ - before));
-  observer_->ran({step, sizes, [&](int buffer) { return mirror[buffer]; }, start, start + taken});
+  try {
+    observer_->ran({step, sizes, [&](int buffer) { return mirror[buffer]; }, start, start + taken});
+  } catch (...) {
+    objection_ = std::current_exception();
+  }
+}
+
+std::optional<Failure> Inspection::outcome() const {
+  if (objection_) std::rethrow_exception(objection_);
+  return failure_;
 }
 
 }  // namespace ingot::gpu

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <exception>
+
 #include "ingot/gpu/task.h"
 
 namespace ingot::gpu {
@@ -10,18 +12,24 @@ namespace ingot::gpu {
 /// in this way; and the CPU's kernel, given the operands of the step that fails, says why.
 class Inspection {
  public:
-  /// The observer may be null.
-  explicit Inspection(Observer* observer) : observer_(observer) {}
+  /// The observer may be null. After a failure no more steps run, unless other ranks wait for them,
+  /// and the call must go on `to_the_end`.
+  Inspection(Observer* observer, bool to_the_end) : observer_(observer), to_the_end_(to_the_end) {}
 
-  /// Does nothing after a failure.
   void run(const Plan& plan, const Step& step, const Task& task, const Sizes& sizes,
            const Context& context);
+  void fail(Failure failure) { failure_ = std::move(failure); }
 
-  const std::optional<Failure>& failure() const { return failure_; }
+  /// The failure so far, if any. Throws what the observer threw.
+  std::optional<Failure> outcome() const;
 
  private:
+  bool failed() const { return failure_ || objection_; }
+
   Observer* observer_;
+  bool to_the_end_;
   std::optional<Failure> failure_;
+  std::exception_ptr objection_;
   double seconds_ = 0;  // of all steps so far, on the device's clock
 };
 

@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "ingot/gpu/attention.h"
+#include "ingot/gpu/collective.h"
 #include "ingot/gpu/layers.h"
+#include "ingot/graph/collective.h"
 
 namespace ingot::gpu {
 namespace {
@@ -52,6 +54,8 @@ Load loader_of(Op op) {
     case Op::scan: return scan_kernel;
     case Op::cond: return cond_kernel;
     case Op::raw_kernel: return raw_kernel;
+    case Op::collective_start:
+    case Op::collective_wait: return collective_kernel;
     default: return nullptr;
   }
 }
@@ -61,7 +65,8 @@ Load loader_of(const Step& step) {
 }
 
 bool computes_in_float64(const Step& step) {
-  if (!step.bodies.empty() || step.node->op == Op::raw_kernel) return false;
+  if (!step.bodies.empty() || step.node->op == Op::raw_kernel || is_collective(step.node->op))
+    return false;
   return std::ranges::count(step.operands, float64, &View::dtype) > 0 ||
          std::ranges::count(step.results, float64, &View::dtype) > 0 ||
          std::ranges::count(step.formula.code, float64, &Instruction::dtype) > 0;

@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "ingot/base/format.h"
+#include "ingot/compiler/collectives.h"
 #include "ingot/gpu/inspection.h"
 #include "ingot/gpu/replay.h"
 #include "ingot/graph/leaves.h"
@@ -228,10 +229,10 @@ class GpuBinding : public Binding {
 
   std::optional<Failure> inspect(Context context, Observer* observer) const {
     gpu_.driver().zero(context.status, sizeof(int));
-    Inspection inspection(observer);
+    Inspection inspection(observer, /*to_the_end=*/ranks_of(program_.plan) != nullptr);
     context.inspection = &inspection;
     sequence_.run(context, context.buffers);
-    return inspection.failure();
+    return inspection.outcome();
   }
 
   Tensors collect(const Blocks& blocks, const std::vector<Address>& buffers,

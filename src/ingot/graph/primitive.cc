@@ -14,7 +14,8 @@ const Primitive& primitive(Op op) {
           ordering_primitives(),  linalg_primitives(),        check_primitives(),
           custom_primitives(),    ctc_primitives(),           window_primitives(),
           row_primitives(),       raw_primitives(),           convolution_primitives(),
-          pooling_primitives(),   normalization_primitives(), attention_primitives()}) {
+          pooling_primitives(),   normalization_primitives(), attention_primitives(),
+          collective_primitives()}) {
       for (const Primitive& row : table) rows[static_cast<int>(row.op)] = &row;
     }
     return rows;

@@ -35,7 +35,7 @@ std::string elements(const Tensor& value, int axis, std::int64_t position) {
 }
 
 bool needs_call(const NodePtr& node) {
-  return node->op == Op::input || node->op == Op::parameter ||
+  return node->op == Op::input || node->op == Op::parameter || node->op == Op::collective_start ||
          !std::ranges::all_of(node->attributes.dims, &Dim::is_constant);
 }
 

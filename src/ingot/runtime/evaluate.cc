@@ -49,6 +49,9 @@ struct Reading {
         case Op::parameter:
           throw Error("This tensor cannot be read: it has a value only inside its loop or branch.",
                       "", caller);
+        case Op::collective_start:
+          throw Error("This tensor cannot be read: it depends on other ranks.",
+                      "Compile it, and call the function on every rank.", caller);
         case Op::data:
           if (device == nullptr) device = home_of(*node);
           return {pass(Tensor(node))};

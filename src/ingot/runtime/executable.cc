@@ -85,7 +85,12 @@ Tensors Executable::run(std::span<const Tensor> arguments, VariableLocks* lender
 Tensors Executable::run_locked(std::span<const Tensor> arguments, VariableLocks* lenders,
                                Observer* observer) {
   const std::scoped_lock turn(mutex_);
-  signature_.match(arguments, sizes_);
+  try {
+    signature_.match(arguments, sizes_);
+  } catch (const Error& error) {
+    runner_.refuse(error);
+    throw;
+  }
   const std::scoped_lock variables(lenders != nullptr ? *lenders : variables_);
   return cross_check_ ? cross_check_->run(runner_, arguments, sizes_, observer)
                       : runner_.run(arguments, sizes_, observer);

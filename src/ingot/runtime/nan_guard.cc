@@ -6,6 +6,7 @@
 #include "ingot/base/element.h"
 #include "ingot/base/format.h"
 #include "ingot/base/text.h"
+#include "ingot/graph/collective.h"
 #include "ingot/graph/origin.h"
 #include "ingot/graph/walk.h"
 
@@ -85,6 +86,7 @@ std::string pass_of(const Site& site) {
 
 std::optional<std::string> find_new_non_finite(const StepRun& run) {
   const Step& step = run.step;
+  if (is_collective(step.node->op)) return {};  // the rank that made a NaN has reported it
   for (const View& result : step.results) {
     if (!is_floating(result.dtype)) continue;
     const std::vector<double> values = read(run, result);

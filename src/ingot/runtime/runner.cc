@@ -1,14 +1,27 @@
 #include "ingot/runtime/runner.h"
 
 #include "ingot/base/format.h"
+#include "ingot/compiler/collectives.h"
+#include "ingot/runtime/agreement.h"
 #include "ingot/runtime/blame.h"
 
 namespace ingot {
+namespace {
+
+/// A GPU runs a failed call twice unless it is observed, so all ranks must be observed or none.
+struct Bystander : Observer {
+  void ran(const StepRun& /*run*/) override {}
+};
+
+}  // namespace
 
 Runner::Runner(Plan plan, const Backend& backend, const Signature& signature)
-    : signature_(signature), plan_(std::move(plan)), program_(backend.load(plan_)) {}
+    : signature_(signature),
+      plan_(std::move(plan)),
+      ranks_(ranks_of(plan_)),
+      program_(backend.load(plan_)) {}
 
-std::unique_ptr<Binding> Runner::bind(const Sizes& sizes) const {
+Runner::Bound Runner::bind(const Sizes& sizes) const {
   for (const Guard& guard : plan_.guards) {
     if (guard.holds(sizes)) continue;
     const auto equation = [](const auto& size) {
@@ -18,16 +31,33 @@ std::unique_ptr<Binding> Runner::bind(const Sizes& sizes) const {
                 guard.site);
   }
   for (const Buffer& buffer : plan_.buffers) bytes_of(buffer.type).evaluate(sizes);  // may overflow
-  return program_->bind(sizes);
+  return {program_->bind(sizes), ranks_ ? digest_of_transfers(plan_, sizes) : 0};
+}
+
+const Runner::Bound& Runner::bound_to(const std::vector<std::int64_t>& sizes) {
+  if (const Bound* const known = bindings_.find(sizes)) return *known;
+  try {
+    return bindings_.insert(sizes, bind(signature_.sizes(sizes)));
+  } catch (const Error& error) {
+    refuse(error);
+    throw;
+  }
+}
+
+void Runner::refuse(const Error& error) const {
+  if (ranks_) refuse_to_call(*ranks_, error);
 }
 
 Tensors Runner::run(std::span<const Tensor> arguments, const std::vector<std::int64_t>& sizes,
                     Observer* observer) {
-  const std::unique_ptr<Binding>* binding = bindings_.find(sizes);
-  if (binding == nullptr) binding = &bindings_.insert(sizes, bind(signature_.sizes(sizes)));
-  Outcome outcome = (*binding)->run(arguments, observer);
-  if (outcome.failure) throw blame(*outcome.failure, plan_, signature_.sizes(sizes));
-  return std::move(outcome.results);
+  const Bound& bound = bound_to(sizes);
+  Bystander bystander;
+  if (ranks_ && agree_to_call(*ranks_, bound.digest, observer != nullptr) && observer == nullptr)
+    observer = &bystander;
+  Outcome outcome = bound.binding->run(arguments, observer);
+  if (!outcome.failure) return std::move(outcome.results);
+  if (is_collective(outcome.failure->node->op)) throw FailedElsewhere(outcome.failure->cause);
+  throw blame(*outcome.failure, plan_, signature_.sizes(sizes));
 }
 
 }  // namespace ingot

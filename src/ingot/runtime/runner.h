@@ -3,6 +3,8 @@
 #include <memory>
 #include <span>
 
+#include "ingot/base/communicator.h"
+#include "ingot/base/error.h"
 #include "ingot/base/lru.h"
 #include "ingot/compiler/backend.h"
 #include "ingot/runtime/signature.h"
@@ -20,18 +22,29 @@ class Runner {
   Tensors run(std::span<const Tensor> arguments, const std::vector<std::int64_t>& sizes,
               Observer* observer);
 
+  /// Tells the other ranks, if the plan has any, that this one will not run it.
+  void refuse(const Error& error) const;
+
   /// Gives the arena back if it is larger than `bytes`.
   void shrink_to(std::int64_t bytes) { program_->shrink_to(bytes); }
 
   const Plan& plan() const { return plan_; }
 
  private:
-  std::unique_ptr<Binding> bind(const Sizes& sizes) const;
+  struct Bound {
+    std::unique_ptr<Binding> binding;
+    /// Of its transfers.
+    std::int64_t digest;
+  };
+
+  Bound bind(const Sizes& sizes) const;
+  const Bound& bound_to(const std::vector<std::int64_t>& sizes);
 
   const Signature& signature_;
   Plan plan_;
+  std::shared_ptr<Communicator> ranks_;
   std::unique_ptr<Program> program_;
-  LruCache<std::vector<std::int64_t>, std::unique_ptr<Binding>> bindings_{64};
+  LruCache<std::vector<std::int64_t>, Bound> bindings_{64};
 };
 
 }  // namespace ingot

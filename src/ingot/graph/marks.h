@@ -1,0 +1,32 @@
+#pragma once
+
+// Where a step would have to communicate, if several ranks took it together. A mark is a copy that
+// the compiler removes first, so it costs nothing. distributed/ puts collectives in their place.
+
+#include "ingot/graph/node.h"
+
+namespace ingot {
+
+enum class Mark : std::uint8_t {
+  none,
+  gradient,    // of a parameter, before the optimizer has done anything to it
+  row_ids,     // the same as merged rows, whose number the step then depends on
+  row_values,  // and their values
+  divisor,     // the count or weight of the terms in a mean
+};
+
+inline Mark mark_of(const Node& node) {
+  const bool marked = node.op == Op::copy && !node.attributes.ints.empty();
+  return marked ? static_cast<Mark>(node.attributes.ints[0]) : Mark::none;
+}
+
+/// `parameter` is the variable that a gradient belongs to.
+inline Tensor marked(Mark mark, const Tensor& x, const Tensor& parameter = {}) {
+  const auto owner = static_cast<std::int64_t>(parameter.defined() ? parameter.id() : 0);
+  return make(Op::copy, {x}, {.ints = {static_cast<int>(mark), owner}});
+}
+
+/// The id of that variable.
+inline std::uint64_t parameter_of(const Node& mark) { return mark.attributes.ints[1]; }
+
+}  // namespace ingot

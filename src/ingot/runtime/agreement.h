@@ -1,0 +1,32 @@
+#pragma once
+
+// What ranks settle before a call that communicates, so that none waits for another in vain.
+
+#include <cstdint>
+#include <string_view>
+
+#include "ingot/base/communicator.h"
+#include "ingot/base/dim.h"
+#include "ingot/base/error.h"
+
+namespace ingot {
+
+struct Plan;
+
+/// A call failed on another rank, whose message this repeats. No variable has changed on any rank.
+class FailedElsewhere : public Error {
+ public:
+  explicit FailedElsewhere(std::string_view message) : Error(message, {}, Site()) {}
+};
+
+/// A number that stands for a plan's transfers in one call.
+std::int64_t digest_of_transfers(const Plan& plan, const Sizes& sizes);
+
+/// Throws unless every rank is about to run the same transfers. Returns whether any of them is
+/// `observed`.
+bool agree_to_call(Communicator& ranks, std::int64_t digest, bool observed);
+
+/// In place of that, for a rank that cannot go on.
+void refuse_to_call(Communicator& ranks, const Error& error);
+
+}  // namespace ingot
