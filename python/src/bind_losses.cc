@@ -16,6 +16,10 @@ void def_loss(nb::module_& m, const char* name,
 
 void bind_losses(nb::module_& root) {
   nb::module_ m = root.def_submodule("nn");
+  def(m, "mean_per", nn::mean_per,
+      "`sum(losses) / sum(counts)`: a mean over the tokens that count, say.\n\n"
+      "Where ranks share a batch in `fit`, it divides by the counts of them all.",
+      "losses"_a, "counts"_a);
   def(
       m, "cross_entropy",
       [](const Operand& logits, const Operand& targets, std::string_view reduction,

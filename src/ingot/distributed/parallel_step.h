@@ -11,6 +11,8 @@
 
 namespace ingot::distributed {
 
+class RowExchange;
+
 /// How the gradients travel.
 enum class Exchange : std::uint8_t {
   exact,    // as they are
@@ -40,12 +42,13 @@ class ParallelStep {
   /// What `Exchange::one_bit` still owes each parameter, in that parameter's shape. Each rank has
   /// its own. Their sum over the ranks is what counts, so it may be divided among other ranks.
   const std::vector<Variable>& residuals() const { return residuals_; }
+  /// The variables that an optimizer changes.
+  const std::vector<Variable>& trained() const { return trained_; }
   const Function& function() const { return function_; }
 
  private:
-  class Room;
-
-  std::shared_ptr<const Room> room_;
+  std::shared_ptr<const RowExchange> rows_;
+  std::vector<Variable> trained_;
   std::vector<Variable> residuals_;
   Function function_;
 };

@@ -6,6 +6,7 @@
 #include "ingot/graph/checks.h"
 #include "ingot/graph/elementwise.h"
 #include "ingot/graph/leaves.h"
+#include "ingot/graph/marks.h"
 #include "ingot/graph/prim.h"
 #include "ingot/ops/activations.h"
 #include "ingot/ops/indexing.h"
@@ -83,13 +84,18 @@ Tensor class_losses(const Tensor& scores, const Tensor& targets, const Tensor& w
   losses = if_counted(losses);
   if (options.reduction != Reduction::mean || (!weights.defined() && !options.ignore))
     return reduced(losses, options.reduction);
-  // The sums of float16 overflow in a large batch.
-  const DType wide = working_type(losses.dtype());
-  const Tensor total = sum(astype(if_counted(shares), wide));
-  return astype(sum(astype(losses, wide)) / where(total == 0, 1, total), losses.dtype());
+  return mean_per(losses, if_counted(shares));
 }
 
 }  // namespace
+
+Tensor mean_per(const Operand& losses, const Operand& counts) {
+  // The sums of float16 overflow in a large batch.
+  const DType dtype = floating_type(losses.dtype());
+  const DType wide = working_type(dtype);
+  const Tensor total = marked(Mark::divisor, sum(astype(counts, wide)));
+  return astype(sum(astype(losses, wide)) / where(total == 0, 1, total), dtype);
+}
 
 Tensor cross_entropy(const Operand& logits, const Operand& targets,
                      const CrossEntropyOptions& options) {

@@ -12,6 +12,10 @@ struct LossOptions {
   Reduction reduction = Reduction::mean;
 };
 
+/// sum(losses) / sum(counts), or the losses' sum if the counts' is 0: a mean over the tokens that
+/// count, say. Where ranks share a batch in `fit`, it divides by the counts of them all.
+Tensor mean_per(const Operand& losses, const Operand& counts);
+
 struct CrossEntropyOptions {
   /// The share of each target that is spread evenly over the classes.
   double label_smoothing = 0;

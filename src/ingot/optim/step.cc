@@ -4,12 +4,13 @@
 
 #include "ingot/graph/elementwise.h"
 #include "ingot/graph/leaves.h"
+#include "ingot/graph/marks.h"
 
 namespace ingot::optim {
 
 Step::Step(const Variable& parameter, const Tensor& its_gradient, nn::Scope memory)
     : weight(parameter),
-      gradient(its_gradient),
+      gradient(marked(Mark::gradient, its_gradient, parameter)),
       parameter_(parameter),
       memory_(std::move(memory)) {}
 
@@ -41,7 +42,9 @@ Tensor Step::advance(std::string_view name, const std::function<Tensor(const Ten
 }
 
 void Step::keep_to(const Rows& rows) {
-  const Rows merged = rows.merged();
+  Rows merged = rows.merged();
+  merged.ids = marked(Mark::row_ids, merged.ids, parameter_);
+  merged.values = marked(Mark::row_values, merged.values, parameter_);
   weight = merged.pick(parameter_);
   gradient = merged.values;
   present_ = merged.present();
@@ -55,7 +58,8 @@ void Step::accumulate(std::int64_t calls, const Tensor& due, const std::optional
   changes_ = due;
   if (!rows) return;
   const Variable earlier = remembered("lookups", {rows->count, 1}, 0);
-  const Tensor lookups = earlier + rows->with(ones({rows->ids.dim(0), 1}, weight.dtype())).dense();
+  const Tensor latest = rows->with(ones({rows->ids.dim(0), 1}, weight.dtype())).dense();
+  const Tensor lookups = earlier + marked(Mark::gradient, latest, parameter_);
   state_.add({earlier, where(due, 0, lookups)});
   present_ = lookups > 0;
   changes_ = logical_and(due, present_);

@@ -1,0 +1,244 @@
+#include "ingot/distributed/exchange.h"
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "ingot/compiler/passes.h"
+#include "ingot/distributed/buckets.h"
+#include "ingot/distributed/one_bit.h"
+#include "ingot/graph/body.h"
+#include "ingot/graph/collective.h"
+#include "ingot/graph/elementwise.h"
+#include "ingot/graph/leaves.h"
+#include "ingot/graph/marks.h"
+#include "ingot/rewrite/rows.h"
+
+namespace ingot::distributed {
+namespace {
+
+using Names = std::set<std::string>;
+
+Names names_in(const Shape& shape) {
+  Names names;
+  for (const Dim& dim : shape) dim.collect_names(names);
+  return names;
+}
+
+bool mentions_any(const Shape& shape, const Names& names) {
+  return std::ranges::any_of(names_in(shape), [&](const auto& x) { return names.contains(x); });
+}
+
+/// Which tensors may differ from rank to rank: those that depend on the inputs or on their sizes,
+/// other than through a collective.
+class Divergence {
+ public:
+  Divergence(const Tensors& inputs, const Tensors& roots) {
+    Names sizes;
+    for (const Tensor& x : inputs) sizes.merge(names_in(x.shape()));
+    for (const NodePtr& node : topological_order(roots)) {
+      if (node->op == Op::collective_wait) continue;
+      bool differs = std::ranges::any_of(node->operands, [&](const Tensor& x) { return in(x); });
+      const auto look_at = [&](const Node& n) {
+        differs |= mentions_any(n.attributes.dims, sizes);
+      };
+      look_at(*node);
+      for (const auto& body : node->attributes.bodies) for_each_node(body->results, look_at);
+      if (differs || node->op == Op::input) nodes_.insert(node.get());
+    }
+  }
+
+  bool in(const Tensor& x) const { return nodes_.contains(&x.node()); }
+
+ private:
+  std::unordered_set<const Node*> nodes_;
+};
+
+/// The first size of a draw that the node makes, itself or in a body, if that grows with the batch.
+std::optional<Dim> rows_drawn(const Node& node, const Dim& batch) {
+  std::optional<Dim> rows;
+  const auto look_at = [&](const Node& n) {
+    const bool draws =
+        n.op == Op::random || n.op == Op::attention || n.op == Op::attention_pullback;
+    if (!draws || n.results[0].shape.empty()) return;
+    const Dim& first = n.results[0].shape[0];
+    if (first == batch || mentions_any({first}, names_in({batch}))) rows = first;
+  };
+  look_at(node);
+  for (const auto& body : node.attributes.bodies) for_each_node(body->results, look_at);
+  return rows;
+}
+
+bool is_generator(const Tensor& x) {
+  return x.node().op == Op::variable && x.node().attributes.state->advances;
+}
+
+bool is_gradient(const Node& node) {
+  return mark_of(node) == Mark::gradient || mark_of(node) == Mark::row_values;
+}
+
+std::vector<NodePtr> marks_in(const Tensors& roots, Mark mark) {
+  std::vector<NodePtr> marks = topological_order(roots);
+  std::erase_if(marks, [&](const NodePtr& node) { return mark_of(*node) != mark; });
+  return marks;
+}
+
+/// The variables that have marked gradients. The last that the loss, the first root, reads is
+/// first.
+std::vector<Variable> trained_in(const Tensors& roots) {
+  std::unordered_set<std::uint64_t> ids;
+  std::vector<NodePtr> order = topological_order(roots);
+  for (const NodePtr& node : order) {
+    if (is_gradient(*node)) ids.insert(parameter_of(*node));
+  }
+  std::vector<Variable> trained;
+  for (auto node = order.rbegin(); node != order.rend(); ++node) {
+    if (ids.contains((*node)->id)) trained.emplace_back(Tensor(*node));
+  }
+  return trained;
+}
+
+Tensors operands_of(const std::vector<NodePtr>& marks) {
+  Tensors operands;
+  for (const NodePtr& mark : marks) operands.push_back(mark->operands[0]);
+  return operands;
+}
+
+}  // namespace
+
+StepGraph::StepGraph(const Tensors& inputs, const Tensor& loss, const Updates& updates,
+                     Tensor share, std::shared_ptr<Communicator> ranks)
+    : inputs_(inputs), share_(std::move(share)), ranks_(std::move(ranks)), roots_{loss} {
+  for (const auto& [variable, value] : updates) {
+    targets_.push_back(variable);
+    roots_.push_back(value);
+  }
+  trained_ = trained_in(roots_);
+}
+
+Updates StepGraph::updates() const {
+  Updates updates = residual_updates_;
+  for (std::size_t i = 0; i < targets_.size(); ++i) updates.add({targets_[i], roots_[i + 1]});
+  return updates;
+}
+
+Tensor StepGraph::weighted(const Tensor& x) const { return chain(astype(share_, x.dtype()), x); }
+
+void StepGraph::offset_draws(const Tensor& first) {
+  const auto batched = std::ranges::find_if(inputs_, [](const Tensor& x) { return x.rank() > 0; });
+  if (batched == inputs_.end()) return;
+  const Dim batch = batched->dim(0);
+  roots_ = transform(roots_, [&](const NodePtr& node) {
+    const std::optional<Dim> rows =
+        std::ranges::any_of(node->operands, is_generator) ? rows_drawn(*node, batch) : std::nullopt;
+    if (!rows) return results_of(node);
+    const Tensor offset = asarray<std::int64_t>({0, 0, 1}) * (first * size_value(*rows / batch));
+    Tensors operands = node->operands;
+    for (Tensor& x : operands) {
+      if (is_generator(x)) x = x + offset;
+    }
+    return results_of(with_operands(node, operands));
+  });
+}
+
+void StepGraph::rest_without_examples() {
+  roots_ = transform(roots_, [&](const NodePtr& node) -> Tensors {
+    if (!is_gradient(*node)) return results_of(node);
+    const Tensor& gradient = node->operands[0];
+    return {chain(astype(share_ > 0, gradient.dtype()), gradient)};
+  });
+}
+
+// Each rank's loss will be weighted by its share. So if its divisor is that share of the whole
+// batch's, the weights cancel, also where the loss has other terms.
+void StepGraph::share_divisors() {
+  roots_ = transform(roots_, [&](const NodePtr& node) -> Tensors {
+    if (mark_of(*node) != Mark::divisor) return results_of(node);
+    const Tensor& own = node->operands[0];
+    const Tensor counted = where(share_ > 0, astype(own, float64), 0);
+    const Tensor whole = prim::collective(Pattern::sum, counted, ranks_);
+    return {astype(whole * where(share_ > 0, share_, 1), own.dtype())};
+  });
+}
+
+Rows StepGraph::exchanged(RowExchange& exchange, const Rows& own, bool same_ids) const {
+  const Tensor values = weighted(where(own.present(), own.values, 0));
+  if (same_ids) return own.with(prim::collective(Pattern::sum, values, ranks_));
+  return exchange.gather({where(share_ > 0, own.ids, own.count), values, own.count}).merged();
+}
+
+Tensors StepGraph::summed_in_one_bit(const std::vector<NodePtr>& marks) {
+  ById<std::string> names;
+  for (const Variable& parameter : trained_) names[parameter.id()] = parameter.name();
+  Tensors owed;
+  for (const NodePtr& mark : marks) {
+    const Tensor& gradient = mark->operands[0];
+    residuals_.push_back(variable(zeros_like(gradient), names[parameter_of(*mark)] + ".residual"));
+    owed.push_back(weighted(gradient) + residuals_.back());
+  }
+  const RoughSums rough = sum_in_one_bit(owed, ranks_);
+  for (std::size_t i = 0; i < marks.size(); ++i)
+    residual_updates_.add({residuals_[i], rough.errors[i]});
+  return rough.sums;
+}
+
+void StepGraph::exchange_gradients(RowExchange& rows, bool one_bit) {
+  std::vector<NodePtr> marks = marks_in(roots_, Mark::gradient);
+  ById<std::size_t> turns;
+  for (std::size_t i = 0; i < trained_.size(); ++i) turns[trained_[i].id()] = i;
+  std::ranges::stable_sort(marks, {}, [&](const NodePtr& x) { return turns[parameter_of(*x)]; });
+
+  const Tensors carried = rewrite(operands_of(marks), RewriteSet(row_rewrites(), {}));
+  std::vector<NodePtr> dense;
+  for (std::size_t i = 0; i < marks.size(); ++i) {
+    if (!Rows::of(carried[i])) dense.push_back(marks[i]);
+  }
+  Tensors sums = operands_of(dense);
+  for (Tensor& gradient : sums) gradient = weighted(gradient);
+  sums = one_bit ? summed_in_one_bit(dense) : sum_in_buckets(sums, ranks_);
+  ById<Tensor> replacements;
+  for (std::size_t i = 0; i < dense.size(); ++i) replacements[dense[i]->id] = sums[i];
+
+  // Tables come last, as they stand first in most models.
+  const Divergence differs(inputs_, joined({roots_, carried}));
+  for (std::size_t i = 0; i < marks.size(); ++i) {
+    if (const std::optional<Rows> own = Rows::of(carried[i]))
+      replacements[marks[i]->id] = exchanged(rows, own->merged(), !differs.in(own->ids)).dense();
+  }
+  ById<NodePtr> ids_marks;
+  for (const NodePtr& mark : marks_in(roots_, Mark::row_ids)) ids_marks[parameter_of(*mark)] = mark;
+  for (const NodePtr& mark : marks_in(roots_, Mark::row_values)) {
+    const Node& ids = *ids_marks.at(parameter_of(*mark));
+    const Dim count = trained_[turns.at(parameter_of(*mark))].dim(0);
+    const Rows own{ids.operands[0], mark->operands[0], count};
+    const Rows all = exchanged(rows, own, !differs.in(own.ids));
+    replacements[ids.id] = all.ids;
+    replacements[mark->id] = all.values;
+  }
+  roots_ = substitute_longer(roots_, replacements);
+}
+
+// It is the change that is averaged, so that what no rank has changed keeps its bits.
+void StepGraph::average_the_rest() {
+  const Divergence differs(inputs_, roots_);
+  const auto widened = [](const Tensor& x) { return astype(x, working_type(x.dtype())); };
+  Tensors changes = {weighted(widened(roots_[0]))};
+  std::vector<std::size_t> averaged;
+  for (std::size_t i = 0; i < targets_.size(); ++i) {
+    Tensor& value = roots_[i + 1];
+    if (!differs.in(value)) continue;
+    if (is_floating(value.dtype())) {
+      changes.push_back(weighted(widened(value) - widened(targets_[i])));
+      averaged.push_back(i);
+    } else {
+      value = prim::collective(Pattern::broadcast, value, ranks_);
+    }
+  }
+  const Tensors means = sum_in_buckets(changes, ranks_);
+  roots_[0] = means[0];
+  for (std::size_t k = 0; k < averaged.size(); ++k) {
+    const Variable& target = targets_[averaged[k]];
+    roots_[averaged[k] + 1] = astype(widened(target) + means[k + 1], target.dtype());
+  }
+}
+
+}  // namespace ingot::distributed
