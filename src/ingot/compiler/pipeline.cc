@@ -52,6 +52,7 @@ class Pipeline {
       after("stabilize", rewrite(graph.results, stabilizers_));
       after("rows", rewrite(graph.results, row_rules_));
       if (options_.fold && !is_body) after("fold", fold(graph.results));  // bodies stay closed
+      after("turn", turn_regions(graph.results));
       after("simplify", rewrite(graph.results, simplifiers_));
       after("merge", merge(graph.results));
     }
