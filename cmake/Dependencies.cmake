@@ -19,6 +19,7 @@ macro(ingot_find_module module package)
   endif()
   ingot_expect(ingot_${module}_FOUND ${package})
   list(APPEND ingot_data_libraries PkgConfig::ingot_${module})
+  list(APPEND ingot_data_modules ${module})
 endmacro()
 
 macro(ingot_find_core_libraries)
@@ -32,9 +33,10 @@ macro(ingot_find_onnx_libraries)
   ingot_find_package(ONNX libonnx-dev)
 endmacro()
 
-# Also lists their targets in `ingot_data_libraries`.
+# Also lists their targets in `ingot_data_libraries`, and pkg-config's names in `ingot_data_modules`.
 macro(ingot_find_data_libraries)
   set(ingot_data_libraries ZLIB::ZLIB ICU::uc ingot::libcsv)
+  set(ingot_data_modules zlib icu-uc)
   ingot_find_package(ZLIB zlib1g-dev)
   ingot_find_package(ICU libicu-dev COMPONENTS uc)
   ingot_find_package(PkgConfig pkg-config)

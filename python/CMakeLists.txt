@@ -25,8 +25,3 @@ set_target_properties(ingot_extension PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPU
 nanobind_add_stub(ingot_python MODULE ingot._core RECURSIVE INCLUDE_PRIVATE
   PYTHON_PATH ${CMAKE_CURRENT_BINARY_DIR} OUTPUT_PATH ${package} OUTPUT ${package}/_core/__init__.pyi
   DEPENDS ingot_extension)
-
-if(SKBUILD)
-  install(TARGETS ingot_extension LIBRARY DESTINATION ingot)
-  install(DIRECTORY ${package}/_core DESTINATION ingot)
-endif()

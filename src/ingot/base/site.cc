@@ -11,11 +11,14 @@ namespace {
 thread_local Site current_site;
 
 bool is_library_source(std::string_view file) {
+  // Inline code in an installed header, whose prefix only the user's compiler knew.
+  if (file.find("/include/ingot/") != std::string_view::npos) return true;
   constexpr std::string_view kThisFile = __FILE__;
   constexpr std::string_view kRoot = kThisFile.substr(0, kThisFile.rfind("src/ingot/"));
   if (!file.starts_with(kRoot)) return false;
   file.remove_prefix(kRoot.size());
-  return file.starts_with("src/ingot/") || file.starts_with("python/src/");
+  return file.starts_with("src/ingot/") || file.starts_with("python/src/") ||
+         file.starts_with("capi/");
 }
 
 /// "classifier" from "ingot::Tensor classifier(const ingot::Tensor&)".
