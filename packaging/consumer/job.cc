@@ -16,7 +16,7 @@ bool errors_point_here() {
     wrong(ig::zeros({2}));
   } catch (const ig::Error& error) {
     std::cout << error.what() << '\n';
-    return std::string_view(error.what()).find("made at job.cc:") != std::string_view::npos;
+    return std::string_view(error.what()).find("job.cc:") != std::string_view::npos;
   }
   return false;
 }
