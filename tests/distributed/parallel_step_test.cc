@@ -130,11 +130,17 @@ Tensor perceptron(const nn::Scope& net, const Tensor& ids, const Tensor& labels)
   return classified(net, nn::dropout(net, hidden, 0.3), labels);
 }
 
+Tensor wide_perceptron(const nn::Scope& net, const Tensor& ids, const Tensor& labels) {
+  const Tensor first = relu(nn::linear(net / "first", features_of(ids), 256));
+  return classified(net, relu(nn::linear(net / "second", first, 256)), labels);
+}
+
 Tensor bag_of_words(const nn::Scope& net, const Tensor& ids, const Tensor& labels) {
-  const Tensor words = nn::embedding(net / "words", ids, {.rows = kWords, .width = 4});
+  const Tensor words = nn::embedding(net / "words", ids, {.rows = 800, .width = 4});
   // As many positions as a row is wide, and the same ones on every rank.
   const Tensor places = nn::embedding(net / "places", arange(4), {.rows = 9, .width = 4});
-  return classified(net, sum(tanh(words + places), 1), labels);
+  const Tensor start = nn::embedding(net / "start", zeros({1}, int64), {.rows = 2, .width = 4});
+  return classified(net, sum(tanh(words + places + start), 1), labels);
 }
 
 Rule adam(optim::AdamOptions options = {}, const optim::StepOptions& step = {}) {
@@ -203,7 +209,7 @@ TEST(ParallelStep, SendsRowsAndNotTheTable) {
     return classified(net, sum(nn::embedding(net / "words", ids, {.rows = 5000, .width = 4}), 1),
                       labels);
   };
-  for (const Rule& rule : {Rule(sgd), adam()}) {
+  for (const Rule& rule : {Rule(sgd), adam(), adam({.lazy = true}, {.clip_norm = 1})}) {
     on_ranks(2, [&](const Group& ranks) {
       const Replica replica({"", large, rule});
       const ParallelStep step(replica.inputs, replica.loss, {.updates = replica.updates}, ranks);
@@ -232,12 +238,8 @@ TEST(ParallelStep, AveragesRunningStatistics) {
 }
 
 TEST(ParallelStep, StartsABucketBeforeTheBackwardPassEnds) {
-  const Network wide = [](const nn::Scope& net, const Tensor& ids, const Tensor& labels) {
-    const Tensor first = relu(nn::linear(net / "first", features_of(ids), 256));
-    return classified(net, relu(nn::linear(net / "second", first, 256)), labels);
-  };
   on_ranks(2, [&](const Group& ranks) {
-    const Replica replica({"", wide, sgd});
+    const Replica replica({"", wide_perceptron, sgd});
     const ParallelStep step(replica.inputs, replica.loss, {.updates = replica.updates}, ranks);
     const std::string plan = step.function().plan();
     EXPECT_LT(plan.find("collective_start"), plan.rfind("matmul(")) << plan;
@@ -297,7 +299,7 @@ Numbers plain_one_bit_sum(std::vector<Numbers>& owed, std::size_t per_stripe) {
   return result;
 }
 
-void expect_plain_one_bit(int size, CompileOptions device) {
+void expect_plain_one_bit(int size, const CompileOptions& device) {
   constexpr std::int64_t kSize = 4 * 512 + 100;
   constexpr int kSteps = 3;
   const auto gradient = [&](int step, int rank) {
@@ -367,14 +369,10 @@ TEST(OneBit, KeepsTheRanksEqualAndLosesNothing) {
 }
 
 TEST(OneBit, SendsFarFewerBytes) {
-  const Network wide = [](const nn::Scope& net, const Tensor& ids, const Tensor& labels) {
-    const Tensor first = relu(nn::linear(net / "first", features_of(ids), 256));
-    return classified(net, relu(nn::linear(net / "second", first, 256)), labels);
-  };
   std::map<Exchange, std::int64_t> bytes;
   for (const Exchange exchange : {Exchange::exact, Exchange::one_bit}) {
     on_ranks(2, [&](const Group& ranks) {
-      const Replica replica({"", wide, sgd});
+      const Replica replica({"", wide_perceptron, sgd});
       const ParallelStep step(replica.inputs, replica.loss, {.updates = replica.updates}, ranks,
                               exchange);
       run_part(step, 0, {{3, 3}}, ranks->rank());
@@ -389,8 +387,6 @@ INGOT_DEVICE_SUITE(DeviceParallelStep);
 TEST_P(DeviceParallelStep, MatchesOneProcess) {
   expect_as_one_process({"sgd", bag_of_words, sgd}, on_device());
 }
-
-TEST_P(DeviceParallelStep, SumsInOneBit) { expect_plain_one_bit(2, on_device()); }
 
 // With a card to itself, a rank goes through NCCL.
 TEST(Nccl, OnCudaInAStep) {

@@ -6,7 +6,6 @@
 #include "ingot/compiler/passes.h"
 #include "ingot/distributed/buckets.h"
 #include "ingot/distributed/one_bit.h"
-#include "ingot/graph/body.h"
 #include "ingot/graph/collective.h"
 #include "ingot/graph/elementwise.h"
 #include "ingot/graph/leaves.h"
@@ -15,6 +14,10 @@
 
 namespace ingot::distributed {
 namespace {
+
+/// A rank sends its rows to each of the others, but a sum only twice. So a table with no more rows
+/// than this for each rank is cheaper to send whole.
+constexpr std::int64_t kDenseRowsPerRank = 256;
 
 using Names = std::set<std::string>;
 
@@ -160,10 +163,19 @@ void StepGraph::share_divisors() {
   });
 }
 
-Rows StepGraph::exchanged(RowExchange& exchange, const Rows& own, bool same_ids) const {
+Rows StepGraph::exchanged(RowExchange& exchange, const Rows& own) const {
   const Tensor values = weighted(where(own.present(), own.values, 0));
-  if (same_ids) return own.with(prim::collective(Pattern::sum, values, ranks_));
+  // The merge has the values among its operands, but its ids do not depend on them.
+  const Tensor& looked_up = own.ids.node().operands[0];
+  if (!Divergence(inputs_, {looked_up}).in(looked_up))
+    return own.with(prim::collective(Pattern::sum, values, ranks_));
   return exchange.gather({where(share_ > 0, own.ids, own.count), values, own.count}).merged();
+}
+
+Tensors StepGraph::summed(const std::vector<NodePtr>& marks) const {
+  Tensors gradients;
+  for (const NodePtr& mark : marks) gradients.push_back(weighted(mark->operands[0]));
+  return sum_in_buckets(gradients, ranks_);
 }
 
 Tensors StepGraph::summed_in_one_bit(const std::vector<NodePtr>& marks) {
@@ -189,32 +201,45 @@ void StepGraph::exchange_gradients(RowExchange& rows, bool one_bit) {
 
   const Tensors carried = rewrite(operands_of(marks), RewriteSet(row_rewrites(), {}));
   std::vector<NodePtr> dense;
+  std::vector<std::pair<NodePtr, Rows>> sparse;
   for (std::size_t i = 0; i < marks.size(); ++i) {
-    if (!Rows::of(carried[i])) dense.push_back(marks[i]);
+    const std::optional<Rows> own = Rows::of(carried[i]);
+    if (own && own->count.value() > kDenseRowsPerRank * ranks_->size()) {
+      sparse.emplace_back(marks[i], *own);
+    } else {
+      dense.push_back(marks[i]);
+    }
   }
-  Tensors sums = operands_of(dense);
-  for (Tensor& gradient : sums) gradient = weighted(gradient);
-  sums = one_bit ? summed_in_one_bit(dense) : sum_in_buckets(sums, ranks_);
-  ById<Tensor> replacements;
-  for (std::size_t i = 0; i < dense.size(); ++i) replacements[dense[i]->id] = sums[i];
+  for (const NodePtr& mark : marks_in(roots_, Mark::lookups)) {
+    if (const std::optional<Rows> own = Rows::of(mark->operands[0]))
+      sparse.emplace_back(mark, *own);
+  }
 
-  // Tables come last, as they stand first in most models.
-  const Divergence differs(inputs_, joined({roots_, carried}));
-  for (std::size_t i = 0; i < marks.size(); ++i) {
-    if (const std::optional<Rows> own = Rows::of(carried[i]))
-      replacements[marks[i]->id] = exchanged(rows, own->merged(), !differs.in(own->ids)).dense();
-  }
-  ById<NodePtr> ids_marks;
-  for (const NodePtr& mark : marks_in(roots_, Mark::row_ids)) ids_marks[parameter_of(*mark)] = mark;
-  for (const NodePtr& mark : marks_in(roots_, Mark::row_values)) {
-    const Node& ids = *ids_marks.at(parameter_of(*mark));
-    const Dim count = trained_[turns.at(parameter_of(*mark))].dim(0);
-    const Rows own{ids.operands[0], mark->operands[0], count};
-    const Rows all = exchanged(rows, own, !differs.in(own.ids));
-    replacements[ids.id] = all.ids;
-    replacements[mark->id] = all.values;
-  }
+  ById<Tensor> replacements;
+  const Tensors sums = one_bit ? summed_in_one_bit(dense) : summed(dense);
+  for (std::size_t i = 0; i < dense.size(); ++i) replacements[dense[i]->id] = sums[i];
+  // Tables take their turns last, as they stand first in most models.
+  for (const auto& [mark, own] : sparse)
+    replacements[mark->id] = exchanged(rows, own.merged()).dense();
+  replacements.merge(exchanged_entries(rows));
   roots_ = substitute_longer(roots_, replacements);
+}
+
+ById<Tensor> StepGraph::exchanged_entries(RowExchange& rows) const {
+  ById<NodePtr> ids;
+  ById<NodePtr> values;
+  for (const NodePtr& mark : marks_in(roots_, Mark::row_ids)) ids[parameter_of(*mark)] = mark;
+  for (const NodePtr& mark : marks_in(roots_, Mark::row_values)) values[parameter_of(*mark)] = mark;
+  ById<Tensor> replacements;
+  for (const Variable& table : trained_) {
+    if (!values.contains(table.id())) continue;
+    const Node& own_ids = *ids.at(table.id());
+    const Node& own_values = *values.at(table.id());
+    const Rows all = exchanged(rows, {own_ids.operands[0], own_values.operands[0], table.dim(0)});
+    replacements[own_ids.id] = all.ids;
+    replacements[own_values.id] = all.values;
+  }
+  return replacements;
 }
 
 // It is the change that is averaged, so that what no rank has changed keeps its bits.

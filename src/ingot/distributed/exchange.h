@@ -37,7 +37,11 @@ class StepGraph {
  private:
   /// Zero on a rank without examples, even if `x` is not finite.
   Tensor weighted(const Tensor& x) const;
-  Rows exchanged(RowExchange& exchange, const Rows& own, bool same_ids) const;
+  /// Both are merged.
+  Rows exchanged(RowExchange& exchange, const Rows& own) const;
+  /// What replaces the marks of steps that keep to their rows.
+  ById<Tensor> exchanged_entries(RowExchange& rows) const;
+  Tensors summed(const std::vector<NodePtr>& marks) const;
   Tensors summed_in_one_bit(const std::vector<NodePtr>& marks);
 
   Tensors inputs_;

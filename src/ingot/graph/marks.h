@@ -12,6 +12,7 @@ enum class Mark : std::uint8_t {
   gradient,    // of a parameter, before the optimizer has done anything to it
   row_ids,     // the same as merged rows, whose number the step then depends on
   row_values,  // and their values
+  lookups,     // how often each row of a table was looked up
   divisor,     // the count or weight of the terms in a mean
 };
 

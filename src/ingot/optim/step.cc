@@ -59,7 +59,7 @@ void Step::accumulate(std::int64_t calls, const Tensor& due, const std::optional
   if (!rows) return;
   const Variable earlier = remembered("lookups", {rows->count, 1}, 0);
   const Tensor latest = rows->with(ones({rows->ids.dim(0), 1}, weight.dtype())).dense();
-  const Tensor lookups = earlier + marked(Mark::gradient, latest, parameter_);
+  const Tensor lookups = earlier + marked(Mark::lookups, latest, parameter_);
   state_.add({earlier, where(due, 0, lookups)});
   present_ = lookups > 0;
   changes_ = logical_and(due, present_);
