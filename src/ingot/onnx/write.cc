@@ -52,7 +52,7 @@ class Writer {
 
   std::string run() {
     ::onnx::ModelProto model;
-    model.set_ir_version(ir_version_for(file_));
+    model.set_ir_version(std::max(file_.ir_version, ir_version_for(file_)));
     model.set_producer_name("ingot");
     model.set_producer_version(version());
     put(file_.opsets, *model.mutable_opset_import());

@@ -1,0 +1,28 @@
+#pragma once
+
+// From a graph to an ONNX file.
+
+#include <filesystem>
+#include <map>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "ingot/graph/tensor.h"
+
+namespace ingot::onnx {
+
+using NamedOutputs = std::vector<std::pair<std::string, Tensor>>;
+
+struct SaveOptions {
+  /// Stored in the file, for whoever loads it.
+  std::map<std::string, std::string> metadata;
+};
+
+/// Writes the function that `compile(inputs, outputs)` would run, with each variable at its current
+/// value. Named dimensions stay free. Assertions and the checks of sizes are left out. Ops that
+/// ONNX cannot express are an error that names them all, and then nothing is written.
+void save(const std::filesystem::path& path, const Tensors& inputs, const NamedOutputs& outputs,
+          const SaveOptions& options = {});
+
+}  // namespace ingot::onnx
