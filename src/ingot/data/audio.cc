@@ -13,7 +13,13 @@
 
 #include "ingot/base/format.h"
 #include "ingot/base/memory.h"
+#include "ingot/graph/convolution.h"
+#include "ingot/graph/elementwise.h"
 #include "ingot/graph/leaves.h"
+#include "ingot/graph/prim.h"
+#include "ingot/nn/lengths.h"
+#include "ingot/ops/manipulation.h"
+#include "ingot/ops/math.h"
 
 namespace ingot {
 namespace {
@@ -83,6 +89,43 @@ std::vector<Band> mel_bands(std::int64_t count, std::int64_t transform_size, std
   return bands;
 }
 
+/// Added to each band's power, so that silence has a logarithm.
+constexpr double kLeastPower = 1e-10;
+
+struct MelAnalysis {
+  std::int64_t hop;
+  /// Of the Fourier transform.
+  std::int64_t size;
+  std::vector<float> window;
+  std::vector<Band> bands;
+};
+
+MelAnalysis mel_analysis(std::int64_t rate, const MelOptions& options) {
+  check_rate("log_mel", rate);
+  const std::int64_t width = samples_in(options.window, "window", rate);
+  const std::int64_t hop = samples_in(options.hop, "hop", rate);
+  const auto size =
+      static_cast<std::int64_t>(std::bit_ceil<std::uint64_t>(std::max<std::int64_t>(width, 4)));
+  if (options.bands < 1 || options.bands > 1024)
+    fail("log_mel: expected from 1 to 1024 bands, got {}.", options.bands);
+  std::vector<float> window(width);
+  for (std::int64_t i = 0; i < width; ++i) {
+    const double angle = 2 * std::numbers::pi * static_cast<double>(i) / static_cast<double>(width);
+    window[i] = static_cast<float>((1 - std::cos(angle)) / 2);
+  }
+  return {hop, size, window, mel_bands(options.bands, size, rate)};
+}
+
+/// The windowed transform as filters [2 * bins, 1, width]: all cosines, and then all sines.
+Tensor fourier_filters(const std::vector<float>& window, std::int64_t size) {
+  const Dim bins = size / 2 + 1;
+  const Tensor turns =
+      remainder(expand_dims(prim::iota(bins), 1) * prim::iota(window.size()), size);
+  const Tensor angles = astype(turns, float64) * (2 * std::numbers::pi / static_cast<double>(size));
+  return eval(
+      expand_dims(astype(concat({cos(angles), sin(angles)}), float32) * asarray(window), 1));
+}
+
 }  // namespace
 
 Audio read_audio(const std::filesystem::path& path) {
@@ -136,19 +179,8 @@ Audio resample(const Audio& audio, std::int64_t rate) {
 }
 
 Tensor log_mel(const Audio& audio, const MelOptions& options) {
-  check_rate("log_mel", audio.rate);
-  const std::int64_t width = samples_in(options.window, "window", audio.rate);
-  const std::int64_t hop = samples_in(options.hop, "hop", audio.rate);
-  const auto size =
-      static_cast<std::int64_t>(std::bit_ceil<std::uint64_t>(std::max<std::int64_t>(width, 4)));
-  if (options.bands < 1 || options.bands > 1024)
-    fail("log_mel: expected from 1 to 1024 bands, got {}.", options.bands);
-  const std::vector<Band> bands = mel_bands(options.bands, size, audio.rate);
-  std::vector<float> window(width);
-  for (std::int64_t i = 0; i < width; ++i) {
-    const double angle = 2 * std::numbers::pi * static_cast<double>(i) / static_cast<double>(width);
-    window[i] = static_cast<float>((1 - std::cos(angle)) / 2);
-  }
+  const auto [hop, size, window, bands] = mel_analysis(audio.rate, options);
+  const std::int64_t width = std::ssize(window);
   const std::unique_ptr<kiss_fftr_state, void (*)(void*)> transform(
       kiss_fftr_alloc(static_cast<int>(size), 0, nullptr, nullptr), kiss_fftr_free);
   if (!transform) throw std::bad_alloc();
@@ -163,7 +195,7 @@ Tensor log_mel(const Audio& audio, const MelOptions& options) {
       frame[i] = at >= 0 && at < length ? window[i] * audio.samples[at] : 0;
     kiss_fftr(transform.get(), frame.data(), spectrum.data());
     for (const Band& band : bands) {
-      double power = 1e-10;
+      double power = kLeastPower;
       const kiss_fft_cpx* bin = &spectrum[band.first];
       for (const double weight : band.weights) {
         power += weight * (double{bin->r} * bin->r + double{bin->i} * bin->i);
@@ -173,6 +205,28 @@ Tensor log_mel(const Audio& audio, const MelOptions& options) {
     }
   }
   return asarray(features, {frames, options.bands});
+}
+
+std::pair<Tensor, Tensor> log_mel(const Tensor& samples, const Tensor& lengths, std::int64_t rate,
+                                  const MelOptions& options) {
+  const auto [hop, size, window, bands] = mel_analysis(rate, options);
+  const std::int64_t width = std::ssize(window);
+  const std::int64_t bins = size / 2 + 1;
+  std::vector<float> weights(bands.size() * bins);
+  for (std::size_t i = 0; i < bands.size(); ++i) {
+    std::ranges::transform(bands[i].weights, &weights[i * bins + bands[i].first],
+                           [](double weight) { return static_cast<float>(weight); });
+  }
+  const Dim& time = samples.dim(1);
+  const Tensor parts = prim::convolution(
+      expand_dims(where(nn::within_lengths(samples, lengths), samples, 0), 2),
+      fourier_filters(window, size),
+      {samples.dim(0), {{time, time / hop + 1, {width, hop}, width / 2}}, 1, 1, 2 * bins});
+  const Tensor squares = parts * parts;
+  const Tensor power = prim::slice(squares, 2, 0, bins) + prim::slice(squares, 2, bins, bins);
+  const Tensor by_band =
+      prim::matmul(power, matrix_transpose(asarray(weights, {bands.size(), bins})));
+  return {log(by_band + kLeastPower), floor_divide(lengths, hop) + 1};
 }
 
 }  // namespace ingot

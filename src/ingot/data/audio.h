@@ -35,4 +35,9 @@ struct MelOptions {
 /// window centred on sample i * hop, with silence beyond the ends.
 Tensor log_mel(const Audio& audio, const MelOptions& options = {});
 
+/// The same in a graph, for float32 samples [batch, time] that are padded beyond `lengths`. It
+/// gives [batch, frames, bands], and each recording's number of frames.
+std::pair<Tensor, Tensor> log_mel(const Tensor& samples, const Tensor& lengths, std::int64_t rate,
+                                  const MelOptions& options = {});
+
 }  // namespace ingot

@@ -4,9 +4,13 @@
 #include <cmath>
 
 #include "ingot/base/format.h"
+#include "ingot/graph/elementwise.h"
 
 namespace ingot::tasks {
 namespace {
+
+/// In deviations: how far a feature grows as its value does.
+constexpr double kLinear = 4;
 
 /// In the order of their enumerations.
 using Words = std::array<std::string_view, 3>;
@@ -190,11 +194,15 @@ Description Scale::add_to(const Description& settings) const {
 }
 
 float Scale::feature(double value) const {
-  constexpr double kLinear = 4;
   const double z = standardize(value);
   const double beyond = std::clamp(std::abs(z) - kLinear, 0.0, 1e30);
   return static_cast<float>(std::clamp(z, -kLinear, kLinear) +
                             std::copysign(std::log1p(beyond), z));
+}
+
+Tensor Scale::features(const Tensor& z) {
+  const Tensor near = minimum(abs(z), kLinear);
+  return sign(z) * (near + log(minimum(abs(z) - near, 1e30) + 1));
 }
 
 std::vector<double> present_values(std::span<const double> values, const RowIds& rows) {

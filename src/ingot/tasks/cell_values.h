@@ -53,6 +53,8 @@ struct Scale {
   /// The same within a few deviations. Beyond them it grows as a logarithm does, so that a slip of
   /// the keyboard does not swamp all other columns.
   float feature(double value) const;
+  /// `feature` in a graph, of values that are standardized already.
+  static Tensor features(const Tensor& z);
 
   double mean = 0;
   double stddev = 1;

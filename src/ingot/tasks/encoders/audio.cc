@@ -6,7 +6,11 @@
 #include <algorithm>
 
 #include "ingot/base/format.h"
+#include "ingot/graph/elementwise.h"
 #include "ingot/graph/leaves.h"
+#include "ingot/nn/lengths.h"
+#include "ingot/ops/math.h"
+#include "ingot/ops/reduction.h"
 #include "ingot/tasks/parts.h"
 
 namespace ingot::tasks {
@@ -72,6 +76,21 @@ class Recordings : public Encoder {
 
   Padded features(const nn::Scope&, std::span<const Padded> columns, std::int64_t) const override {
     return columns[0];
+  }
+
+  /// Samples at its rate.
+  std::vector<Feed> feeds() const override { return {{float32, {}, true}}; }
+
+  /// `steps_of` in a graph.
+  std::vector<Padded> columns_from(std::vector<Padded> fed) const override {
+    const auto [bands, frames] = log_mel(fed[0].values, fed[0].lengths, rate_, {.bands = kBands});
+    const Dim steps = (bands.dim(1) + kStack - 1) / kStack;
+    const Tensor padded = prim::unslice(bands, 1, 0, steps * kStack);
+    const Tensor levels = where(nn::within_lengths(padded, frames), padded, kSilence);
+    const Tensor peak = maximum(max(levels, {1, 2}, {.keepdims = true}), kSilence + kRange);
+    const Tensor scaled = 2 + 4 * maximum((levels - peak) / kRange, -1);
+    return {{reshape(scaled, {bands.dim(0), steps, kStack * kBands}),
+             floor_divide(frames + (kStack - 1), kStack)}};
   }
 
  private:

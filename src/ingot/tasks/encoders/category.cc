@@ -2,7 +2,10 @@
 // embedding. Either way, a value that training never saw is an average one. No value is a value.
 
 #include "ingot/base/format.h"
+#include "ingot/graph/elementwise.h"
 #include "ingot/graph/leaves.h"
+#include "ingot/graph/prim.h"
+#include "ingot/ops/manipulation.h"
 #include "ingot/tasks/cell_values.h"
 #include "ingot/tasks/encoders/tokens.h"
 
@@ -82,6 +85,18 @@ class Category : public CellEncoder {
                   std::int64_t width) const override {
     if (!shares_.empty()) return columns[0];
     return {embed_tokens(scope, columns[0].values, values_, std::min(width, kWidestCategory))};
+  }
+
+  /// The position among the values, or -1 for any other.
+  std::vector<Feed> feeds() const override { return {{int64}}; }
+
+  std::vector<Padded> columns_from(std::vector<Padded> fed) const override {
+    const Tensor& positions = fed[0].values;
+    if (shares_.empty())
+      return {{where(positions < 0, Vocabulary::kUnknown, positions + Vocabulary::kFirst)}};
+    const Tensor each = expand_dims(positions, 1);
+    const Tensor centred = astype(each == prim::iota(shares_.size()), float64) - asarray(shares_);
+    return {{where(each < 0, 0, astype(centred, float32))}};
   }
 
  private:

@@ -8,19 +8,23 @@
 #include <numbers>
 
 #include "ingot/base/format.h"
+#include "ingot/graph/elementwise.h"
 #include "ingot/graph/leaves.h"
+#include "ingot/ops/manipulation.h"
+#include "ingot/ops/math.h"
 #include "ingot/tasks/cell_values.h"
 
 namespace ingot::tasks {
 namespace {
 
 constexpr double kDay = 86'400;
+constexpr double kYear = 365.2425 * kDay;
+constexpr double kFarthestDay = 1e6;
 
 double fraction_of(double x) { return x - std::floor(x); }
 
 std::chrono::year_month_day day_at(double seconds) {
-  constexpr double kFarthest = 1e6;
-  const double days = std::clamp(std::floor(seconds / kDay), -kFarthest, kFarthest);
+  const double days = std::clamp(std::floor(seconds / kDay), -kFarthestDay, kFarthestDay);
   return std::chrono::sys_days(std::chrono::days(static_cast<int>(days)));
 }
 
@@ -28,6 +32,29 @@ double part_of_month(double seconds) {
   const auto date = day_at(seconds);
   const auto last = (date.year() / date.month() / std::chrono::last).day();
   return (static_cast<unsigned>(date.day()) - 1.0) / static_cast<unsigned>(last);
+}
+
+Tensor fractions_of(const Tensor& x) { return x - floor(x); }
+
+/// Years that start in March end with their leap day, and 400 of them repeat.
+Tensor parts_of_month(const Tensor& seconds) {
+  constexpr std::int64_t kEra = 146'097;
+  constexpr std::int64_t kFromEraTo1970 = 719'468;
+  const auto per = [](const Tensor& x, std::int64_t size) { return floor_divide(x, size); };
+  const auto start_of_year = [&](const Tensor& y) {
+    return 365 * y + per(y, 4) - per(y, 100) + per(y, 400);
+  };
+  const auto start_of_month = [&](const Tensor& m) { return per(153 * m + 2, 5); };
+  const Tensor days = astype(clip(floor(seconds / kDay), -kFarthestDay, kFarthestDay), int64);
+  const Tensor in_era = remainder(days + kFromEraTo1970, kEra);
+  const Tensor year =
+      per(in_era - per(in_era, 1460) + per(in_era, 36'524) - per(in_era, kEra - 1), 365);
+  const Tensor in_year = in_era - start_of_year(year);
+  const Tensor month = per(5 * in_year + 2, 153);
+  const Tensor first = start_of_month(month);
+  const Tensor end =
+      minimum(start_of_month(month + 1), start_of_year(year + 1) - start_of_year(year));
+  return astype(in_year - first, float64) / (end - first);
 }
 
 struct Cycle {
@@ -38,13 +65,18 @@ struct Cycle {
   int harmonics;
   /// From 0 to 1.
   double (*phase)(double seconds);
+  /// The same in a graph.
+  Tensor (*phases)(const Tensor& seconds);
 };
 
 constexpr Cycle kCycles[] = {
-    {"day", 0, 3, [](double t) { return fraction_of(t / kDay); }},
-    {"week", 7, 3, [](double t) { return fraction_of(std::floor(t / kDay) / 7); }},
-    {"month", 60, 1, part_of_month},
-    {"year", 330, 2, [](double t) { return fraction_of(t / (365.2425 * kDay)); }}};
+    {"day", 0, 3, [](double t) { return fraction_of(t / kDay); },
+     [](const Tensor& t) { return fractions_of(t / kDay); }},
+    {"week", 7, 3, [](double t) { return fraction_of(std::floor(t / kDay) / 7); },
+     [](const Tensor& t) { return fractions_of(floor(t / kDay) / 7); }},
+    {"month", 60, 1, part_of_month, parts_of_month},
+    {"year", 330, 2, [](double t) { return fraction_of(t / kYear); },
+     [](const Tensor& t) { return fractions_of(t / kYear); }}};
 
 Description learn_date(const Description& settings, const Field& field, const RowIds& rows) {
   std::vector<double> times = present_values(cell_values(field, ColumnType::date), rows);
@@ -90,6 +122,23 @@ class Date : public CellEncoder {
     std::vector<float> one;
     append(0, one);
     return {asarray(features, {field.size(), one.size()})};
+  }
+
+  /// Seconds since the start of 1970, or NaN.
+  std::vector<Feed> feeds() const override { return {{float64}}; }
+
+  std::vector<Padded> columns_from(std::vector<Padded> fed) const override {
+    const Tensor given = expand_dims(fed[0].values, 1);
+    const Tensor missing = isnan(given);
+    const Tensor time = where(missing, scale_.mean, given);
+    Tensors parts = {astype(Scale::features((time - scale_.mean) / scale_.stddev), float32)};
+    for (const Cycle& cycle : cycles_) {
+      const Tensor angle = astype(2 * std::numbers::pi * cycle.phases(time), float32);
+      for (int harmonic = 1; harmonic <= cycle.harmonics; ++harmonic)
+        parts.insert(parts.end(), {sin(harmonic * angle), cos(harmonic * angle)});
+    }
+    const Tensor features = where(missing, 0, concat(parts, 1));
+    return {{gaps_ ? concat({missing, features}, 1) : features}};
   }
 
  private:

@@ -6,7 +6,10 @@
 #include <cmath>
 
 #include "ingot/base/format.h"
+#include "ingot/graph/elementwise.h"
 #include "ingot/graph/leaves.h"
+#include "ingot/graph/movement.h"
+#include "ingot/ops/indexing.h"
 #include "ingot/tasks/cell_values.h"
 
 namespace ingot::tasks {
@@ -84,6 +87,39 @@ struct NumberFeatures {
   bool gaps;
 };
 
+/// `NumberFeatures::append` in a graph, for all columns of [batch, columns] at once.
+Tensor number_features(const std::vector<NumberFeatures>& columns, const Tensor& given) {
+  std::vector<double> means;
+  std::vector<double> deviations;
+  std::vector<double> lows;
+  std::vector<double> spans;
+  RowIds binned;
+  RowIds order;  // among all flags, then all values, then all bins
+  const std::int64_t count = std::ssize(columns);
+  for (std::int64_t i = 0; i < count; ++i) {
+    const auto& [scale, edges, gaps] = columns[i];
+    means.push_back(scale.mean);
+    deviations.push_back(scale.stddev);
+    if (gaps) order.push_back(i);
+    order.push_back(count + i);
+    for (std::size_t bin = 1; bin < edges.size(); ++bin) {
+      order.push_back(2 * count + std::ssize(binned));
+      binned.push_back(i);
+      lows.push_back(edges[bin - 1]);
+      spans.push_back(edges[bin] - edges[bin - 1]);
+    }
+  }
+  const Tensor mean = asarray(means);
+  const Tensor present = abs(given) <= kLargestNumber;
+  const Tensor values = where(present, given, mean);
+  Tensors parts = {logical_not(present), Scale::features((values - mean) / asarray(deviations))};
+  if (!binned.empty()) {
+    const Tensor places = (take(values, asarray(binned), 1) - asarray(lows)) / asarray(spans);
+    parts.push_back(minimum(maximum(places, 0), 1) - 0.5);
+  }
+  return take(astype(concat(parts, 1), float32), asarray(order), 1);
+}
+
 class Number : public CellEncoder {
  public:
   explicit Number(const Description& settings) : CellEncoder(settings) {
@@ -132,6 +168,15 @@ class Number : public CellEncoder {
     }
     field.columns = {asarray(matrix, {values.size(), columns_.size()})};
     return encode(field, records);
+  }
+
+  std::vector<Feed> feeds() const override {
+    return {{float64, columns_.size() == 1 ? Shape() : Shape{columns_.size()}}};
+  }
+
+  std::vector<Padded> columns_from(std::vector<Padded> fed) const override {
+    const Tensor& values = fed[0].values;
+    return {{number_features(columns_, reshape(values, {values.dim(0), columns_.size()}))}};
   }
 
  private:

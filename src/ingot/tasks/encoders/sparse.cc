@@ -64,6 +64,11 @@ class Sparse : public Encoder {
     return {sum(rows * expand_dims(columns[0].values * scale_, -1), 2), columns[0].lengths};
   }
 
+  std::vector<Feed> feeds() const override {
+    const Shape entries = {"entries"};
+    return {{float32, entries, true, "values"}, {int64, entries, true, "indices"}};
+  }
+
  private:
   double scale_;
   Vocabulary indices_;

@@ -78,6 +78,10 @@ class Text : public Encoder {
             columns[0].lengths};
   }
 
+  std::vector<Feed> feeds() const override {
+    return {{int64, {}, true, "words"}, {int64, {}, true, "stems"}, {int64, {}, true, "shapes"}};
+  }
+
  private:
   Vocabulary words_;
   Vocabulary stems_;

@@ -1,0 +1,136 @@
+#include "ingot/tasks/export.h"
+
+#include <set>
+
+#include "ingot/base/format.h"
+#include "ingot/data/vocabulary.h"
+#include "ingot/graph/elementwise.h"
+#include "ingot/graph/leaves.h"
+#include "ingot/onnx/export.h"
+#include "ingot/ops/manipulation.h"
+#include "ingot/tasks/cell_values.h"
+#include "ingot/tasks/run_folder.h"
+
+namespace ingot::tasks {
+namespace {
+
+/// Of the metadata, and of what the graph's inputs and outputs mean.
+constexpr std::int64_t kExportVersion = 1;
+
+/// The inputs of the graph. They are named after the model's, as far as those names are free.
+class Feeder {
+ public:
+  explicit Feeder(const Model& model)
+      : shares_time_(model.description().flag("in_step") || model.inputs().size() == 1) {}
+
+  /// Returns the placeholders, and adds their names to `settings`.
+  std::vector<Padded> add(const std::vector<Feed>& feeds, Description& settings) {
+    const std::string name = settings.text("name");
+    const std::string number = std::to_string(++count_);
+    const Dim time = shares_time_ ? "time" : "time" + number;
+    std::vector<Padded> fed;
+    Strings names;
+    for (const Feed& feed : feeds) {
+      Shape shape = {"batch"};
+      if (feed.ragged) shape.push_back(time);
+      // The free sizes of one input are not those of another.
+      for (const Dim& size : feed.step) shape.push_back(size.name() ? *size.name() + number : size);
+      names.push_back(claim(feed.part.empty() ? name : name + '.' + feed.part));
+      fed.push_back({inputs.emplace_back(input(names.back(), shape, feed.dtype))});
+    }
+    settings = settings.with("feeds", names);
+    if (!feeds[0].ragged) return fed;
+    if (!shares_time_ || !lengths_.defined()) {
+      lengths_name_ = claim(shares_time_ ? "lengths" : name + ".lengths");
+      lengths_ = inputs.emplace_back(input(lengths_name_, {"batch"}, int64));
+    }
+    for (Padded& column : fed) column.lengths = lengths_;
+    settings = settings.with("lengths", lengths_name_);
+    return fed;
+  }
+
+  Tensors inputs;
+
+ private:
+  std::string claim(std::string name) {
+    while (!taken_.insert(name).second) name += '_';
+    return name;
+  }
+
+  bool shares_time_;
+  int count_ = 0;
+  Tensor lengths_;
+  std::string lengths_name_;
+  std::set<std::string> taken_ = {"", "prediction", "probabilities", "logits", "steps"};
+};
+
+std::vector<Feed> feeds_like(std::span<const Column> columns) {
+  std::vector<Feed> feeds;
+  for (const Column& column : columns) {
+    const std::vector<std::int64_t> step = column.step_shape();
+    feeds.push_back({column.dtype(),
+                     {step.begin(), step.end()},
+                     column.is_ragged(),
+                     columns.size() > 1 ? std::to_string(feeds.size() + 1) : ""});
+  }
+  return feeds;
+}
+
+/// What each place along the last axis of the logits stands for. None, if the answer is a number.
+Strings output_labels(const Model& model) {
+  const Description task = model.description().part("task");
+  for (const char* const tokens : {"alphabet", "characters"}) {
+    if (task.has(tokens)) return Vocabulary(task.texts(tokens)).tokens();
+  }
+  return model.goal().classes();
+}
+
+onnx::NamedOutputs exported_answers(const Model& model, const Padded& outputs) {
+  if (model.task().name == "regress") {
+    const Scale scale = Scale::from(model.description().part("task"));
+    return {
+        {"prediction", astype(squeeze(outputs.values, 1), float64) * scale.stddev + scale.mean}};
+  }
+  onnx::NamedOutputs answers = {{"probabilities", softmax(outputs.values)},
+                                {"logits", outputs.values}};
+  if (model.task().per_step) answers.emplace_back("steps", outputs.lengths);
+  return answers;
+}
+
+}  // namespace
+
+void export_model(const Model& model, const std::filesystem::path& file) {
+  const Model::Examples blank = model.blank();
+  std::span<const Column> layout = blank.columns.columns();
+  std::vector<Description> settings = model.description().parts("inputs");
+  Feeder feeder(model);
+  std::vector<std::vector<Padded>> columns;
+  for (std::size_t i = 0; i < settings.size(); ++i) {
+    const Encoder& encoder = *model.inputs()[i].encoder;
+    std::vector<Feed> feeds = encoder.feeds();
+    if (feeds.empty()) feeds = feeds_like(layout.first(blank.input_columns[i]));
+    layout = layout.subspan(blank.input_columns[i]);
+    columns.push_back(encoder.columns_from(feeder.add(feeds, settings[i])));
+  }
+  const Description metadata = Description()
+                                   .with("format_version", kExportVersion)
+                                   .with("task", std::string(model.task().name))
+                                   .with("labels", output_labels(model))
+                                   .with("inputs", settings);
+  const Padded outputs = model.apply(model.weights().inference(), columns);
+  onnx::save(file, feeder.inputs, exported_answers(model, outputs),
+             {.metadata = {{"ingot", metadata.to_json()}}});
+}
+
+void export_run(const std::filesystem::path& folder, const std::filesystem::path& file) {
+  // Then a slip cannot replace a run's own files, or the data.
+  if (file.extension() != ".onnx") {
+    throw InputError(
+        fmt::format("{}: an exported model's name should end in .onnx.", printable(file.string())));
+  }
+  const Model model = load_run(folder);
+  check_weights(folder, model, model.blank());
+  export_model(model, file);
+}
+
+}  // namespace ingot::tasks
