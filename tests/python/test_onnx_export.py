@@ -6,10 +6,10 @@ import re
 import numpy as np
 import onnx
 import pytest
-from differential import DTYPES, sample, seeded
-from exported import compare, operators, session_for
 
 import ingot as ig
+from differential import DTYPES, sample, seeded
+from exported import compare, operators, session_for
 from ingot import nn
 
 SIZES = [{"batch": 2, "time": 7, "width": 6}, {"batch": 3, "time": 10, "width": 9}, {"batch": 1, "time": 5, "width": 5}]
@@ -83,8 +83,8 @@ def one_side_fails(v, i):
 
 CASES = {
     "unary": lambda x: every("negative abs sign relu floor ceil round trunc exp expm1 tanh sigmoid erf erfc", x),
-    "circular": lambda x: every("sin cos tan asin acos atan sinh cosh asinh atanh", x / 4) + [ig.acosh(4 + x)],
-    "logarithms": lambda x: every("log log1p log2 log10 sqrt", ig.abs(x)) + [ig.log_ndtr(3 * x)],
+    "circular": lambda x: [*every("sin cos tan asin acos atan sinh cosh asinh atanh", x / 4), ig.acosh(4 + x)],
+    "logarithms": lambda x: [*every("log log1p log2 log10 sqrt", ig.abs(x)), ig.log_ndtr(3 * x)],
     "activations": lambda x: every("gelu gelu_tanh swish softplus log_sigmoid elu selu relu6 leaky_relu", 3 * x),
     "binary": lambda x, y: every("add subtract multiply divide maximum minimum logaddexp atan2 copysign hypot", x, y),
     "division": lambda x, y, i, j: every("floor_divide remainder", x, y) + every("floor_divide remainder", i, j),
@@ -109,7 +109,7 @@ CASES = {
     "positions": lambda x, i: [ig.argmax(x.mT, 1), ig.argmin(i, 1), ig.argmax(ig.where(x > 2, ig.nan, x), 1)],
     "softmax": lambda x: [f(x.mT, axis) for f in (ig.softmax, ig.log_softmax, ig.logsumexp) for axis in (0, 2)],
     "masked softmax": lambda x: (
-        every("softmax log_softmax", ig.where(x > 1.5, x, -ig.inf)) + [ig.logsumexp(ig.where(x > 1.5, x, -ig.inf), 2)]
+        [*every("softmax log_softmax", ig.where(x > 1.5, x, -ig.inf)), ig.logsumexp(ig.where(x > 1.5, x, -ig.inf), 2)]
     ),
     "unstable forms": lambda x: [ig.log(ig.sum(ig.exp(100 * x), 1)), ig.log(ig.sigmoid(100 * x))],
     "sorting": lambda x, i: [ig.sort(x, 1), ig.argsort(i), ig.argsort(i, descending=True), *ig.top_k(x, 2, 1)],

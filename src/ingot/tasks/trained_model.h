@@ -50,6 +50,8 @@ class Model {
   static Model load(const std::filesystem::path& folder, const ModelOptions& options = {});
   /// Into a new or empty folder, or over this model's own last `save`.
   void save(const std::filesystem::path& folder) const;
+  /// As `ingot export` does: one file that runs without Ingot.
+  void export_onnx(const std::filesystem::path& file) const;
   /// With weights of its own, and an optimizer that starts afresh.
   Model clone() const;
 
