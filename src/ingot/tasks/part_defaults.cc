@@ -5,7 +5,7 @@
 
 #include "ingot/base/format.h"
 #include "ingot/graph/elementwise.h"
-#include "ingot/ops/reduction.h"
+#include "ingot/nn/losses.h"
 #include "ingot/tasks/parts.h"
 
 namespace ingot::tasks {
@@ -23,10 +23,7 @@ std::vector<Column> Encoder::encode_given(Field field, std::span<const Given> va
   return encode(field, records);
 }
 
-Tensor Loss::mean() const {
-  const Tensor weight = astype(sum(count), total.dtype());
-  return sum(total) / where(weight > 0, weight, 1);
-}
+Tensor Loss::mean() const { return nn::mean_per(total, count); }
 
 std::span<const double> Predictions::numbers_of(std::size_t row) const {
   const std::size_t width = numbers.size() / texts.size();
