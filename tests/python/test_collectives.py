@@ -9,15 +9,22 @@ import numpy as np
 import pytest
 
 import ingot as ig
-from ingot.distributed import all_gather, all_reduce, broadcast
+
+dist = ig.distributed
 
 
 def test_alone_they_are_identities():
     x = np.array([[1, -2], [3, 4]], np.int8)
-    for y in [all_reduce(x), all_reduce(x, "mean"), all_reduce(x, "max"), all_gather(x), broadcast(x)]:
+    for y in [
+        dist.all_reduce(x),
+        dist.all_reduce(x, "mean"),
+        dist.all_reduce(x, "max"),
+        dist.all_gather(x),
+        dist.broadcast(x),
+    ]:
         np.testing.assert_array_equal(y, x)
     with pytest.raises(ig.Error, match="expected one of sum, mean, max, got 'min'"):
-        all_reduce(x, "min")
+        dist.all_reduce(x, "min")
 
 
 def test_mean_per_divides_by_the_counts():
@@ -40,7 +47,13 @@ def run_one_of_three_ranks():
     rank = int(os.environ["OMPI_COMM_WORLD_RANK"])
     parts = np.random.default_rng(0).normal(size=(3, 20_000, 2))
     x = ig.input("x", ("batch", 2), ig.float64)
-    results = [all_reduce(x), all_reduce(x, "mean"), all_reduce(x, "max"), all_gather(x), broadcast(x, 1)]
+    results = [
+        dist.all_reduce(x),
+        dist.all_reduce(x, "mean"),
+        dist.all_reduce(x, "max"),
+        dist.all_gather(x),
+        dist.broadcast(x, 1),
+    ]
     assert repr(results[0]).startswith("<")  # printing does not communicate
     expected = [parts.sum(0), parts.mean(0), parts.max(0), np.concatenate(parts), parts[1]]
     for actual, wanted in zip(ig.compile([x], results)(parts[rank]), expected, strict=True):
@@ -48,7 +61,7 @@ def run_one_of_three_ranks():
 
     w = ig.variable(np.ones(2))
     cost = ig.assert_finite(ig.mean((x @ w) ** 2))
-    step = ig.compile([x], [], updates={w: w - 0.1 * all_reduce(ig.grad(cost, [w])[0], "mean")})
+    step = ig.compile([x], [], updates={w: w - 0.1 * dist.all_reduce(ig.grad(cost, [w])[0], "mean")})
     with pytest.raises(ig.Error, match="^assertion" if rank == 2 else "^Rank 2 failed: assertion"):
         step(parts[rank] * (np.nan if rank == 2 else 1))
     step(parts[rank])
