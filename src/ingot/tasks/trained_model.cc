@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "ingot/base/format.h"
+#include "ingot/tasks/export.h"
 #include "ingot/tasks/generation.h"
 #include "ingot/tasks/given.h"
 #include "ingot/tasks/inspection.h"
@@ -110,6 +111,11 @@ void Model::save(const std::filesystem::path& folder) const {
   }
   tasks::create_folder(folder);
   tasks::save_run(folder, state_->model);
+}
+
+void Model::export_onnx(const std::filesystem::path& file) const {
+  const std::lock_guard lock(state_->mutex);
+  tasks::export_model(state_->model, file);
 }
 
 Model Model::clone() const {
