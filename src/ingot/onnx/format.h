@@ -1,6 +1,6 @@
 #pragma once
 
-// An ONNX file as plain values. Only read.cc and write.cc know of protobuf.
+// An ONNX file as plain values. Only the reader and the writer know of protobuf.
 
 #include <cstdint>
 #include <filesystem>
@@ -81,7 +81,7 @@ struct File {
   Opsets opsets;
   std::vector<Function> functions;
   std::map<std::string, std::string> metadata;
-  /// The version of the format itself.
+  /// The version of the format itself. The writer raises it to what the content needs.
   std::int64_t ir_version = 8;
   /// What the reader left out, as Ingot has nothing like it: "the type uint32", "sequences".
   std::set<std::string> unsupported;

@@ -51,6 +51,9 @@ class Call {
   Shape sizes_in(int input) const;
   Integers integers_in(int input) const;
   std::vector<double> reals_in(int input) const;
+  /// The same for a list that older opsets give as an attribute. It may be absent.
+  Shape sizes_in(int input, std::string_view attribute) const;
+  std::optional<Integers> integers_in(int input, std::string_view attribute) const;
   /// The only element.
   Dim size_in(int input) const;
   Scalar scalar_in(int input) const;

@@ -39,6 +39,7 @@ Operators elementwise_operators();
 Operators activation_operators();
 Operators creation_operators();
 Operators shape_operators();
+Operators slicing_operators();
 Operators indexing_operators();
 Operators reduction_operators();
 Operators control_operators();

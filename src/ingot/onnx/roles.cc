@@ -1,0 +1,84 @@
+// A file does not say which of its initializers were trained. Their types and uses do.
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "ingot/onnx/operators/table.h"
+#include "ingot/onnx/prepare.h"
+
+namespace ingot::onnx {
+namespace {
+
+bool reads_only_sizes(const format::Node& node) { return node.op == "Shape" || node.op == "Size"; }
+
+class Uses {
+ public:
+  explicit Uses(const format::Graph& graph) {
+    follow_arguments(graph);
+    trace_back(graph);
+  }
+
+  Role role_of(const format::Initializer& initializer) const {
+    const auto& [name, value] = initializer;
+    if (!is_floating(value.dtype()) || value.rank() == 0 || value.size() == 0 ||
+        settings_.contains(name)) {
+      return Role::constant;
+    }
+    return statistics_.contains(name) ? Role::state : Role::parameter;
+  }
+
+ private:
+  void follow_arguments(const format::Graph& graph) {
+    for (const format::Value& input : graph.inputs) varying_.insert(input.name);
+    for (const format::Node& node : graph.nodes) {
+      for_each_body(node, [&](const format::Graph& body) { follow_arguments(body); });
+      if (!reads_only_sizes(node) && any_in(varying_, names_read(node)))
+        varying_.insert(node.outputs.begin(), node.outputs.end());
+    }
+  }
+
+  void trace_back(const format::Graph& graph) {
+    for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
+      for_each_body(*node, [&](const format::Graph& body) { trace_back(body); });
+      const Operator& row = *find_operator(*node);
+      mark(*node, row.settings, settings_);
+      mark(*node, row.statistics, statistics_);
+      // A setting that is computed from the arguments, like a learned scale, may rest on weights.
+      const std::vector<std::string_view> made(node->outputs.begin(), node->outputs.end());
+      if (any_in(settings_, made) && !any_in(varying_, made) && !reads_only_sizes(*node))
+        settings_.insert(node->inputs.begin(), node->inputs.end());
+      if (any_in(statistics_, made) && (node->op == "Identity" || node->op == "Cast"))
+        mark(*node, {0}, statistics_);
+    }
+  }
+
+  using Names = std::unordered_set<std::string_view>;
+
+  static bool any_in(const Names& set, const std::vector<std::string_view>& names) {
+    return std::ranges::any_of(names,
+                               [&](auto name) { return !name.empty() && set.contains(name); });
+  }
+
+  static void mark(const format::Node& node, const std::vector<int>& inputs, Names& set) {
+    for (const int input : inputs) {
+      if (input < std::ssize(node.inputs)) set.insert(node.inputs[input]);
+    }
+  }
+
+  /// The values that depend on the elements of an input.
+  Names varying_;
+  Names settings_;
+  Names statistics_;
+};
+
+}  // namespace
+
+std::vector<Role> find_roles(const format::Graph& graph) {
+  const Uses uses(graph);
+  std::vector<Role> roles;
+  roles.reserve(graph.initializers.size());
+  for (const format::Initializer& given : graph.initializers) roles.push_back(uses.role_of(given));
+  return roles;
+}
+
+}  // namespace ingot::onnx
