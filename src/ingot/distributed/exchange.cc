@@ -85,8 +85,7 @@ std::vector<NodePtr> marks_in(const Tensors& roots, Mark mark) {
   return marks;
 }
 
-/// The variables that have marked gradients. The last that the loss, the first root, reads is
-/// first.
+/// The variables that have marked gradients, starting with the one that the loss reads last.
 std::vector<Variable> trained_in(const Tensors& roots) {
   std::unordered_set<std::uint64_t> ids;
   std::vector<NodePtr> order = topological_order(roots);

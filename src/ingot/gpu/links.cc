@@ -75,7 +75,7 @@ bool all_have_own_cards(Communicator& ranks, const CardId& own) {
   return distinct.size() == cards.size() && !distinct.contains(CardId());
 }
 
-std::unique_ptr<Link> connect(Gpu& gpu, Communicator& ranks) {
+std::unique_ptr<Link> open_link(Gpu& gpu, Communicator& ranks) {
   Driver& driver = gpu.driver();
   if (driver.stream() != 0) {
     static const LinkPlugin* const nccl = load_nccl();
@@ -105,7 +105,7 @@ Link& link_of(Gpu& gpu, const std::shared_ptr<Communicator>& ranks) {
     if (known.gpu == &gpu && known.ranks.lock() == ranks) return *known.link;
   }
   lock.unlock();  // connecting waits for the other ranks
-  std::unique_ptr<Link> link = connect(gpu, *ranks);
+  std::unique_ptr<Link> link = open_link(gpu, *ranks);
   lock.lock();
   links.push_back({&gpu, ranks, std::move(link)});
   return *links.back().link;

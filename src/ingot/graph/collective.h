@@ -3,9 +3,9 @@
 // Values that travel between ranks.
 //
 // collective_start(sent) gives the place that the values will arrive in, and a ticket.
-// collective_wait(place, ticket, sent) gives that place once they have. It holds on to `sent`,
-// which so outlives the transfer. A wait without operands is the point at which the ranks tell each
-// other of failed checks; only the compiler makes one.
+// collective_wait(place, ticket, sent) gives that place once they have, and keeps `sent` alive
+// until then. A wait without operands is the point at which the ranks tell each other of failed
+// checks; only the compiler makes one.
 
 #include <memory>
 
