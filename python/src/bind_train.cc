@@ -48,8 +48,9 @@ tasks::TrainResult train_from_python(
     MaybeCount batch, MaybeNumber lr, bool balance, MaybeNumber average, MaybeNumber window,
     std::uint64_t seed, MaybeNumber validation, const std::string& split, MaybeCount patience,
     bool last_weights, bool resume, MaybeCount checkpoint_every, bool check_gradients, bool profile,
-    const std::string& device, int threads, const RunCallback<FitState>& at_start,
-    const RunCallback<Progress>& after_step, const RunCallback<FitState>& after_epoch) {
+    bool one_bit, MaybeCount block_momentum, const std::string& device, int threads,
+    const RunCallback<FitState>& at_start, const RunCallback<Progress>& after_step,
+    const RunCallback<FitState>& after_epoch) {
   const tasks::TrainSettings settings{.data = data,
                                       .out = out,
                                       .test = test,
@@ -74,6 +75,7 @@ tasks::TrainResult train_from_python(
                                       .last_weights = last_weights,
                                       .window = window,
                                       .seed = seed,
+                                      .exchange = {one_bit, block_momentum},
                                       .resume = resume,
                                       .checkpoint_every = checkpoint_every,
                                       .check_gradients = check_gradients,
@@ -106,8 +108,9 @@ void bind_train(nb::module_& m) {
         "batch"_a = none, "lr"_a = none, "balance"_a = false, "average"_a = none, "window"_a = none,
         "seed"_a = 0, "validation"_a = none, "split"_a = "", "patience"_a = none,
         "last_weights"_a = false, "resume"_a = false, "checkpoint_every"_a = none,
-        "check_gradients"_a = false, "profile"_a = false, "device"_a = "cpu", "threads"_a = 0,
-        "at_start"_a = none, "after_step"_a = none, "after_epoch"_a = none,
+        "check_gradients"_a = false, "profile"_a = false, "one_bit"_a = false,
+        "block_momentum"_a = none, "device"_a = "cpu", "threads"_a = 0, "at_start"_a = none,
+        "after_step"_a = none, "after_epoch"_a = none,
         "From a file or folder of examples to a run folder, as `ingot train` does it with the "
         "flags of these names. What it chooses goes to the log. The callbacks are those of `fit`.");
 }

@@ -49,6 +49,8 @@ Strings command_for(const TrainSettings& settings) {
   if (settings.last_weights) words.emplace_back("--last-weights");
   number("--window", settings.window);
   text("--seed", std::to_string(settings.seed));
+  if (settings.exchange.one_bit) words.emplace_back("--one-bit");
+  number("--block-momentum", settings.exchange.block_momentum);
   text("--device", settings.device.device, CompileOptions().device);
   return words;
 }

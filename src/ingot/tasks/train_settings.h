@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 
+#include "ingot/distributed/options.h"
 #include "ingot/runtime/function.h"
 #include "ingot/tasks/records.h"
 
@@ -39,6 +40,7 @@ struct TrainSettings {
   /// The MiB of a file that are shuffled together. A larger file streams.
   std::optional<double> window;
   std::uint64_t seed = 0;
+  distributed::ExchangeOptions exchange;
 
   // On one kind of device, the rest change no weight.
 
