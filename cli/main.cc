@@ -11,6 +11,7 @@
 #include "ingot/base/log.h"
 #include "ingot/data/csv.h"
 #include "ingot/runtime/devices.h"
+#include "ingot/tasks/export.h"
 #include "terminal.h"
 
 namespace ingot::cli {
@@ -198,6 +199,13 @@ void add_generate(CLI::App& app, tasks::GenerationSettings& settings) {
   command.callback([&] { generate(settings); });
 }
 
+void add_export(CLI::App& app, std::filesystem::path& run, std::filesystem::path& file) {
+  CLI::App& command = *app.add_subcommand("export", "Write a trained model as an ONNX file");
+  command.add_option("DIR", run, "The run's folder")->required();
+  command.add_option("FILE.onnx", file, "The file to write")->required();
+  command.callback([&] { tasks::export_run(run, file); });
+}
+
 void add_inspect(CLI::App& app, tasks::InspectSettings& settings, bool& json) {
   CLI::App& command =
       *app.add_subcommand("inspect", "Show a model's layers, shapes, parameters and memory");
@@ -241,12 +249,14 @@ int run(int argc, char** argv) {
   tasks::InferenceSettings inference_settings;
   tasks::Strings keep;
   tasks::GenerationSettings generation_settings;
+  std::filesystem::path exported;
   tasks::InspectSettings inspect_settings;
   BenchSettings bench_settings;
   add_train(app, train_settings, json);
   add_eval(app, inference_settings, json);
   add_predict(app, inference_settings, keep);
   add_generate(app, generation_settings);
+  add_export(app, inference_settings.run, exported);
   add_inspect(app, inspect_settings, json);
   add_bench(app, bench_settings, json);
   CLI::App& devices = *app.add_subcommand("devices", "List where Ingot can run");
