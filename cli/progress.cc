@@ -5,6 +5,7 @@
 
 #include <cstdio>
 
+#include "ingot/distributed/group.h"
 #include "ingot/train/metric_names.h"
 #include "signals.h"
 #include "terminal.h"
@@ -16,7 +17,8 @@ std::string describe(std::string_view name, double value) {
                                                 : fmt::format("{} {:.5g}", name, value);
 }
 
-ProgressDisplay::ProgressDisplay() : terminal_(isatty(STDERR_FILENO) != 0) {}
+ProgressDisplay::ProgressDisplay()
+    : silent_(distributed::rank() > 0), terminal_(!silent_ && isatty(STDERR_FILENO) != 0) {}
 
 void ProgressDisplay::erase_bar() {
   if (bar_shown_) std::fputs("\r\033[K", stderr);
@@ -41,6 +43,7 @@ void ProgressDisplay::draw_bar(const Progress& progress) {
 
 /// Not with fmt::print, which throws once the terminal is gone: the run must still be saved.
 void ProgressDisplay::notice(const std::string& message) {
+  if (silent_) return;
   erase_bar();
   std::fprintf(stderr, "%s\n", inert(message).c_str());
 }

@@ -29,6 +29,8 @@ class ProgressDisplay : public tasks::Observer {
   void draw_bar(const Progress& progress);
   void erase_bar();
 
+  /// Rank 0 speaks for all.
+  bool silent_;
   bool terminal_;
   bool bar_shown_ = false;
   /// Where and when this process took the run up.

@@ -64,7 +64,8 @@ FitState fit_from_python(
     double average, const Validate& validate, const std::string& monitor, bool maximize,
     std::optional<std::int64_t> patience, bool keep_best,
     const std::optional<std::filesystem::path>& checkpoint,
-    std::optional<std::int64_t> checkpoint_every, const std::vector<nn::Weights>& checkpoint_also) {
+    std::optional<std::int64_t> checkpoint_every, const std::vector<nn::Weights>& checkpoint_also,
+    bool one_bit, std::optional<std::int64_t> block_momentum) {
   const WithoutGil unlocked;
   RunCallbacks callbacks(unlocked);
   FitOptions options{
@@ -79,7 +80,8 @@ FitState fit_from_python(
       .weights = weights,
       .average = average,
       .validation = {{}, monitor, maximize, patience, keep_best},
-      .checkpoint = {checkpoint.value_or(""), checkpoint_every, checkpoint_also}};
+      .checkpoint = {checkpoint.value_or(""), checkpoint_every, checkpoint_also},
+      .exchange = {one_bit, block_momentum}};
   if (validate) {
     options.validation.measure = [&] {
       return unlocked.locked([&] { return to_measures((*validate)()); });
@@ -166,10 +168,12 @@ void bind_fit(nb::module_& m) {
         "after_epoch"_a = nb::none(), "weights"_a = nb::none(), "average"_a = defaults.average,
         "validate"_a = nb::none(), "monitor"_a = defaults.validation.monitor, "maximize"_a = false,
         "patience"_a = nb::none(), "keep_best"_a = true, "checkpoint"_a = nb::none(),
-        "checkpoint_every"_a = nb::none(), "checkpoint_also"_a = nb::tuple(),
+        "checkpoint_every"_a = nb::none(), "checkpoint_also"_a = nb::tuple(), "one_bit"_a = false,
+        "block_momentum"_a = nb::none(),
         "Takes a step on each batch. A callback stops the run by returning False. `validate` gives "
         "a dict of scores after each epoch, and `weights` end as they were when `monitor` was "
-        "best. If the file `checkpoint` exists, the run goes on from it.");
+        "best. If the file `checkpoint` exists, the run goes on from it. Under a launcher, the "
+        "ranks divide each batch.");
   def(m, "steps_per_epoch", steps_per_epoch, "The steps that `fit` takes in an epoch.",
       "examples"_a, "batch"_a);
   m.def(

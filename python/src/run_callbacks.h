@@ -5,6 +5,7 @@
 #include <chrono>
 
 #include "bind.h"
+#include "ingot/distributed/meeting.h"
 #include "ingot/train/history.h"
 
 namespace ingot::python {
@@ -30,8 +31,11 @@ class RunCallbacks {
     }
   }
 
+  /// The other ranks then raise too.
   void finish() const {
-    if (raised_) std::rethrow_exception(raised_);
+    distributed::together([&] {
+      if (raised_) std::rethrow_exception(raised_);
+    });
   }
 
  private:

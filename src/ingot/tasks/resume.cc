@@ -2,6 +2,8 @@
 
 #include "ingot/base/format.h"
 #include "ingot/base/system.h"
+#include "ingot/distributed/group.h"
+#include "ingot/distributed/meeting.h"
 #include "ingot/tasks/checksum.h"
 #include "ingot/tasks/run_folder.h"
 
@@ -85,6 +87,12 @@ void remove_drafts(const fs::path& folder) {
 }
 
 }  // namespace
+
+void check_ranks_alike(const Job& job, const TrainSettings& settings) {
+  if (distributed::size() == 1) return;
+  for (const auto& [name, value] : fingerprint_of(job, settings))
+    distributed::check_alike(name, value);
+}
 
 void begin_or_resume(const Job& job, const TrainSettings& settings) {
   const fs::path& folder = settings.out;

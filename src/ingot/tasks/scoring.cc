@@ -2,8 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <nlohmann/json.hpp>
 
 #include "ingot/base/error.h"
+#include "ingot/distributed/group.h"
+#include "ingot/distributed/meeting.h"
 #include "ingot/graph/elementwise.h"
 #include "ingot/graph/leaves.h"
 #include "ingot/ops/reduction.h"
@@ -34,8 +37,22 @@ void place_rows(std::vector<Item> batch, const RowIds& rows, std::size_t size,
 
 }  // namespace
 
+/// The predictions for one batch; and, if it has targets, the two parts of each example's loss.
+struct Predictor::Batch {
+  Strings texts;
+  std::vector<double> numbers;
+  std::vector<double> confidence;
+  std::vector<double> totals;
+  std::vector<double> counts;
+
+  NLOHMANN_DEFINE_TYPE_INTRUSIVE(Batch, texts, numbers, confidence, totals, counts)
+};
+
 Predictor::Predictor(Model model, Model::Examples examples, const PredictOptions& options)
-    : model_(std::move(model)), examples_(std::move(examples)), decoding_{options.beam} {
+    : model_(std::move(model)),
+      examples_(std::move(examples)),
+      decoding_{options.beam},
+      on_all_ranks_(options.on_all_ranks) {
   const auto [inputs, outputs, loss] = model_.graph(model_.weights().inference(), examples_);
   Tensors results = {max(abs(outputs.values)), outputs.values,
                      outputs.lengths.defined() ? outputs.lengths : zeros({})};
@@ -44,31 +61,59 @@ Predictor::Predictor(Model model, Model::Examples examples, const PredictOptions
   function_ = compile(inputs, results, options.device);
 }
 
+Predictor::Batch Predictor::run_batch(const Tensors& arguments) const {
+  const Tensors results = function_.call(arguments);
+  check_finite(results[kLargest].item<double>());
+  const Tensor lengths = model_.task().per_step ? on_host(results[kLengths]) : Tensor();
+  Predictions said = model_.goal().predict({on_host(results[kOutputs]), lengths}, decoding_);
+  Batch batch{std::move(said.texts), std::move(said.numbers), std::move(said.confidence)};
+  if (results.size() > kTotals) {
+    batch.totals = results[kTotals].to_vector<double>();
+    batch.counts = results[kCounts].to_vector<double>();
+  }
+  return batch;
+}
+
+/// Ranks take whole batches in turn, so the scores have the bits that one process would get.
+std::vector<Predictor::Batch> Predictor::run_batches(const Dataset& columns,
+                                                     const std::vector<RowIds>& rows) const {
+  const std::size_t ranks = on_all_ranks_ ? distributed::size() : 1;
+  std::vector<Batch> batches;
+  for (std::size_t i = ranks > 1 ? distributed::rank() : 0; i < rows.size(); i += ranks)
+    batches.push_back(run_batch(columns.batch(rows[i])));
+  if (ranks == 1) return batches;
+
+  std::string mine;
+  nlohmann::json::to_cbor(batches, mine);
+  const std::vector<std::string> all = distributed::from_each(std::move(mine));
+  batches.resize(rows.size());
+  for (std::size_t rank = 0; rank < ranks; ++rank) {
+    const auto theirs = nlohmann::json::from_cbor(all[rank]);
+    for (std::size_t i = 0; i < theirs.size(); ++i) theirs[i].get_to(batches[rank + i * ranks]);
+  }
+  return batches;
+}
+
 Outcome Predictor::run(const Model::Examples& examples) const {
   const std::size_t size = examples.columns.size();
+  const std::vector<RowIds> rows = sorted_batches(examples.columns, kScoringBatch);
+  std::vector<Batch> batches = run_batches(examples.columns, rows);
   Outcome outcome;
   Predictions& all = outcome.predictions;
   double total = 0;
   double count = 0;
-  for (const RowIds& rows : sorted_batches(examples.columns, kScoringBatch)) {
-    const Tensors results = function_.call(examples.columns.batch(rows));
-    check_finite(results[kLargest].item<double>());
-    const Tensor lengths = model_.task().per_step ? on_host(results[kLengths]) : Tensor();
-    Predictions batch = model_.goal().predict({on_host(results[kOutputs]), lengths}, decoding_);
-    place_rows(std::move(batch.texts), rows, size, all.texts);
-    place_rows(std::move(batch.numbers), rows, size, all.numbers);
-    place_rows(std::move(batch.confidence), rows, size, all.confidence);
-    if (results.size() <= kTotals) continue;
-
-    std::vector<double> losses = results[kTotals].to_vector<double>();
-    const std::vector<double> counts = results[kCounts].to_vector<double>();
-    for (std::size_t i = 0; i < rows.size(); ++i) {
+  for (std::size_t at = 0; at < rows.size(); ++at) {
+    auto& [texts, numbers, confidence, losses, counts] = batches[at];
+    place_rows(std::move(texts), rows[at], size, all.texts);
+    place_rows(std::move(numbers), rows[at], size, all.numbers);
+    place_rows(std::move(confidence), rows[at], size, all.confidence);
+    for (std::size_t i = 0; i < losses.size(); ++i) {
       total += losses[i];
       count += counts[i];
       if (counts[i] > 0) losses[i] /= counts[i];
     }
     check_finite(total);
-    place_rows(std::move(losses), rows, size, outcome.losses);
+    place_rows(std::move(losses), rows[at], size, outcome.losses);
   }
   if (outcome.losses.empty()) return outcome;
   all.loss = count > 0 ? total / count : 0;

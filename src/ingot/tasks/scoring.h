@@ -1,5 +1,6 @@
 #pragma once
 
+#include "ingot/data/batches.h"
 #include "ingot/runtime/function.h"
 #include "ingot/tasks/model.h"
 
@@ -8,13 +9,15 @@ namespace ingot::tasks {
 struct Scores {
   std::int64_t examples = 0;
   double loss = 0;
-  std::vector<Metric> metrics;
+  std::vector<Measure> metrics;
 };
 
 struct PredictOptions {
   CompileOptions device;
   /// Above 1, the width of a beam search for transcripts.
   std::int64_t beam = 1;
+  /// If true, all ranks make the same calls, and divide the batches among them.
+  bool on_all_ranks = false;
 };
 
 /// All that a model makes of some examples, in their order.
@@ -37,9 +40,15 @@ class Predictor {
   Scores score() const { return run().scores; }
 
  private:
+  struct Batch;
+
+  Batch run_batch(const Tensors& arguments) const;
+  std::vector<Batch> run_batches(const Dataset& columns, const std::vector<RowIds>& rows) const;
+
   Model model_;
   Model::Examples examples_;
   Decoding decoding_;
+  bool on_all_ranks_;
   Function function_;
 };
 

@@ -1,6 +1,11 @@
 #include "ingot/tasks/training.h"
 
 #include "ingot/base/format.h"
+#include "ingot/base/held_log.h"
+#include "ingot/base/text.h"
+#include "ingot/cpu/team.h"
+#include "ingot/distributed/group.h"
+#include "ingot/distributed/meeting.h"
 #include "ingot/tasks/curves.h"
 #include "ingot/tasks/job.h"
 #include "ingot/tasks/report/report.h"
@@ -16,6 +21,25 @@ namespace {
 
 namespace fs = std::filesystem;
 
+/// The other ranks need not even see the run's folder.
+bool writes() { return distributed::rank() == 0; }
+
+std::string note_on_ranks(const Job& job, const TrainSettings& settings) {
+  const auto& [one_bit, block] = settings.exchange;
+  const std::int64_t batch = std::min(job.recipe.batch, job.source.size);
+  std::string note = std::to_string(distributed::size());
+  if (settings.device.device == "cpu")
+    note +=
+        ", with " +
+        amount_of(settings.device.threads > 0 ? settings.device.threads : cpu::default_threads(),
+                  "thread") +
+        " each";
+  if (batch < distributed::size()) note += fmt::format(", of which a batch keeps {} busy", batch);
+  if (one_bit) note += "; 1-bit gradients";
+  if (block) note += "; block momentum, over " + amount_of(*block, "step");
+  return note;
+}
+
 Notes notes_on(const Job& job, const TrainSettings& settings) {
   Notes notes = {{"data", fmt::format("{}: {} to train on, {} for validation, {} to test",
                                       job.model.description().text("format"), job.source.size,
@@ -23,9 +47,11 @@ Notes notes_on(const Job& job, const TrainSettings& settings) {
   for (const Notes& more : {job.notes, job.model.summary()})
     notes.insert(notes.end(), more.begin(), more.end());
   const Recipe& recipe = job.recipe;
-  notes.emplace_back("training",
-                     fmt::format("{} steps in {} epochs, batches of {}, {}, seed {}", *recipe.steps,
-                                 recipe.epochs, recipe.batch, recipe.summary(), settings.seed));
+  notes.emplace_back(
+      "training", fmt::format("{} in {}, batches of {}, {}, seed {}",
+                              amount_of(*recipe.steps, "step"), amount_of(recipe.epochs, "epoch"),
+                              recipe.batch, recipe.summary(), settings.seed));
+  if (distributed::size() > 1) notes.emplace_back("ranks", note_on_ranks(job, settings));
   return notes;
 }
 
@@ -48,22 +74,22 @@ class Run {
         observer_(observer),
         step_(compile_step(job.model, job.train, job.recipe, *job.recipe.steps, settings.device)),
         notes_(notes_on(job, settings)) {
-    if (job.validation.columns.size() > 0)
-      validator_.emplace(job.model, job.validation, PredictOptions{settings.device});
+    if (job.validation.columns.size() > 0) validator_.emplace(job.model, job.validation, scoring());
   }
 
   TrainResult run() {
-    for (const auto& [topic, text] : notes_) observer_.notice(fmt::format("{:10}{}", topic, text));
-    examine(job_, settings_, observer_);
-    const bool done = has(kWeightsFile);
+    for (const auto& [topic, text] : notes_) notice(fmt::format("{:10}{}", topic, text));
+    if (writes()) examine(job_, settings_, observer_);
+    const bool done = distributed::holds_on_first(has(kWeightsFile));
     TrainResult result{{.finished = done}};
-    if (!done || has(kCheckpointFile)) result.state = train_or_explain(done);
+    if (!done || distributed::holds_on_first(has(kCheckpointFile)))
+      result.state = train_or_explain(done);
     if (!result.state.finished) return result;
 
     if (done) {
-      observer_.notice("This run was done already.");
-      job_.model.weights().load(settings_.out / kWeightsFile);
-    } else {
+      notice("This run was done already.");
+      load_weights();
+    } else if (writes()) {
       save_run(settings_.out, job_.model);
     }
     const FitState& state = result.state;
@@ -71,26 +97,40 @@ class Run {
         !settings_.last_weights && state.best_epoch > 0 && state.best_epoch < state.epoch;
     if (validator_) result.validation = latest_ && !rewound ? *latest_ : validator_->score();
     if (job_.test.columns.size() > 0)
-      result.test = Predictor(job_.model, job_.test, {settings_.device}).score();
-    if (!has(kReportFile)) report(result, rewound);
+      result.test = Predictor(job_.model, job_.test, scoring()).score();
+    if (writes() && !has(kReportFile)) report(result, rewound);
     return result;
   }
 
  private:
-  bool has(const char* file) const { return fs::exists(settings_.out / file); }
+  bool has(const char* file) const { return writes() && fs::exists(settings_.out / file); }
+  PredictOptions scoring() const { return {.device = settings_.device, .on_all_ranks = true}; }
+
+  void notice(const std::string& message) const {
+    if (writes()) observer_.notice(message);
+  }
+
+  void load_weights() const {
+    if (writes()) job_.model.weights().load(settings_.out / kWeightsFile);
+    std::vector<Variable> all;
+    for (const auto& [name, weight] : job_.model.weights()) all.push_back(weight);
+    distributed::copy_from_first(all);
+  }
 
   /// The task's first metric decides which epoch is best.
   ValidationOptions validation() {
     if (!validator_) return {};
     // With --balance, rare classes should count as much in this choice as in the loss.
-    const std::vector<Metric> metrics = validator_->run(job_.validation.select({0})).scores.metrics;
-    const auto recall = std::ranges::find(metrics, "recall", &Metric::name);
-    const Metric& first =
+    const std::vector<Measure> metrics =
+        validator_->run(job_.validation.select({0})).scores.metrics;
+    const auto recall = std::ranges::find(metrics, "recall", &Measure::name);
+    const Measure& first =
         job_.recipe.loss.balance && recall != metrics.end() ? *recall : metrics.at(0);
     const auto measure = [this] {
       latest_ = validator_->score();
       std::vector<Measure> measures = {{"loss", latest_->loss}};
-      for (const Metric& metric : latest_->metrics) measures.push_back({metric.name, metric.value});
+      for (const Measure& metric : latest_->metrics)
+        measures.push_back({metric.name, metric.value});
       return measures;
     };
     return {measure, first.name, ingot::metrics::traits_of(first.name).higher_is_better,
@@ -106,23 +146,25 @@ class Run {
                        .weights = job_.model.weights(),
                        .average = job_.recipe.average.value_or(0),
                        .validation = validation(),
-                       .checkpoint = {settings_.out / kCheckpointFile, settings_.checkpoint_every}};
+                       .checkpoint = {settings_.out / kCheckpointFile, settings_.checkpoint_every},
+                       .exchange = settings_.exchange};
     if (done) return fit(step_, job_.source, options);
 
-    Curves curves(settings_.out);
+    std::optional<Curves> curves;
+    if (writes()) curves.emplace(settings_.out);
     options.at_start = [&](const FitState& state) {
-      if (state.step > 0) observer_.notice(fmt::format("{:10}from step {}", "resume", state.step));
+      if (state.step > 0) notice(fmt::format("{:10}from step {}", "resume", state.step));
       const bool going = observer_.at_start(state);
-      curves.update(state.history, /*now=*/true);
+      if (curves) curves->update(state.history, /*now=*/true);
       return going;
     };
     options.after_step = [&](const Progress& progress) { return observer_.after_step(progress); };
     options.after_epoch = [&](const FitState& state) {
-      curves.update(state.history, /*now=*/false);
+      if (curves) curves->update(state.history, /*now=*/false);
       return observer_.after_epoch(state);
     };
     FitState state = fit(step_, job_.source, options);
-    curves.update(state.history, /*now=*/true);
+    if (curves) curves->update(state.history, /*now=*/true);
     return state;
   }
 
@@ -168,9 +210,7 @@ class Run {
   std::optional<Scores> latest_;
 };
 
-}  // namespace
-
-TrainResult train(const TrainSettings& settings, Observer& observer) {
+TrainResult train_in_folder(const TrainSettings& settings, Observer& observer) {
   // A folder that is taken is refused before the data is read; bad data leaves no new folder.
   std::optional<RunLock> lock;
   const auto claim = [&] {
@@ -178,13 +218,31 @@ TrainResult train(const TrainSettings& settings, Observer& observer) {
       lock.emplace(settings.out);
     if (!settings.resume || !lock) check_unused(settings.out);
   };
-  claim();
+  if (writes()) claim();
+  distributed::meet();
+
+  std::optional<HeldLog> said_by_rank_0;
+  if (!writes()) said_by_rank_0.emplace();
   const Job job = Job::prepare(settings);
+  check_ranks_alike(job, settings);
   Run run(job, settings, observer);
-  create_folder(settings.out);
-  claim();
-  begin_or_resume(job, settings);
+  distributed::meet();
+  if (writes()) {
+    create_folder(settings.out);
+    claim();
+    begin_or_resume(job, settings);
+  }
   return run.run();
+}
+
+}  // namespace
+
+TrainResult train(const TrainSettings& settings, Observer& observer) {
+  if (settings.exchange.one_bit && settings.exchange.block_momentum)
+    throw InputError("--block-momentum sends no gradients, so it cannot go with --one-bit.");
+  TrainResult result;
+  distributed::together([&] { result = train_in_folder(settings, observer); });
+  return result;
 }
 
 TrainResult train(const TrainSettings& settings) {

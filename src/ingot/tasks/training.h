@@ -9,6 +9,7 @@
 namespace ingot::tasks {
 
 /// Hears how a run is going. One that returns false stops it, after a checkpoint is saved.
+/// Each rank's observer is asked, but only rank 0's gets the notices.
 class Observer {
  public:
   virtual ~Observer() = default;
@@ -27,6 +28,7 @@ struct TrainResult {
   Scores test;
 };
 
+/// Under a launcher every rank must call it. They train one model, which rank 0 writes.
 TrainResult train(const TrainSettings& settings, Observer& observer);
 TrainResult train(const TrainSettings& settings);
 

@@ -5,8 +5,11 @@
 
 #include "ingot/base/format.h"
 #include "ingot/base/system.h"
+#include "ingot/distributed/group.h"
+#include "ingot/distributed/meeting.h"
 #include "ingot/graph/leaves.h"
 #include "ingot/graph/node.h"
+#include "ingot/train/residuals.h"
 
 namespace ingot {
 namespace {
@@ -16,6 +19,7 @@ using Json = nlohmann::json;
 constexpr std::int64_t kCheckpointVersion = 1;
 /// The tensor that holds JSON. Every other name has a slash.
 constexpr const char* kRecordName = "run";
+constexpr std::string_view kExchangeGroup = "exchange/";
 
 [[noreturn]] void reject_checkpoint(const std::filesystem::path& path, std::string_view cause) {
   throw InputError(fmt::format("{}: not a checkpoint of this run: {}.", path.string(), cause),
@@ -45,6 +49,35 @@ std::vector<EpochRecord> history_from_json(const Json& list) {
   return history;
 }
 
+Json state_to_json(const FitState& state) {
+  return {{"epoch", state.epoch},
+          {"step", state.step},
+          {"examples", state.examples},
+          {"loss", state.loss},
+          {"best_epoch", state.best_epoch},
+          {"seconds", state.seconds},
+          {"history", history_to_json(state.history)}};
+}
+
+FitState state_from_json(const Json& record) {
+  FitState state;
+  state.epoch = record.at("epoch");
+  state.step = record.at("step");
+  state.examples = record.at("examples");
+  state.loss = record.at("loss");
+  state.best_epoch = record.at("best_epoch");
+  state.seconds = record.at("seconds");
+  state.history = history_from_json(record.at("history"));
+  return state;
+}
+
+std::string momentum_name(std::size_t index) {
+  return fmt::format("{}momentum/{}", kExchangeGroup, index);
+}
+std::string residual_name(std::size_t index) {
+  return fmt::format("{}residual/{}", kExchangeGroup, index);
+}
+
 /// A checkpoint's file, of a version that can be read.
 struct SavedRun {
   explicit SavedRun(const std::filesystem::path& path)
@@ -61,13 +94,7 @@ struct SavedRun {
                          "Use a newer Ingot.");
       }
       record.at("settings").get_to(settings);
-      state.epoch = record.at("epoch");
-      state.step = record.at("step");
-      state.examples = record.at("examples");
-      state.loss = record.at("loss");
-      state.best_epoch = record.at("best_epoch");
-      state.seconds = record.at("seconds");
-      state.history = history_from_json(record.at("history"));
+      state = state_from_json(record);
     } catch (const Json::exception&) {
       reject_checkpoint(path, "its record is damaged");
     }
@@ -92,24 +119,52 @@ void Checkpoint::add(std::string_view group, const nn::Weights& weights) {
   for (const auto& [name, weight] : weights) add(group, weight);
 }
 
+void Checkpoint::add_exchange(std::vector<Variable> momenta, std::vector<Variable> residuals) {
+  momenta_ = std::move(momenta);
+  residuals_ = std::move(residuals);
+}
+
+bool Checkpoint::exists() const {
+  return distributed::holds_on_first(distributed::rank() == 0 && std::filesystem::exists(path_));
+}
+
 void Checkpoint::save(const FitState& state) const {
-  const Json record = {{"format_version", kCheckpointVersion},
-                       {"settings", settings_},
-                       {"epoch", state.epoch},
-                       {"step", state.step},
-                       {"examples", state.examples},
-                       {"loss", state.loss},
-                       {"best_epoch", state.best_epoch},
-                       {"seconds", state.seconds},
-                       {"history", history_to_json(state.history)}};
-  const std::string text = record.dump();
-  NamedTensors tensors = {
-      {kRecordName, from_bytes(std::as_bytes(std::span(text)), {std::ssize(text)}, uint8)}};
-  for (const auto& [name, variable] : variables_) tensors[name] = variable.value();
-  write_file(path_, to_safetensors(tensors));
+  NamedTensors tensors;
+  for (std::size_t i = 0; i < residuals_.size(); ++i)
+    tensors[residual_name(i)] = collect_residual(residuals_[i]);
+  if (distributed::rank() == 0) {
+    Json record = state_to_json(state);
+    record.update({{"format_version", kCheckpointVersion}, {"settings", settings_}});
+    const std::string text = record.dump();
+    tensors[kRecordName] = from_bytes(std::as_bytes(std::span(text)), {std::ssize(text)}, uint8);
+    for (const auto& [name, variable] : variables_) tensors[name] = variable.value();
+    for (std::size_t i = 0; i < momenta_.size(); ++i)
+      tensors[momentum_name(i)] = momenta_[i].value();
+    write_file(path_, to_safetensors(tensors));
+  }
+  distributed::meet();
 }
 
 FitState Checkpoint::load(const Progress& planned) const {
+  NamedTensors exchange;
+  FitState state =
+      state_of_first_rank(distributed::rank() == 0 ? read(planned, exchange) : FitState());
+  state.epochs = planned.epochs;
+  state.steps = planned.steps;
+
+  std::vector<Variable> shared = momenta_;
+  for (std::size_t i = 0; i < momenta_.size(); ++i) {
+    const Tensor& saved = exchange[momentum_name(i)];
+    if (saved.defined() && type_of(saved) == type_of(momenta_[i])) momenta_[i].assign(saved);
+  }
+  for (const auto& [name, variable] : variables_) shared.push_back(variable);
+  distributed::copy_from_first(shared);
+  for (std::size_t i = 0; i < residuals_.size(); ++i)
+    deal_residual(exchange[residual_name(i)], residuals_[i]);
+  return state;
+}
+
+FitState Checkpoint::read(const Progress& planned, NamedTensors& rest) const {
   SavedRun saved(path_);
   for (const auto& [name, value] : settings_) {
     if (saved.settings[name] == value) continue;
@@ -117,8 +172,11 @@ FitState Checkpoint::load(const Progress& planned) const {
                                          printable(saved.settings[name]), value));
   }
   for (const auto& [name, value] : saved.tensors) {
-    if (!variables_.contains(name))
+    if (name.starts_with(kExchangeGroup)) {
+      rest[name] = value;
+    } else if (!variables_.contains(name)) {
       reject_checkpoint(path_, fmt::format("this run has no '{}'", printable(name)));
+    }
   }
   for (const auto& [name, variable] : variables_) {
     const Tensor& value = saved.tensors[name];
@@ -134,9 +192,14 @@ FitState Checkpoint::load(const Progress& planned) const {
     reject_checkpoint(path_, "its record is damaged");
 
   for (const auto& [name, variable] : variables_) variable.assign(saved.tensors[name]);
-  state.epochs = planned.epochs;
-  state.steps = planned.steps;
   return std::move(state);
+}
+
+FitState state_of_first_rank(const FitState& state) {
+  if (distributed::size() == 1) return state;
+  std::string bytes;
+  Json::to_cbor(state_to_json(state), bytes);
+  return state_from_json(Json::from_cbor(distributed::from_first(std::move(bytes))));
 }
 
 nn::Weights weights_in_checkpoint(const std::filesystem::path& path) {

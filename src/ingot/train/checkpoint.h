@@ -1,6 +1,7 @@
 #pragma once
 
-// One file with all that a run needs to go on. docs/formats.md describes it.
+// One file with all that a run needs to go on. docs/formats.md describes it. Of several ranks,
+// all make the same calls here, and only rank 0 touches the file.
 
 #include <filesystem>
 #include <map>
@@ -23,7 +24,11 @@ class Checkpoint {
   /// Includes variables, as "group/name". One that is included already keeps its first place.
   void add(std::string_view group, const Variable& variable);
   void add(std::string_view group, const nn::Weights& weights);
+  /// Includes the state of block momentum, and this rank's of 1-bit gradients. A run may change
+  /// its ranks or its way of exchange, so the file need not have these, or may have others.
+  void add_exchange(std::vector<Variable> momenta, std::vector<Variable> residuals);
 
+  bool exists() const;
   /// Replaces the file atomically.
   void save(const FitState& state) const;
   /// Restores the variables, and gives `planned` as far as the saved run had come. If the file is
@@ -31,11 +36,19 @@ class Checkpoint {
   FitState load(const Progress& planned) const;
 
  private:
+  /// Rank 0's part of `load`. It leaves the tensors of the exchange in `rest`.
+  FitState read(const Progress& planned, NamedTensors& rest) const;
+
   std::filesystem::path path_;
   Settings settings_;
   std::map<std::string, Variable> variables_;
   std::set<std::uint64_t> ids_;
+  std::vector<Variable> momenta_;
+  std::vector<Variable> residuals_;
 };
+
+/// Rank 0's state, as far as a checkpoint records it.
+FitState state_of_first_rank(const FitState& state);
 
 /// The weights that the run would have ended with if it had been stopped at this checkpoint.
 nn::Weights weights_in_checkpoint(const std::filesystem::path& path);

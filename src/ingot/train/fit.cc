@@ -7,9 +7,12 @@
 #include "ingot/base/format.h"
 #include "ingot/base/memory.h"
 #include "ingot/base/philox.h"
+#include "ingot/distributed/group.h"
+#include "ingot/distributed/meeting.h"
 #include "ingot/train/average.h"
 #include "ingot/train/checkpoint.h"
 #include "ingot/train/prefetch.h"
+#include "ingot/train/stepper.h"
 
 namespace ingot {
 namespace {
@@ -49,6 +52,23 @@ bool goes_on(const Callback& callback, const FitState& state) {
   return !callback || callback(state);
 }
 
+/// Rank 0's, so that a difference in rounding cannot make ranks choose different epochs.
+std::vector<Measure> first_ranks(std::vector<Measure> measures) {
+  if (distributed::size() == 1) return measures;
+  const FitState carrier{.history = {{.validation = std::move(measures)}}};
+  return state_of_first_rank(carrier).history[0].validation;
+}
+
+/// What a rank wants to happen next. The highest vote wins.
+enum Vote : std::uint8_t { kGoOn, kSave, kStop };
+
+Vote decide(Vote mine) { return static_cast<Vote>(distributed::meet(mine)); }
+
+template <class Callback>
+bool all_go_on(const Callback& callback, const FitState& state) {
+  return decide(goes_on(callback, state) ? kGoOn : kStop) == kGoOn;
+}
+
 /// One run. Its position is `state_.step` and the length of the history, and nothing else.
 class Trainer {
  public:
@@ -57,9 +77,11 @@ class Trainer {
         source_(source),
         options_(options),
         batch_(checked_batch("fit", source.size, options.batch)),
-        per_epoch_(steps_per_epoch(source.size, batch_)) {
+        per_epoch_(steps_per_epoch(source.size, batch_)),
+        stepper_(step, batch_, options.exchange) {
     state_.steps = options.steps ? *options.steps : (Dim(options.epochs) * per_epoch_).value();
     state_.epochs = ceil_div(state_.steps, per_epoch_);
+    if (distributed::size() > 1) start_alike();
     if (options.average != 0) average_.emplace(*options.weights, options.average, step.device());
     if (options.weights && options.validation.measure && options.validation.keep_best)
       best_ = options.weights->clone();
@@ -69,7 +91,7 @@ class Trainer {
   }
 
   FitState run() {
-    bool going = goes_on(options_.at_start, state_);
+    bool going = all_go_on(options_.at_start, state_);
     if (!state_.finished) {
       while (going && !state_.finished) going = take_steps() && end_epoch();
       save();
@@ -83,12 +105,9 @@ class Trainer {
   }
 
  private:
-  void open_checkpoint() {
+  Checkpoint::Settings settings() const {
     const ValidationOptions& validation = options_.validation;
-    checkpoint_.emplace(
-        options_.checkpoint.path,
-        Checkpoint::Settings{
-            {"examples", std::to_string(source_.size)},
+    return {{"examples", std::to_string(source_.size)},
             {"batch", std::to_string(batch_)},
             {"steps", std::to_string(state_.steps)},
             {"seed", std::to_string(options_.seed)},
@@ -96,14 +115,34 @@ class Trainer {
             {"average", fmt::format("{}", options_.average)},
             {"monitor", validation.measure ? validation.monitor : "none"},
             {"maximize", fmt::format("{}", validation.maximize)},
-            {"patience", validation.patience ? std::to_string(*validation.patience) : "none"}});
+            {"patience", validation.patience ? std::to_string(*validation.patience) : "none"}};
+  }
+
+  void start_alike() const {
+    Checkpoint::Settings all = settings();
+    all["one_bit"] = fmt::format("{}", options_.exchange.one_bit);
+    all["block_momentum"] = std::to_string(options_.exchange.block_momentum.value_or(0));
+    all["checkpoint"] = options_.checkpoint.path.empty() ? "off" : "on";
+    for (const auto& [name, value] : all) distributed::check_alike("the setting " + name, value);
+    std::vector<Variable> variables = step_.variables();
+    std::set<std::uint64_t> ids;
+    for (const Variable& variable : variables) ids.insert(variable.id());
+    for (const auto& [name, weight] : options_.weights.value_or(nn::Weights())) {
+      if (!ids.contains(weight.id())) variables.push_back(weight);
+    }
+    distributed::copy_from_first(variables);
+  }
+
+  void open_checkpoint() {
+    checkpoint_.emplace(options_.checkpoint.path, settings());
     if (options_.weights) checkpoint_->add("weights", *options_.weights);
     if (best_) checkpoint_->add("best", *best_);
     if (average_) checkpoint_->add("average", average_->weights());
     for (const Variable& variable : step_.variables()) checkpoint_->add("state", variable);
     for (const nn::Weights& more : options_.checkpoint.also) checkpoint_->add("state", more);
+    checkpoint_->add_exchange(stepper_.momenta(), stepper_.residuals());
 
-    if (std::filesystem::exists(options_.checkpoint.path)) {
+    if (checkpoint_->exists()) {
       state_ = checkpoint_->load(state_);
     } else {
       checkpoint_->save(state_);  // a disk that is too small should show now
@@ -127,22 +166,41 @@ class Trainer {
     state_.epoch = ended + 1;
     const DataSource::Epoch epoch =
         source_.epoch({batch_, options_.bucket, derive_key(options_.seed, state_.epoch)});
-    Prefetcher batches(
-        [&](std::int64_t i) { return epoch(position(i), position(i + 1) - position(i)); }, begin,
-        end, source_.ahead);
+    const auto make = [&](std::int64_t i) {
+      const auto [first, count] = stepper_.part_of(position(i + 1) - position(i));
+      return epoch(position(i) + first, count);
+    };
+    Prefetcher batches(make, begin, end, source_.ahead);
 
-    for (std::int64_t i = begin; i < end; ++i) {
-      const double loss = step_.run(batches.next(), state_.step + 1);
+    // A batch is fetched before the ranks meet, so that none enters a step which another cannot.
+    Tensors batch = begin < end ? batches.next() : Tensors();
+    distributed::meet();
+    bool going = true;
+    for (std::int64_t i = begin, settled = begin; i < end; ++i) {
       const std::int64_t count = position(i + 1) - position(i);
-      const double share = static_cast<double>(count) / static_cast<double>(position(i + 1));
-      state_.loss = (1 - share) * state_.loss + share * loss;
+      const std::optional<double> loss = stepper_.take(batch, count, state_.step + 1, i + 1 == end);
       state_.examples += count;
       ++state_.step;
-      if (average_) average_->update(state_.step);
-      if (!goes_on(options_.after_step, state_)) return false;
-      if (save_is_due()) save();
+      if (loss) take_in(*loss, settled, i + 1);
+      going = goes_on(options_.after_step, state_) && going;
+      if (i + 1 < end && (going || !loss)) batch = batches.next();
+      if (!loss) continue;
+
+      const Vote vote = decide(!going ? kStop : save_is_due(i + 1 - settled) ? kSave : kGoOn);
+      if (vote == kStop) return false;
+      if (vote == kSave) save();
+      settled = i + 1;
     }
     return true;
+  }
+
+  /// Accounts for the epoch's steps from `begin` up to `end`, which had this mean loss.
+  void take_in(double loss, std::int64_t begin, std::int64_t end) {
+    const double share =
+        static_cast<double>(position(end) - position(begin)) / static_cast<double>(position(end));
+    state_.loss = (1 - share) * state_.loss + share * loss;
+    for (std::int64_t i = begin + 1; average_ && i <= end; ++i)
+      average_->update(state_.step - (end - i));
   }
 
   bool end_epoch() {
@@ -158,11 +216,11 @@ class Trainer {
     }
     note_if_finished();
     state_.seconds = seconds_now() - started_;
-    return goes_on(options_.after_epoch, state_);
+    return all_go_on(options_.after_epoch, state_);
   }
 
   void validate() {
-    state_.history.back().validation = options_.validation.measure();
+    state_.history.back().validation = first_ranks(options_.validation.measure());
     const double now = badness(state_.epoch);
     if (!std::isfinite(now) || (state_.best_epoch > 0 && now > badness(state_.best_epoch))) return;
     state_.best_epoch = state_.epoch;
@@ -186,9 +244,11 @@ class Trainer {
         ended == state_.epochs || (patience && ended - state_.best_epoch >= *patience);
   }
 
-  bool save_is_due() const {
+  /// After `steps` steps in which there was no chance to save.
+  bool save_is_due(std::int64_t steps) const {
     const std::optional<std::int64_t>& every = options_.checkpoint.every;
-    return checkpoint_ && (every ? state_.step % *every == 0 : seconds_now() >= next_save_);
+    if (!checkpoint_ || distributed::rank() > 0) return false;
+    return every ? state_.step % *every < steps : seconds_now() >= next_save_;
   }
 
   /// A good checkpoint is never replaced by one that holds NaN.
@@ -206,6 +266,7 @@ class Trainer {
   const FitOptions& options_;
   std::int64_t batch_;
   std::int64_t per_epoch_;
+  Stepper stepper_;
 
   FitState state_;
   std::optional<WeightAverage> average_;
@@ -226,8 +287,12 @@ std::int64_t steps_per_epoch(std::int64_t examples, std::int64_t batch, const Si
 FitState fit(const TrainingStep& step, const DataSource& source, const FitOptions& options,
              const Site& site) {
   const SiteScope scope(site);
-  check_options(step, source, options);
-  return Trainer(step, source, options).run();
+  FitState end;
+  distributed::together([&] {
+    check_options(step, source, options);
+    end = Trainer(step, source, options).run();
+  });
+  return end;
 }
 
 FitState fit(const TrainingStep& step, const Dataset& examples, const FitOptions& options,

@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "ingot/distributed/options.h"
 #include "ingot/nn/weights.h"
 #include "ingot/train/history.h"
 #include "ingot/train/source.h"
@@ -60,9 +61,11 @@ struct FitOptions {
   double average = 0;
   ValidationOptions validation;
   CheckpointOptions checkpoint;
+  distributed::ExchangeOptions exchange;
 };
 
 /// Takes a step on each batch, and returns where the run ended. A loss that is not finite throws.
+/// Under a launcher every rank must call it, and they divide each batch: see docs/distributed.md.
 FitState fit(const TrainingStep& step, const DataSource& source, const FitOptions& options = {},
              const Site& site = Site::here());
 /// The same on shuffled batches, with the arguments of `Dataset::tensors`.

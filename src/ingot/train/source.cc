@@ -48,4 +48,19 @@ DataSource sampled_source(std::int64_t size,
           }};
 }
 
+DataSource keyed_source(std::int64_t size,
+                        std::function<Tensors(std::span<const std::uint64_t> keys)> draw) {
+  return {size, [size, draw = std::move(draw)](const BatchOptions& options) -> DataSource::Epoch {
+            return [=](std::int64_t first, std::int64_t count) {
+              // A last example that is left over belongs to the batch before.
+              const std::int64_t start =
+                  std::clamp<std::int64_t>(size - 2, 0, first) / options.batch * options.batch;
+              std::vector<std::uint64_t> keys;
+              for (std::int64_t i = first; i < first + count; ++i)
+                keys.push_back(derive_key(batch_key(options, start), i - start));
+              return draw(keys);
+            };
+          }};
+}
+
 }  // namespace ingot

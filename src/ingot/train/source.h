@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <span>
 
 #include "ingot/data/batches.h"
 
@@ -32,8 +33,13 @@ DataSource shuffled_source(Dataset examples,
                            std::function<Tensors(const RowIds& rows, std::uint64_t key)> load);
 
 /// Batches that `draw` makes from a seed, such as random windows of a text, or simulations. An
-/// epoch is `size` examples.
+/// epoch is `size` examples. Each rank draws its part of a batch from a seed of its own.
 DataSource sampled_source(std::int64_t size,
                           std::function<Tensors(std::int64_t count, std::uint64_t key)> draw);
+
+/// The same, where each example is drawn alone from its key. So ranks get the very examples that
+/// one process would.
+DataSource keyed_source(std::int64_t size,
+                        std::function<Tensors(std::span<const std::uint64_t> keys)> draw);
 
 }  // namespace ingot

@@ -5,9 +5,11 @@
 
 #include "ingot/base/element.h"
 #include "ingot/base/format.h"
+#include "ingot/distributed/group.h"
 #include "ingot/graph/checks.h"
 #include "ingot/graph/leaves.h"
 #include "ingot/graph/walk.h"
+#include "ingot/runtime/agreement.h"
 
 namespace ingot {
 namespace {
@@ -18,6 +20,11 @@ constexpr std::string_view kLowerTheRate =
 
 bool is_loss_check(const Error& error) {
   return std::string_view(error.what()).find(kLossCheck) != std::string_view::npos;
+}
+
+Tensor checked_loss(const Tensor& loss) {
+  if (loss.size() != 1) fail("TrainingStep: expected one mean as the loss, got {}.", loss.shape());
+  return assert_finite(loss, std::string(kLossCheck));
 }
 
 bool all_finite(const Tensor& value) {
@@ -34,12 +41,18 @@ bool all_finite(const Tensor& value) {
 
 }  // namespace
 
+TrainingStep::TrainingStep(Function compiled) : function_(std::move(compiled)) {
+  const Function::Definition* const definition = function_.definition();
+  if (definition == nullptr || definition->outputs.empty()) return;
+  loss_ = checked_loss(definition->outputs[0]);
+  options_ = definition->options;
+}
+
 TrainingStep::TrainingStep(const Tensors& inputs, const Tensor& loss, CompileOptions options,
                            const Site& site)
     : options_(std::move(options)) {
   const SiteScope scope(site);
-  if (loss.size() != 1) fail("TrainingStep: expected one mean as the loss, got {}.", loss.shape());
-  loss_ = assert_finite(loss, std::string(kLossCheck));
+  loss_ = checked_loss(loss);
   function_ = compile(inputs, {loss_}, options_);
 }
 
@@ -55,20 +68,40 @@ std::vector<Variable> TrainingStep::variables() const {
   return found;
 }
 
+std::vector<Variable> TrainingStep::updated() const {
+  std::vector<Variable> found;
+  for (const auto& [variable, value] : options_.updates) found.push_back(variable);
+  return found;
+}
+
 CompileOptions TrainingStep::device() const {
   return {.device = options_.device, .threads = options_.threads, .isa = options_.isa};
 }
 
 double TrainingStep::run(const Tensors& batch, std::int64_t number) const {
-  Tensors results;
+  return watch(batch, number, [&] {
+    const Tensors results = function_.call(batch);
+    if (results.empty()) fail("fit: the step must return its loss.");
+    return results[0].item<double>();
+  });
+}
+
+distributed::ParallelStep TrainingStep::on_ranks(distributed::Exchange exchange) const {
+  if (!knows_graph()) fail("fit: the step must return its loss.");
+  return {function_.inputs(), loss_, options_, distributed::world(), exchange};
+}
+
+double TrainingStep::watch(const Tensors& batch, std::int64_t number,
+                           const std::function<double()>& take) const {
+  double loss = 0;
   try {
-    results = function_.call(batch);
+    loss = take();
+  } catch (const FailedElsewhere&) {
+    throw;
   } catch (const Error& error) {
     if (is_loss_check(error)) explain(batch, number);
     throw;
   }
-  if (results.empty()) fail("fit: the step must return its loss.");
-  const auto loss = results[0].item<double>();
   if (std::isfinite(loss)) return loss;
   throw Error(fmt::format("Training stopped: the loss is {} at step {}.", loss, number),
               kLowerTheRate);

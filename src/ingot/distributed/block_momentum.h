@@ -1,0 +1,40 @@
+#pragma once
+
+// Chen and Huo's blockwise model-update filtering (2016), in Nesterov's form.
+
+#include <memory>
+#include <vector>
+
+#include "ingot/base/communicator.h"
+#include "ingot/runtime/function.h"
+
+namespace ingot::distributed {
+
+/// Ranks train alone for a block of steps, and then average all that the steps changed. An average
+/// moves about as far as one rank did, where one process would have moved as far as all of them.
+/// So each block starts further along the last one's way, by a momentum of 1 - 1 / ranks.
+///
+/// The optimizer's state is averaged too, so that between blocks all ranks hold the same bits.
+class BlockMomentum {
+ public:
+  /// `changed` are all variables that a step updates; `trained` are the parameters among them.
+  BlockMomentum(const std::vector<Variable>& changed, const std::vector<Variable>& trained,
+                std::shared_ptr<Communicator> ranks, const CompileOptions& device);
+
+  void begin_block() const { begin_(); }
+  /// `share` is this rank's part of the block's examples. Returns the mean of the ranks' losses.
+  double end_block(double share, double loss) const;
+
+  /// How far each parameter moved in the last block.
+  const std::vector<Variable>& momenta() const { return momenta_; }
+
+ private:
+  std::shared_ptr<Communicator> ranks_;
+  std::vector<Variable> momenta_;
+  Function begin_;
+  /// To a vector for each dtype, to be summed; and back from the sums.
+  Function pack_;
+  Function unpack_;
+};
+
+}  // namespace ingot::distributed

@@ -1,0 +1,71 @@
+#include "ingot/train/stepper.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "ingot/base/format.h"
+#include "ingot/distributed/group.h"
+#include "ingot/distributed/meeting.h"
+
+namespace ingot {
+
+using distributed::Exchange;
+using distributed::Share;
+
+Stepper::Stepper(TrainingStep step, std::int64_t batch, const distributed::ExchangeOptions& options)
+    : step_(std::move(step)),
+      // Batch norm cannot normalize one example, so a short batch leaves some ranks idle instead.
+      least_(batch / distributed::size() >= 2 ? 2 : 1),
+      block_steps_(options.block_momentum.value_or(1)) {
+  if (block_steps_ < 1) fail("fit: expected a block of at least 1 step, got {}.", block_steps_);
+  if (options.one_bit && options.block_momentum)
+    fail("fit: block momentum sends no gradients, so it cannot go with 1-bit gradients.");
+  if (distributed::size() == 1) return;
+  parallel_ = step_.on_ranks(options.block_momentum ? Exchange::none
+                             : options.one_bit      ? Exchange::one_bit
+                                                    : Exchange::exact);
+  if (options.block_momentum)
+    momentum_.emplace(step_.updated(), parallel_->trained(), distributed::world(), step_.device());
+}
+
+Share Stepper::share_of(std::int64_t total) const {
+  const std::int64_t rank = distributed::rank();
+  const std::int64_t busy = std::clamp<std::int64_t>(total / least_, 1, distributed::size());
+  if (rank >= busy) return {0, 0, total};
+  return {rank * (total / busy) + std::min(rank, total % busy),
+          total / busy + (rank < total % busy ? 1 : 0), total};
+}
+
+Stepper::Part Stepper::part_of(std::int64_t total) const {
+  const Share share = share_of(total);
+  return {share.first, share.count > 0 ? share.count : std::min<std::int64_t>(total, 2)};
+}
+
+std::optional<double> Stepper::take(const Tensors& part, std::int64_t total, std::int64_t number,
+                                    bool last) {
+  if (!parallel_) return step_.run(part, number);
+  if (momentum_ && block_.steps == 0) momentum_->begin_block();
+  const Share share = share_of(total);
+  const double loss = step_.watch(part, number, [&] { return parallel_->run(part, share); });
+  if (!momentum_) return loss;
+
+  block_.examples += total;
+  block_.own_examples += share.count;
+  block_.own_loss += loss * static_cast<double>(share.count);
+  if (++block_.steps < block_steps_ && !last) return std::nullopt;
+  const Block block = std::exchange(block_, {});
+  const auto own = static_cast<double>(block.own_examples);
+  distributed::meet();
+  return momentum_->end_block(own / static_cast<double>(block.examples),
+                              block.own_loss / std::max(own, 1.0));
+}
+
+std::vector<Variable> Stepper::momenta() const {
+  return momentum_ ? momentum_->momenta() : std::vector<Variable>();
+}
+
+std::vector<Variable> Stepper::residuals() const {
+  return parallel_ ? parallel_->residuals() : std::vector<Variable>();
+}
+
+}  // namespace ingot
