@@ -204,6 +204,34 @@ def test_onnx_runtime_agrees(name, tmp_path):
     compare(tmp_path / "m.onnx", *build(CASES[name]))
 
 
+def random_step(rng, x):
+    """Views pile up in the exporter until an op needs them, so their order matters."""
+    axis = int(rng.integers(x.ndim))
+    before, after = x.shape[:axis], x.shape[axis:]
+    steps = [
+        lambda: ig.permute_dims(x, rng.permutation(x.ndim).tolist()),
+        lambda: ig.broadcast_to(ig.expand_dims(x, axis), (*before, int(rng.integers(1, 3)), *after)),
+        lambda: ig.reshape(x, (*before, -1, *after[2:])),
+        lambda: ig.sum(x, axis, keepdims=True),
+        lambda: ig.flip(x, axis),
+        lambda: ig.concat([ig.max(x, axis, keepdims=True), x], axis),
+        lambda: ig.sin(x) + ig.reshape(ig.arange(after[0]), (-1, *[1] * (len(after) - 1))).astype(ig.float32),
+        lambda: ig.take(x, [0, -1], axis),
+        lambda: ig.softmax(x, axis),
+    ]
+    return steps[rng.integers(len(steps))]()
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_random_chains_of_views_agree(seed, tmp_path):
+    inputs, x, calls = build(lambda x: x)
+    rng = seeded("views", seed)
+    chain = [x]
+    for _ in range(10):
+        chain.append(random_step(rng, chain[-1]))
+    compare(tmp_path / "m.onnx", inputs, chain[5::5], calls[1:])
+
+
 @pytest.mark.parametrize("dtype", DTYPES)
 def test_every_dtype_computes_as_in_ingot(dtype, tmp_path):
     a, b = (ig.input(name, ("batch", 5), dtype) for name in "ab")
