@@ -107,6 +107,8 @@ void bind_model(nb::module_& m) {
           "From a folder that `ingot train` or `save` wrote. `lr` is for `train_step`.")
       .def("save", &Model::save, "folder"_a, unlocked,
            "Into a new or empty folder, or over this model's own last `save`.")
+      .def("export_onnx", &Model::export_onnx, "file"_a, unlocked,
+           "As `ingot export` does: one file that runs without Ingot.")
       .def("clone", &Model::clone, unlocked, "A model with weights of its own.")
       .def(
           "predict",
