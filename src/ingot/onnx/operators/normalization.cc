@@ -1,0 +1,176 @@
+#include "ingot/graph/normalization.h"
+
+#include "ingot/base/format.h"
+#include "ingot/graph/checks.h"
+#include "ingot/graph/elementwise.h"
+#include "ingot/graph/leaves.h"
+#include "ingot/graph/pooling.h"
+#include "ingot/graph/prim.h"
+#include "ingot/onnx/operators/layers.h"
+#include "ingot/ops/manipulation.h"
+#include "ingot/ops/reduction.h"
+#include "ingot/ops/statistics.h"
+
+namespace ingot::onnx {
+namespace {
+
+using prim::Statistics;
+
+double epsilon_of(const Call& call) { return call.real("epsilon", 1e-5); }
+
+/// A vector with a value for each channel of `x`, which has those last.
+Tensor per_channel(const Tensor& values, const Tensor& x) {
+  return assert_shape(astype(values, x.dtype()), {x.dim(-1)});
+}
+
+/// Normalizes groups of the channels of `x`, which come last, in `examples` equal parts of it.
+prim::Normalized by_groups(const Tensor& x, const Dim& examples, const Dim& positions,
+                           const Tensor& weight, const Tensor& bias,
+                           const prim::Normalization& how) {
+  const std::int64_t channels = x.dim(-1).value();
+  if (channels < 1 || how.groups < 1 || channels % how.groups != 0)
+    fail("expected groups that divide the {} channels, got {}.", channels, how.groups);
+  prim::Normalized result = prim::normalize(reshape(x, {examples, positions, channels}),
+                                            per_channel(weight, x), per_channel(bias, x), {}, how);
+  result.y = reshape(result.y, x.shape());
+  return result;
+}
+
+Outputs batch_normalization(const Call& call) {
+  if (call.opset() < 14 && call.wants(1)) Call::refuse("training before opset 14");
+  const DType dtype = call[0].dtype();
+  const Tensor x = channels_last(widened(call[0]));
+  const double eps = epsilon_of(call);
+  const double momentum = call.real("momentum", 0.9);
+  // Statistics that cannot follow the data must stay in use, or prediction would differ.
+  const bool tracks =
+      call.training() && call[3].node().op == Op::variable && call[4].node().op == Op::variable;
+  if (!call.flag("training_mode") && !tracks) {
+    const auto vector = [&](int input) { return per_channel(call[input], x); };
+    const Tensor scale = vector(1) / sqrt(vector(4) + eps);
+    return channels_first(astype((x - vector(3)) * scale + vector(2), dtype));
+  }
+
+  const prim::Normalized batch =
+      by_groups(x, 1, x.dim(0) * product(sizes_from(call[0], 2)), call[1], call[2],
+                {Statistics::batch, x.dim(-1).value(), eps});
+  const auto running = [&](const Tensor& old, const Tensor& latest) {
+    const Tensor next =
+        astype(momentum * per_channel(old, x) + (1 - momentum) * squeeze(latest, 0), old.dtype());
+    if (tracks) call.scope().update(Variable(old), next);
+    return next;
+  };
+  return {channels_first(astype(batch.y, dtype)), running(call[3], batch.mean),
+          running(call[4], batch.variance)};
+}
+
+Tensor each_example(const Call& call, std::int64_t groups, const Tensor& weight,
+                    const Tensor& bias) {
+  const Tensor x = channels_last(widened(call[0]));
+  const Tensor y = by_groups(x, x.dim(0), product(sizes_from(call[0], 2)), weight, bias,
+                             {Statistics::groups, groups, epsilon_of(call)})
+                       .y;
+  return channels_first(astype(y, call[0].dtype()));
+}
+
+Outputs instance_normalization(const Call& call) {
+  return each_example(call, call[0].dim(1).value(), call[1], call[2]);
+}
+
+Outputs group_normalization(const Call& call) {
+  call.ignore("stash_type");
+  const std::int64_t groups = call.integer("num_groups");
+  // Before opset 21, a group's channels shared one weight and one bias.
+  const auto spread = [&](const Tensor& values) {
+    return call.opset() < 21 ? repeat(values, call[0].dim(1) / values.dim(0), 0) : values;
+  };
+  return each_example(call, groups, spread(call[1]), spread(call[2]));
+}
+
+/// Normalizes over the axes from `axis` on. The statistics keep those, with size 1.
+prim::Normalized by_rows(const Call& call, Statistics statistics, const Tensor& given_bias) {
+  const Tensor x = widened(call[0]);
+  const int axis = call.axis("axis", x.rank(), -1);
+  const Shape row = sizes_from(x, axis);
+  Shape rows(x.shape().begin(), x.shape().begin() + axis);
+  const Tensor weight = astype(call[1], x.dtype());
+  const Tensor bias = given_bias.defined() ? astype(given_bias, x.dtype()) : zeros({}, x.dtype());
+
+  // The kernel takes a weight and a bias that are the same for every row.
+  const bool alike = std::max(weight.rank(), bias.rank()) <= std::ssize(row);
+  const auto flat = [&](const Tensor& values, double neutral) {
+    return reshape(alike ? broadcast_to(values, row) : full(row, neutral, x.dtype()),
+                   {product(row)});
+  };
+  const prim::Normalized result =
+      prim::normalize(reshape(x, {product(rows), 1, product(row)}), flat(weight, 1), flat(bias, 0),
+                      {}, {statistics, 1, epsilon_of(call)});
+  const Tensor y = reshape(result.y, x.shape());
+  rows.resize(x.rank(), 1);
+  return {alike ? y : y * weight + bias, reshape(result.mean, rows),
+          reshape(result.variance, rows)};
+}
+
+Outputs layer_normalization(const Call& call) {
+  const auto [y, mean, variance] = by_rows(call, Statistics::row, call.optional(2));
+  const DType stash = call.dtype("stash_type", float32);
+  return {astype(y, call[0].dtype()), astype(mean, stash),
+          astype(1 / sqrt(variance + epsilon_of(call)), stash)};
+}
+
+Outputs rms_normalization(const Call& call) {
+  call.ignore("stash_type");
+  return astype(by_rows(call, Statistics::row_squares, {}).y, call[1].dtype());
+}
+
+Outputs lp_normalization(const Call& call) {
+  const std::int64_t p = call.integer("p", 2);
+  if (p != 1 && p != 2) fail("expected a p of 1 or 2, got {}.", p);
+  const int axis = call.axis("axis", call[0].rank(), -1);
+  const auto over = [](const Tensor& x, const Tensor& size) {
+    return x / where(size == 0, 1, size);
+  };
+  // The result is the same at any scale, and at this one no square overflows or vanishes.
+  Tensor x = widened(call[0]);
+  if (x.dim(axis) != 0) x = over(x, stop_gradient(max(abs(x), axis, {.keepdims = true})));
+  const Tensor total = sum(p == 1 ? abs(x) : x * x, axis, {.keepdims = true});
+  return astype(over(x, p == 1 ? total : sqrt(total)), call[0].dtype());
+}
+
+Outputs mean_variance_normalization(const Call& call) {
+  const Tensor x = widened(call[0]);
+  const Axes axes = call.integers("axes", {0, 2, 3});
+  const Tensor spread = ingot::std(x, axes, {.keepdims = true}) + call.real("epsilon", 1e-9);
+  return astype((x - mean(x, axes, {.keepdims = true})) / spread, call[0].dtype());
+}
+
+/// Local response normalization. Its sum over neighbouring channels is a pooling along those.
+Outputs lrn(const Call& call) {
+  const Tensor x = widened(call[0]);
+  const std::int64_t size = call.integer("size");
+  if (size < 1 || size > prim::kMostTaps)
+    fail("expected a size from 1 to {}, got {}.", prim::kMostTaps, size);
+  const Dim positions = product(sizes_from(x, 2));
+  const Tensor total = prim::pool(Op::add, reshape(x * x, {x.dim(0), x.dim(1), positions}),
+                                  {{.size = size, .before = (size - 1) / 2}}, {x.dim(1)});
+  const double share = call.real("alpha", 1e-4) / static_cast<double>(size);
+  const Tensor base = call.real("bias", 1) + share * reshape(total, x.shape());
+  return astype(x / pow(base, call.real("beta", 0.75)), call[0].dtype());
+}
+
+}  // namespace
+
+Operators normalization_operators() {
+  return {
+      {"BatchNormalization", batch_normalization, {}, {3, 4}},
+      {"InstanceNormalization", instance_normalization},
+      {"GroupNormalization", group_normalization},
+      {"LayerNormalization", layer_normalization},
+      {"RMSNormalization", rms_normalization},
+      {"LpNormalization", lp_normalization},
+      {"MeanVarianceNormalization", mean_variance_normalization},
+      {"LRN", lrn},
+  };
+}
+
+}  // namespace ingot::onnx

@@ -1,0 +1,38 @@
+#include "ingot/ops/products.h"
+
+#include "ingot/base/format.h"
+#include "ingot/graph/elementwise.h"
+#include "ingot/onnx/operators/layers.h"
+#include "ingot/ops/linalg.h"
+
+namespace ingot::onnx {
+namespace {
+
+Outputs gemm(const Call& call) {
+  const auto matrix = [&](int input, std::string_view transposed) {
+    const Tensor& x = call[input];
+    if (x.rank() != 2) fail("expected a matrix as input {}, got {}.", input, x.shape());
+    const Tensor wide = astype(x, is_floating(x.dtype()) ? working_type(x.dtype()) : x.dtype());
+    return call.flag(transposed) ? matrix_transpose(wide) : wide;
+  };
+  // A factor of 1 must leave integers as they are.
+  const auto times = [](double factor, const Tensor& x) { return factor == 1 ? x : factor * x; };
+  Tensor y = times(call.real("alpha", 1), matmul(matrix(0, "transA"), matrix(1, "transB")));
+  const double beta = call.real("beta", 1);
+  if (const Tensor c = call.optional(2); c.defined() && beta != 0)
+    y = y + broadcast_to(times(beta, astype(c, y.dtype())), y.shape());
+  return astype(y, call[0].dtype());
+}
+
+}  // namespace
+
+Operators product_operators() {
+  return {
+      {"Gemm", gemm},
+      {"MatMul", [](const Call& call) { return matmul(call[0], call[1]); }},
+      {"Einsum", [](const Call& call) { return einsum(call.text("equation"), call.inputs()); }},
+      {"Det", [](const Call& call) { return astype(linalg::det(call[0]), call[0].dtype()); }},
+  };
+}
+
+}  // namespace ingot::onnx

@@ -1,0 +1,240 @@
+// Reading images at places that are computed, and so may be differentiated against.
+
+#include <cmath>
+
+#include "ingot/base/format.h"
+#include "ingot/graph/checks.h"
+#include "ingot/graph/elementwise.h"
+#include "ingot/graph/leaves.h"
+#include "ingot/graph/prim.h"
+#include "ingot/nn/spatial.h"
+#include "ingot/onnx/operators/layers.h"
+#include "ingot/ops/manipulation.h"
+#include "ingot/ops/math.h"
+#include "ingot/ops/pad.h"
+#include "ingot/ops/products.h"
+#include "ingot/ops/reduction.h"
+
+namespace ingot::onnx {
+namespace {
+
+/// Along one axis, an element that counts toward each sample.
+struct SampleTap {
+  Tensor index;
+  Tensor weight;
+};
+using SampleTaps = std::vector<SampleTap>;
+
+SampleTaps linear_taps(const Tensor& places) {
+  const Tensor below = floor(places);
+  const Tensor index = astype(below, int64);
+  return {{index, 1 - (places - below)}, {index + 1, places - below}};
+}
+
+SampleTaps cubic_taps(const Tensor& places) {
+  SampleTaps taps;
+  for (const int offset : {-1, 0, 1, 2}) {
+    const Tensor at = floor(places) + offset;
+    taps.push_back({astype(at, int64), cubic_weight(at - places, -0.75)});
+  }
+  return taps;
+}
+
+/// Brings the taps into an axis of `size`, which is padded by `mode`; a constant is zero.
+SampleTaps padded_taps(SampleTaps taps, const Dim& size, PadMode mode) {
+  const bool zeros = mode == PadMode::constant;
+  for (auto& [index, weight] : taps) {
+    if (zeros) weight = where(logical_and(index >= 0, index < size), weight, 0);
+    index = padding_sources(zeros ? PadMode::edge : mode, index, size);
+  }
+  return taps;
+}
+
+/// From `images` [batch, sizes..., channels] to [batch, samples..., channels], given taps along
+/// each axis that together broadcast to [batch, samples...].
+Tensor samples_of(const Tensor& images, const std::vector<SampleTaps>& axes) {
+  SampleTaps corners = {{zeros({}, int64), ones({}, images.dtype())}};
+  Dim pixels = 1;
+  for (int axis = 0; axis < std::ssize(axes); ++axis) {
+    const Dim& size = images.dim(1 + axis);
+    for (const SampleTap& corner : std::exchange(corners, {})) {
+      for (const SampleTap& tap : axes[axis])
+        corners.push_back({corner.index * size + tap.index, corner.weight * tap.weight});
+    }
+    pixels = pixels * size;
+  }
+  const Tensor rows = reshape(images, {images.dim(0), pixels, images.dim(-1)});
+  Tensor total = zeros({}, images.dtype());
+  for (const auto& [index, weight] : corners) {
+    const Tensor flat = reshape(index, {index.dim(0), product(sizes_from(index, 1))});
+    Shape shape = index.shape();
+    shape.push_back(images.dim(-1));
+    const Tensor picked = reshape(prim::gather(rows, flat, {.function = "sample"}), shape);
+    total = total + picked * expand_dims(weight, -1);
+  }
+  return total;
+}
+
+/// Element `index` along `axis`, without that axis.
+Tensor component(const Tensor& x, int axis, int index) {
+  return squeeze(prim::slice(x, axis, index, 1), axis);
+}
+
+Tensor counting(const Dim& count, int axis, int rank, DType dtype) {
+  return nn::along_axis(astype(prim::iota(count), dtype), axis, rank);
+}
+
+/// A grid runs from -1 to 1, and lists its coordinates from the last axis to the first.
+Outputs affine_grid(const Call& call) {
+  const Shape sizes = call.sizes_in(1);
+  const int rank = static_cast<int>(sizes.size()) - 2;
+  if (rank != 2 && rank != 3) fail("expected the sizes of images or volumes, got {}.", sizes);
+  const Tensor theta = assert_shape(widened(call[0]), {sizes[0], rank, rank + 1});
+  Shape column(rank + 2, 1);
+  column.front() = theta.dim(0);
+  column.back() = rank;
+  Tensor grid = reshape(component(theta, 2, rank), column);
+  for (int axis = 0; axis < rank; ++axis) {
+    const Dim& size = sizes[2 + axis];
+    const Tensor i = counting(size, 1 + axis, rank + 2, theta.dtype());
+    const Tensor from_0_to_2 =
+        call.flag("align_corners") ? 2 * i / max(size - 1, 1) : (2 * i + 1) / size;
+    grid = grid + reshape(component(theta, 2, rank - 1 - axis), column) * (from_0_to_2 - 1);
+  }
+  return astype(grid, call[0].dtype());
+}
+
+Outputs grid_sample(const Call& call) {
+  if (!is_floating(call[0].dtype())) Call::refuse("sampling integers");
+  const Tensor x = channels_last(widened(call[0]));
+  const int rank = nn::spatial_rank("GridSample", x);
+  const Tensor grid = astype(widened_input(call, 1, x.rank()), x.dtype());
+  if (grid.dim(-1) != rank) fail("expected {} coordinates, got a grid of {}.", rank, grid.shape());
+  enum Mode : std::uint8_t { kLinear, kNearest };
+  const int mode = call.opset() < 20 ? choice_of(call, "mode", {"bilinear", "nearest", "bicubic"})
+                                     : choice_of(call, "mode", {"linear", "nearest", "cubic"});
+  const bool corners = call.flag("align_corners");
+  const PadMode paddings[] = {PadMode::constant, PadMode::edge,
+                              corners ? PadMode::reflect : PadMode::symmetric};
+  const PadMode padding =
+      paddings[choice_of(call, "padding_mode", {"zeros", "border", "reflection"})];
+
+  std::vector<SampleTaps> axes;
+  for (int axis = 0; axis < rank; ++axis) {
+    const Dim& size = x.dim(1 + axis);
+    const Tensor from_0_to_2 = component(grid, rank + 1, rank - 1 - axis) + 1;
+    const Tensor places = corners ? from_0_to_2 / 2 * (size - 1) : (from_0_to_2 * size - 1) / 2;
+    const SampleTaps taps = mode == kLinear ? linear_taps(places)
+                            : mode == kNearest
+                                ? SampleTaps{{astype(round(places), int64), ones_like(places)}}
+                                : cubic_taps(places);
+    axes.push_back(padded_taps(taps, size, padding));
+  }
+  return channels_first(astype(samples_of(x, axes), call[0].dtype()));
+}
+
+/// What each tap of each window reads: [batch, channels, taps, windows].
+Tensor deformed_patches(const Call& call, const std::vector<Sliding>& windows, const Shape& taps,
+                        const Shape& outputs) {
+  const int rank = static_cast<int>(windows.size());
+  const Tensor x = widened(call[0]);
+  const std::int64_t groups = call.integer("offset_group", 1);
+  if (groups < 1) fail("expected one or more offset groups, got {}.", groups);
+  // Each group of channels has offsets of its own, and so is sampled as an image of its own.
+  Shape grouped = x.shape();
+  grouped[0] = x.dim(0) * groups;
+  grouped[1] = x.dim(1) / groups;
+  Shape samples = {grouped[0]};
+  samples.insert(samples.end(), taps.begin(), taps.end());
+  samples.insert(samples.end(), outputs.begin(), outputs.end());
+  const Tensor offsets =
+      reshape(widened(call[2]), {grouped[0], product(taps), rank, product(outputs)});
+
+  std::vector<SampleTaps> axes;
+  for (int i = 0; i < rank; ++i) {
+    const auto [size, step, dilation] = windows[i].window;
+    const Tensor places = counting(size, 1 + i, 1 + 2 * rank, x.dtype()) * dilation +
+                          counting(outputs[i], 1 + rank + i, 1 + 2 * rank, x.dtype()) * step -
+                          windows[i].before + reshape(component(offsets, 2, i), samples);
+    axes.push_back(padded_taps(linear_taps(places), x.dim(2 + i), PadMode::constant));
+  }
+  Tensor patches = samples_of(channels_last(reshape(x, grouped)), axes);
+  if (call.has(4)) patches = patches * expand_dims(reshape(widened(call[4]), samples), -1);
+  return reshape(channels_first(patches), {x.dim(0), x.dim(1), product(taps), product(outputs)});
+}
+
+Outputs deform_conv(const Call& call) {
+  call.ignore("kernel_shape");
+  const Tensor w = widened_input(call, 1, call[0].rank());
+  const Shape taps = sizes_from(w, 2);
+  std::vector<Sliding> windows = slidings_of(call, evaluate(taps, {}));
+  Shape outputs;
+  for (int i = 0; i < std::ssize(windows); ++i)
+    outputs.push_back(windows[i].fit(call[0].dim(2 + i)));
+  const std::int64_t groups = call.integer("group", 1);
+  if (groups < 1) fail("expected one or more groups, got {}.", groups);
+
+  const Dim depth = w.dim(1) * product(taps);
+  const Tensor patches = deformed_patches(call, windows, taps, outputs);
+  Tensor y = matmul(reshape(w, {groups, w.dim(0) / groups, depth}),
+                    reshape(patches, {patches.dim(0), groups, depth, product(outputs)}));
+  outputs.insert(outputs.begin(), {patches.dim(0), w.dim(0)});
+  y = reshape(y, outputs);
+  if (call.has(3)) y = y + nn::along_axis(widened_input(call, 3, 1), 1, y.rank());
+  return astype(y, call[0].dtype());
+}
+
+/// Along axis 0 (down) or 1 of the regions, the taps of [regions, bins, bins, samples, samples].
+/// Their weights already divide by the number of samples in a bin.
+SampleTaps region_taps(const Call& call, int axis, const Dim& size) {
+  constexpr int kRank = 5;
+  constexpr double kMostSamples = 1 << 16;
+  const bool centred = call.opset() >= 16 && choice_of(call, "coordinate_transformation_mode",
+                                                       {"half_pixel", "output_half_pixel"}) == 0;
+  const Tensor corners = widened_input(call, 1, 2) * call.real("spatial_scale", 1);
+  const auto edge = [&](int index) {
+    return nn::along_axis(component(corners, 1, index), 0, kRank) - (centred ? 0.5 : 0.0);
+  };
+  const Tensor start = edge(1 - axis);
+  const Tensor extent = edge(3 - axis) - start;
+  const std::int64_t bins = call.integer(axis == 0 ? "output_height" : "output_width", 1);
+  const Tensor bin = (centred ? extent : maximum(extent, 1)) / bins;
+
+  // With no ratio given, a bin has about a sample for each pixel, and the largest sets the shape.
+  auto most = static_cast<double>(call.integer("sampling_ratio", 0));
+  const Tensor samples = most > 0 ? full_like(bin, most) : ceil(bin);
+  if (most <= 0 && bin.size() != 0) most = call.read(max(samples)).item<double>();
+  if (!(most <= kMostSamples)) Call::refuse(fmt::format("a bin {} samples wide", most));
+  const Tensor sample =
+      counting(static_cast<std::int64_t>(std::max(most, 1.0)), 3 + axis, kRank, bin.dtype());
+  const Tensor divisor = maximum(samples, 1);
+  const Tensor places =
+      start + bin * (counting(bins, 1 + axis, kRank, bin.dtype()) + (sample + 0.5) / divisor);
+  const Tensor counts = logical_and(sample < samples, logical_and(places >= -1, places <= size));
+  SampleTaps taps = padded_taps(linear_taps(places), size, PadMode::edge);
+  for (SampleTap& tap : taps) tap.weight = where(counts, tap.weight / divisor, 0);
+  return taps;
+}
+
+Outputs roi_align(const Call& call) {
+  choice_of(call, "mode", {"avg"});
+  const Tensor x = channels_last(widened_input(call, 0, 4));
+  // The whole batch is one volume, and a region lies in one plane of it.
+  const Tensor plane = nn::along_axis(astype(call[2], int64), 1, 6);
+  const std::vector<SampleTaps> axes = {{{plane, ones({}, x.dtype())}},
+                                        region_taps(call, 0, x.dim(1)),
+                                        region_taps(call, 1, x.dim(2))};
+  const Tensor samples = squeeze(samples_of(expand_dims(x, 0), axes), 0);
+  return channels_first(astype(sum(samples, {3, 4}), call[0].dtype()));
+}
+
+}  // namespace
+
+Operators sampling_operators() {
+  return {{"AffineGrid", affine_grid},
+          {"GridSample", grid_sample},
+          {"DeformConv", deform_conv},
+          {"RoiAlign", roi_align, {1}}};
+}
+
+}  // namespace ingot::onnx
