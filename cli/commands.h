@@ -18,6 +18,7 @@ struct BenchSettings {
   std::vector<std::string> workloads;
   double seconds = 2;
   bool list = false;
+  bool one_bit = false;
   bool profile = false;
   std::optional<std::filesystem::path> replay;
   CompileOptions device;

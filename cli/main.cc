@@ -12,6 +12,7 @@
 #include "ingot/data/csv.h"
 #include "ingot/runtime/devices.h"
 #include "ingot/tasks/export.h"
+#include "ranks.h"
 #include "terminal.h"
 
 namespace ingot::cli {
@@ -130,6 +131,19 @@ void add_validation(CLI::App& command, tasks::TrainSettings& settings) {
                    "Keep the last epoch's weights, not the best one's");
 }
 
+void add_one_bit(CLI::App& command, bool& one_bit) {
+  command.add_flag("--one-bit", one_bit, "Between ranks, send each gradient as one bit");
+}
+
+void add_exchange(CLI::App& command, distributed::ExchangeOptions& exchange) {
+  command.option_defaults()->group("Under mpirun, on a slow network");
+  add_one_bit(command, exchange.one_bit);
+  command
+      .add_option("--block-momentum", exchange.block_momentum,
+                  "Let ranks train alone for this many steps at a time")
+      ->transform(kCount);
+}
+
 void add_train(CLI::App& app, tasks::TrainSettings& settings, bool& json) {
   CLI::App& command =
       *app.add_subcommand("train", "Train a model; what is not given is chosen to suit the data");
@@ -151,6 +165,7 @@ void add_train(CLI::App& app, tasks::TrainSettings& settings, bool& json) {
   add_reading(command, settings.read);
   add_recipe(command, settings);
   add_validation(command, settings);
+  add_exchange(command, settings.exchange);
   command.callback([&] { train(settings, json); });
 }
 
@@ -230,6 +245,7 @@ void add_bench(CLI::App& app, BenchSettings& settings, bool& json) {
   command.add_flag("--profile", settings.profile, "Then time each kernel, over ten more steps");
   command.add_option("--replay", settings.replay,
                      "Print five losses from the weights and batch in this file");
+  add_one_bit(command, settings.one_bit);
   add_device(command, settings.device);
   add_json(command, json);
   command.callback([&] { bench(settings, json); });
@@ -285,9 +301,10 @@ int run(int argc, char** argv) {
 
 int main(int argc, char** argv) {
   try {
-    return ingot::cli::run(argc, argv);
+    return ingot::cli::on_ranks(argc > 1 ? argv[1] : "",
+                                [&] { return ingot::cli::run(argc, argv); });
   } catch (const std::exception& error) {
-    std::fprintf(stderr, "ingot: %s\n", ingot::cli::inert(error.what()).c_str());
+    ingot::cli::show_failure(error);
     return dynamic_cast<const ingot::InputError*>(&error) != nullptr ? ingot::cli::kBadInput
                                                                      : ingot::cli::kFailed;
   }

@@ -21,6 +21,8 @@
 #include "ingot/data/tokens.h"
 #include "ingot/data/vocabulary.h"
 #include "ingot/data/word_vectors.h"
+#include "ingot/distributed/collectives.h"
+#include "ingot/distributed/group.h"
 #include "ingot/tasks/trained_model.h"
 #include "ingot/train/checkpoint.h"
 #include "ingot/train/event_file.h"
