@@ -5,20 +5,23 @@ set(INGOT_FUZZ_BASE ${PROJECT_SOURCE_DIR}/build/release CACHE PATH "A build that
 
 set(parsers
   io/npy io/safetensors
+  onnx/functions onnx/importer onnx/prepare onnx/read onnx/read_tensor onnx/roles onnx/sizes
   data/cells data/cifar data/column_types data/csv data/ctf data/dates data/idx data/labelled_text
   data/table data/text_file data/totals data/word_vectors
   tasks/cell_values tasks/description tasks/model_file tasks/recipe tasks/section tasks/network/network
   tasks/formats/ctf tasks/formats/table tasks/formats/targets
   tasks/encoders/category tasks/encoders/date tasks/encoders/number)
 list(TRANSFORM parsers REPLACE "(.+)" "${PROJECT_SOURCE_DIR}/src/ingot/\\1.cc")
+file(GLOB operators ${PROJECT_SOURCE_DIR}/src/ingot/onnx/operators/*.cc)
 
-add_executable(ingot_fuzz targets.cc ${parsers})
+add_executable(ingot_fuzz targets.cc ${parsers} ${operators})
 ingot_target(ingot_fuzz)
 ingot_precompile(ingot_fuzz)
 target_compile_features(ingot_fuzz PRIVATE cxx_std_20)
 target_include_directories(ingot_fuzz PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(ingot_fuzz PRIVATE
-  ${INGOT_FUZZ_BASE}/src/libingot.a ${INGOT_FUZZ_BASE}/src/libingot_core.a ${ingot_data_libraries}
+  ${INGOT_FUZZ_BASE}/src/libingot.a ${INGOT_FUZZ_BASE}/src/libingot_onnx.a
+  ${INGOT_FUZZ_BASE}/src/libingot_core.a ${ingot_data_libraries} onnx_proto protobuf::libprotobuf
   fmt::fmt nlohmann_json::nlohmann_json hwy::hwy Threads::Threads ${CMAKE_DL_LIBS})
 # The libraries hold a folder in one object, so the link meets their copies of the parsers too.
 target_link_options(ingot_fuzz PRIVATE LINKER:--allow-multiple-definition)

@@ -16,6 +16,7 @@
 #include "ingot/data/word_vectors.h"
 #include "ingot/io/files.h"
 #include "ingot/io/npy.h"
+#include "ingot/onnx/model.h"
 #include "ingot/tasks/model.h"
 
 namespace ingot {
@@ -69,6 +70,12 @@ void fuzz_model_json(Bytes bytes) {
   tasks::Model(description.part("model"), nn::Weights(0)).blank();
 }
 
+/// As far as the graph. Running it may rightly take as much time and memory as the model needs.
+void fuzz_onnx(Bytes bytes) {
+  const onnx::Model model = onnx::Model::from_bytes(bytes);
+  model.apply(model.weights().inference(), model.placeholders());
+}
+
 struct Target {
   std::string_view name;
   void (*parse)(Bytes bytes);
@@ -85,6 +92,7 @@ constexpr Target kTargets[] = {
      }},
     {"npy", [](Bytes bytes) { from_npy(bytes); }},
     {"safetensors", [](Bytes bytes) { from_safetensors(bytes); }},
+    {"onnx", fuzz_onnx},
     {"word_vectors", [](Bytes bytes) { read_word_vectors(file_with(bytes)); }},
     {"model_file", [](Bytes bytes) { tasks::ModelFile::parse(std::string(bytes), "input"); }},
     {"model_json", fuzz_model_json}};
