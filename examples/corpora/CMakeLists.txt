@@ -4,3 +4,7 @@ foreach(name trec spoken_digits)
   target_link_libraries(example_${name} PRIVATE ingot::ingot)
   ingot_target(example_${name})
 endforeach()
+
+add_executable(example_new_head new_head.cc)
+target_link_libraries(example_new_head PRIVATE ingot::onnx)
+ingot_target(example_new_head)

@@ -65,10 +65,14 @@ Description::Description() : Description(Tree()) {}
 Description::Description(Tree tree) : tree_(std::make_shared<const Tree>(std::move(tree))) {}
 
 Description Description::read(const std::filesystem::path& path) {
+  return parse(read_file(path), path);
+}
+
+Description Description::parse(std::string_view text, const std::string& origin) {
   // Copying a value recurses, so whatever is nested absurdly is dropped.
   const auto shallow = [](int depth, Json::parse_event_t, Json&) { return depth < 32; };
-  Json json = Json::parse(read_file(path), shallow, /*allow_exceptions=*/false);
-  return Tree{std::make_shared<Json>(std::move(json)), path}.part();
+  Json json = Json::parse(text, shallow, /*allow_exceptions=*/false);
+  return Tree{std::make_shared<Json>(std::move(json)), origin}.part();
 }
 
 std::string Description::to_json() const {

@@ -16,6 +16,8 @@ class Description {
  public:
   Description();
   static Description read(const std::filesystem::path& path);
+  /// `origin` names the text in errors.
+  static Description parse(std::string_view text, const std::string& origin);
   std::string to_json() const;
 
   bool has(const std::string& name) const;

@@ -1,7 +1,9 @@
 #include "ingot/tasks/fine_tuning.h"
 
 #include "ingot/base/format.h"
+#include "ingot/tasks/freezing.h"
 #include "ingot/tasks/network/network.h"
+#include "ingot/tasks/pretrained/adoption.h"
 
 namespace ingot::tasks {
 namespace {
@@ -17,13 +19,22 @@ std::string why_new_head(const Model& earlier, const Goal::Kind& task, const Des
 
 }  // namespace
 
-Continuation continue_from(const Model& earlier, const Records& records, const RowIds& rows,
-                           const Goal::Kind& task, std::uint64_t seed) {
+Start start_from(const ModelFile& file, const Records& records, const RowIds& rows,
+                 const Format& format, const Goal::Kind& task, std::uint64_t seed) {
+  Start start = file.onnx.empty()
+                    ? Start{{Model::learn(records, rows, format, task, file), nn::Weights(seed)}}
+                    : adopt(records, rows, format, task, file, seed);
+  if (!file.recipe.freeze.empty()) start.model = with_frozen(start.model, file.recipe.freeze);
+  return start;
+}
+
+Start continue_from(const Model& earlier, const Records& records, const RowIds& rows,
+                    const Goal::Kind& task, std::uint64_t seed) {
   const Description goal = learn_goal(task, records, rows);
   const std::string cause = why_new_head(earlier, task, goal);
   const Model model(
       cause.empty() ? earlier.description() : earlier.description().with("task", goal),
-      nn::Weights(seed));
+      nn::Weights(seed), earlier.pretrained());
   model.graph(model.weights().training(), model.blank());
 
   const std::string head = std::string(kHeadScope) + '.';
@@ -36,11 +47,13 @@ Continuation continue_from(const Model& earlier, const Records& records, const R
     weight.assign(earlier.weights()[name].value());
     ++kept;
   }
-  if (cause.empty()) return {model, "the earlier run's preprocessing, and all its weights"};
-  return {model,
-          fmt::format("the earlier run's preprocessing, and {} of {} tensors of weights; the "
-                      "head is new, since {}",
-                      kept, model.weights().size(), cause)};
+  if (cause.empty())
+    return {model, {{"init", "the earlier run's preprocessing, and all its weights"}}};
+  return {
+      model,
+      {{"init", fmt::format("the earlier run's preprocessing, and {} of {} tensors of weights; the "
+                            "head is new, since {}",
+                            kept, model.weights().size(), cause)}}};
 }
 
 }  // namespace ingot::tasks

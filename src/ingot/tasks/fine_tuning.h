@@ -1,21 +1,25 @@
 #pragma once
 
-// Starting a run from the weights of an earlier one.
+// The model that a run starts from: a new one, one from an ONNX file, or that of an earlier run.
 
 #include "ingot/tasks/model.h"
 
 namespace ingot::tasks {
 
-struct Continuation {
+struct Start {
   Model model;
-  /// One sentence on what was kept and what is new.
-  std::string notice;
+  /// What was kept, and what is new.
+  Notes notes;
 };
+
+/// The model that `file` describes, for `records`. Its preprocessing learns from `rows`.
+Start start_from(const ModelFile& file, const Records& records, const RowIds& rows,
+                 const Format& format, const Goal::Kind& task, std::uint64_t seed);
 
 /// A model for `records`, which `earlier.read` gave, with the preprocessing, the network and a copy
 /// of the weights of `earlier`. If the task, the target or the classes are new, so is the head,
 /// and its goal learns from `rows`.
-Continuation continue_from(const Model& earlier, const Records& records, const RowIds& rows,
-                           const Goal::Kind& task, std::uint64_t seed);
+Start continue_from(const Model& earlier, const Records& records, const RowIds& rows,
+                    const Goal::Kind& task, std::uint64_t seed);
 
 }  // namespace ingot::tasks

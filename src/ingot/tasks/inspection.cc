@@ -13,6 +13,9 @@
 #include "ingot/graph/node.h"
 #include "ingot/ops/reduction.h"
 #include "ingot/runtime/executable.h"
+#include "ingot/tasks/fine_tuning.h"
+#include "ingot/tasks/pretrained/contents.h"
+#include "ingot/tasks/pretrained/pretrained.h"
 #include "ingot/tasks/run_folder.h"
 
 namespace ingot::tasks {
@@ -76,7 +79,7 @@ std::string memory_text(std::int64_t bytes) {
   return fmt::format("{:.1f} {}", amount, kUnits[unit]);
 }
 
-/// Rows of four cells, the last of which is a number.
+/// Rows of four cells, the last of which is set to the right.
 std::string aligned(const std::vector<Strings>& rows) {
   std::size_t widths[4] = {};
   for (const Strings& row : rows) {
@@ -137,6 +140,47 @@ std::string list_tensors(const std::filesystem::path& path, bool json) {
                      memory_text(bytes));
 }
 
+std::string to_json(const OnnxContents& found) {
+  const auto declared = [](const std::vector<onnx::format::Value>& values) {
+    InspectionJson list = InspectionJson::array();
+    for (const auto& value : values)
+      list.push_back({{"name", value.name}, {"type", declaration_of(value)}});
+    return list;
+  };
+  InspectionJson parameters = InspectionJson::array();
+  for (const auto& [name, shape, op, value] : found.parameters)
+    parameters.push_back(
+        {{"name", name}, {"shape", shape_json(shape)}, {"operator", op}, {"value", value}});
+  return json_line({{"inputs", declared(found.inputs)},
+                    {"outputs", declared(found.outputs)},
+                    {"operators", found.operators},
+                    {"parameters", parameters},
+                    {"features", found.features},
+                    {"refusal", found.refusal}});
+}
+
+std::string to_text(const OnnxContents& found) {
+  std::string text;
+  for (const auto& [topic, values] :
+       {std::pair("input", &found.inputs), {"output", &found.outputs}}) {
+    for (const onnx::format::Value& value : *values)
+      text += fmt::format("{:10}'{}': {}\n", topic, printable(value.name), declaration_of(value));
+  }
+  text += fmt::format("operators {}\n", join(found.operators, ", ", [](const auto& entry) {
+                        return fmt::format("{} {}", entry.second, printable(entry.first));
+                      }));
+  if (!found.refusal.empty()) return fmt::format("{}\n{}\n", text, found.refusal);
+
+  std::vector<Strings> rows = {{"parameter", "operator", "which gives", "shape"}};
+  std::int64_t count = 0;
+  for (const auto& [name, shape, op, value] : found.parameters) {
+    rows.push_back({printable(name), op, printable(value), to_string(shape)});
+    count += product(shape).value();
+  }
+  return fmt::format("{}features  '{}', which a new head would read\n\n{}\nparameters  {}\n", text,
+                     printable(found.features), aligned(rows), grouped(count));
+}
+
 /// Zeros of the kind that the file's layers suggest, twice for each class.
 Records typical_records(const ModelFile& file) {
   constexpr std::int64_t kCount = 2 * kTypicalClasses;
@@ -158,19 +202,21 @@ Model new_model(const ModelFile& file, const Records& records, const Format& for
                 const std::string& task) {
   RowIds rows(records.size());
   std::iota(rows.begin(), rows.end(), 0);
-  return {
-      Model::learn(records, rows, format, goal_named(task.empty() ? records.tasks[0] : task), file),
-      nn::Weights()};
+  const Goal::Kind& goal = goal_named(task.empty() ? records.tasks[0] : task);
+  return start_from(file, records, rows, format, goal, 0).model;
 }
 
 Inspection inspect_file(const ModelFile& file, const InspectSettings& settings) {
   if (!settings.data) {
+    if (!file.onnx.empty())
+      throw InputError(
+          fmt::format("{}: what it makes of its ONNX model depends on the data.", file.name),
+          "Give --data.");
     Inspection found = inspect(new_model(file, typical_records(file), kIdxFormat, {}));
     found.summary.emplace_back("note", "the input and the task are assumed; give --data for yours");
     return found;
   }
-  ReadOptions options = settings.read;
-  options.context = wished(file, "context", options.context);
+  const ReadOptions options = file.read_options(settings.read);
   const Source source(*settings.data, options, Purpose::train);
   const Format& format = format_of(source);
   return inspect(new_model(file, read_records(source, format), format, options.task));
@@ -241,6 +287,10 @@ std::string inspect(const InspectSettings& settings, bool json) {
     const Model model = load_run(path);
     check_weights(path, model, model.blank());
     return shown(inspect(model));
+  }
+  if (names_onnx(settings.subject) && !settings.data) {
+    const OnnxContents found = contents_of(path);
+    return json ? to_json(found) : to_text(found);
   }
   const ModelFile file = model_file_named(settings.subject);
   const bool is_preset = std::ranges::count(preset_names(), settings.subject) > 0;

@@ -29,7 +29,7 @@ Inspection inspect(const Model& model);
 std::string to_string(const Inspection& inspection);
 
 struct InspectSettings {
-  /// A run folder, a model file, a file of tensors or a preset.
+  /// A run folder, a model file, an ONNX file, a file of tensors or a preset.
   std::string subject;
   /// The data from which a model file's sizes follow. Without it, a file gets a typical input, and
   /// a preset is given as its text.

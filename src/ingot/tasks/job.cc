@@ -5,6 +5,7 @@
 #include "ingot/base/memory.h"
 #include "ingot/tasks/checksum.h"
 #include "ingot/tasks/fine_tuning.h"
+#include "ingot/tasks/freezing.h"
 #include "ingot/tasks/language/windows.h"
 #include "ingot/tasks/run_folder.h"
 #include "ingot/tasks/split.h"
@@ -13,6 +14,30 @@
 
 namespace ingot::tasks {
 namespace {
+
+/// A network that has been trained needs far fewer steps than its task's `least_steps`.
+constexpr std::int64_t kLeastTuningSteps = 100;
+
+/// The model file, with the flags in place of what it says.
+ModelFile model_file_for(const TrainSettings& settings, const std::string& preset) {
+  ModelFile file = model_file_named(settings.model.empty() ? preset : settings.model);
+  const PretrainedOptions& flags = settings.pretrained;
+  if (file.onnx.empty() && flags != PretrainedOptions()) {
+    throw InputError("--head, --features, --mean and --stddev are for a model from an ONNX file.",
+                     "Name one with --model.");
+  }
+  const auto take = [](auto& setting, const auto& flag) {
+    if (!flag.empty()) setting = flag;
+  };
+  take(file.pretrained.head, flags.head);
+  take(file.pretrained.features, flags.features);
+  take(file.pretrained.mean, flags.mean);
+  take(file.pretrained.stddev, flags.stddev);
+  take(file.recipe.freeze, settings.freeze);
+  if (settings.size)
+    file.input = file.input.with("height", *settings.size).with("width", *settings.size);
+  return file;
+}
 
 /// Splits the records, and learns a model from the training rows.
 Job learn_job(Records records, const Format& format, const Model* earlier,
@@ -29,19 +54,15 @@ Job learn_job(Records records, const Format& format, const Model* earlier,
                                      .seed = settings.seed});
   Notes notes;
   if (!split.validation.empty()) notes.emplace_back("held out", split.summary);
-  std::optional<Model> model;
-  if (earlier != nullptr) {
-    Continuation next = continue_from(*earlier, records, split.train, task, settings.seed);
-    model = std::move(next.model);
-    notes.emplace_back("init", next.notice);
-  } else {
-    const ModelFile file =
-        model_file_named(settings.model.empty() ? records.preset : settings.model);
-    model.emplace(Model::learn(records, split.train, format, task, file),
-                  nn::Weights(settings.seed));
-  }
-  return {.model = *model,
-          .recipe = model->file().recipe,
+  Start start = earlier != nullptr
+                    ? continue_from(*earlier, records, split.train, task, settings.seed)
+                    : start_from(model_file_for(settings, records.preset), records, split.train,
+                                 format, task, settings.seed);
+  if (earlier != nullptr && !settings.freeze.empty())
+    start.model = with_frozen(start.model, settings.freeze);
+  notes.insert(notes.end(), start.notes.begin(), start.notes.end());
+  return {.model = start.model,
+          .recipe = start.model.file().recipe,
           .records = std::move(records),
           .train_rows = std::move(split.train),
           .validation_rows = std::move(split.validation),
@@ -100,15 +121,15 @@ Job read_job(const TrainSettings& settings) {
   ReadOptions options = settings.read;
   std::optional<Model> earlier;
   if (settings.init) {
-    if (!settings.model.empty())
-      throw InputError("--init takes the network from the earlier run.", "Leave out --model.");
+    if (!settings.model.empty() || settings.size || settings.pretrained != PretrainedOptions()) {
+      throw InputError("--init takes the network from the earlier run.",
+                       "Leave out --model, --size, --head, --features, --mean and --stddev.");
+    }
     earlier = load_run(*settings.init);
     warn_of_column_flags(options);
     options = earlier->read_options(options, Purpose::train);
   } else if (!settings.model.empty()) {
-    // Plain text is cut into windows as it is read.
-    const Description wishes = model_file_named(settings.model).input;
-    if (wishes.has("context")) options.context = wishes.count("context");
+    options = model_file_named(settings.model).read_options(options);
   }
   const Source source(settings.data, options, Purpose::train);
   const Model* const from = earlier ? &*earlier : nullptr;
@@ -135,8 +156,9 @@ void apply_settings(Job& job, const TrainSettings& settings) {
 
   const std::int64_t per_epoch = steps_per_epoch(job.source.size, recipe.batch);
   if (settings.steps || settings.epochs) recipe.steps = settings.steps;
-  recipe.epochs = settings.epochs.value_or(
-      std::max(recipe.epochs, ceil_div(job.model.task().least_steps, per_epoch)));
+  const std::int64_t least =
+      job.model.pretrained() ? kLeastTuningSteps : job.model.task().least_steps;
+  recipe.epochs = settings.epochs.value_or(std::max(recipe.epochs, ceil_div(least, per_epoch)));
   if (!recipe.steps) recipe.steps = (Dim(recipe.epochs) * per_epoch).value();
   recipe.epochs = ceil_div(*recipe.steps, per_epoch);
 }

@@ -8,9 +8,6 @@
 
 namespace ingot::tasks {
 
-/// Pairs of a topic and a text.
-using Notes = std::vector<std::pair<std::string, std::string>>;
-
 struct Job {
   /// Reads everything, the test data too, so that a fault shows before the training and not after.
   static Job prepare(const TrainSettings& settings);

@@ -6,6 +6,8 @@
 #include "ingot/base/held_log.h"
 #include "ingot/graph/leaves.h"
 #include "ingot/graph/movement.h"
+#include "ingot/nn/pooling.h"
+#include "ingot/tasks/pretrained/pretrained.h"
 
 namespace ingot::tasks {
 namespace {
@@ -98,6 +100,16 @@ bool are_in_step(const std::vector<Field>& fields) {
   });
 }
 
+std::shared_ptr<const ModelFile> file_in(const Description& model) {
+  auto file = std::make_shared<ModelFile>(ModelFile::from(model.part("network")));
+  if (model.has("frozen")) file->recipe.frozen = model.texts("frozen");
+  return file;
+}
+
+bool suits(const Field& field, const Model::Input& input) {
+  return input.kind == kRawEncoder.name ? is_raw_source(field.kind) : input.kind == field.kind;
+}
+
 }  // namespace
 
 Description learn_goal(const Goal::Kind& task, const Records& records, const RowIds& rows) {
@@ -125,14 +137,16 @@ Records read_records(const Source& source, const Format& format) {
 }
 
 Description Model::learn(const Records& records, const RowIds& rows, const Format& format,
-                         const Goal::Kind& task, const ModelFile& file) {
+                         const Goal::Kind& task, const ModelFile& file,
+                         const std::vector<Description>& encoders) {
   const Description goal = learn_goal(task, records, rows);
-  const Description wishes = file.input.with("task", std::string(task.name));
   std::vector<Description> inputs;
   for (const Field& field : records.inputs) {
-    const Encoder::Kind& kind = encoder_named(field.kind);
-    const Description learned =
-        kind.learn(wishes.with("name", field.name).with("kind", field.kind), field, rows);
+    Description wishes = encoders.empty() ? file.input : encoders[inputs.size()];
+    wishes = wishes.with("task", std::string(task.name)).with("name", field.name);
+    if (!wishes.has("kind")) wishes = wishes.with("kind", field.kind);
+    const Encoder::Kind& kind = encoder_named(wishes.text("kind"));
+    const Description learned = kind.learn(wishes, field, rows);
     inputs.push_back(
         learned.with("layout", describe_columns(*kind.make(learned), records, field, rows.at(0))));
   }
@@ -144,30 +158,40 @@ Description Model::learn(const Records& records, const RowIds& rows, const Forma
       .with("inputs", inputs);
 }
 
-Model::Model(Description description, nn::Weights weights)
+Model::Model(Description description, nn::Weights weights,
+             std::shared_ptr<const Pretrained> pretrained)
     : description_(std::move(description)),
       weights_(std::move(weights)),
-      file_(std::make_shared<ModelFile>(ModelFile::from(description_.part("network")))),
+      file_(file_in(description_)),
+      pretrained_(std::move(pretrained)),
       in_step_(description_.flag("in_step")),
       task_(&goal_named(description_.part("task").text("name"))),
       goal_(task_->make(description_.part("task"))) {
   for (const Description& settings : description_.parts("inputs")) {
     const std::string kind = settings.text("kind");
-    inputs_.push_back({settings.text("name"), kind, encoder_named(kind).make(settings)});
+    inputs_.push_back({settings.text("name"), kind, encoder_named(kind).make(settings),
+                       pretrained_ ? settings.text("onnx_input") : ""});
   }
   if (inputs_.empty()) description_.reject("inputs", "a list of at least one");
+  if (file_->onnx.empty() != (pretrained_ == nullptr))
+    description_.reject("pretrained", "there exactly if the model file has [pretrained]");
 }
 
-std::vector<std::pair<std::string, std::string>> Model::summary() const {
-  std::vector<std::pair<std::string, std::string>> lines;
+Notes Model::summary() const {
+  Notes lines;
   for (const Input& input : inputs_)
     lines.emplace_back("input",
                        fmt::format("'{}': {}", printable(input.name), input.encoder->summary()));
   lines.emplace_back("task", fmt::format("{}: {}", task_->name, goal_->summary()));
   std::int64_t parameters = 0;
-  for (const auto& [name, weight] : weights_.training().parameters())
+  std::int64_t frozen = 0;
+  for (const auto& [name, weight] : weights_.training().parameters()) {
     parameters += weight.size().value();
-  lines.emplace_back("model", fmt::format("{}, with {} parameters", file_->name, parameters));
+    if (std::ranges::count(file_->recipe.frozen, name) > 0) frozen += weight.size().value();
+  }
+  lines.emplace_back(
+      "model", fmt::format("{}, with {} parameters{}", file_->name, parameters,
+                           frozen > 0 ? fmt::format(", of which {} are frozen", frozen) : ""));
   return lines;
 }
 
@@ -180,11 +204,10 @@ ReadOptions Model::read_options(ReadOptions options, Purpose purpose) const {
   if (purpose != Purpose::train ||
       (options.task.empty() && column_key(options.target) == column_key(target)))
     options.task = task_->name;
-  if (file_->input.has("context")) options.context = file_->input.count("context");
   options.model = description_;
   options.inputs.clear();
   for (const Input& input : inputs_) options.inputs.push_back(input.name);
-  return options;
+  return file_->read_options(std::move(options));
 }
 
 Records Model::read(const Source& source) const {
@@ -203,7 +226,7 @@ Model::Examples Model::Examples::select(const RowIds& rows) const {
 }
 
 Model::Examples Model::encode(const Records& records, Purpose purpose) const {
-  if (!std::ranges::equal(records.inputs, inputs_, {}, &Field::kind, &Input::kind)) {
+  if (!std::ranges::equal(records.inputs, inputs_, suits)) {
     const auto kind = [](const auto& input) { return input.kind; };
     throw InputError(fmt::format("{}: its inputs are {}, but the model takes {}.", records.origin,
                                  join(records.inputs, ", ", kind), join(inputs_, ", ", kind)));
@@ -291,7 +314,25 @@ Padded Model::apply(const nn::Scope& scope, const std::vector<std::vector<Padded
       return inputs_[i].encoder->features(own, columns[i], file_->embedding);
     }));
   }
-  return file_->network.apply(scope, features, in_step_, demands);
+  if (pretrained_) {
+    const nn::Scope own = scope / kPretrainedScope;
+    features = {traced(own, "onnx", demands, [&] { return apply_pretrained(own, features); })};
+  }
+  return file_->network.apply(scope, features, in_step_ && !pretrained_, demands);
+}
+
+Padded Model::apply_pretrained(const nn::Scope& scope, const std::vector<Padded>& features) const {
+  std::vector<Pretrained::Argument> arguments;
+  for (std::size_t i = 0; i < inputs_.size(); ++i)
+    arguments.push_back(
+        {inputs_[i].onnx_input, inputs_[i].kind == kImageEncoder.name, features[i]});
+  // Frozen weights were fitted to their batch normalization's statistics, so those stay too.
+  const bool is_held = std::ranges::any_of(file_->recipe.frozen, [](const std::string& name) {
+    return name.starts_with(kPretrainedScope);
+  });
+  Padded y = pretrained_->apply(is_held ? weights_.inference() / scope.path() : scope, arguments);
+  if (y.values.rank() == 2 || file_->network.outline().count > 0) return y;
+  return {nn::global_avg_pool(y.values, {y.lengths})};
 }
 
 }  // namespace ingot::tasks

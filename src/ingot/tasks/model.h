@@ -5,18 +5,30 @@
 
 namespace ingot::tasks {
 
+class Pretrained;
+
+/// Pairs of a topic and a text.
+using Notes = std::vector<std::pair<std::string, std::string>>;
+
 /// All that takes records to predictions: an encoder for each input, a network, a goal, and
 /// weights. Copies share their weights.
 class Model {
  public:
-  /// The description of a new model. Its encoders learn from `rows` alone.
+  /// The description of a new model. Its encoders learn from `rows` alone. They start from
+  /// what the file asks of them, or else from `encoders`, which has an entry for each.
   static Description learn(const Records& records, const RowIds& rows, const Format& format,
-                           const Goal::Kind& task, const ModelFile& file);
-  Model(Description description, nn::Weights weights);
+                           const Goal::Kind& task, const ModelFile& file,
+                           const std::vector<Description>& encoders = {});
+  /// There is a `pretrained` network exactly if the model file names one.
+  Model(Description description, nn::Weights weights,
+        std::shared_ptr<const Pretrained> pretrained = {});
+  /// With weights of its own.
+  Model clone() const { return {description_, weights_.clone(), pretrained_}; }
 
   const Description& description() const { return description_; }
   const nn::Weights& weights() const { return weights_; }
   const ModelFile& file() const { return *file_; }
+  const std::shared_ptr<const Pretrained>& pretrained() const { return pretrained_; }
   const Goal::Kind& task() const { return *task_; }
   const Goal& goal() const { return *goal_; }
 
@@ -24,10 +36,12 @@ class Model {
     std::string name;
     std::string kind;
     std::shared_ptr<const Encoder> encoder;
+    /// The input of the pretrained network that it is for.
+    std::string onnx_input;
   };
   const std::vector<Input>& inputs() const { return inputs_; }
   /// A line for each input, one for the task and one for the network.
-  std::vector<std::pair<std::string, std::string>> summary() const;
+  Notes summary() const;
 
   /// `options`, completed so that more data is read as the training data was.
   ReadOptions read_options(ReadOptions options, Purpose purpose) const;
@@ -66,10 +80,12 @@ class Model {
 
  private:
   std::vector<std::int64_t> output_steps(const std::vector<std::vector<Column>>& encoded) const;
+  Padded apply_pretrained(const nn::Scope& scope, const std::vector<Padded>& features) const;
 
   Description description_;
   nn::Weights weights_;
   std::shared_ptr<const ModelFile> file_;
+  std::shared_ptr<const Pretrained> pretrained_;
   std::vector<Input> inputs_;
   /// Whether all inputs are sequences with the same steps.
   bool in_step_;

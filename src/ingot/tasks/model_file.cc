@@ -2,12 +2,42 @@
 
 #include "ingot/base/format.h"
 #include "ingot/base/system.h"
+#include "ingot/base/text.h"
 #include "ingot/tasks/section.h"
 
 namespace ingot::tasks {
 namespace {
 
 constexpr std::int64_t kModelFileVersion = 1;
+
+constexpr std::string_view kFineTuning = R"(version = 1
+layers = []
+
+[pretrained]
+file = {}
+
+[training]
+optimizer = "adamw"
+lr = 0.002
+pretrained_rate = 0.05
+weight_decay = 0.01
+warmup = 0.1
+clip_norm = 1
+epochs = 5
+batch = 32
+)";
+
+void read_pretrained(Section settings, ModelFile& file) {
+  constexpr double kLargest = 1e30;
+  settings.require("file");
+  file.onnx = settings.text("file").value_or("");
+  file.pretrained = {.head = settings.choice("head", {"new", "keep"}).value_or(""),
+                     .features = settings.text("features").value_or(""),
+                     .mean = settings.numbers("mean", -kLargest, kLargest),
+                     .stddev = settings.numbers("stddev", 1 / kLargest, kLargest)};
+  settings.finish("[pretrained]");
+  if (file.onnx.empty()) settings.reject("file", "'file' should be the path of an ONNX file");
+}
 
 }  // namespace
 
@@ -25,7 +55,9 @@ ModelFile ModelFile::parse(std::string text, std::string name) {
   Section input = root.table("input");
   Section training = root.table("training");
   Section augment = root.table("augment");
+  const Section pretrained = root.table("pretrained");
   root.finish("a model file");
+  if (root.has("pretrained")) read_pretrained(pretrained, file);
 
   file.embedding = input.count("embedding").value_or(file.embedding);
   for (const char* const key : {"height", "width", "context"}) {
@@ -38,11 +70,27 @@ ModelFile ModelFile::parse(std::string text, std::string name) {
 }
 
 ModelFile ModelFile::read(const std::filesystem::path& path) {
-  return parse(read_file(path), printable(path.string()));
+  ModelFile file = parse(read_file(path), printable(path.string()));
+  if (!file.onnx.empty()) file.onnx = path.parent_path() / file.onnx;
+  return file;
+}
+
+ModelFile ModelFile::around(const std::filesystem::path& onnx) {
+  const std::string name = onnx.filename().string();
+  ModelFile file = parse(fmt::format(kFineTuning, in_quotes(name)), printable(name));
+  file.onnx = onnx;
+  return file;
 }
 
 ModelFile ModelFile::from(const Description& settings) {
   return parse(settings.text("text"), printable(settings.text("name")));
+}
+
+ReadOptions ModelFile::read_options(ReadOptions options) const {
+  // Plain text is cut into windows as it is read.
+  if (input.has("context")) options.context = input.count("context");
+  options.raw = !onnx.empty();
+  return options;
 }
 
 Description ModelFile::describe() const {

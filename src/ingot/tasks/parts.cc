@@ -13,7 +13,7 @@ constexpr const Format* kFormats[] = {&kPlainFormat,      &kIdxFormat,    &kNpzF
                                       &kFasttextFormat,   &kTrecFormat,   &kLabelledFormat};
 constexpr const Encoder::Kind* kEncoders[] = {
     &kNumbersEncoder,    &kSparseEncoder, &kTextEncoder,     &kAudioEncoder, &kImageEncoder,
-    &kCharactersEncoder, &kNumberEncoder, &kCategoryEncoder, &kDateEncoder};
+    &kCharactersEncoder, &kNumberEncoder, &kCategoryEncoder, &kDateEncoder,  &kRawEncoder};
 constexpr const Goal::Kind* kGoals[] = {&kClassifyGoal, &kRegressGoal, &kTagGoal, &kTranscribeGoal,
                                         &kLanguageGoal};
 

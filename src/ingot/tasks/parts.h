@@ -49,7 +49,7 @@ class Encoder {
     std::string_view name;
     /// Adds to `settings` what it learns from the given rows. They hold the input's "name" and
     /// "kind", the name of the "task", and what the model file gives of "height", "width" and
-    /// "context".
+    /// "context"; and for a pretrained network, what that asks for.
     Description (*learn)(const Description& settings, const Field& field, const RowIds& rows);
     std::unique_ptr<Encoder> (*make)(const Description& settings);
   };
@@ -163,7 +163,9 @@ extern const Format kIdxFormat, kCtfFormat, kRecordingsFormat, kCifarFormat, kIm
     kImageListFormat, kFasttextFormat, kTrecFormat, kLabelledFormat, kPlainFormat, kTableFormat,
     kNpzFormat;
 extern const Encoder::Kind kNumbersEncoder, kSparseEncoder, kTextEncoder, kAudioEncoder,
-    kImageEncoder, kCharactersEncoder, kNumberEncoder, kCategoryEncoder, kDateEncoder;
+    kImageEncoder, kCharactersEncoder, kNumberEncoder, kCategoryEncoder, kDateEncoder, kRawEncoder;
+/// Whether the raw encoder can take a field of this kind.
+bool is_raw_source(std::string_view kind);
 extern const Goal::Kind kClassifyGoal, kRegressGoal, kTagGoal, kTranscribeGoal, kLanguageGoal;
 
 }  // namespace ingot::tasks

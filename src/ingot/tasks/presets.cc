@@ -1,6 +1,7 @@
 #include "ingot/tasks/presets.h"
 
 #include "ingot/base/format.h"
+#include "ingot/data/tokens.h"
 #include "ingot/tasks/suggestion.h"
 
 namespace ingot::tasks {
@@ -18,13 +19,16 @@ Strings preset_names() {
   return names;
 }
 
+bool names_onnx(std::string_view name) { return fold_case(name).ends_with(".onnx"); }
+
 ModelFile model_file_named(std::string_view name) {
   for (const auto& [preset, text] : kPresets) {
     if (preset == name) return ModelFile::parse(std::string(text), std::string(name));
   }
+  if (names_onnx(name)) return ModelFile::around(name);
   if (name.find_first_of("./") != name.npos) return ModelFile::read(name);
   throw InputError(fmt::format("There is no preset named '{}'.", printable(name)),
-                   suggest(name, preset_names()) + " Or give the path of a .toml file.");
+                   suggest(name, preset_names()) + " Or give the path of a .toml or .onnx file.");
 }
 
 }  // namespace ingot::tasks

@@ -8,8 +8,9 @@ namespace ingot::tasks {
 
 Strings preset_names();
 
-/// What --model names: a preset, or a path, which has a dot or a slash. Anything else is an
-/// `InputError` that lists the presets.
+/// What --model names: a preset; or the path of a model file or an ONNX file, with a dot or a
+/// slash. Anything else is an `InputError` that lists the presets.
 ModelFile model_file_named(std::string_view name);
+bool names_onnx(std::string_view name);
 
 }  // namespace ingot::tasks

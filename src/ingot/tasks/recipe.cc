@@ -97,6 +97,16 @@ Strings kind_names(const auto& kinds) {
   return names;
 }
 
+/// The pattern of a group for this one name, which an ONNX file may spell with any characters.
+std::string literally(std::string_view name) {
+  std::string pattern;
+  for (const char c : name) {
+    if (c == '*' || c == '?' || c == '[' || c == '\\') pattern += '\\';
+    pattern += c;
+  }
+  return pattern;
+}
+
 }  // namespace
 
 Recipe Recipe::read(Section& training, Section& augment) {
@@ -112,6 +122,8 @@ Recipe Recipe::read(Section& training, Section& augment) {
   if (kind.has_beta2) take(r.beta2, training.number("beta2", 0, kBelowOne));
   take(r.weight_decay, training.number("weight_decay", 0, 1e6));
   take(r.embedding_rate, training.number("embedding_rate", 0, 1e6));
+  take(r.pretrained_rate, training.number("pretrained_rate", 0, 1e6));
+  r.freeze = training.texts("freeze");
   take(r.clip_norm, training.number("clip_norm", 1e-30, 1e30));
   take(r.schedule, training.choice("schedule", kind_names(kSchedules)));
   take(r.warmup, training.number("warmup", 0, 1));
@@ -145,15 +157,19 @@ optim::StepOptions Recipe::step_options(const nn::Scope& scope, std::int64_t run
                          .make(std::max<std::int64_t>(run_steps - rising, 1), final_rate);
   if (rising > 0) options.schedule = optim::schedule::warmup(rising, options.schedule);
 
-  bool has_embeddings = false;
-  for (const auto& [name, weight] : scope.parameters()) {
-    has_embeddings = has_embeddings || name.starts_with(kInputScope);
+  const std::vector<nn::Weights::Entry> parameters = scope.parameters();
+  for (const auto& [name, weight] : parameters) {
     if (weight_decay > 0 && weight.rank() < 2)
-      options.groups.push_back({.pattern = name, .weight_decay = 0});
+      options.groups.push_back({.pattern = literally(name), .weight_decay = 0});
   }
-  if (has_embeddings)
-    options.groups.push_back(
-        {.pattern = std::string(kInputScope) + '*', .lr_scale = embedding_rate});
+  for (const std::string& name : frozen)
+    options.groups.push_back({.pattern = literally(name), .frozen = true});
+  const auto scale_rate = [&](std::string_view part, double factor) {
+    if (std::ranges::any_of(parameters, [&](auto& entry) { return entry.first.starts_with(part); }))
+      options.groups.push_back({.pattern = std::string(part) + '*', .lr_scale = factor});
+  };
+  scale_rate(kInputScope, embedding_rate);
+  scale_rate(kPretrainedScope, pretrained_rate);
   return options;
 }
 

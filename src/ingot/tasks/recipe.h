@@ -32,7 +32,12 @@ struct Recipe {
   double weight_decay = 0;
   /// A factor on the encoders' learning rate: most rows of an embedding get only a few steps.
   double embedding_rate = 5;
+  /// The same for the weights from an ONNX file, which large steps would only spoil.
+  double pretrained_rate = 0.05;
   std::optional<double> clip_norm;
+  /// The file's patterns; and the parameters that they, or the flag's, came to in a model.
+  Strings freeze;
+  Strings frozen;
 
   std::string schedule = "cosine";
   /// The share of the steps in which the rate rises from zero.

@@ -46,6 +46,8 @@ struct ReadOptions {
   /// The characters in a window of plain text.
   std::int64_t context = 64;
   TableOptions table;
+  /// For a network that was trained elsewhere: a table's columns are numbers, in the order given.
+  bool raw = false;
   /// The description of the model that the data is for, if there is one yet.
   std::optional<Description> model;
 };

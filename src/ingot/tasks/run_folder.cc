@@ -3,6 +3,7 @@
 #include "ingot/base/format.h"
 #include "ingot/base/log.h"
 #include "ingot/base/system.h"
+#include "ingot/tasks/pretrained/pretrained.h"
 #include "ingot/train/checkpoint.h"
 
 namespace ingot::tasks {
@@ -56,6 +57,7 @@ void create_folder(const fs::path& folder) {
 void save_description(const fs::path& folder, const Model& model) {
   const Description file =
       Description().with("format_version", kFormatVersion).with("model", model.description());
+  if (model.pretrained()) write_file(folder / kNetworkFile, model.pretrained()->skeleton());
   write_file(folder / kModelFile, file.to_json());
 }
 
@@ -70,16 +72,20 @@ Model load_run(const fs::path& folder) {
         fmt::format("{}: not a run folder: it has no {}.", folder.string(), kModelFile),
         "Give the folder that `ingot train --out` wrote.");
   }
-  Model model(read_description(folder / kModelFile), nn::Weights());
+  const Description description = read_description(folder / kModelFile);
+  const nn::Weights weights;
   if (fs::exists(folder / kWeightsFile) || !fs::exists(folder / kCheckpointFile)) {
-    model.weights().load(folder / kWeightsFile);
+    weights.load(folder / kWeightsFile);
   } else {
-    model.weights().copy_from(weights_in_checkpoint(folder / kCheckpointFile));
+    weights.copy_from(weights_in_checkpoint(folder / kCheckpointFile));
     log_message(LogLevel::warning,
                 fmt::format("{}: this run is not done, so its weights come from its checkpoint.",
                             folder.string()));
   }
-  return model;
+  if (!description.has("pretrained")) return {description, weights};
+  return {description, weights,
+          std::make_shared<Pretrained>(folder / kNetworkFile,
+                                       description.part("pretrained").text("checksum"), weights)};
 }
 
 void check_weights(const fs::path& folder, const Model& model, const Model::Examples& examples) {

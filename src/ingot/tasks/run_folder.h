@@ -9,6 +9,7 @@
 namespace ingot::tasks {
 
 inline constexpr const char* kModelFile = "model.json";
+inline constexpr const char* kNetworkFile = "network.onnx";
 inline constexpr const char* kWeightsFile = "weights.safetensors";
 inline constexpr const char* kCheckpointFile = "checkpoint.safetensors";
 inline constexpr const char* kTrainingFile = "training.json";
@@ -21,7 +22,7 @@ bool is_unused(const std::filesystem::path& folder);
 /// Throws an `InputError` if the folder cannot be made or written to.
 void create_folder(const std::filesystem::path& folder);
 
-/// Writes the description alone, as a run does when it starts.
+/// Writes the description, and the graph of a pretrained network, as a run does when it starts.
 void save_description(const std::filesystem::path& folder, const Model& model);
 /// Writes the description, and then the weights, which mark a run as done.
 void save_run(const std::filesystem::path& folder, const Model& model);

@@ -51,6 +51,27 @@ struct Section::State {
     return value->get();
   }
 
+  double real(std::string_view key, const toml::node& node, double least, double most) const {
+    const std::optional<double> value = node.value<double>();
+    if (value && *value >= least && *value <= most) return *value;
+    expected(key, node, fmt::format("a number from {:g} to {:g}", least, most));
+  }
+
+  std::string word(std::string_view key, const toml::node& node) const {
+    if (!node.is_string()) expected(key, node, "a word in quotes");
+    return node.as_string()->get();
+  }
+
+  /// The items of a list, or else the one value.
+  std::vector<const toml::node*> ask_items(std::string_view key) {
+    const toml::node* const node = ask(key);
+    if (node == nullptr) return {};
+    if (!node->is_array()) return {node};
+    std::vector<const toml::node*> items;
+    for (const toml::node& item : *node->as_array()) items.push_back(&item);
+    return items;
+  }
+
   Section inner(const toml::table& part) const { return Section({root, &part, origin, depth + 1}); }
 
   std::vector<Section> inner_list(std::string_view key, const toml::node& node,
@@ -120,16 +141,26 @@ std::optional<Section::Counts> Section::counts(std::string_view key, std::int64_
 std::optional<double> Section::number(std::string_view key, double least, double most) {
   const toml::node* const node = state_->ask(key);
   if (node == nullptr) return std::nullopt;
-  const std::optional<double> value = node->value<double>();
-  if (value && *value >= least && *value <= most) return value;
-  state_->expected(key, *node, fmt::format("a number from {:g} to {:g}", least, most));
+  return state_->real(key, *node, least, most);
+}
+
+std::vector<double> Section::numbers(std::string_view key, double least, double most) {
+  std::vector<double> values;
+  for (const toml::node* item : state_->ask_items(key))
+    values.push_back(state_->real(key, *item, least, most));
+  return values;
+}
+
+Strings Section::texts(std::string_view key) {
+  Strings words;
+  for (const toml::node* item : state_->ask_items(key)) words.push_back(state_->word(key, *item));
+  return words;
 }
 
 std::optional<std::string> Section::text(std::string_view key) {
   const toml::node* const node = state_->ask(key);
   if (node == nullptr) return std::nullopt;
-  if (!node->is_string()) state_->expected(key, *node, "a word in quotes");
-  return node->as_string()->get();
+  return state_->word(key, *node);
 }
 
 std::optional<std::string> Section::choice(std::string_view key, const Strings& words) {
@@ -138,6 +169,8 @@ std::optional<std::string> Section::choice(std::string_view key, const Strings& 
     reject(key, fmt::format("there is no {} '{}'", key, printable(*word)), suggest(*word, words));
   return word;
 }
+
+bool Section::has(std::string_view key) const { return state_->table->contains(key); }
 
 bool Section::holds_text(std::string_view key) const { return (*state_->table)[key].is_string(); }
 

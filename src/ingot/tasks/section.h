@@ -29,8 +29,12 @@ class Section {
   /// One whole number, or a list of some.
   std::optional<Counts> counts(std::string_view key, std::int64_t least = 1);
   std::optional<double> number(std::string_view key, double least, double most);
+  /// One, or a list of some. Empty if the key is missing.
+  std::vector<double> numbers(std::string_view key, double least, double most);
+  Strings texts(std::string_view key);
   std::optional<std::string> text(std::string_view key);
   std::optional<std::string> choice(std::string_view key, const Strings& words);
+  bool has(std::string_view key) const;
   bool holds_text(std::string_view key) const;
 
   /// Empty if it is missing.

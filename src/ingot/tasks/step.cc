@@ -40,7 +40,7 @@ GradientReport check_model_gradients(const Model& model, const Model::Examples& 
 
 std::string profile_steps(const Model& model, const Model::Examples& examples, const Recipe& recipe,
                           const CompileOptions& options) {
-  const Model copy(model.description(), model.weights().clone());
+  const Model copy = model.clone();
   const Function step = compile_step(copy, examples, recipe, kProfiledSteps, options).function();
   std::vector<RowIds> rows = shuffled_batches(examples.columns, {recipe.batch, recipe.bucket});
   if (rows.size() > 1) rows.pop_back();  // it may be short

@@ -26,7 +26,8 @@ Strings command_for(const TrainSettings& settings) {
                                     {"--date", &read.table.dates},
                                     {"--text", &read.table.texts},
                                     {"--ignore", &read.table.ignore},
-                                    {"--missing", &read.table.missing}}) {
+                                    {"--missing", &read.table.missing},
+                                    {"--freeze", &settings.freeze}}) {
     if (names->empty()) continue;
     std::string list = csv_row(*names);
     list.pop_back();
@@ -37,6 +38,11 @@ Strings command_for(const TrainSettings& settings) {
   number("--header", read.table.header);
   text("--split", read.split);
   text("--model", settings.model);
+  text("--head", settings.pretrained.head);
+  text("--features", settings.pretrained.features);
+  text("--mean", join(settings.pretrained.mean, ","));
+  text("--stddev", join(settings.pretrained.stddev, ","));
+  number("--size", settings.size);
   text("--init", settings.init.value_or(""));
   number("--epochs", settings.epochs);
   number("--steps", settings.steps);

@@ -8,6 +8,7 @@
 
 #include "ingot/distributed/options.h"
 #include "ingot/runtime/function.h"
+#include "ingot/tasks/pretrained/options.h"
 #include "ingot/tasks/records.h"
 
 namespace ingot::tasks {
@@ -20,8 +21,13 @@ struct TrainSettings {
   std::optional<std::filesystem::path> test;
   /// With the task, and the rule for the split.
   ReadOptions read;
-  /// A preset, or a model file.
+  /// A preset, a model file, or an ONNX file to fine-tune.
   std::string model;
+  PretrainedOptions pretrained;
+  /// The layers and parameters that are not trained.
+  Strings freeze;
+  /// The height and width to which images are brought.
+  std::optional<std::int64_t> size;
   /// An earlier run, whose preprocessing, network and weights this one starts from.
   std::optional<std::filesystem::path> init;
 

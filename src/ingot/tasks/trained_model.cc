@@ -29,7 +29,8 @@ std::string signature_of(const EncodedExamples& examples) {
 bool holds_only(const std::filesystem::path& folder, const tasks::Model& model) {
   std::error_code error;
   const std::filesystem::directory_iterator files(folder, error);
-  if (error || std::distance(begin(files), end(files)) != 2) return false;
+  if (error || std::distance(begin(files), end(files)) != (model.pretrained() ? 3 : 2))
+    return false;
   const std::filesystem::path path = folder / tasks::kModelFile;
   return std::filesystem::exists(path, error) &&
          tasks::Description::read(path).part("model").to_json() == model.description().to_json();
@@ -119,8 +120,7 @@ void Model::export_onnx(const std::filesystem::path& file) const {
 }
 
 Model Model::clone() const {
-  return Model(std::make_shared<State>(tasks::Model(state_->model.description(), weights().clone()),
-                                       state_->options));
+  return Model(std::make_shared<State>(state_->model.clone(), state_->options));
 }
 
 Prediction Model::predict(const Example& example) const {

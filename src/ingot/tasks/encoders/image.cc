@@ -159,8 +159,10 @@ Description learn_images(const Description& settings, const Field& field, const 
   sample.resize(std::min(sample.size(), kImagesSampled));
   for (std::int64_t& row : sample) row = rows[row];
   const Originals originals = originals_in(field);
-  const Frame frame = choose_frame(settings, usual_shape(originals, sample),
-                                   field.columns.empty() ? kUsualSide : kLongestSide);
+  ImageShape usual = usual_shape(originals, sample);
+  if (settings.has("channels")) usual.channels = settings.count("channels");
+  const Frame frame =
+      choose_frame(settings, usual, field.columns.empty() ? kUsualSide : kLongestSide);
   const auto [height, width, channels] = frame.shape;
 
   std::vector<double> mean(channels);
@@ -178,8 +180,8 @@ Description learn_images(const Description& settings, const Field& field, const 
     mean[c] /= count;
     stddev[c] = std::sqrt(std::max(stddev[c] / count - mean[c] * mean[c], 1.0));
   }
-  const Description learned =
-      settings.with("height", height).with("mean", mean).with("stddev", stddev);
+  Description learned = settings.with("height", height);
+  if (!settings.has("mean")) learned = learned.with("mean", mean).with("stddev", stddev);
   return frame.is_line() ? learned : learned.with("width", width);
 }
 

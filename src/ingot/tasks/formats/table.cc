@@ -72,6 +72,8 @@ class TableReader {
     if (options_.model) {
       for (const Description& input : options_.model->parts("inputs"))
         add_input(names_.at(input.text("name")), input.text("kind"), &input);
+    } else if (options_.raw) {
+      add_raw_inputs();
     } else {
       choose_inputs();
     }
@@ -180,6 +182,16 @@ class TableReader {
     std::vector<std::size_t> columns;
     for (const auto& [name, column] : by_name) columns.push_back(column);
     return columns;
+  }
+
+  void add_raw_inputs() {
+    std::vector<std::size_t> columns = candidates();
+    std::vector<std::size_t> named;
+    for (const std::string& name : options_.inputs) named.push_back(names_.at(name));
+    std::ranges::sort(columns, {}, [&](std::size_t i) {
+      return std::pair(std::ranges::find(named, i) - named.begin(), i);
+    });
+    for (const std::size_t i : columns) add_input(i, kRawEncoder.name);
   }
 
   void choose_inputs() {

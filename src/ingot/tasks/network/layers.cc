@@ -62,7 +62,8 @@ void check_name(const Section& settings, const std::string& name) {
     settings.reject("name", fmt::format("'{}' should be of small letters, digits and underscores",
                                         printable(name)));
   }
-  for (const std::string_view taken : {kInputScope, kTowerScope, kHeadScope, kShortcutScope}) {
+  for (const std::string_view taken :
+       {kInputScope, kTowerScope, kPretrainedScope, kHeadScope, kShortcutScope}) {
     if (name.starts_with(taken))
       settings.reject("name", fmt::format("names that start with '{}' are reserved", taken));
   }

@@ -10,6 +10,7 @@ namespace ingot::tasks {
 // The scopes of weights that are not those of a layer. The first two are followed by a number.
 inline constexpr std::string_view kInputScope = "input";
 inline constexpr std::string_view kTowerScope = "tower";
+inline constexpr std::string_view kPretrainedScope = "pretrained";
 inline constexpr std::string_view kHeadScope = "head";
 inline constexpr std::string_view kShortcutScope = "shortcut";
 

@@ -93,7 +93,9 @@ class Analysis {
   void study(Findings& found) const {
     const bool enough = size_of(run_.validation) >= kFewToStudy;
     const std::int64_t inputs = std::ssize(model_.inputs());
-    if (inputs > 1 && inputs <= kMostShuffledInputs && !model_.task().per_step) {
+    // Sequences that keep in step cannot be shuffled one at a time.
+    const bool are_apart = !model_.task().per_step && !model_.description().flag("in_step");
+    if (inputs > 1 && inputs <= kMostShuffledInputs && are_apart) {
       const std::int64_t each = 4 * allowance_ / inputs;
       const std::int64_t most = std::min(each, kMostStudied);
       const Sample sample = enough ? validation(most) : training(most);
