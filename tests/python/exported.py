@@ -30,10 +30,13 @@ def assert_agree(actual, expected, note=""):
 
 
 def compare(path, inputs, outputs, calls):
-    """Saves a graph. Each call is a dict of arguments, on which ONNX Runtime must agree with Ingot."""
+    """Saves a graph. Each call is a dict of arguments, on which the file must agree with the graph:
+    in ONNX Runtime, and back in Ingot."""
     outputs = list(outputs) if isinstance(outputs, list | tuple) else [outputs]
     ig.onnx.save(path, inputs, {f"y{i}": y for i, y in enumerate(outputs)})
     session = session_for(path)
     function = ig.compile(inputs, outputs, threads=1)
     for call in calls:
-        assert_agree(session.run(None, call), function(*call.values()), str([x.shape for x in call.values()]))
+        expected, shapes = function(*call.values()), [x.shape for x in call.values()]
+        assert_agree(session.run(None, call), expected, f"ONNX Runtime, {shapes}")
+    assert_agree(ig.onnx.load(path).run(list(call.values()), threads=1), expected, f"imported, {shapes}")
