@@ -98,8 +98,10 @@ void add_seed(CLI::App& command, std::uint64_t& seed) {
 
 void add_recipe(CLI::App& command, tasks::TrainSettings& settings) {
   command.option_defaults()->group("Training");
-  command.add_option("--model", settings.model, "A preset, or a model file (.toml)");
-  command.add_option("--init", settings.init, "An earlier run's folder, to fine-tune its model");
+  command.add_option("--model", settings.model,
+                     "A preset, a model file (.toml), or a model to fine-tune (.onnx)");
+  command.add_option("--size", settings.size, "Resize images to this many pixels square")
+      ->transform(number_within(1, 4096, "a whole number from 1 to 4096"));
   command.add_option("--epochs", settings.epochs, "Passes over the data")->transform(kCount);
   command.add_option("--steps", settings.steps, "Train for this many steps, in place of --epochs")
       ->transform(kCount);
@@ -114,6 +116,25 @@ void add_recipe(CLI::App& command, tasks::TrainSettings& settings) {
   command.add_option("--window", settings.window, "Stream DATA, shuffling this many MiB at a time")
       ->check(kAmount);
   add_seed(command, settings.seed);
+}
+
+void add_fine_tuning(CLI::App& command, tasks::TrainSettings& settings) {
+  tasks::PretrainedOptions& pretrained = settings.pretrained;
+  command.option_defaults()->group("Fine-tuning");
+  command.add_option("--init", settings.init, "An earlier run's folder, to fine-tune its model");
+  add_list(command, "--freeze", settings.freeze,
+           "Layers not to train: NAME, ..NAME for all up to it, all but the head, or none");
+  command.add_option("--head", pretrained.head, "new, or keep that of the ONNX file");
+  command.add_option("--features", pretrained.features, "The file's value that the head reads");
+  command
+      .add_option("--mean", pretrained.mean, "Subtracted from its input; pixels are from 0 to 1")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->type_name("X,Y");
+  command.add_option("--stddev", pretrained.stddev, "What the input is then divided by")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->type_name("X,Y");
 }
 
 void add_validation(CLI::App& command, tasks::TrainSettings& settings) {
@@ -164,6 +185,7 @@ void add_train(CLI::App& app, tasks::TrainSettings& settings, bool& json) {
   add_columns(command, settings.read);
   add_reading(command, settings.read);
   add_recipe(command, settings);
+  add_fine_tuning(command, settings);
   add_validation(command, settings);
   add_exchange(command, settings.exchange);
   command.callback([&] { train(settings, json); });
@@ -225,8 +247,9 @@ void add_inspect(CLI::App& app, tasks::InspectSettings& settings, bool& json) {
   CLI::App& command =
       *app.add_subcommand("inspect", "Show a model's layers, shapes, parameters and memory");
   command
-      .add_option("MODEL", settings.subject,
-                  "A run's folder, a model file, a file of tensors, or a preset to print")
+      .add_option(
+          "MODEL", settings.subject,
+          "A run's folder, a model file, an ONNX file, a file of tensors, or a preset to print")
       ->required();
   command.add_option("--data", settings.data, "Data from which a model file's sizes follow");
   add_json(command, json);

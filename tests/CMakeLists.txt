@@ -15,7 +15,7 @@ target_compile_options(ingot_tests PRIVATE -O0)  # halves their build time; the 
 target_compile_definitions(ingot_tests PRIVATE
   INGOT_SOURCE_DIR="${PROJECT_SOURCE_DIR}" INGOT_COMMAND="$<TARGET_FILE_DIR:ingot_tests>/ingot")
 if(NOT INGOT_TEST_FOLDERS)
-  add_dependencies(ingot_tests ingot_cli example_trec example_spoken_digits)
+  add_dependencies(ingot_tests ingot_cli example_trec example_new_head example_spoken_digits)
 endif()
 if(TARGET ingot_cuda)
   target_link_libraries(ingot_tests PRIVATE ingot_nvrtc)
