@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Checks that Ingot's first losses match PyTorch's in float64, from the same weights and batch, with dropout off."""
+"""Checks that Ingot's first losses match PyTorch's, from the same weights and batch, with dropout off."""
 
 import argparse
 import sys
@@ -30,11 +30,7 @@ def save_replay(workload: with_torch.Workload, path: Path) -> None:
 
 
 def widen(workload: with_torch.Workload) -> None:
-    """Makes it float64, with the same values.
-
-    In float32, rounding can tip a near tie in a pooling or a ReLU, and Adam magnifies that: on `cnn`, PyTorch's fifth
-    loss is 1.1e-3 from its own in float64.
-    """
+    """Makes it float64, with the same values."""
     tensors = list(workload.batch)
     for optimizer in workload.optimizers:
         tensors += [weight for group in optimizer.param_groups for weight in group["params"]]
@@ -52,24 +48,33 @@ def ingot_losses(ingot: str, name: str, replay: Path, device: str) -> list[float
     return losses
 
 
-def check(ingot: str, name: str, device: str) -> float:
-    """The largest difference between the two sides' losses. Raises BenchError if it is over the tolerance."""
+def torch_losses(name: str, precision: str) -> list[float]:
     # The reference stays on the CPU: on a GPU, PyTorch's convolutions round their operands to TF32.
     workload = with_torch.make(name, "cpu", dropout=False)
+    if precision == "float64":
+        widen(workload)
+    step = with_torch.training_step(workload)
+    return [step() for _ in range(STEPS)]
+
+
+def check(ingot: str, name: str, device: str) -> str:
+    """Says with which of PyTorch's two precisions Ingot agrees. Raises BenchError if with neither.
+
+    Rounding can tip a near tie in a pooling or a ReLU either way, and Adam magnifies that: on `cnn`, PyTorch's fifth
+    loss in float32 is 1.1e-3 from its own in float64.
+    """
     with tempfile.TemporaryDirectory() as folder:
         replay = Path(folder) / f"{name}.safetensors"
-        save_replay(workload, replay)
+        save_replay(with_torch.make(name, "cpu", dropout=False), replay)
         actual = ingot_losses(ingot, name, replay, device)
-    widen(workload)
-    step = with_torch.training_step(workload)
-    expected = [step() for _ in range(STEPS)]
 
-    differences = [abs(a - e) for a, e in zip(actual, expected, strict=True)]
-    if all(difference <= TOLERANCE for difference in differences):  # false for NaN, which max() can hide
-        return max(differences)
-    lines = [f"{name}: Ingot's losses differ from PyTorch's by more than {TOLERANCE:g}."]
-    for i in range(STEPS):
-        lines.append(f"  step {i + 1}: Ingot {actual[i]:.6f}, PyTorch {expected[i]:.6f}, off by {differences[i]:.1e}")
+    lines = [f"{name}: Ingot's losses differ from PyTorch's by more than {TOLERANCE:g}.", f"  Ingot: {actual}"]
+    for precision in ("float64", "float32"):
+        expected = torch_losses(name, precision)
+        differences = [abs(a - e) for a, e in zip(actual, expected, strict=True)]
+        if all(difference <= TOLERANCE for difference in differences):  # false for NaN, which max() can hide
+            return f"{name}: {STEPS} losses agree with PyTorch's in {precision} within {max(differences):.1e}"
+        lines.append(f"  PyTorch in {precision}: {expected}")
     raise BenchError("\n".join(lines))
 
 
@@ -81,8 +86,7 @@ def main() -> None:
     options = parser.parse_args()
     try:
         for name in options.workloads:
-            difference = check(options.ingot, name, options.device)
-            print(f"{name}: {STEPS} losses agree with PyTorch's within {difference:.1e}")
+            print(check(options.ingot, name, options.device))
     except BenchError as error:
         sys.exit(str(error))
 

@@ -46,7 +46,8 @@ def textcnn(dropout: float = 0.5) -> Workload:
         return F.cross_entropy(head(F.dropout(pooled, dropout)), y)
 
     dense = [*convs.parameters(), *head.parameters()]
-    optimizers = [torch.optim.Adagrad(table.parameters(), 1e-2), torch.optim.Adagrad(dense, 1e-2)]
+    with torch.device("cpu"):  # where Adagrad's step counts belong, since the host reads them
+        optimizers = [torch.optim.Adagrad(table.parameters(), 1e-2), torch.optim.Adagrad(dense, 1e-2)]
     return Workload(tail, optimizers, (x, y), lambda: (table(x),))
 
 
