@@ -139,11 +139,11 @@ TEST(Convolution, KernelsAndComposedFormsFollowTheDefinition) {
   }
 }
 
-TEST(Convolution, EveryPathOnEveryInstructionSetAndAnyThreads) {
+std::vector<prim::Convolution> geometries_of_every_path() {
   using Axis = prim::Convolution::Axis;
   const auto same = [](std::int64_t size) { return Axis{size, size, {3}, 1}; };
   const auto halved = [](std::int64_t size) { return Axis{size, (size + 1) / 2, {3, 2}, 1}; };
-  const prim::Convolution geometries[] = {
+  return {
       {1, {same(40), same(37)}, 1, 1, 20},                 // one channel; several chunks
       {2, {halved(11), halved(30)}, 1, 35, 9},             // phases; a deep product
       {1, {{3, 3, {1}, 0}, {5, 5, {1}, 0}}, 1, 64, 300},   // read in place; several runs
@@ -156,8 +156,11 @@ TEST(Convolution, EveryPathOnEveryInstructionSetAndAnyThreads) {
       {2, {same(22), same(19)}, 1, 17, 21},                // Winograd, ragged
       {5, {{14, 12, {3}, 0}, {6, 8, {3}, 2}}, 1, 20, 72},  // with other margins; two runs
   };
+}
+
+TEST(Convolution, EveryPathOnEveryInstructionSetAndAnyThreads) {
   std::mt19937 random(2);
-  for (const prim::Convolution& geometry : geometries) {
+  for (const prim::Convolution& geometry : geometries_of_every_path()) {
     SCOPED_TRACE(to_string(geometry.x_shape()));
     const Trilinear form(geometry, random);
     const std::vector<CompileOptions> ways = every_isa(1);
@@ -232,6 +235,18 @@ TEST(Convolution, PaddingNeverChangesAnExample) {
 }
 
 INGOT_DEVICE_SUITE(ConvolutionOnDevice);
+TEST_P(ConvolutionOnDevice, FollowsTheDefinition) {
+  std::mt19937 random(3);
+  std::vector<prim::Convolution> geometries = geometries_of_every_path();
+  for (int trial = 0; trial < 30; ++trial) geometries.push_back(random_geometry(random));
+  // PoCL takes seconds to build each.
+  const std::size_t every = GetParam() == "opencl" ? geometries.size() : 1;
+  for (std::size_t i = 0; i < geometries.size(); i += every) {
+    SCOPED_TRACE(i);
+    check_kernels(Trilinear(geometries[i], random), i % 3 == 0 ? float64 : float32, on_device());
+  }
+}
+
 TEST_P(ConvolutionOnDevice, PaddingNeverChangesAnExample) {
   check_examples_as_if_alone({.stride = 2, .padding = nn::Padding::same}, false, on_device());
 }

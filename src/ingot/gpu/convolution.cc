@@ -8,104 +8,138 @@
 #include "ingot/base/format.h"
 #include "ingot/gpu/epilogue.h"
 #include "ingot/gpu/kernel.h"
+#include "ingot/gpu/teams.h"
 
 namespace ingot::gpu {
 namespace {
 
 using prim::Convolution;
 
-/// The side of a thread's block of sums, along an axis of this size.
-std::int64_t block_along(const Dim& size) {
-  return size.is_constant() ? std::clamp<std::int64_t>(size.value(), 1, 4) : 4;
-}
-
 Dim pixels_of(const Shape& shape) { return product({shape.begin(), shape.end() - 1}); }
 
-/// `$T`, `$taps`, and `$meet`, which advances the variable `meeting` along every axis.
-Blanks meeting_blanks(const Step& step, const Convolution& geometry, Parameters& parameters,
-                      Module& module) {
-  module.include("meeting");
-  const bool backward = step.node->op == Op::convolution_input;
-  std::string meet;
-  for (auto axis = geometry.axes.rbegin(); axis != geometry.axes.rend(); ++axis) {
-    const auto& [size, stride, dilation] = axis->window;
-    const std::string before = parameters.number(axis->before);
-    const std::string own = parameters.number(max(backward ? axis->input : axis->output, 1));
-    meet += fmt::format("meet_along(&meeting, {}, {}, {}, {}, {}, {}, {});\n", backward, size,
-                        stride, dilation, before, own,
-                        parameters.number(backward ? axis->output : axis->input));
+/// One pass as a matrix product in each group; kernels/convolution.c has the terms.
+struct Pass {
+  Pass(Op pass, const Convolution& geometry)
+      : op(pass),
+        depth(op == Op::convolution_input ? geometry.filters : geometry.channels),
+        columns(op == Op::convolution_input ? geometry.channels : geometry.filters),
+        lines(pixels_of(op == Op::convolution_input ? geometry.x_shape() : geometry.y_shape())),
+        terms(depth * geometry.taps()) {
+    if (op == Op::convolution_filter) std::swap(lines, terms);
   }
-  return {{"T", lane_of(step.operands[0].dtype)},
-          {"taps", std::to_string(geometry.taps())},
-          {"meet", meet}};
-}
 
-Kernel generated_convolution(const Step& step, const Convolution& geometry, const Loader& loader) {
-  const bool backward = step.node->op == Op::convolution_input;
-  const Dim depth = backward ? geometry.filters : geometry.channels;
-  const Dim width = backward ? geometry.channels : geometry.filters;
-  const Dim w_channel = geometry.taps();
-  const Dim w_filter = geometry.channels * w_channel;
-  const Shape numbers = {pixels_of(step.node->results[0].shape),
-                         geometry.groups,
-                         depth,
-                         width,
-                         backward ? w_filter : w_channel,
-                         backward ? w_channel : w_filter};
-  const std::int64_t columns = block_along(width);
-  const Dim threads = (numbers[0] + 3) / 4 * geometry.groups * ((width + (columns - 1)) / columns);
+  /// The initializer of a kernel's `Convolution`. What divides there is never 0.
+  std::string describe(const Convolution& geometry, Parameters& parameters) const {
+    const bool backward = op == Op::convolution_input;
+    const std::string axes = join(geometry.axes, ", ", [&](const Convolution::Axis& axis) {
+      const std::string before = parameters.number(axis.before);
+      const std::string pixels = parameters.number(max(backward ? axis.input : axis.output, 1));
+      return fmt::format("{{{}, {}, {}, {}, {}, {}}}", axis.window.size, axis.window.step,
+                         axis.window.dilation, before, pixels,
+                         parameters.number(backward ? axis.output : axis.input));
+    });
+    const std::string deep = parameters.number(max(depth, 1));
+    const std::string wide = parameters.number(max(columns, 1));
+    const char* const name = backward ? "INPUT" : op == Op::convolution ? "FORWARD" : "FILTER";
+    return fmt::format("{{{}_PASS, {}, {}, {}, {}, {}, {{{}}}}}", name, geometry.axes.size(),
+                       geometry.taps(), parameters.number(geometry.groups), deep, wide, axes);
+  }
 
-  Parameters parameters;
-  Blanks blanks = meeting_blanks(step, geometry, parameters, loader.module);
-  blanks["columns"] = std::to_string(columns);
-  blanks["formula"] = compute_and_store(with_epilogue(step), parameters, loader);
-  return [=, &step,
-          &kernel = loader.module.kernel("convolve", parameters.fill(blanks))](const Sizes& sizes) {
-    Arguments arguments = {Place(step.operands[0], sizes), Place(step.operands[1], sizes)};
-    for (const Dim& number : numbers) arguments.emplace_back(number.evaluate(sizes));
+  Op op;
+  Dim depth;
+  Dim columns;
+  Dim lines;
+  Dim terms;
+};
+
+/// The kernels of kernels/convolve.c and convolve_narrow.c.
+class GeneratedConvolution {
+ public:
+  GeneratedConvolution(const Step& step, const Convolution& geometry, const Loader& loader)
+      : step_(step), geometry_(geometry), pass_(step.node->op, geometry) {
+    const DType dtype = step.operands[0].dtype;
+    const std::int64_t columns = pass_.columns.is_constant() ? pass_.columns.value() : kWidest;
+    narrow_ = geometry.groups > 1 && columns < kNarrowest / 2;
+    width_ = columns <= kNarrowest ? kNarrowest : columns <= kWidest / 2 ? kWidest / 2 : kWidest;
+
+    Module& module = loader.module;
+    module.include("convolution");
+    Blanks blanks = module.use(dtype, {{"convolution", pass_.describe(geometry, parameters_)},
+                                       {"width", std::to_string(width_)},
+                                       {"height", std::to_string(kTile / width_)},
+                                       {"deep", std::to_string(kRoundBytes / size_of(dtype))}});
+    const bool in_chunks = pass_.op == Op::convolution_filter;
+    blanks["formula"] =
+        compute_and_store(with_epilogue(step), in_chunks ? epilogue_ : parameters_, loader);
+    if (in_chunks) {
+      include_across(module, blanks["T"], "add_" + blanks["T"]);
+      add_parts_ = &module.kernel("add_parts", epilogue_.fill(blanks));
+      blanks["formula"] = parameters_.pointer(View::whole(Place::kWorkspace, {dtype, {}}), true) +
+                          "[element] = produced";
+    }
+    kernel_ = &module.kernel(narrow_ ? "convolve_narrow" : "convolve", parameters_.fill(blanks));
+  }
+
+  Task operator()(const Sizes& sizes) const {
     Task task;
-    task.launch(kernel, threads.evaluate(sizes), parameters.bind(arguments, sizes));
+    const std::int64_t results = product(step_.node->results[0].shape).evaluate(sizes);
+    if (results == 0) return task;
+    check_extents(sizes);
+    const std::int64_t lines = pass_.lines.evaluate(sizes);
+    const std::int64_t terms = pass_.terms.evaluate(sizes);
+    const std::int64_t tiles = geometry_.groups * ceil_div(lines, kTile / width_) *
+                               ceil_div(pass_.columns.evaluate(sizes), width_);
+    const std::int64_t chunk = chunk_of(terms, narrow_ ? ceil_div(results, kGroup) : tiles);
+    const std::int64_t chunks = std::max<std::int64_t>(ceil_div(terms, chunk), 1);
+
+    const Place parts =
+        task.reserve(add_parts_ ? chunks * results * size_of(step_.operands[0].dtype) : 0);
+    task.launch_groups(*kernel_, narrow_ ? ceil_div(chunks * results, kGroup) : chunks * tiles,
+                       parameters_.bind({Place(step_.operands[0], sizes),
+                                         Place(step_.operands[1], sizes), lines, terms, chunk},
+                                        sizes));
+    if (add_parts_ == nullptr) return task;
+    const Teams teams(results, chunks, false);
+    task.launch_groups(*add_parts_, teams.groups,
+                       epilogue_.bind({parts, chunks, results, teams.lanes, teams.spacing}, sizes));
     return task;
-  };
-}
+  }
 
-/// There are few weights and many pixels, so the pixels are cut into chunks, by the shapes alone.
-Kernel generated_filter_gradient(const Step& step, const Convolution& geometry,
-                                 const Loader& loader) {
-  constexpr std::int64_t kEnoughThreads = 1 << 17;
-  constexpr std::int64_t kLeastChunk = 64;
-  const std::int64_t rows = block_along(geometry.channels);
-  const std::int64_t columns = block_along(geometry.filters);
+ private:
+  static constexpr std::int64_t kTile = 16 * kGroup;
+  static constexpr std::int64_t kNarrowest = 16;
+  static constexpr std::int64_t kWidest = 64;
+  static constexpr std::int64_t kRoundBytes = 64;
 
-  Parameters meeting;
-  Blanks blanks = meeting_blanks(step, geometry, meeting, loader.module);
-  blanks.insert({{"rows", std::to_string(rows)}, {"columns", std::to_string(columns)}});
-  const Entry& first = loader.module.kernel("filter_parts", meeting.fill(blanks));
-  Parameters epilogue;
-  blanks["formula"] = compute_and_store(with_epilogue(step), epilogue, loader);
-  const Entry& second = loader.module.kernel("add_parts", epilogue.fill(blanks));
+  /// Filters are few and pixels many, so their gradient cuts the pixels into enough chunks to fill
+  /// a card, by the shapes alone.
+  std::int64_t chunk_of(std::int64_t terms, std::int64_t groups) const {
+    constexpr std::int64_t kEnoughGroups = 256;
+    constexpr std::int64_t kGrain = 32;
+    const std::int64_t chunks = add_parts_ ? ceil_div(kEnoughGroups, groups) : 1;
+    return round_up(std::max(ceil_div(terms, chunks), 2 * kGrain), kGrain);
+  }
 
-  return [=, &step, &first, &second](const Sizes& sizes) {
-    const std::int64_t pixels = pixels_of(geometry.y_shape()).evaluate(sizes);
-    const std::int64_t weights = product(geometry.w_shape()).evaluate(sizes);
-    const std::int64_t channels = geometry.channels.evaluate(sizes);
-    const std::int64_t filters = geometry.filters.evaluate(sizes);
-    const std::int64_t threads =
-        geometry.groups * geometry.taps() * ceil_div(channels, rows) * ceil_div(filters, columns);
-    Task task;
-    if (threads == 0) return task;
-    const std::int64_t chunk =
-        std::max(kLeastChunk, ceil_div(pixels, ceil_div(kEnoughThreads, threads)));
-    const std::int64_t chunks = ceil_div(pixels, chunk);
-    const Place parts = task.reserve((chunks + 1) * weights * size_of(step.operands[0].dtype));
-    task.launch(first, chunks * threads,
-                meeting.bind({Place(step.operands[0], sizes), Place(step.operands[1], sizes), parts,
-                              pixels, chunk, chunks, geometry.groups, channels, filters},
-                             sizes));
-    task.launch(second, weights, epilogue.bind({parts, chunks, weights}, sizes));
-    return task;
-  };
-}
+  /// The kernels count along one axis in 32 bits.
+  void check_extents(const Sizes& sizes) const {
+    constexpr std::int64_t kLongest = 1 << 30;
+    for (const auto& [input, output, window, before] : geometry_.axes) {
+      const Dim reach = max(input + before, output * window.step + window.size * window.dilation);
+      if (reach.evaluate(sizes) > kLongest)
+        fail("convolution: on a GPU, a padded axis may have at most {} positions.", kLongest);
+    }
+  }
+
+  const Step& step_;
+  Convolution geometry_;
+  Pass pass_;
+  bool narrow_;
+  std::int64_t width_;
+  Parameters parameters_;
+  Parameters epilogue_;
+  const Entry* kernel_;
+  const Entry* add_parts_ = nullptr;
+};
 
 /// A call to the library, which wants the filters' channels last, with a map after it for the
 /// epilogue.
@@ -187,9 +221,7 @@ class LibraryConvolution {
 
 Kernel convolution_kernel(const Step& step, const Loader& loader) {
   const Convolution geometry = prim::convolution_of(*step.node);
-  Kernel generated = step.node->op == Op::convolution_filter
-                         ? generated_filter_gradient(step, geometry, loader)
-                         : generated_convolution(step, geometry, loader);
+  const GeneratedConvolution generated(step, geometry, loader);
   // A depthwise convolution is bound by memory, where a library has nothing to add.
   const bool depthwise = geometry.groups > 1 && geometry.channels == 1;
   if (!loader.module.capabilities().convolves || depthwise) return generated;

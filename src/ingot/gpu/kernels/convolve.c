@@ -1,42 +1,81 @@
-// A convolution or its transpose, with its epilogue. In each group, `depth` channels of `a` make
-// `width` of the result. A thread sums 4 pixels by $columns channels in registers.
+// A pass of a convolution, with its epilogue. A group makes a tile of $height x $width results, and
+// a thread 4 x 4 of those. The operands go through local memory, $deep terms at a time.
 
-KERNEL $name(IN($T, a), IN($T, w), i64 pixels, i64 groups, i64 depth, i64 width, i64 w_depth,
-             i64 w_column $parameters) {
+KERNEL $name(IN($T, a), IN($T, b), i64 lines, i64 terms, i64 chunk_terms $parameters) {
+  SHARED $T a_tile[$deep * ($height + 4)] ALIGNED;
+  SHARED $T b_tile[$deep * ($width + 4)] ALIGNED;
+  SHARED Spot spots[$height];
   SEEK(a);
-  SEEK(w);
+  SEEK(b);
   $prologue;
-  const i64 across = (width + $columns - 1) / $columns;
-  const i64 left = INDEX % across * $columns;
-  const i64 group = INDEX / across % groups;
-  const i64 top = INDEX / across / groups * 4;
-  if (top >= pixels) return;
-  a += group * depth;
-  w += group * depth * width * $taps;
+  const Convolution c = $convolution;
+  const i64 across = (c.columns + $width - 1) / $width;
+  const i64 down = (lines + $height - 1) / $height;
+  const i64 left = BLOCK % across * $width;
+  const i64 top = BLOCK / across % down * $height;
+  const i64 group = BLOCK / across / down % c.groups;
+  const i64 chunk = BLOCK / across / down / c.groups;
+  const i64 first = chunk * chunk_terms;
+  const i64 end = first + chunk_terms < terms ? first + chunk_terms : terms;
+  a += group * c.depth;
+  if (THREAD < $height) spots[THREAD] = line_spot(&c, top + THREAD, lines);
+  BARRIER();
 
-  $T sums[4 * $columns] = {0};
-  for (int tap = 0; tap < $taps; ++tap) {
-    i64 met[4];
+  // A thread loads one term of each operand, for every so many lines or columns. Its neighbours
+  // take the next terms or the next lines, whichever lie closer in memory.
+  enum { APART = GROUP / $deep, A_LOADS = $height / APART, B_LOADS = ($width + APART - 1) / APART };
+  const int a_term = c.pass != FILTER_PASS ? THREAD % $deep : THREAD / APART;
+  const int a_line = c.pass != FILTER_PASS ? THREAD / $deep : THREAD % APART;
+  const int b_term = c.pass == FORWARD_PASS ? THREAD % $deep : THREAD / APART;
+  const int b_column = c.pass == FORWARD_PASS ? THREAD / $deep : THREAD % APART;
+  const int y = THREAD / ($width / 4) * 4;
+  const int x = THREAD % ($width / 4) * 4;
+
+  // Each round asks for its terms, and while they are on their way, sums those of the round before.
+  $T sums[16] = {0};
+  for (i64 start = first; start < end + $deep; start += $deep) {
+    $T a_values[A_LOADS];
+    const Spot term = term_spot(&c, start + a_term, end);
 #pragma unroll
-    for (int row = 0; row < 4; ++row) {
-      Meeting meeting = start_meeting(top + row < pixels ? top + row : top, tap);
-      $meet;
-      met[row] = end_meeting(meeting);
+    for (int i = 0; i < A_LOADS; ++i) {
+      const Spot line = spots[a_line + i * APART];
+      a_values[i] = spots_meet(&c, line, term) ? a[line.offset + term.offset] : 0;
     }
-    for (i64 k = 0; k < depth; ++k) {
+    $T b_values[B_LOADS];
+    const i64 row = right_row(&c, group, start + b_term);
 #pragma unroll
-      for (int i = 0; i < 4 * $columns; ++i) {
-        const i64 column = left + i / 4 < width ? left + i / 4 : left;
-        const $T value = met[i % 4] < 0 ? 0 : a[met[i % 4] * groups * depth + k];
-        sums[i] = fma(value, w[k * w_depth + column * w_column + tap], sums[i]);
+    for (int i = 0; i < B_LOADS; ++i) {
+      const i64 column = left + b_column + i * APART;
+      const bool inside = start + b_term < end && column < c.columns;
+      b_values[i] = inside ? b[row + column * right_stride(&c)] : 0;
+    }
+
+    if (start > first) {
+#pragma unroll
+      for (int k = 0; k < $deep; ++k) {
+#pragma unroll
+        for (int i = 0; i < 16; ++i) {
+          sums[i] = fma(a_tile[k * ($height + 4) + y + i / 4], b_tile[k * ($width + 4) + x + i % 4],
+                        sums[i]);
+        }
       }
     }
+    BARRIER();
+#pragma unroll
+    for (int i = 0; i < A_LOADS; ++i)
+      a_tile[a_term * ($height + 4) + a_line + i * APART] = a_values[i];
+#pragma unroll
+    for (int i = 0; i < B_LOADS; ++i) {
+      const int column = b_column + i * APART;
+      if (column < $width) b_tile[b_term * ($width + 4) + column] = b_values[i];
+    }
+    BARRIER();
   }
 
-  for (int i = 0; i < 4 * $columns; ++i) {
-    if (top + i % 4 >= pixels || left + i / 4 >= width) continue;
+  for (int i = 0; i < 16; ++i) {
+    if (top + y + i / 4 >= lines || left + x + i % 4 >= c.columns) continue;
     const $T produced = sums[i];
-    const i64 element = ((top + i % 4) * groups + group) * width + left + i / 4;
+    const i64 element = result_element(&c, chunk, group, top + y + i / 4, left + x + i % 4);
     $formula;
   }
 }

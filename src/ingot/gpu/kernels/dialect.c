@@ -51,6 +51,9 @@ typedef unsigned int u32;
 #define f32 float
 #define f64 double
 
+// For an array in local memory, so that four neighbours can be read at once.
+#define ALIGNED __attribute__((aligned(16)))
+
 // A literal of either precision, so that a float kernel holds no double.
 #define LITERAL_f32(x) x##f
 #define LITERAL_f64(x) x
