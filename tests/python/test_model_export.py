@@ -200,6 +200,27 @@ def test_a_tables_features_are_those_of_training(tmp_path):
     np.testing.assert_allclose(exported.run(rows)["probabilities"], chances, 1e-5)
 
 
+@pytest.mark.parametrize("as_table", [False, True])
+def test_a_run_from_an_onnx_file_is_exported(as_table, tmp_path):
+    x, net = ig.input("x", ("batch", 2)), ig.nn.Weights(seed=0).training()
+    ig.onnx.save(tmp_path / "old.onnx", [x], {"y": ig.nn.linear(net / "b", ig.tanh(ig.nn.linear(net / "a", x, 4)), 5)})
+    points, labels = np.random.default_rng(0).normal(size=(12, 2)), np.arange(12) % 3
+    if as_table:
+        path = write_table(
+            tmp_path / "t.csv", [{"u": u, "v": v, "y": y} for (u, v), y in zip(points, labels, strict=True)]
+        )
+        examples = [{"u": 0.5, "v": None}, {"u": -1.0, "v": 2.0}]
+    else:
+        np.savez(path := tmp_path / "t.npz", x=points, y=labels)
+        examples = list(points[:2])
+    ig.train(path, tmp_path / "run", model=tmp_path / "old.onnx", steps=2, validation=0, threads=1)
+    model = ig.Model.load(tmp_path / "run", threads=1)
+    model.export_onnx(tmp_path / "m.onnx")
+    session_for(tmp_path / "m.onnx")
+    chances = RECIPE["ExportedModel"](tmp_path / "m.onnx").run(examples)["probabilities"]
+    np.testing.assert_allclose(chances, [one.probabilities for one in model.predict(examples)], 1e-5)
+
+
 def test_the_metadata_keeps_its_first_version(tmp_path):
     ig.Model.load(ROOT / "tests/fixtures/run-v3").export_onnx(tmp_path / "m.onnx")
     stored = session_for(tmp_path / "m.onnx").get_modelmeta().custom_metadata_map["ingot"]

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "ingot/base/format.h"
+#include "ingot/base/system.h"
 #include "ingot/data/vocabulary.h"
 #include "ingot/graph/elementwise.h"
 #include "ingot/graph/leaves.h"
@@ -127,6 +128,10 @@ void export_run(const std::filesystem::path& folder, const std::filesystem::path
   if (file.extension() != ".onnx") {
     throw InputError(
         fmt::format("{}: an exported model's name should end in .onnx.", printable(file.string())));
+  }
+  if (const std::error_code error = check_writable(std::filesystem::absolute(file).parent_path())) {
+    throw InputError(
+        fmt::format("{}: cannot be written: {}.", printable(file.string()), error.message()));
   }
   const Model model = load_run(folder);
   check_weights(folder, model, model.blank());
