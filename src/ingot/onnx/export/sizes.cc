@@ -14,7 +14,8 @@ class SizeFormula {
   std::string sum() {
     std::string total = term();
     while (comes(" + ") || comes(" - ")) {
-      const bool adds = take(" + ") || !take(" - ");
+      const bool adds = comes(" + ");
+      take(adds ? " + " : " - ");
       total = out_.shared(adds ? "Add" : "Sub", {total, term()});
     }
     return total;
