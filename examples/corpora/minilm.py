@@ -1,6 +1,6 @@
 """Fine-tunes all-MiniLM-L6-v2 on 1,000 TREC questions, beside a text CNN that learns them from scratch.
 
-    pip install huggingface_hub tokenizers
+    pip install huggingface_hub "tokenizers>=1"
     python examples/corpora/minilm.py FOLDER
 
 FOLDER holds train_5500.label and TREC_10.label, from https://cogcomp.seas.upenn.edu/Data/QA/QC/.
@@ -24,7 +24,7 @@ CLASSES = ["ABBR", "DESC", "ENTY", "HUM", "LOC", "NUM"]
 def write_both_ways(lines: list[str], tokenizer: Tokenizer, path: Path) -> None:
     """As text for Ingot's own models, and as arrays with the names of MiniLM's inputs."""
     path.with_suffix(".label").write_text("\n".join(lines), encoding="utf-8")
-    encoded = tokenizer.encode_batch([line.split(" ", 1)[1] for line in lines])
+    encoded = tokenizer.compile().encode_batch([line.split(" ", 1)[1] for line in lines])
     np.savez(
         path.with_suffix(".npz"),
         input_ids=[question.ids for question in encoded],

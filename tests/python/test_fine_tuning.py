@@ -1,5 +1,7 @@
 """`train` on a model from an ONNX file. ONNX Runtime says what that model computes."""
 
+import re
+
 import numpy as np
 import onnx
 import onnxruntime
@@ -137,6 +139,13 @@ def test_what_is_frozen_stays(tmp_path, arrays, freeze, trained):
     after = weights_of(tmp_path / "run")
     assert set(after) == {"head.weight", "head.bias", *(f"pretrained.{name}" for name in before)}
     assert {name for name in before if not np.array_equal(before[name], after[f"pretrained.{name}"])} == trained
+
+
+@pytest.mark.parametrize(("freeze", "backward"), [("none", {1, 2, 3, 4}), ("body", {3, 4}), ("all", set())])
+def test_what_is_frozen_has_no_backward_pass(tmp_path, arrays, capfd, freeze, backward):
+    ig.train(arrays, tmp_path / "run", model=perceptron(tmp_path), freeze=[freeze], steps=1, profile=True)
+    kernels = [line for line in capfd.readouterr().err.splitlines() if line.endswith("(backward)")]
+    assert {int(number) for number in re.findall(r"m\.onnx:(\d+)", " ".join(kernels))} == backward
 
 
 def test_a_run_resumes_and_is_thawed(tmp_path, arrays):

@@ -81,7 +81,8 @@ Tensor argument_for(const format::Value& input, const std::vector<Pretrained::Ar
     parts.push_back(is_image && !has_channels_last(input) ? moveaxis(x.values, -1, 1) : x.values);
   }
   if (parts.empty() && is_token_types(input)) parts = {zeros_like(all.at(0).features.values)};
-  return parts.empty() ? Tensor() : as_declared(concat(parts, -1), input);
+  if (parts.empty()) return {};
+  return as_declared(parts.size() == 1 ? parts[0] : concat(parts, -1), input);
 }
 
 void check_features(const Tensor& y, const Dim& batch, const std::string& name) {
