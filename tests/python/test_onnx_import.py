@@ -66,7 +66,8 @@ ARITHMETIC = {
     "causal mask": """to = Concat<axis=0>(t, t) o = ConstantOfShape<value=float[1]{1}>(to) y = Trilu<upper=0>(o)""",
     "from the end": "h = Div(t, at2) back = Neg(h) y = Slice(x, back, end, at1)",
     "end of either sign": "d = Sub(t, at2) stop = Sub(d, at2) y = Slice(x, at0, stop, at1)",
-    "negative quotient": "d = Sub(at1, t) q = Div(d, at2) m = Mod<fmod=1>(d, at2) p = Mul(q, m) y = Slice(x, p, end, at1)",
+    "negative quotient": """d = Sub(at1, t) q = Div(d, at2) m = Mod<fmod=1>(d, at2) p = Mul(q, m)
+        y = Slice(x, p, end, at1)""",
     "pad to even": "m = Mod(t, at2) p = Concat<axis=0>(at0, at0, at0, at0, m, at0) y = Pad(x, p)",
     "pad or cut": "m = Sub(at2, t) p = Concat<axis=0>(at0, at0, at0, at0, m, at0) y = Pad(x, p)",
     "product": "p = ReduceProd(s) y = Reshape(x, p)",
@@ -160,7 +161,8 @@ def test_threads_share_a_model():
 
 BODIES = {
     "if": """total = ReduceSum<keepdims=0>(x) first = ReduceMax<keepdims=0>(w) c = Greater(total, first)
-        y = If(c) <then_branch = a () => (p) { p = Mul(x, w) }, else_branch = b () => (q) { e = Exp(w) q = Sub(x, e) }>""",
+        y = If(c) <then_branch = a () => (p) { p = Mul(x, w) },
+        else_branch = b () => (q) { e = Exp(w) q = Sub(x, e) }>""",
     "scan": """start = Neg(w) last_state, y = Scan(start, x) <num_scan_inputs=1, scan_input_directions=[1],
         scan_output_axes=[1], body = step (h, row) => (next, out) { p = Mul(h, w) s = Add(p, row) next = Tanh(s)
         out = Sin(next) }>""",
