@@ -70,6 +70,16 @@ TEST(Reduction, LogSumExpAtTheExtremes) {
   EXPECT_TRUE(holds(grad(sum(y), {x})[0], {0, 0, 0, 1, 0.5, 0.5}));
 }
 
+TEST(Reduction, ALogProbabilityNearZeroKeepsItsDigits) {
+  const Tensor x = input("x", {3, 3});
+  const Tensor scores = eval(30 * eye(3));
+  const double expected = -std::log1p(2 * std::exp(-30.0));
+  for (const CompileOptions& options : every_isa()) {
+    for (const Tensor& y : compile({x}, {log_softmax(x, 0), log_softmax(x, 1)}, options)(scores))
+      EXPECT_TRUE(holds(linalg::diagonal(y) / expected, {1, 1, 1}));
+  }
+}
+
 TEST(Reduction, TiesShareTheGradient) {
   const Tensor x = asarray({5.0, 2.0, 5.0});
   EXPECT_TRUE(holds(grad(max(x), {x})[0], {0.5, 0, 0.5}));

@@ -20,28 +20,40 @@ HWY_INLINE V shift_for(V highest) {
   return hn::IfThenZeroElse(hn::IsInf(highest), highest);
 }
 
-/// What the last pass needs of the sum. A sum of 0, from nothing but -inf, must not give NaN.
+/// The maximum's term is 1, beside which small terms would round away, and a logarithm near 0 with
+/// them. So such a sum leaves that term out. `owed` is 1 in the lanes that have yet to do so.
 template <class V>
-HWY_INLINE V last_pass_term(Op op, V sum, V shift) {
-  if (op == Op::logsumexp) return log(sum) + shift;
-  return hn::IfThenZeroElse(hn::Eq(sum, splat<V>(0)),
-                            op == Op::softmax ? splat<V>(1) / sum : log(sum));
+HWY_INLINE V without_first_one(V term, V& owed) {
+  const V paid = hn::IfThenElseZero(hn::Eq(term, owed), owed);
+  owed = owed - paid;
+  return term - paid;
 }
 
-/// The sum of exp(in[i] - shift). If `kept` is not null, it receives the terms.
+/// What the last pass needs of the sum, which for a logarithm is given less 1. A sum of 0, from
+/// nothing but -inf, must not give NaN.
+template <class V>
+HWY_INLINE V last_pass_term(Op op, V sum, V shift) {
+  if (op == Op::softmax) return hn::IfThenZeroElse(hn::Eq(sum, splat<V>(0)), splat<V>(1) / sum);
+  if (op == Op::logsumexp) return log1p(sum) + shift;
+  return hn::IfThenZeroElse(hn::Eq(sum, splat<V>(-1)), log1p(sum));
+}
+
+/// The sum of exp(in[i] - shift), whose terms go to `kept`. If that is null, the sum less 1.
 template <class T>
 HWY_INLINE T sum_of_exp(const T* in, std::int64_t n, Vec<T> shift, T* kept) {
   constexpr std::int64_t kRun = 64 * kLanes<T>;  // a longer sum in T would lose accuracy
   double total = 0;
+  Vec<T> owed = splat<Vec<T>>(1);
   for (std::int64_t begin = 0; begin < n; begin += kRun) {
     Vec<T> sum = splat<Vec<T>>(0);
     for (std::int64_t i = begin; i < std::min(n, begin + kRun); i += kLanes<T>) {
       const Vec<T> term = exp(load_some(in + i, n - i, -kInfinity<T>) - shift);
       if (kept != nullptr) store_some(term, kept + i, n - i);
-      sum = sum + term;
+      sum = sum + (kept != nullptr ? term : without_first_one(term, owed));
     }
     total += across<Op::add>(sum);
   }
+  if (kept == nullptr) total += kLanes<T> - 1 - across<Op::add>(owed);
   return static_cast<T>(total);
 }
 
@@ -81,10 +93,12 @@ void softmax_columns(Op op, const void* in, void* out, std::int64_t n, std::int6
   const std::int64_t vectors = (columns + kN - 1) / kN;
   V shifts[kSoftmaxColumns / kN];
   V sums[kSoftmaxColumns / kN];
+  V owed[kSoftmaxColumns / kN];
   V recent[kSoftmaxColumns / kN];  // the sum of the last few rows, which keeps long sums accurate
   for (std::int64_t v = 0; v < vectors; ++v) {
     shifts[v] = splat<V>(-kInfinity<T>);
     sums[v] = recent[v] = splat<V>(0);
+    owed[v] = splat<V>(op == Op::softmax ? 0 : 1);
   }
 
   for (std::int64_t row = 0; row < n; ++row) {
@@ -99,7 +113,7 @@ void softmax_columns(Op op, const void* in, void* out, std::int64_t n, std::int6
       const std::int64_t at = row * stride + v * kN;
       const V term = exp(load_some(x + at, columns - v * kN, T{0}) - shifts[v]);
       if (op == Op::softmax) store_some(term, y + at, columns - v * kN);
-      recent[v] = recent[v] + term;
+      recent[v] = recent[v] + (op == Op::softmax ? term : without_first_one(term, owed[v]));
     }
     for (std::int64_t v = 0; v < vectors && ((row + 1) % kRun == 0 || row + 1 == n); ++v) {
       sums[v] = sums[v] + recent[v];
@@ -107,7 +121,7 @@ void softmax_columns(Op op, const void* in, void* out, std::int64_t n, std::int6
     }
   }
   for (std::int64_t v = 0; v < vectors; ++v) {
-    sums[v] = last_pass_term(op, sums[v], shifts[v]);
+    sums[v] = last_pass_term(op, sums[v] - owed[v], shifts[v]);
     if (op == Op::logsumexp) store_some(sums[v], y + v * kN, columns - v * kN);
   }
 
