@@ -13,6 +13,9 @@ onnx = pytest.importorskip("onnx")
 PLAIN_TYPES = {
     getattr(onnx.TensorProto, name) for name in ["FLOAT", "DOUBLE", "INT8", "INT16", "INT32", "INT64", "UINT8", "BOOL"]
 }
+LEFT_OUT = re.compile(
+    "Quantize|Dequantize|QLinear|Integer|Sequence[A-Z]|ToSequence|Optional|Window|DFT|STFT|Mel|NonMax|TfIdf|ImageDecoder"
+)
 REFUSAL = re.compile(r"Ingot does not support (the operators?|the type|sequences|optional|maps)|is not supported")
 
 
@@ -52,7 +55,7 @@ def check(case):
 
 
 def outcome(case):
-    """ "passed", "refused", or what went wrong."""
+    """Whether it passed or was refused; otherwise what went wrong."""
     try:
         check(case)
     except (ig.Error, AssertionError) as error:
@@ -60,6 +63,18 @@ def outcome(case):
     return "passed"
 
 
+def must_pass(case):
+    """Plain tensors and standard operators up to opset 26, without the families that Ingot leaves out."""
+    graph = case.model.graph
+    return (
+        all(value.type.tensor_type.elem_type in PLAIN_TYPES for value in [*graph.input, *graph.output])
+        and all(opset.domain == "" and opset.version <= 26 for opset in case.model.opset_import)
+        and not any(LEFT_OUT.search(node.op_type) for node in graph.node)
+    )
+
+
 def test_each_case_passes_or_is_refused_by_name(cases):
     outcomes = {case.name: outcome(case) for case in cases}
     assert {name: text for name, text in outcomes.items() if text not in ("passed", "refused")} == {}
+    required = [case.name for case in cases if must_pass(case)]
+    assert sum(outcomes[name] == "passed" for name in required) >= max(1100, 0.98 * len(required))

@@ -1,6 +1,10 @@
 #include "ingot/ops/activations.h"
 
+#include <algorithm>
+
 #include "ingot/graph/elementwise.h"
+#include "ingot/graph/movement.h"
+#include "ingot/onnx/operators/precision.h"
 #include "ingot/onnx/operators/table.h"
 #include "ingot/ops/math.h"
 
@@ -26,6 +30,16 @@ Tensor continuous_elu(const Call& call, const Tensor& x) {
   return where(x > 0, x, alpha * expm1(x / alpha));
 }
 
+Tensor parametric_relu(const Call& call, const Tensor& x) {
+  Tensor slope = call[1];
+  if (call.opset() < 7 && slope.rank() == 1) {  // which then ran along the channels
+    Shape shape(std::max(x.rank() - 1, 1), 1);
+    shape[0] = slope.size();
+    slope = reshape(slope, shape);
+  }
+  return where(x > 0, x, slope * x);
+}
+
 Tensor ramp(const Call& call, const Tensor& x) {
   return clip(call.real("alpha", 0.2) * x + call.real("beta", 0.5), 0, 1);
 }
@@ -36,12 +50,9 @@ Tensor shrunk(const Call& call, const Tensor& x) {
   return where(x < -limit, x + bias, where(x > limit, x - bias, 0));
 }
 
-/// Narrow floats are widened, so that a formula of several steps rounds once.
 Operator activation_row(std::string_view name, Tensor (*formula)(const Call&, const Tensor& x)) {
   return {name, [formula](const Call& call) {
-            const DType dtype = call[0].dtype();
-            const DType wide = is_floating(dtype) ? working_type(dtype) : dtype;
-            return astype(formula(call, astype(call[0], wide)), dtype);
+            return astype(formula(call, unrounded(call[0])), call[0].dtype());
           }};
 }
 
@@ -54,7 +65,7 @@ Operators activation_operators() {
       activation_row("Relu", [](C, X x) { return relu(x); }),
       activation_row("LeakyRelu",
                      [](C call, X x) { return leaky_relu(x, call.real("alpha", 0.01)); }),
-      activation_row("PRelu", [](C call, X x) { return where(x > 0, x, call[1] * x); }),
+      activation_row("PRelu", parametric_relu),
       activation_row("ThresholdedRelu",
                      [](C call, X x) { return where(x > call.real("alpha", 1), x, 0); }),
       activation_row("Elu", [](C call, X x) { return elu(x, call.real("alpha", 1)); }),

@@ -6,6 +6,7 @@
 
 #include "ingot/base/format.h"
 #include "ingot/graph/leaves.h"
+#include "ingot/onnx/operators/precision.h"
 #include "ingot/onnx/operators/table.h"
 #include "ingot/ops/math.h"
 
@@ -15,17 +16,30 @@ namespace {
 using UnaryFunction = Tensor (*)(const Operand&);
 using BinaryFunction = Tensor (*)(const Operand&, const Operand&);
 
-Operator unary_row(std::string_view name, UnaryFunction function) {
-  return {name,
-          [function](const Call& call) { return astype(function(call[0]), call[0].dtype()); }};
+Operator smooth_row(std::string_view name, UnaryFunction function) {
+  return {name, [function](const Call& call) {
+            return astype(function(unrounded(call[0])), call[0].dtype());
+          }};
 }
 
-Operator test_row(std::string_view name, UnaryFunction function) {
+Operator unary_row(std::string_view name, UnaryFunction function) {
   return {name, [function](const Call& call) { return function(call[0]); }};
 }
 
 Operator binary_row(std::string_view name, BinaryFunction function) {
   return {name, [function](const Call& call) { return function(call[0], call[1]); }};
+}
+
+Operator arithmetic_row(std::string_view name, BinaryFunction function) {
+  return {name, [function](const Call& call) {
+            return astype(function(unrounded(call[0]), unrounded(call[1])),
+                          result_type(call[0], call[1]));
+          }};
+}
+
+Tensor chosen(const Call& call) {
+  return astype(where(call[0], unrounded(call[1]), unrounded(call[2])),
+                result_type(call[1], call[2]));
 }
 
 Tensor combine_all(const Call& call, BinaryFunction function) {
@@ -115,30 +129,30 @@ Operators elementwise_operators() {
       unary_row("Ceil", ceil),
       unary_row("Floor", floor),
       unary_row("Round", round),
-      unary_row("Reciprocal", reciprocal),
-      unary_row("Sqrt", sqrt),
-      unary_row("Exp", exp),
-      unary_row("Expm1", expm1),
-      unary_row("Log", log),
-      unary_row("Log1p", log1p),
-      unary_row("Erf", erf),
-      unary_row("Sin", sin),
-      unary_row("Cos", cos),
-      unary_row("Tan", tan),
-      unary_row("Asin", asin),
-      unary_row("Acos", acos),
-      unary_row("Atan", atan),
-      unary_row("Sinh", sinh),
-      unary_row("Cosh", cosh),
-      unary_row("Tanh", tanh),
-      unary_row("Asinh", asinh),
-      unary_row("Acosh", acosh),
-      unary_row("Atanh", atanh),
+      smooth_row("Reciprocal", reciprocal),
+      smooth_row("Sqrt", sqrt),
+      smooth_row("Exp", exp),
+      smooth_row("Expm1", expm1),
+      smooth_row("Log", log),
+      smooth_row("Log1p", log1p),
+      smooth_row("Erf", erf),
+      smooth_row("Sin", sin),
+      smooth_row("Cos", cos),
+      smooth_row("Tan", tan),
+      smooth_row("Asin", asin),
+      smooth_row("Acos", acos),
+      smooth_row("Atan", atan),
+      smooth_row("Sinh", sinh),
+      smooth_row("Cosh", cosh),
+      smooth_row("Tanh", tanh),
+      smooth_row("Asinh", asinh),
+      smooth_row("Acosh", acosh),
+      smooth_row("Atanh", atanh),
 
-      binary_row("Add", add),
-      binary_row("Sub", subtract),
-      binary_row("Mul", multiply),
-      binary_row("Div", quotient),
+      arithmetic_row("Add", add),
+      arithmetic_row("Sub", subtract),
+      arithmetic_row("Mul", multiply),
+      arithmetic_row("Div", quotient),
       {"Mod", modulo},
       {"Pow", [](const Call& call) { return raised(call[0], call[1]); }, {1}},
       {"Clip", clipped, {1, 2}},
@@ -152,11 +166,11 @@ Operators elementwise_operators() {
       binary_row("LessOrEqual", less_equal),
       binary_row("Greater", greater),
       binary_row("GreaterOrEqual", greater_equal),
-      test_row("IsNaN", isnan),
+      unary_row("IsNaN", isnan),
       {"IsInf", is_infinite},
-      {"Where", [](const Call& call) { return where(call[0], call[1], call[2]); }},
+      {"Where", chosen},
 
-      test_row("Not", logical_not),
+      unary_row("Not", logical_not),
       binary_row("And", logical_and),
       binary_row("Or", logical_or),
       binary_row("Xor", logical_xor),

@@ -6,6 +6,7 @@
 #include "ingot/graph/leaves.h"
 #include "ingot/graph/node.h"
 #include "ingot/graph/scan.h"
+#include "ingot/onnx/operators/precision.h"
 #include "ingot/onnx/operators/table.h"
 #include "ingot/ops/cumulative.h"
 #include "ingot/ops/manipulation.h"
@@ -21,7 +22,7 @@ Operator reduction_row(std::string_view name, Reducer reducer) {
             const Integers axes = call.integers_in(1, "axes").value_or(Integers());
             const bool all = !call.flag("noop_with_empty_axes") && axes.empty();
             const DType dtype = call[0].dtype();
-            const Tensor x = astype(call[0], is_floating(dtype) ? working_type(dtype) : dtype);
+            const Tensor x = unrounded(call[0]);
             return astype(reducer(x, all ? Over() : Over(axes), {call.flag("keepdims", true)}),
                           dtype);
           }};
