@@ -1,5 +1,6 @@
 #include "ingot/graph/pooling.h"
 
+#include <algorithm>
 #include <numeric>
 
 #include "ingot/base/format.h"
@@ -112,7 +113,13 @@ Outputs max_pool(const Call& call) {
 
 Outputs average_pool(const Call& call) {
   const Pooling in(call);
-  return in.output(in.pool(Op::add, in.x()) / in.taps_within(call.flag("count_include_pad")));
+  const bool with_padding = call.flag("count_include_pad");
+  // Releases of ONNX disagree on whether the taps that hang over then count.
+  const auto spreads = [](std::int64_t dilation) { return dilation > 1; };
+  if (with_padding && call.flag("ceil_mode") &&
+      std::ranges::any_of(call.integers("dilations"), spreads))
+    Call::refuse("count_include_pad with both ceil_mode and dilations");
+  return in.output(in.pool(Op::add, in.x()) / in.taps_within(with_padding));
 }
 
 /// The p-norm, given how to add up. Where it is 0, so is its gradient.

@@ -9,15 +9,15 @@ namespace ingot::onnx {
 namespace {
 
 Outputs gemm(const Call& call) {
-  const auto matrix = [&](int input, std::string_view transposed) {
+  if (call[1].rank() != 2) fail("expected a matrix as input 1, got {}.", call[1].shape());
+  const auto factor = [&](int input, std::string_view transposed) {
     const Tensor& x = call[input];
-    if (x.rank() != 2) fail("expected a matrix as input {}, got {}.", input, x.shape());
     const Tensor wide = astype(x, is_floating(x.dtype()) ? working_type(x.dtype()) : x.dtype());
-    return call.flag(transposed) ? matrix_transpose(wide) : wide;
+    return call.flag(transposed) && x.rank() > 1 ? matrix_transpose(wide) : wide;
   };
-  // A factor of 1 must leave integers as they are.
-  const auto times = [](double factor, const Tensor& x) { return factor == 1 ? x : factor * x; };
-  Tensor y = times(call.real("alpha", 1), matmul(matrix(0, "transA"), matrix(1, "transB")));
+  // A scale of 1 must leave integers as they are.
+  const auto times = [](double scale, const Tensor& x) { return scale == 1 ? x : scale * x; };
+  Tensor y = times(call.real("alpha", 1), matmul(factor(0, "transA"), factor(1, "transB")));
   const double beta = call.real("beta", 1);
   if (const Tensor c = call.optional(2); c.defined() && beta != 0)
     y = y + broadcast_to(times(beta, astype(c, y.dtype())), y.shape());
