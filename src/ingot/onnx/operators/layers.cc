@@ -5,6 +5,7 @@
 #include "ingot/base/format.h"
 #include "ingot/base/text.h"
 #include "ingot/graph/elementwise.h"
+#include "ingot/onnx/operators/precision.h"
 #include "ingot/ops/manipulation.h"
 
 namespace ingot::onnx {
@@ -21,7 +22,9 @@ void check_counts(std::string_view name, const Integers& numbers, std::int64_t l
 
 }  // namespace
 
-Tensor widened(const Tensor& x) { return astype(x, working_type(floating_type(x.dtype()))); }
+Tensor widened(const Tensor& x) {
+  return astype(unrounded(x), working_type(floating_type(x.dtype())));
+}
 
 Tensor widened_input(const Call& call, int index, int rank) {
   const Tensor& x = call[index];

@@ -3,6 +3,7 @@
 #include "ingot/base/format.h"
 #include "ingot/graph/elementwise.h"
 #include "ingot/onnx/operators/layers.h"
+#include "ingot/onnx/operators/precision.h"
 #include "ingot/ops/linalg.h"
 
 namespace ingot::onnx {
@@ -29,7 +30,10 @@ Outputs gemm(const Call& call) {
 Operators product_operators() {
   return {
       {"Gemm", gemm},
-      {"MatMul", [](const Call& call) { return matmul(call[0], call[1]); }},
+      {"MatMul",
+       [](const Call& call) {
+         return astype(matmul(unrounded(call[0]), unrounded(call[1])), call[0].dtype());
+       }},
       {"Einsum", [](const Call& call) { return einsum(call.text("equation"), call.inputs()); }},
       {"Det", [](const Call& call) { return astype(linalg::det(call[0]), call[0].dtype()); }},
   };
