@@ -7,6 +7,8 @@
 #include "commands.h"
 #include "ingot/base/format.h"
 #include "ingot/base/system.h"
+#include "ingot/distributed/group.h"
+#include "ingot/distributed/meeting.h"
 #include "workloads.h"
 
 namespace ingot::cli {
@@ -27,44 +29,59 @@ const Workload& find_workload(const std::string& name) {
                                join(workloads(), ", ", [](const Workload& w) { return w.name; })));
 }
 
+/// Each of several ranks takes the workload's whole batch, as its part of a larger one.
+std::function<double()> step_on(const Function& function, const Tensors& batch, bool one_bit) {
+  const int ranks = distributed::size();
+  if (ranks == 1) return [=] { return function.call(batch)[0].item<double>(); };
+  const std::int64_t count = batch[0].dim(0).value();
+  return [=, step = TrainingStep(function).on_ranks(one_bit ? distributed::Exchange::one_bit
+                                                            : distributed::Exchange::exact)] {
+    return step.run(batch, {distributed::rank() * count, count, ranks * count});
+  };
+}
+
 void time_steps(const Workload& workload, const BenchSettings& settings, bool json) {
   Tensors batch = workload.batch();
   for (Tensor& x : batch) x = to_device(x, settings.device.device);  // as the peers have it
   Clock::time_point start = Clock::now();
   const Function function = workload.build(nn::Weights().training(), settings.device);
-  const auto step = [&] { return function.call(batch)[0].item<double>(); };
+  const std::function<double()> step = step_on(function, batch, settings.one_bit);
   step();
   const double first = milliseconds_since(start);
   for (int i = 0; i < 5; ++i) step();
 
+  const std::int64_t sent_before = distributed::bytes_sent();
   std::vector<double> times;
-  for (start = Clock::now();
-       times.size() < 10 || milliseconds_since(start) < 1e3 * settings.seconds;) {
+  for (start = Clock::now(); distributed::holds_on_first(
+           times.size() < 10 || milliseconds_since(start) < 1e3 * settings.seconds);) {
     const Clock::time_point before = Clock::now();
     step();
     times.push_back(milliseconds_since(before));
   }
+  const std::int64_t sent = (distributed::bytes_sent() - sent_before) / std::ssize(times);
   std::ranges::sort(times);
   const double median = times[times.size() / 2];
   const std::int64_t peak = peak_memory_bytes() >> 20;
-  const Json line = {{"peer", "ingot"},
-                     {"workload", workload.name},
-                     {"device", settings.device.device},
-                     {"step_ms", median},
-                     {"first_step_ms", first},
-                     {"peak_mib", peak},
-                     {"gflop", workload.flops / 1e9},
-                     {"loss", step()}};
-  fmt::print(
-      "{}\n",
-      json ? line.dump()
-           : fmt::format(
-                 "{}: {:.3f} ms a step ({:.0f} GFLOP/s); first step {:.1f} ms; peak memory {} MiB",
-                 workload.name, median, workload.flops / median / 1e6, first, peak));
+  Json line = {{"peer", "ingot"},
+               {"workload", workload.name},
+               {"device", settings.device.device},
+               {"step_ms", median},
+               {"first_step_ms", first},
+               {"peak_mib", peak},
+               {"gflop", workload.flops / 1e9},
+               {"loss", step()}};
+  std::string text =
+      fmt::format("{}: {:.3f} ms a step ({:.0f} GFLOP/s); first step {:.1f} ms; peak memory {} MiB",
+                  workload.name, median, workload.flops / median / 1e6, first, peak);
+  if (const int ranks = distributed::size(); ranks > 1) {
+    line.update({{"ranks", ranks}, {"bytes_sent", sent}});
+    text += fmt::format("; each of {} ranks does that, and sends {} bytes a step", ranks, sent);
+  }
+  fmt::print("{}\n", json ? line.dump() : text);
   if (!settings.profile) return;
   const Profiler profiler;
   for (int i = 0; i < 10; ++i) step();
-  fmt::print(stderr, "{}\n", profiler.report());
+  if (distributed::rank() == 0) fmt::print(stderr, "{}\n", profiler.report());
 }
 
 /// The file holds `weight.0`, `weight.1`, ... and `batch.0`, `batch.1`, ..., as bench/agreement.py
