@@ -13,6 +13,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::int64_t kTrainingVersion = 1;
+constexpr const char* kDescriptionEntry = "the preprocessing's checksum";
 
 /// A cause stands before what follows from it, so that the first difference is the one to tell.
 Notes fingerprint_of(const Job& job, const TrainSettings& settings) {
@@ -35,7 +36,7 @@ Notes fingerprint_of(const Job& job, const TrainSettings& settings) {
           {"--patience", or_none(recipe.patience)},
           {"--average", fmt::format("{}", recipe.average.value_or(0))},
           {"--last-weights", settings.last_weights ? "on" : "off"},
-          {"the preprocessing's checksum", hex(checksum_of(job.model.description().to_json()))}};
+          {kDescriptionEntry, hex(checksum_of(job.model.description().to_json()))}};
 }
 
 /// For a person to read. JSON takes only UTF-8, which a file's name need not be.
@@ -66,9 +67,11 @@ void check_same_run(const fs::path& folder, const Description& file, const Notes
   const Description saved = file.part("settings");
   for (const auto& [name, value] : fingerprint) {
     if (saved.text(name) == value) continue;
+    const char* const scope =
+        name == kDescriptionEntry ? " (which covers --freeze and an ONNX model)" : "";
     throw InputError(
-        fmt::format("{}: cannot be resumed, since {} was {} and is now {}.\n  It began as: {}",
-                    folder.string(), name, printable(saved.text(name)), value,
+        fmt::format("{}: cannot be resumed, since {}{} was {} and is now {}.\n  It began as: {}",
+                    folder.string(), name, scope, printable(saved.text(name)), value,
                     file.text("command")),
         "Give the same data and settings; or start a new run from its weights with --init.");
   }
@@ -79,8 +82,8 @@ void remove_drafts(const fs::path& folder) {
   for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
     const fs::path& path = entry.path();
     if (path.extension() != ".part") continue;
-    for (const char* name :
-         {kModelFile, kWeightsFile, kCheckpointFile, kTrainingFile, kMetricsFile, kReportFile}) {
+    for (const char* name : {kModelFile, kNetworkFile, kWeightsFile, kCheckpointFile, kTrainingFile,
+                             kMetricsFile, kReportFile}) {
       if (path.stem().stem() == name) fs::remove(path);
     }
   }
