@@ -8,21 +8,17 @@ and a figure is the best of the rounds. A ratio above 1 means that Ingot is fast
 import argparse
 import re
 import sys
-import time
-from collections.abc import Callable
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import torch
 
 import ingot as ig
 from peers import keep_freed_memory
+from turns import Call, best_seconds
 
-PAUSE_SECONDS = 0.02  # in which the other library's threads stop spinning
 LEAST_RATIO = 0.7
-
-Call = Callable[[], Any]
 
 
 class Case(NamedTuple):
@@ -117,24 +113,11 @@ def passes(case: Case, threads: int) -> list[tuple[Call, Call]]:
     return [(partial(forward, ours[0]), their_forward), (partial(backward, *ours), their_backward)]
 
 
-def best_seconds(call: Call, seconds: float, clock: Callable[[], float]) -> float:
-    time.sleep(PAUSE_SECONDS)
-    times: list[float] = []
-    while len(times) < 2 or sum(times) < seconds:
-        start = clock()
-        call()
-        times.append(clock() - start)
-    return min(times)
-
-
 def compare(name: str, ours: Call, theirs: Call, options: argparse.Namespace) -> list[float]:
     for found, expected in zip(ours(), theirs(), strict=True):
         if not np.abs(np.asarray(found) - expected.numpy()).max() <= 1e-4 * expected.abs().max():
             sys.exit(f"{name}: Ingot's result differs from PyTorch's.")
-    # One thread's own time is not disturbed by other processes.
-    clock = time.thread_time if options.threads == 1 else time.perf_counter
-    rounds = [[best_seconds(call, options.seconds, clock) for call in (ours, theirs)] for _ in range(options.rounds)]
-    return [min(times) for times in zip(*rounds, strict=True)]
+    return best_seconds([ours, theirs], options, pause=0.02)
 
 
 def main() -> None:

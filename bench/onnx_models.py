@@ -9,7 +9,6 @@ import argparse
 import os
 import re
 import sys
-import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -19,8 +18,8 @@ import onnxruntime
 from huggingface_hub import hf_hub_download
 
 import ingot as ig
+from turns import best_seconds
 
-PAUSE_SECONDS = 0.2  # in which the other library's threads stop spinning
 TOLERANCE = 1e-4
 
 Arguments = dict[str, Any]
@@ -68,16 +67,6 @@ CASES = [
 ]
 
 
-def best_seconds(call: Callable[[], Any], seconds: float, clock: Callable[[], float]) -> float:
-    time.sleep(PAUSE_SECONDS)
-    times: list[float] = []
-    while len(times) < 2 or sum(times) < seconds:
-        start = clock()
-        call()
-        times.append(clock() - start)
-    return min(times)
-
-
 class Pair:
     """One file, in both."""
 
@@ -100,13 +89,7 @@ class Pair:
         return float(np.abs(np.asarray(self.ours(arguments)) - expected).max() / np.abs(expected).max())
 
     def seconds(self, arguments: Arguments) -> list[float]:
-        # One thread's own time is not disturbed by other processes.
-        clock = time.thread_time if self.options.threads == 1 else time.perf_counter
-        calls = [lambda: self.ours(arguments), lambda: self.theirs(arguments)]
-        rounds = [
-            [best_seconds(call, self.options.seconds, clock) for call in calls] for _ in range(self.options.rounds)
-        ]
-        return [min(times) for times in zip(*rounds, strict=True)]
+        return best_seconds([lambda: self.ours(arguments), lambda: self.theirs(arguments)], self.options, pause=0.2)
 
 
 def main() -> None:
