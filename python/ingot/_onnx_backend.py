@@ -7,13 +7,14 @@ import numpy as np
 import onnx
 from onnx.backend import base
 
-from ingot import _core
+from ingot._core import devices
+from ingot._core.onnx import Model
 
 
 class PreparedModel(base.BackendRep):
     """What `Backend.prepare` gives. `model` is the `ingot.onnx.Model`."""
 
-    def __init__(self, model: _core.onnx.Model, device: str) -> None:
+    def __init__(self, model: Model, device: str) -> None:
         self.model = model
         self._device = device
         self._outputs = base.namedtupledict("Outputs", [output.name for output in model.outputs])
@@ -28,7 +29,7 @@ class Backend(base.Backend):
 
     @classmethod
     def prepare(cls, model: onnx.ModelProto, device: str = "CPU", **kwargs: Any) -> PreparedModel:
-        return PreparedModel(_core.onnx.Model.from_bytes(model.SerializeToString()), device.lower())
+        return PreparedModel(Model.from_bytes(model.SerializeToString()), device.lower())
 
     @classmethod
     def run_node(
@@ -56,5 +57,5 @@ class Backend(base.Backend):
 
     @classmethod
     def supports_device(cls, device: str) -> bool:
-        names = [found.name for found in _core.devices() if found.available]
+        names = [found.name for found in devices() if found.available]
         return any(device.lower() in (name, name.partition(":")[0]) for name in names)

@@ -86,6 +86,12 @@ def test_one_compile_serves_every_size(name):
         assert_same(function(noise(*shape)), expected(noise(*shape)))
 
 
+def test_an_open_size_beside_a_computed_one_is_a_number():
+    text = "g (float[batch, time, 2, 4] x) => (y) { p = Pad(x, pads) y = Reshape(p, to) }"
+    model = imported(text, pads=[0, 1, 0, 0, 0, 0, 0, 0], to=[0, 0, -1])
+    assert model.apply(model.weights.inference(), model.placeholders())[0].shape[2] == 8
+
+
 @pytest.mark.parametrize("step", [1, 2, -1, -3])
 def test_slices_of_a_named_size(step):
     ends = list(itertools.product([-(2**63), -4, -1, 0, 2, 5, 2**62], repeat=2))

@@ -24,13 +24,31 @@ Tensor shape_as_tensor(const Call& call) {
   return from_sizes({shape.begin() + start, shape.begin() + end}, {end - start});
 }
 
+/// Works out a -1 after cancelling the named sizes that stay, which a division of their products
+/// cannot always do. A layer that follows may need the result to be a number.
+Shape with_open_size(Shape shape, Shape from) {
+  if (std::ranges::count(shape, Dim(-1)) != 1) return shape;
+  Dim divisor = -1;
+  for (const Dim& size : shape) {
+    const auto same = size.is_constant() ? from.end() : std::ranges::find(from, size);
+    if (same == from.end()) {
+      divisor = divisor * size;
+    } else {
+      from.erase(same);
+    }
+  }
+  if (divisor != 0) *std::ranges::find(shape, Dim(-1)) = product(from) / divisor;
+  return shape;
+}
+
 Tensor reshaped(const Call& call) {
   Shape shape = call.sizes_in(1);
   const bool zero_copies = !call.flag("allowzero");
   for (int axis = 0; axis < std::ssize(shape); ++axis) {
     if (zero_copies && shape[axis] == 0) shape[axis] = call[0].dim(axis);
   }
-  return reshape(call[0], shape);
+  return reshape(call[0],
+                 call[0].size().is_constant() ? shape : with_open_size(shape, call[0].shape()));
 }
 
 Tensor flattened(const Call& call) {
