@@ -134,14 +134,14 @@ TEST_F(Models, GetANewHeadOnlyForNewClasses) {
     return tasks::continue_from(earlier, records, all_rows(records), earlier.task(), 7);
   };
   const std::string known = "cat\tmews\ndog\tgrowls\ncat\thisses\ndog\thowls\n";
-  const tasks::Continuation same = continued(known);
+  const tasks::Start same = continued(known);
   EXPECT_EQ(same.model.description().to_json(), earlier.description().to_json());
   for (const auto& [name, weight] : earlier.weights()) {
     EXPECT_TRUE(same_bits(same.model.weights()[name].value(), weight.value())) << name;
     EXPECT_FALSE(same.model.weights()[name].is(weight));
   }
-  const auto [wider, notice] = continued(known + "cow\tmoos\ncow\tlows\n");
-  EXPECT_TRUE(has(notice, "the head is new"));
+  const auto [wider, notes] = continued(known + "cow\tmoos\ncow\tlows\n");
+  EXPECT_TRUE(has(notes.at(0).second, "the head is new"));
   EXPECT_EQ(wider.weights()["head.weight"].shape(), (Shape{3, 5}));
   EXPECT_TRUE(same_bits(wider.weights()["input1.words.weight"].value(),
                         earlier.weights()["input1.words.weight"].value()));
