@@ -120,12 +120,18 @@ std::error_code check_writable(const fs::path& path) {
 }
 
 void write_file(const fs::path& path, std::string_view content) {
+  write_pieces(path, {&content, 1});
+}
+
+void write_pieces(const fs::path& path, std::span<const std::string_view> pieces) {
   static std::atomic<int> drafts = 0;
   const std::string draft = fmt::format("{}.{}-{}.part", path.string(), getpid(), drafts++);
   const File file(std::fopen(draft.c_str(), "wbe"));
-  if (!file || std::fwrite(content.data(), 1, content.size(), file.get()) != content.size() ||
-      std::fflush(file.get()) != 0 || fsync(fileno(file.get())) != 0 ||
-      std::rename(draft.c_str(), path.c_str()) != 0) {
+  const auto write = [&](std::string_view piece) {
+    return piece.empty() || std::fwrite(piece.data(), 1, piece.size(), file.get()) == piece.size();
+  };
+  if (!file || !std::ranges::all_of(pieces, write) || std::fflush(file.get()) != 0 ||
+      fsync(fileno(file.get())) != 0 || std::rename(draft.c_str(), path.c_str()) != 0) {
     const std::string reason = system_reason();
     std::remove(draft.c_str());
     throw Error(fmt::format("{}: cannot be written: {}.", path.string(), reason), {}, Site());

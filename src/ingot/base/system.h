@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -35,5 +36,7 @@ std::error_code check_writable(const std::filesystem::path& path);
 /// Writes a new file, syncs it and renames it to `path`: a reader, or a crash,
 /// sees the old file or the new one.
 void write_file(const std::filesystem::path& path, std::string_view content);
+/// The same, with the content in pieces.
+void write_pieces(const std::filesystem::path& path, std::span<const std::string_view> pieces);
 
 }  // namespace ingot

@@ -6,12 +6,13 @@
 
 #include "ingot/base/format.h"
 #include "ingot/base/system.h"
-#include "ingot/io/npy.h"
+#include "ingot/io/formats.h"
 
 namespace ingot {
 namespace {
 
 constexpr std::string_view kArraySuffix = ".npy";
+constexpr int kDeflateLevel = 6;  // zlib's default, and so NumPy's; libzip's is the slow 9
 constexpr std::uint64_t kMostArrayBytes = std::uint64_t{8} << 30;
 
 [[noreturn]] void reject_archive(std::string_view origin, std::string_view cause) {
@@ -62,7 +63,7 @@ Tensor NpzFile::read(const std::string& name) const {
     bytes.append(piece.data(), got);
     if (bytes.size() > stated.size) reject_archive(origin, "it is larger than its entry states");
   }
-  return from_npy(bytes, origin);
+  return read_npy(own_bytes(std::move(bytes)), origin);
 }
 
 NamedTensors load_npz(const std::filesystem::path& path) {
@@ -73,8 +74,9 @@ NamedTensors load_npz(const std::filesystem::path& path) {
 }
 
 // The archive is made in memory, since libzip would not sync a file before it renames it.
-void save_npz(const std::filesystem::path& path, const NamedTensors& tensors) {
-  if (tensors.empty()) fail("save: expected at least one tensor for an npz file.");
+void save_npz(const std::filesystem::path& path, const NamedTensors& tensors, NpzOptions options) {
+  // libzip makes no archive of nothing, which is just the record that ends every archive.
+  if (tensors.empty()) return write_file(path, "PK\5\6" + std::string(18, '\0'));
   const auto check = [&](bool done) {
     if (!done) fail("save: libzip could not make {}.", path.string());
   };
@@ -86,14 +88,17 @@ void save_npz(const std::filesystem::path& path, const NamedTensors& tensors) {
   check(archive != nullptr);
   zip_source_keep(memory.get());
   for (const auto& [name, tensor] : tensors) {
-    const std::string& bytes = arrays.emplace_back(to_npy(tensor));
+    if (name.find('\0') != name.npos)
+      fail("save: an npz file cannot have the name '{}'.", printable(name));
+    const std::string& bytes = arrays.emplace_back(as_npy(tensor).joined());
     Source array(zip_source_buffer(archive.get(), bytes.data(), bytes.size(), 0), zip_source_free);
     const std::string entry = name + std::string(kArraySuffix);
     const std::int64_t index =
         zip_file_add(archive.get(), entry.c_str(), array.get(), ZIP_FL_ENC_UTF_8);
     check(index >= 0);
     std::ignore = array.release();
-    check(zip_set_file_compression(archive.get(), index, ZIP_CM_STORE, 0) == 0);
+    const int method = options.compress ? ZIP_CM_DEFLATE : ZIP_CM_STORE;
+    check(zip_set_file_compression(archive.get(), index, method, kDeflateLevel) == 0);
   }
   check(zip_close(archive.get()) == 0);
   std::ignore = archive.release();

@@ -30,7 +30,14 @@ class NpzFile {
 };
 
 NamedTensors load_npz(const std::filesystem::path& path);
-/// Uncompressed, as `numpy.savez` does it, and atomically.
-void save_npz(const std::filesystem::path& path, const NamedTensors& tensors);
+
+struct NpzOptions {
+  /// As `numpy.savez_compressed` does.
+  bool compress = false;
+};
+
+/// As `numpy.savez` does it, but atomically.
+void save_npz(const std::filesystem::path& path, const NamedTensors& tensors,
+              NpzOptions options = {});
 
 }  // namespace ingot

@@ -2,7 +2,7 @@
 
 #include "ingot/base/format.h"
 #include "ingot/base/system.h"
-#include "ingot/io/npy.h"
+#include "ingot/io/formats.h"
 
 namespace ingot {
 namespace {
@@ -22,16 +22,41 @@ bool names_npy(const std::filesystem::path& path) {
 
 }  // namespace
 
-void save(const std::filesystem::path& path, const NamedTensors& tensors) {
-  if (!names_npy(path)) return write_file(path, to_safetensors(tensors));
-  if (tensors.size() != 1)
-    fail("save: expected one tensor for an npy file, got {}.", tensors.size());
-  write_file(path, to_npy(tensors.begin()->second));
+std::vector<std::string_view> TensorFile::pieces() const {
+  std::vector<std::string_view> all = {header};
+  for (const Tensor& value : values)
+    all.emplace_back(reinterpret_cast<const char*>(value.bytes().data()), value.bytes().size());
+  return all;
 }
 
-NamedTensors load(const std::filesystem::path& path) {
-  if (!names_npy(path)) return from_safetensors(read_file(path), path.string());
-  return {{path.stem().string(), from_npy(read_file(path), path.string())}};
+std::string TensorFile::joined() const {
+  std::size_t size = 0;
+  for (const std::string_view piece : pieces()) size += piece.size();
+  std::string bytes;
+  bytes.reserve(size);
+  for (const std::string_view piece : pieces()) bytes += piece;
+  return bytes;
+}
+
+void save(const std::filesystem::path& path, const NamedTensors& tensors,
+          const Metadata& metadata) {
+  if (!names_npy(path)) return write_pieces(path, as_safetensors(tensors, metadata).pieces());
+  if (tensors.size() != 1)
+    fail("save: expected one tensor for an npy file, got {}.", tensors.size());
+  if (!metadata.empty()) fail("save: only safetensors files have metadata.");
+  write_pieces(path, as_npy(tensors.begin()->second).pieces());
+}
+
+NamedTensors load(const std::filesystem::path& path, LoadOptions options) {
+  const bool is_npy = names_npy(path);
+  const FileBytes mapped = map_file(path);
+  const FileBytes file = options.mmap ? mapped : FileBytes{mapped.all};
+  if (!is_npy) return read_safetensors(file, path.string());
+  return {{path.stem().string(), read_npy(file, path.string())}};
+}
+
+Metadata load_metadata(const std::filesystem::path& path) {
+  return read_safetensors_metadata(map_file(path), path.string());
 }
 
 }  // namespace ingot

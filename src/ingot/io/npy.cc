@@ -11,6 +11,8 @@
 #include "ingot/base/format.h"
 #include "ingot/base/memory.h"
 #include "ingot/graph/leaves.h"
+#include "ingot/io/formats.h"
+#include "ingot/io/stored_type.h"
 
 namespace ingot {
 namespace {
@@ -18,21 +20,10 @@ namespace {
 constexpr std::string_view kNpyMagic = "\x93NUMPY";
 constexpr std::size_t kMostAxes = 64;
 
-struct NpyType {
-  /// Its kind and its size in bytes.
-  std::string_view code;
-  DType dtype;
-
-  std::int64_t size() const { return code[1] - '0'; }
-};
-
-constexpr NpyType kNpyTypes[] = {{"b1", bool_},   {"u1", uint8}, {"i1", int8},    {"i2", int16},
-                                 {"i4", int32},   {"i8", int64}, {"f2", float16}, {"f4", float32},
-                                 {"f8", float64}, {"u2", int32}, {"u4", int64},   {"u8", int64}};
-
 class NpyReader {
  public:
-  NpyReader(std::string_view bytes, std::string_view origin) : data_(bytes), origin_(origin) {}
+  NpyReader(const FileBytes& file, std::string_view origin)
+      : file_(file), data_(file.all), origin_(origin) {}
 
   Tensor read() {
     take_header();
@@ -78,10 +69,10 @@ class NpyReader {
   void read_type() {
     const std::string_view value = value_of("descr");
     const std::string_view name = value.substr(0, value.find_first_of("'\""));
-    const auto* const found = std::ranges::find_if(kNpyTypes, [&](const NpyType& type) {
-      return name.find_first_of("<>|=") == 0 && name.substr(1) == type.code;
+    const auto* const found = std::ranges::find_if(kStoredTypes, [&](const StoredType& type) {
+      return name.find_first_of("<>|=") == 0 && name.substr(1) == type.npy;
     });
-    if (found == std::end(kNpyTypes)) {
+    if (found == std::end(kStoredTypes)) {
       throw InputError(fmt::format("{}: it has the dtype '{}', which Ingot lacks.", origin_,
                                    name.starts_with('[') ? "record" : printable(name)),
                        "Save it as booleans, integers or floats.");
@@ -109,69 +100,70 @@ class NpyReader {
     }
   }
 
-  /// Row-major and little-endian.
   Memory elements(const std::vector<std::int64_t>& sizes, bool fortran_order) const {
+    std::int64_t bytes = type_.size;
+    for (const std::int64_t size : sizes) bytes *= size;
+    if (bytes != std::ssize(data_)) {
+      reject(fmt::format("{}[{}] takes {} bytes, but {} follow the header", type_.npy, join(sizes),
+                         bytes, data_.size()));
+    }
+    if (!fortran_order && !big_endian_) return stored_elements(file_, data_, type_, origin_);
+    const FileBytes usual = own_bytes(reordered(sizes, fortran_order));
+    return stored_elements(usual, usual.all, type_, origin_);
+  }
+
+  /// The elements, row-major and little-endian.
+  std::string reordered(const std::vector<std::int64_t>& sizes, bool fortran_order) const {
     std::int64_t count = 1;
     std::vector<std::int64_t> fortran_strides;
     for (const std::int64_t size : sizes)
       fortran_strides.push_back(std::exchange(count, count * size));
-    const std::int64_t stored = type_.size();
-    if (count * stored != std::ssize(data_)) {
-      reject(fmt::format("{}[{}] takes {} bytes, but {} follow the header", type_.code, join(sizes),
-                         count * stored, data_.size()));
-    }
-    if (type_.dtype == bool_ && data_.find_first_not_of({"\0\1", 2}) != data_.npos)
-      reject("it has booleans other than 0 and 1");
-
-    const std::int64_t width = size_of(type_.dtype);
-    Memory memory = allocate(count * width);
-    char* const out = reinterpret_cast<char*>(memory.get());
-    if (!fortran_order && !big_endian_ && type_.code[0] != 'u') {
-      std::ranges::copy(data_, out);
-      return memory;
-    }
+    std::string bytes(data_.size(), '\0');
     for (std::int64_t i = 0; i < count; ++i) {
       std::int64_t from = fortran_order ? 0 : i;
       for (std::int64_t axis = std::ssize(sizes), left = i; fortran_order && axis-- > 0;
            left /= sizes[axis])
         from += left % sizes[axis] * fortran_strides[axis];
-      char* const to = out + i * width;
-      std::fill(std::copy_n(data_.data() + from * stored, stored, to), to + width, 0);
-      if (big_endian_) std::reverse(to, to + stored);
-      if (type_.code == "u8" && (to[7] & 0x80) != 0)
-        throw InputError(fmt::format("{}: it has a uint64 that is too large for int64.", origin_));
+      char* const to = bytes.data() + i * type_.size;
+      std::copy_n(data_.data() + from * type_.size, type_.size, to);
+      if (big_endian_) std::reverse(to, to + type_.size);
     }
-    return memory;
+    return bytes;
   }
 
+  const FileBytes& file_;
   std::string_view data_;
   std::string_view origin_;
   std::string_view header_;
-  NpyType type_;
+  StoredType type_{};
   bool big_endian_ = false;
 };
 
 }  // namespace
 
-Tensor from_npy(std::string_view bytes, std::string_view origin) {
-  return NpyReader(bytes, origin).read();
+Tensor read_npy(const FileBytes& file, std::string_view origin) {
+  return NpyReader(file, origin).read();
 }
 
-std::string to_npy(const Tensor& tensor) {
-  const auto* const type = std::ranges::find(kNpyTypes, tensor.dtype(), &NpyType::dtype);
-  if (type == std::end(kNpyTypes)) fail("save: NumPy's formats have no {}.", tensor.dtype());
+TensorFile as_npy(const Tensor& tensor) {
+  const StoredType& type = stored_type(tensor.dtype());
   const Tensor value = evaluate(Tensors{tensor})[0];
   std::string header = fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': ({}{}), }}",
-                                   type->size() == 1 ? '|' : '<', type->code,
+                                   type.size == 1 ? '|' : '<', type.npy,
                                    join(evaluate(value.shape(), {})), value.rank() == 1 ? "," : "");
   // Spaces and a newline fill it up, so that the elements start at a multiple of 64.
   constexpr std::int64_t kBefore = std::ssize(kNpyMagic) + 4;
   header.resize(round_up(kBefore + std::ssize(header) + 1, 64) - kBefore - 1, ' ');
   header += '\n';
-  std::string file(kNpyMagic);
-  file += {1, 0, static_cast<char>(header.size() & 0xff), static_cast<char>(header.size() >> 8)};
-  return file.append(header).append(reinterpret_cast<const char*>(value.bytes().data()),
-                                    value.bytes().size());
+  std::string start(kNpyMagic);
+  start += {1, 0, static_cast<char>(header.size() & 0xff), static_cast<char>(header.size() >> 8)};
+  return {start + header, {value}};
 }
+
+Tensor from_npy(std::string_view bytes, std::string_view origin) {
+  return read_npy({bytes}, origin);
+}
+
+std::string to_npy(const Tensor& tensor) { return as_npy(tensor).joined(); }
 
 }  // namespace ingot

@@ -13,7 +13,7 @@ namespace ingot {
 /// signed one. Objects are never unpickled. `origin` names the bytes in an `InputError`.
 Tensor from_npy(std::string_view bytes, std::string_view origin = "npy");
 
-/// Throws for bfloat16, which NumPy lacks.
+/// bfloat16 is written as ml_dtypes has NumPy write it: two bytes of no type, "V2".
 std::string to_npy(const Tensor& tensor);
 
 }  // namespace ingot

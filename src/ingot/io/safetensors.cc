@@ -2,22 +2,20 @@
 // which the header's ranges must cover exactly once.
 
 #include <algorithm>
-#include <array>
 #include <cstring>
+#include <functional>
 #include <nlohmann/json.hpp>
 
 #include "ingot/base/format.h"
 #include "ingot/graph/leaves.h"
-#include "ingot/io/files.h"
+#include "ingot/io/formats.h"
+#include "ingot/io/stored_type.h"
 
 namespace ingot {
 namespace {
 
 using Json = nlohmann::json;
 
-/// In the order of DType.
-constexpr std::array<std::string_view, 10> kTypeNames = {"BOOL", "U8",  "I8",   "I16", "I32",
-                                                         "I64",  "F16", "BF16", "F32", "F64"};
 constexpr std::string_view kMetadata = "__metadata__";
 constexpr std::uint64_t kLongestHeader = 100'000'000;  // the format's own limit
 constexpr std::size_t kHighestRank = 64;
@@ -25,14 +23,24 @@ constexpr int kDeepestHeader = 8;
 
 struct Entry {
   std::string name;
-  DType dtype;
+  StoredType type;
   Shape shape;
   std::pair<std::int64_t, std::int64_t> range;
 };
 
 class Reader {
  public:
-  Reader(std::string_view bytes, std::string_view origin) : data_(bytes), origin_(origin) {}
+  Reader(const FileBytes& file, std::string_view origin)
+      : file_(file), data_(file.all), origin_(origin) {}
+
+  Metadata read_metadata() {
+    const Json texts = take_header().value(kMetadata, Json());
+    if (texts.is_null()) return {};
+    if (!texts.is_object() ||
+        !std::all_of(texts.begin(), texts.end(), std::mem_fn(&Json::is_string)))
+      reject("its metadata is not a map of texts");
+    return texts.get<Metadata>();
+  }
 
   NamedTensors read() {
     const Json header = take_header();
@@ -53,10 +61,9 @@ class Reader {
                printable(entry.name), covered, data_.size());
       }
       const std::string_view bytes = data_.substr(entry.range.first, covered - entry.range.first);
-      if (entry.dtype == bool_ && bytes.find_first_not_of({"\0\1", 2}) != std::string_view::npos) {
-        reject("'{}' has booleans other than 0 and 1", printable(entry.name));
-      }
-      tensors[entry.name] = from_bytes(std::as_bytes(std::span(bytes)), entry.shape, entry.dtype);
+      const std::string place = fmt::format("{}, '{}'", origin_, printable(entry.name));
+      tensors[entry.name] = from_memory(stored_elements(file_, bytes, entry.type, place),
+                                        entry.shape, entry.type.dtype);
     }
     if (covered != std::ssize(data_))
       reject("{} bytes follow the last tensor", std::ssize(data_) - covered);
@@ -107,38 +114,41 @@ class Reader {
     const auto type = entry.find("dtype");
     if (type == entry.end() || !type->is_string())
       reject("'{}' has no valid dtype", printable(name));
-    const auto* const known = std::ranges::find(kTypeNames, type->get<std::string>());
-    if (known == kTypeNames.end()) {
-      throw InputError(fmt::format("{}: '{}' has the dtype {}, which Ingot lacks.", origin_,
-                                   printable(name), printable(type->get<std::string>())),
-                       fmt::format("Convert it to one of: {}.", join(kTypeNames)));
+    const auto* const known =
+        std::ranges::find(kStoredTypes, type->get<std::string>(), &StoredType::safetensors);
+    if (known == std::end(kStoredTypes)) {
+      throw InputError(
+          fmt::format("{}: '{}' has the dtype {}, which Ingot lacks.", origin_, printable(name),
+                      printable(type->get<std::string>())),
+          fmt::format("Convert it to one of: {}.",
+                      join(kStoredTypes, ", ", std::mem_fn(&StoredType::safetensors))));
     }
-    const auto dtype = static_cast<DType>(known - kTypeNames.begin());
     const std::vector<std::int64_t> shape = counts(name, entry, "shape");
     const std::vector<std::int64_t> range = counts(name, entry, "data_offsets");
     if (range.size() != 2) reject("'{}' has no valid data_offsets", printable(name));
 
     // Zeros count as ones at first, since strides must not overflow even in an empty tensor.
-    std::int64_t bytes = size_of(dtype);
+    std::int64_t bytes = size_of(known->dtype);
     for (const std::int64_t size : shape) {
       if (__builtin_mul_overflow(bytes, std::max<std::int64_t>(size, 1), &bytes))
         reject("'{}' is impossibly large", printable(name));
     }
-    if (std::ranges::count(shape, 0) > 0) bytes = 0;
+    bytes = std::ranges::count(shape, 0) > 0 ? 0 : bytes / size_of(known->dtype) * known->size;
     if (bytes != range[1] - range[0]) {
-      reject("'{}' is {}[{}], which takes {} bytes, but it is given {}", printable(name), dtype,
-             join(shape), bytes, range[1] - range[0]);
+      reject("'{}' is {}[{}], which takes {} bytes, but it is given {}", printable(name),
+             known->safetensors, join(shape), bytes, range[1] - range[0]);
     }
-    return {name, dtype, {shape.begin(), shape.end()}, {range[0], range[1]}};
+    return {name, *known, {shape.begin(), shape.end()}, {range[0], range[1]}};
   }
 
+  const FileBytes& file_;
   std::string_view data_;
   std::string_view origin_;
 };
 
 }  // namespace
 
-std::string to_safetensors(const NamedTensors& tensors) {
+TensorFile as_safetensors(const NamedTensors& tensors, const Metadata& metadata) {
   if (tensors.contains(std::string(kMetadata))) fail("save: the name '{}' is reserved.", kMetadata);
   // The widest types go first, which leaves every tensor aligned.
   std::vector<std::pair<std::string, Tensor>> ordered(tensors.begin(), tensors.end());
@@ -149,10 +159,11 @@ std::string to_safetensors(const NamedTensors& tensors) {
   values = evaluate(values);
 
   Json header = Json::object();
+  if (!metadata.empty()) header[kMetadata] = metadata;
   std::size_t end = 0;
   for (std::size_t i = 0; i < values.size(); ++i) {
     const std::size_t begin = std::exchange(end, end + values[i].bytes().size());
-    header[ordered[i].first] = {{"dtype", kTypeNames[static_cast<int>(values[i].dtype())]},
+    header[ordered[i].first] = {{"dtype", stored_type(values[i].dtype()).safetensors},
                                 {"shape", evaluate(values[i].shape(), {})},
                                 {"data_offsets", {begin, end}}};
   }
@@ -160,21 +171,30 @@ std::string to_safetensors(const NamedTensors& tensors) {
   try {
     text = header.dump();
   } catch (const Json::type_error&) {
-    fail("save: a tensor's name is not valid UTF-8.");
+    fail("save: a tensor's name, or the metadata, is not valid UTF-8.");
   }
   text.resize(round_up(std::ssize(text), 8), ' ');
 
   const std::uint64_t length = text.size();
-  std::string file(reinterpret_cast<const char*>(&length), sizeof length);
-  file.reserve(file.size() + length + end);
-  file += text;
-  for (const Tensor& value : values)
-    file.append(reinterpret_cast<const char*>(value.bytes().data()), value.bytes().size());
-  return file;
+  if (length > kLongestHeader)
+    fail("save: a header may take {} bytes, and this one would take {}.", kLongestHeader, length);
+  return {std::string(reinterpret_cast<const char*>(&length), sizeof length) + text, values};
+}
+
+NamedTensors read_safetensors(const FileBytes& file, std::string_view origin) {
+  return Reader(file, origin).read();
+}
+
+Metadata read_safetensors_metadata(const FileBytes& file, std::string_view origin) {
+  return Reader(file, origin).read_metadata();
+}
+
+std::string to_safetensors(const NamedTensors& tensors, const Metadata& metadata) {
+  return as_safetensors(tensors, metadata).joined();
 }
 
 NamedTensors from_safetensors(std::string_view bytes, std::string_view origin) {
-  return Reader(bytes, origin).read();
+  return read_safetensors({bytes}, origin);
 }
 
 }  // namespace ingot

@@ -108,7 +108,7 @@ void Weights::copy_from(const Weights& other) const { take(other.values(), "copy
 void Weights::save(const std::filesystem::path& path) const { ingot::save(path, {begin(), end()}); }
 
 void Weights::load(const std::filesystem::path& path) const {
-  take(ingot::load(path), path.string());
+  take(ingot::load(path, {.mmap = true}), path.string());
 }
 
 Scope::Scope(Weights weights, bool training)
