@@ -11,3 +11,7 @@ target_link_options(ingot_c PRIVATE LINKER:--version-script=${exports})
 ingot_target(ingot_c)
 set_target_properties(ingot_c PROPERTIES
   VERSION ${PROJECT_VERSION} SOVERSION 0 LIBRARY_OUTPUT_DIRECTORY ${INGOT_PLUGIN_DIR} LINK_DEPENDS ${exports})
+
+if(INGOT_BUILD_TESTS AND NOT INGOT_TEST_FOLDERS)
+  add_subdirectory(${PROJECT_SOURCE_DIR}/tests/capi tests)
+endif()

@@ -2,6 +2,8 @@
 
 #include <cstdio>
 
+#include "ingot/data/csv.h"
+
 namespace ingot::capi {
 namespace {
 
@@ -31,6 +33,14 @@ ingot_status record_failure(const char* function) noexcept {
   } catch (...) {
     return record(INGOT_FAILED, function, "an exception of an unknown type.");
   }
+}
+
+std::vector<std::string> list_from(const char* text) {
+  std::vector<std::string> words;
+  if (text_or(text).empty()) return words;
+  for (const CsvRow& row : read_csv({"a list", text, "UTF-8"}, {.separator = ',', .strict = false}))
+    words.insert(words.end(), row.cells.begin(), row.cells.end());
+  return words;
 }
 
 }  // namespace ingot::capi

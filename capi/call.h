@@ -8,6 +8,7 @@
 #include <optional>
 #include <stdexcept>
 #include <string>
+#include <vector>
 
 #include "ingot/base/format.h"
 #include "ingot/c.h"
@@ -89,6 +90,9 @@ std::optional<Number> unless_zero(Number value, double most, std::string_view na
 inline std::string text_or(const char* text, const std::string& otherwise = {}) {
   return text == nullptr || *text == '\0' ? otherwise : text;
 }
+
+/// From words with commas between them, as a flag's are: a row of CSV.
+std::vector<std::string> list_from(const char* text);
 
 /// Options from a header of any version: what an older one lacks is zero, and what only a newer
 /// one has must be. Every member takes eight bytes, so that none can come to lie in old padding.

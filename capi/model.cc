@@ -1,13 +1,15 @@
 #include "model.h"
 
 #include "call.h"
+#include "ingot/gpu/plugins.h"
 
 using namespace ingot;
 using namespace ingot::capi;
 
 CompileOptions capi::device_from(const char* device, std::int64_t threads) {
-  return {.device = text_or(device, "cpu"),
-          .threads = static_cast<int>(within(threads, 0, 4096, "threads"))};
+  const std::string name = text_or(device, "cpu");
+  if (name != "cpu") gpu::open_device(name);  // so that loading fails, and not the first prediction
+  return {.device = name, .threads = static_cast<int>(within(threads, 0, 4096, "threads"))};
 }
 
 ingot_status ingot_load(const char* path, const ingot_load_options* options, ingot_model** model) {

@@ -1,5 +1,7 @@
 #include "objective.h"
 
+#include <fnmatch.h>
+
 #include <ranges>
 
 #include "call.h"
@@ -43,14 +45,20 @@ const Objective::Loss& loss_named(const std::string& name) {
          printable(name));
 }
 
-/// From patterns with commas between them. One that starts with "!" makes an exception.
-std::vector<optim::Group> frozen_groups(const std::string& patterns) {
+/// A pattern that starts with "!" makes an exception.
+std::vector<optim::Group> frozen_groups(const std::vector<std::string>& patterns,
+                                        const nn::Weights& weights) {
   std::vector<optim::Group> groups;
-  for (const auto piece : std::views::split(patterns, ',')) {
-    std::string pattern(piece.begin(), piece.end());
+  for (std::string pattern : patterns) {
     pattern.erase(0, pattern.find_first_not_of(' '));
     const bool exception = pattern.starts_with('!');
-    groups.push_back({.pattern = pattern.substr(exception ? 1 : 0), .frozen = !exception});
+    if (exception) pattern.erase(0, 1);
+    const auto matches = [&](const nn::Weights::Entry& weight) {
+      return fnmatch((pattern + ".*").c_str(), (weight.first + '.').c_str(), 0) == 0;
+    };
+    if (std::ranges::none_of(weights.training().parameters(), matches))
+      refuse("in `freeze`, '{}' matches no weight that can be trained.", printable(pattern));
+    groups.push_back({.pattern = pattern, .frozen = !exception});
   }
   return groups;
 }
@@ -71,7 +79,7 @@ Objective::Objective(onnx::Model model, const ingot_load_options& options, Compi
     : model_(std::move(model)),
       loss_(loss_named(text_or(options.loss, "cross_entropy"))),
       adam_({.lr = unless_zero(options.lr, 1e30, "lr").value_or(kOnnxRate)}),
-      step_options_{.groups = frozen_groups(text_or(options.freeze))},
+      step_options_{.groups = frozen_groups(list_from(options.freeze), model_.weights())},
       device_(std::move(device)) {}
 
 double Objective::run(const Batch& batch, bool training) {

@@ -112,6 +112,10 @@ ingot_status ingot_evaluate_file(const ingot_model* model, const char* data,
                 [&] { return values_of(run_of(model).evaluate_file(required(data, "data"))); });
 }
 
+ingot_status ingot_export(const ingot_model* model, const char* path) {
+  return guarded(__func__, [&] { run_of(model).export_onnx(required(path, "path")); });
+}
+
 ingot_status ingot_generate(const ingot_model* model, const char* prompt,
                             const ingot_generate_options* options, ingot_values** outputs) {
   return making(__func__, outputs, [&] {

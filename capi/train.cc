@@ -21,8 +21,17 @@ tasks::TrainSettings settings_from(const ingot_train_options& options) {
   settings.read.task = text_or(options.task);
   settings.read.format = text_or(options.format);
   settings.read.encoding = text_or(options.encoding, settings.read.encoding);
+  settings.read.inputs = list_from(options.input);
+  settings.read.table = {.numbers = list_from(options.number),
+                         .categories = list_from(options.category),
+                         .dates = list_from(options.date),
+                         .texts = list_from(options.text),
+                         .ignore = list_from(options.ignore),
+                         .decimal = text_or(options.decimal),
+                         .date_order = text_or(options.date_order)};
   settings.model = text_or(options.model);
   settings.init = path_if_any(options.init);
+  settings.freeze = list_from(options.freeze);
   settings.epochs = unless_zero(options.epochs, 1e12, "epochs");
   settings.steps = unless_zero(options.steps, 1e12, "steps");
   settings.batch = unless_zero(options.batch, 1e12, "batch");

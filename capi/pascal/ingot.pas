@@ -76,8 +76,17 @@ type
     Task: PAnsiChar;
     Model: PAnsiChar;
     Init: PAnsiChar;
+    Freeze: PAnsiChar;
     Format: PAnsiChar;
     Encoding: PAnsiChar;
+    Input: PAnsiChar;
+    Ignore: PAnsiChar;
+    Number: PAnsiChar;
+    Category: PAnsiChar;
+    Date: PAnsiChar;
+    Text: PAnsiChar;
+    Decimal: PAnsiChar;
+    DateOrder: PAnsiChar;
     Device: PAnsiChar;
     Threads: Int64;
     Epochs: Int64;
@@ -151,6 +160,8 @@ function ingot_predict_file(Model: PIngotModel; Data: PAnsiChar;
   out Outputs: PIngotValues): TIngotStatus; cdecl; external IngotLibrary;
 function ingot_evaluate_file(Model: PIngotModel; Data: PAnsiChar;
   out Scores: PIngotValues): TIngotStatus; cdecl; external IngotLibrary;
+function ingot_export(Model: PIngotModel; Path: PAnsiChar): TIngotStatus;
+  cdecl; external IngotLibrary;
 function ingot_generate(Model: PIngotModel; Prompt: PAnsiChar; Options: PIngotGenerateOptions;
   out Outputs: PIngotValues): TIngotStatus; cdecl; external IngotLibrary;
 

@@ -112,7 +112,7 @@ typedef struct ingot_load_options {
   int64_t size;
   /// "cpu", "cuda" or "opencl", or one of several, as "cuda:1".
   const char* device;
-  /// By default `INGOT_THREADS`, or else every core. With 1, no thread is started.
+  /// By default `INGOT_THREADS`, or else every core. With 1, a model starts no thread.
   int64_t threads;
   /// For `ingot_train_step`. By default a tenth of a run's own, and 0.0001 for an ONNX model.
   double lr;
@@ -120,7 +120,7 @@ typedef struct ingot_load_options {
   int64_t beam;
   /// For an ONNX model: "cross_entropy" (the default), "binary_cross_entropy", "mse" or "l1".
   const char* loss;
-  /// For an ONNX model: the weights that stay as they are, such as "encoder.*,*.bias".
+  /// For an ONNX model: the weights that stay as they are, such as "encoder,*.bias" or "*,!head".
   const char* freeze;
 } ingot_load_options;
 
@@ -151,7 +151,7 @@ ingot_status ingot_train_step(ingot_model* model, const ingot_values* inputs,
 
 // What the shell does, for runs.
 
-/// The flags of `ingot train`.
+/// The flags of `ingot train`. A list has commas between its names.
 typedef struct ingot_train_options {
   int64_t size;
   const char* test;
@@ -159,8 +159,17 @@ typedef struct ingot_train_options {
   const char* task;
   const char* model;
   const char* init;
+  const char* freeze;
   const char* format;
   const char* encoding;
+  const char* input;
+  const char* ignore;
+  const char* number;
+  const char* category;
+  const char* date;
+  const char* text;
+  const char* decimal;
+  const char* date_order;
   const char* device;
   int64_t threads;
   int64_t epochs;
@@ -183,6 +192,9 @@ ingot_status ingot_train(const char* data, const char* folder, const ingot_train
 /// As `ingot_predict` and `ingot_evaluate`, on a file or folder in the run's format.
 ingot_status ingot_predict_file(const ingot_model* model, const char* data, ingot_values** outputs);
 ingot_status ingot_evaluate_file(const ingot_model* model, const char* data, ingot_values** scores);
+
+/// Writes the model as an ONNX file, with its labels and preprocessing as metadata.
+ingot_status ingot_export(const ingot_model* model, const char* path);
 
 /// The flags of `ingot generate`.
 typedef struct ingot_generate_options {
