@@ -43,6 +43,7 @@ void Storage::assign(std::span<const std::byte> bytes) {
 
 void Storage::changed_on(const Accelerator* device) {
   const std::scoped_lock lock(mutex_);
+  ++version_;
   host_fresh_ = device == nullptr;
   for (Copy& copy : copies_) copy.fresh = copy.device == device;
 }

@@ -55,6 +55,8 @@ class Storage {
 
   /// Makes every copy stale but the one on `device`, or on the host for null. That one must exist.
   void changed_on(const Accelerator* device);
+  /// How often the value has changed.
+  std::uint64_t version() const { return version_; }
 
  private:
   struct Copy {
@@ -70,6 +72,7 @@ class Storage {
   std::mutex mutex_;  // for all below
   Memory host_;
   bool host_fresh_;
+  std::uint64_t version_ = 0;
   std::vector<Copy> copies_;
 };
 

@@ -138,12 +138,13 @@ class BoxWalk {
   RoomPlan::Part<T> plain_;
 };
 
-/// convolution and convolution_input. The workspace holds the panels of weights.
+/// convolution and convolution_input. The workspace holds the panels of weights, unless those
+/// are kept.
 template <class T>
 class Convolving {
  public:
   Convolving(const Step& step, const Simd& simd, const Sizes& sizes,
-             std::optional<BoundFormula> epilogue)
+             std::optional<BoundFormula> epilogue, const std::shared_ptr<PanelKeeper>& keeper)
       : walk_(step, simd, sizes),
         w_(step.operands[1], sizes),
         result_(step.results[0], sizes),
@@ -156,6 +157,11 @@ class Convolving {
     for (std::int64_t i = 0; spacing_ && i < std::ssize(weights_); ++i) {
       if (weights_[i] != i * *spacing_) spacing_.reset();
     }
+    if (keeper) {
+      PanelKeeper::Form form = weights_;
+      form.push_back(walk_.method->has_own_form() ? 1 : 0);
+      kept_ = keeper->panels(panels_bytes(), std::move(form));
+    }
     for (const View& view : std::span(step.operands).subspan(2)) walk_.expect(view, sizes);
     for (const View& view : step.results) walk_.expect(view, sizes);
     if (!epilogue_) return;
@@ -167,21 +173,14 @@ class Convolving {
   Task task() const {
     return {{},
             worth_sharing(walk_.cycles() + (epilogue_ ? epilogue_->cycles() : 0)),
-            walk_.panels * walk_.panel_size * std::int64_t{sizeof(T)},
+            kept_ ? 0 : panels_bytes(),
             walk_.room.bytes()};
   }
 
   void run(const Context& context) const {
     const ConvolutionMethod<T>& method = *walk_.method;
-    const auto panel = [&](const PanelRun& run) {
-      return reinterpret_cast<T*>(context.workspace) + run.panel * walk_.panel_size;
-    };
-    walk_.for_each_run(context.worker.share(walk_.panels), 1, [&](const PanelRun& run) {
-      T* const plain = walk_.plain_form(panel(run), context);
-      pack(context.at<T>(w_), run, plain);
-      if (method.has_own_form()) method.to_own_form(plain, panel(run));
-    });
-    context.worker.meet();
+    const T* const panels = reinterpret_cast<const T*>(packed(context));
+    const auto panel = [&](const PanelRun& run) { return panels + run.panel * walk_.panel_size; };
 
     std::optional<Evaluator> evaluator;
     if (epilogue_) evaluator.emplace(*epilogue_, context, formula_room_.in(context.scratch));
@@ -199,6 +198,25 @@ class Convolving {
   }
 
  private:
+  std::int64_t panels_bytes() const {
+    return walk_.panels * walk_.panel_size * std::int64_t{sizeof(T)};
+  }
+
+  const std::byte* packed(const Context& context) const {
+    const auto pack_share = [&](std::byte* panels) {
+      walk_.for_each_run(context.worker.share(walk_.panels), 1, [&](const PanelRun& run) {
+        T* const panel = reinterpret_cast<T*>(panels) + run.panel * walk_.panel_size;
+        T* const plain = walk_.plain_form(panel, context);
+        pack(context.at<T>(w_), run, plain);
+        if (walk_.method->has_own_form()) walk_.method->to_own_form(plain, panel);
+      });
+    };
+    if (kept_) return kept_->get(context.worker, std::cref(pack_share));
+    pack_share(context.workspace);
+    context.worker.meet();
+    return context.workspace;
+  }
+
   void pack(const T* w, const PanelRun& run, T* plain) const {
     const Stencil& stencil = walk_.stencil;
     const std::int64_t n = run.columns.size();
@@ -238,6 +256,7 @@ class Convolving {
   /// For each row of a panel's plain form, the offset of its weight; and their spacing, if even.
   std::vector<std::int64_t> weights_;
   std::optional<std::int64_t> spacing_;
+  std::shared_ptr<KeptPanels> kept_;
   RoomPlan::Part<T> waiting_;
   RoomPlan::Part<std::byte> formula_room_;
 };
@@ -333,16 +352,17 @@ Task convolution_task(const Step& step, const Machine& machine, const Sizes& siz
 
 }  // namespace
 
-Kernel convolution_kernel(const Step& step, const Machine& machine) {
+Kernel convolution_kernel(const Step& step, const Machine& machine,
+                          const std::shared_ptr<PanelKeeper>& keeper) {
   std::shared_ptr<const Bytecode> bytecode;
   if (step.form == Step::Form::epilogue)
     bytecode = std::make_shared<Bytecode>(make_bytecode(step, *machine.simd));
-  return [&step, machine, bytecode](const Sizes& sizes) {
+  return [&step, machine, bytecode, keeper](const Sizes& sizes) {
     std::optional<BoundFormula> epilogue;
     const int last = step.node->operands[0].rank() - 1;
     if (bytecode)
       epilogue.emplace(bytecode, step, *machine.simd, sizes, AxisSplit{first_axes(last), {last}});
-    return convolution_task<Convolving>(step, machine, sizes, epilogue);
+    return convolution_task<Convolving>(step, machine, sizes, epilogue, keeper);
   };
 }
 

@@ -19,15 +19,18 @@ struct Grid {
   std::int64_t columns = 1;
 };
 
+/// Gives the right operand, packed; or null, which stands for zeros. Every worker calls it.
+using PanelSource = std::function<const std::byte*(const Context&)>;
+
 template <class T>
 class Matmul {
  public:
   Matmul(const Step& step, const Machine& machine, const Sizes& sizes,
-         std::optional<BoundFormula> epilogue, std::optional<int> panels)
+         std::optional<BoundFormula> epilogue, PanelSource panels)
       : a_(step.operands[0], sizes),
         b_(step.operands[1], sizes),
         c_(step.results[0], sizes),
-        panels_(panels),
+        panels_(std::move(panels)),
         epilogue_(std::move(epilogue)),
         k_(step.operands[0].shape.back().evaluate(sizes)),
         n_(step.operands[1].shape.back().evaluate(sizes)),
@@ -39,7 +42,7 @@ class Matmul {
                      : step.operands[0].shape.rbegin()[1].evaluate(sizes)),
         in_runs_(b_shared_ && step.operands[0].shape.size() == 3),
         threads_(machine.threads),
-        gemm_(*machine.simd, in_runs_ ? all_rows_ : m_, n_, k_, panels.has_value()),
+        gemm_(*machine.simd, in_runs_ ? all_rows_ : m_, n_, k_, panels_ != nullptr),
         zero_(*machine.simd, m_, n_, 0, true),
         grid_(best_grid(threads_)) {}
 
@@ -90,6 +93,7 @@ class Matmul {
   }
 
   void run(const Context& context) const {
+    const T* const panels = panels_ ? reinterpret_cast<const T*>(panels_(context)) : nullptr;
     const Worker& worker = context.worker;
     const Grid grid = worker.count == threads_ ? grid_
                       : worker.count == 1      ? Grid()
@@ -101,7 +105,6 @@ class Matmul {
     const Range columns =
         part_of(n_, worker.index % grid.columns, grid.columns, column_grain(grid.columns));
 
-    const T* const panels = panels_ ? reinterpret_cast<T*>(context.buffers[*panels_]) : nullptr;
     const Gemm<T>& gemm = panels_ && panels == nullptr ? zero_ : gemm_;
     std::optional<Evaluator> evaluator;
     if (epilogue_) evaluator.emplace(*epilogue_, context, context.scratch + gemm_scratch());
@@ -132,7 +135,7 @@ class Matmul {
   MatrixView a_;
   MatrixView b_;
   Place c_;
-  std::optional<int> panels_;
+  PanelSource panels_;
   std::optional<BoundFormula> epilogue_;
   std::int64_t k_;
   std::int64_t n_;
@@ -161,6 +164,24 @@ Packing packing_as(const View& view, const Simd& simd, const Sizes& sizes) {
   return {run, k * round_up(n, kernels->panel_width) * std::int64_t{sizeof(T)}};
 }
 
+Kernel product_kernel(const Step& step, const Machine& machine,
+                      const std::function<PanelSource(const Sizes&)>& bind_panels) {
+  std::shared_ptr<const Bytecode> bytecode;
+  if (step.form == Step::Form::epilogue)
+    bytecode = std::make_shared<Bytecode>(make_bytecode(step, *machine.simd));
+  return [&step, machine, bytecode, bind_panels](const Sizes& sizes) -> Task {
+    const Type& type = step.node->results[0];
+    if (product(type.shape).evaluate(sizes) == 0) return {};
+    std::optional<BoundFormula> epilogue;
+    const int last = static_cast<int>(type.shape.size()) - 1;
+    if (bytecode)
+      epilogue.emplace(bytecode, step, *machine.simd, sizes, AxisSplit{first_axes(last), {last}});
+    const PanelSource panels = bind_panels(sizes);
+    return type.dtype == float32 ? Matmul<float>(step, machine, sizes, epilogue, panels).task()
+                                 : Matmul<double>(step, machine, sizes, epilogue, panels).task();
+  };
+}
+
 }  // namespace
 
 Packing packing(const Step& step, const Machine& machine, const Sizes& sizes) {
@@ -170,23 +191,23 @@ Packing packing(const Step& step, const Machine& machine, const Sizes& sizes) {
 }
 
 Kernel matmul_kernel(const Step& step, const Machine& machine) {
-  return matmul_kernel(step, machine, std::nullopt);
+  return product_kernel(step, machine, [](const Sizes&) { return PanelSource(); });
 }
 
-Kernel matmul_kernel(const Step& step, const Machine& machine, std::optional<int> panels) {
-  std::shared_ptr<const Bytecode> bytecode;
-  if (step.form == Step::Form::epilogue)
-    bytecode = std::make_shared<Bytecode>(make_bytecode(step, *machine.simd));
-  return [&step, machine, bytecode, panels](const Sizes& sizes) -> Task {
-    const Type& type = step.node->results[0];
-    if (product(type.shape).evaluate(sizes) == 0) return {};
-    std::optional<BoundFormula> epilogue;
-    const int last = static_cast<int>(type.shape.size()) - 1;
-    if (bytecode)
-      epilogue.emplace(bytecode, step, *machine.simd, sizes, AxisSplit{first_axes(last), {last}});
-    return type.dtype == float32 ? Matmul<float>(step, machine, sizes, epilogue, panels).task()
-                                 : Matmul<double>(step, machine, sizes, epilogue, panels).task();
-  };
+Kernel matmul_kernel(const Step& step, const Machine& machine, int panels) {
+  return product_kernel(step, machine, [panels](const Sizes&) {
+    return [panels](const Context& context) { return context.buffers[panels]; };
+  });
+}
+
+Kernel kept_matmul_kernel(const Step& step, const Machine& machine,
+                          const std::shared_ptr<PanelKeeper>& keeper) {
+  return product_kernel(step, machine, [&step, machine, keeper](const Sizes& sizes) {
+    const Packing pack = packing(step, machine, sizes);
+    return [pack, kept = keeper->panels(pack.bytes)](const Context& context) {
+      return kept->get(context.worker, [&](std::byte* panels) { pack.run(context, panels); });
+    };
+  });
 }
 
 }  // namespace ingot::cpu

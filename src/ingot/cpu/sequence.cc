@@ -4,7 +4,9 @@
 
 #include "ingot/base/memory.h"
 #include "ingot/compiler/footprint.h"
+#include "ingot/cpu/convolution.h"
 #include "ingot/cpu/float_mode.h"
+#include "ingot/cpu/matmul.h"
 
 namespace ingot::cpu {
 namespace {
@@ -17,7 +19,13 @@ constexpr std::size_t kMostStepsUnmet = 128;
 std::vector<Kernel> load_kernels(const Plan& plan, const Machine& machine) {
   std::vector<Kernel> kernels;
   kernels.reserve(plan.steps.size());
-  for (const Step& step : plan.steps) kernels.push_back(load_kernel(step, machine));
+  const std::vector<Storage*> targets = plan.targets();
+  for (const Step& step : plan.steps) {
+    const std::shared_ptr<PanelKeeper> keeper = PanelKeeper::of(step, plan, targets);
+    kernels.push_back(!keeper                       ? load_kernel(step, machine)
+                      : step.node->op == Op::matmul ? kept_matmul_kernel(step, machine, keeper)
+                                                    : convolution_kernel(step, machine, keeper));
+  }
   return kernels;
 }
 
