@@ -57,7 +57,7 @@ void add_scores(ingot_values& values, const std::string& prefix, const tasks::Sc
   if (scores.examples == 0) return;
   values.add(prefix + "loss", scores.loss);
   values.add(prefix + "examples", scores.examples);
-  for (const tasks::Metric& metric : scores.metrics) values.add(prefix + metric.name, metric.value);
+  for (const Measure& metric : scores.metrics) values.add(prefix + metric.name, metric.value);
 }
 
 }  // namespace

@@ -8,7 +8,7 @@ namespace ingot::gpu {
 namespace {
 
 /// A parameter or a result of a body, and where it lies outside.
-struct Link {
+struct Wire {
   Place place;
   int buffer;          // in the body
   std::int64_t bytes;  // for one run of it
@@ -20,12 +20,12 @@ struct Body {
        std::span<const View> results, const Sizes& sizes)
       : steps(plan, kernels, sizes) {
     const auto connect = [&](std::span<const View> views, const std::vector<int>& buffers) {
-      std::vector<Link> links;
+      std::vector<Wire> wires;
       for (const int buffer : buffers) {
         const std::int64_t bytes = bytes_of(plan.buffers[buffer].type).evaluate(sizes);
-        links.push_back({{views[links.size()], sizes}, buffer, bytes});
+        wires.push_back({{views[wires.size()], sizes}, buffer, bytes});
       }
-      return links;
+      return wires;
     };
     in = connect(operands, plan.parameters);
     out = connect(results, plan.results);
@@ -33,14 +33,14 @@ struct Body {
 
   std::vector<Address> buffers(const Context& context) const {
     std::vector<Address> table = steps.place_temporaries(context.workspace);
-    for (const Link& link : in) table[link.buffer] = context.at(link.place);
-    for (const Link& link : out) table[link.buffer] = context.at(link.place);
+    for (const Wire& wire : in) table[wire.buffer] = context.at(wire.place);
+    for (const Wire& wire : out) table[wire.buffer] = context.at(wire.place);
     return table;
   }
 
   Sequence steps;
-  std::vector<Link> in;
-  std::vector<Link> out;
+  std::vector<Wire> in;
+  std::vector<Wire> out;
 };
 
 /// Nothing is copied between steps: the body's buffers are pointed at the step's rows, and at one
@@ -48,13 +48,13 @@ struct Body {
 struct Loop {
   void operator()(const Context& context) const {
     std::vector<Address> buffers = body.buffers(context);
-    const std::span<const Link> sequences(&body.in[layout.carries], layout.sequences);
-    const std::span<const Link> outputs = std::span(body.out).subspan(layout.carries);
+    const std::span<const Wire> sequences(&body.in[layout.carries], layout.sequences);
+    const std::span<const Wire> outputs = std::span(body.out).subspan(layout.carries);
     for (std::int64_t step = 0; step < length; ++step) {
       const std::int64_t row = layout.reverse ? length - 1 - step : step;
-      for (const std::span<const Link> links : {sequences, outputs}) {
-        for (const Link& link : links) {
-          buffers[link.buffer] = context.at(link.place + row * link.bytes);
+      for (const std::span<const Wire> wires : {sequences, outputs}) {
+        for (const Wire& wire : wires) {
+          buffers[wire.buffer] = context.at(wire.place + row * wire.bytes);
         }
       }
       // The places alternate so that the last step writes the result.
@@ -86,7 +86,7 @@ Kernel scan_kernel(const Step& step, const Loader& loader) {
     Task task{loop.body.steps.needs()};
     task.launches *= loop.length;
     for (int i = 0; i < layout.carries; ++i) {
-      const Link& carry = loop.body.out[i];
+      const Wire& carry = loop.body.out[i];
       loop.spares.push_back(task.reserve(carry.bytes));
       if (loop.length == 0) task.copy(loop.body.in[i].place, carry.place, carry.bytes);
     }

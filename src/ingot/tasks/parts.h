@@ -107,8 +107,6 @@ struct Predictions {
   double loss = 0;
 };
 
-using Metric = Measure;
-
 class Goal {
  public:
   struct Kind {
