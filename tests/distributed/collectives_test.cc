@@ -4,6 +4,7 @@
 #include "ingot/gpu/plugins.h"
 #include "ingot/graph/collective.h"
 #include "ingot/runtime/agreement.h"
+#include "ingot/train/training_step.h"
 #include "support/testing.h"
 #include "support/thread_ranks.h"
 
@@ -134,6 +135,16 @@ TEST(Collectives, RefuseACallThatOneRankCannotMake) {
       EXPECT_ERROR(f(ones({2})), "expected 2 arguments");
     }
     EXPECT_TRUE(holds(f(ones({1}), ones({1}))[0], {4}));
+  });
+}
+
+TEST(Collectives, InALossAreNotRunAgainToExplainIt) {
+  on_ranks(2, [](const Ranks& ranks) {
+    const Tensor x = input("x", {});
+    const TrainingStep step({x}, sqrt(x) + all_reduce(x, Combine::sum, ranks), {});
+    const float own = ranks->rank() == 1 ? -1 : 1;
+    EXPECT_ERROR(step.run({asarray({own}, {})}, 1), "is not finite");
+    EXPECT_EQ(step.run({asarray({4.0F}, {})}, 1), 10);
   });
 }
 

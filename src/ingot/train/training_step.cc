@@ -7,6 +7,7 @@
 #include "ingot/base/format.h"
 #include "ingot/distributed/group.h"
 #include "ingot/graph/checks.h"
+#include "ingot/graph/collective.h"
 #include "ingot/graph/leaves.h"
 #include "ingot/graph/walk.h"
 #include "ingot/runtime/agreement.h"
@@ -128,6 +129,10 @@ void TrainingStep::explain(const Tensors& batch, std::int64_t number) const {
     cause += fmt::format("\n  The input '{}' holds NaN or an infinity.",
                          function_.inputs()[i].node().attributes.text);
   }
+  // The other ranks have left the step, so this one cannot take it again if it needs them.
+  const auto needs_others = [](const NodePtr& node) { return is_collective(node->op); };
+  if (std::ranges::any_of(topological_order({loss_}), needs_others))
+    throw Error(cause, kLowerTheRate, Site());
   CompileOptions guarded = device();
   guarded.rewrites = options_.rewrites;
   guarded.nan_guard = true;
