@@ -134,6 +134,8 @@ TEST(Collectives, RefuseACallThatOneRankCannotMake) {
     } else {
       EXPECT_ERROR(f(ones({2})), "expected 2 arguments");
     }
+    const Tensor own = asarray({static_cast<float>(rank)});
+    EXPECT_ERROR(f(assert_that(own, own > 0, "it is the first"), own), "it is the first");
     EXPECT_TRUE(holds(f(ones({1}), ones({1}))[0], {4}));
   });
 }

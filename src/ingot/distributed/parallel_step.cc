@@ -34,9 +34,8 @@ double ParallelStep::run(const Tensors& batch, const Share& share) const {
   if (first < 0 || count < 0 || total < 1 || first + count > total)
     fail("ParallelStep: {} examples from number {} on are no part of {}.", count, first, total);
   const double fraction = static_cast<double>(count) / static_cast<double>(total);
-  const Tensors values = evaluate(batch);
   const Tensors place = {asarray({first}, {}), asarray({fraction}, {})};
-  return function_.call(joined({values, place, rows_->arguments(values)}))[0].item<double>();
+  return function_.call(joined({batch, place, rows_->arguments(batch)}))[0].item<double>();
 }
 
 }  // namespace ingot::distributed

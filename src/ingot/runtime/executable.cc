@@ -96,6 +96,11 @@ Tensors Executable::run_locked(std::span<const Tensor> arguments, VariableLocks*
                       : runner_.run(arguments, sizes_, observer);
 }
 
+void Executable::refuse(const Error& error) {
+  const std::scoped_lock turn(mutex_);
+  runner_.refuse(error);
+}
+
 void Executable::shrink_to(std::int64_t bytes) {
   const std::scoped_lock turn(mutex_);
   runner_.shrink_to(bytes);

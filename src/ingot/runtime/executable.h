@@ -34,6 +34,9 @@ class Executable {
   /// arguments from some, which `lenders` then names.
   Tensors run(std::span<const Tensor> arguments, VariableLocks* lenders = nullptr);
 
+  /// In place of `run`: tells the other ranks, if the plan has any, why this one cannot.
+  void refuse(const Error& error);
+
   /// Gives the arena back if it is larger than `bytes`.
   void shrink_to(std::int64_t bytes);
 

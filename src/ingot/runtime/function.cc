@@ -53,7 +53,14 @@ Tensors Function::call(std::span<const Tensor> arguments, const Site& site) cons
   const SiteScope scope(site);
   const auto holds_value = [](const Tensor& x) { return x.node().op == Op::data; };
   if (std::ranges::all_of(arguments, holds_value)) return executable().run(arguments);
-  return executable().run(evaluate({arguments.begin(), arguments.end()}));
+  Tensors values;
+  try {
+    values = evaluate({arguments.begin(), arguments.end()});
+  } catch (const Error& error) {
+    executable().refuse(error);
+    throw;
+  }
+  return executable().run(values);
 }
 
 const Tensors& Function::inputs() const { return executable().inputs(); }
