@@ -1,6 +1,5 @@
 #include "ingot/train/checkpoint.h"
 
-#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "ingot/base/format.h"
@@ -10,6 +9,7 @@
 #include "ingot/graph/leaves.h"
 #include "ingot/graph/node.h"
 #include "ingot/train/residuals.h"
+#include "ingot/train/state_record.h"
 
 namespace ingot {
 namespace {
@@ -24,51 +24,6 @@ constexpr std::string_view kExchangeGroup = "exchange/";
 [[noreturn]] void reject_checkpoint(const std::filesystem::path& path, std::string_view cause) {
   throw InputError(fmt::format("{}: not a checkpoint of this run: {}.", path.string(), cause),
                    "Resume with the same model and settings, or remove the file to start afresh.");
-}
-
-Json history_to_json(const std::vector<EpochRecord>& history) {
-  Json list = Json::array();
-  for (const auto& [epoch, step, loss, validation] : history) {
-    Json measures = Json::array();
-    for (const auto& [name, value] : validation) measures.push_back(Json::array({name, value}));
-    list.push_back({{"step", step}, {"loss", loss}, {"validation", measures}});
-  }
-  return list;
-}
-
-std::vector<EpochRecord> history_from_json(const Json& list) {
-  std::vector<EpochRecord> history;
-  for (const Json& item : list) {
-    EpochRecord record{std::ssize(history) + 1, item.at("step"), item.at("loss")};
-    for (const Json& measure : item.at("validation")) {
-      const Json& value = measure.at(1);  // JSON has no NaN
-      record.validation.push_back({measure.at(0), value.is_null() ? NAN : value.get<double>()});
-    }
-    history.push_back(std::move(record));
-  }
-  return history;
-}
-
-Json state_to_json(const FitState& state) {
-  return {{"epoch", state.epoch},
-          {"step", state.step},
-          {"examples", state.examples},
-          {"loss", state.loss},
-          {"best_epoch", state.best_epoch},
-          {"seconds", state.seconds},
-          {"history", history_to_json(state.history)}};
-}
-
-FitState state_from_json(const Json& record) {
-  FitState state;
-  state.epoch = record.at("epoch");
-  state.step = record.at("step");
-  state.examples = record.at("examples");
-  state.loss = record.at("loss");
-  state.best_epoch = record.at("best_epoch");
-  state.seconds = record.at("seconds");
-  state.history = history_from_json(record.at("history"));
-  return state;
 }
 
 std::string momentum_name(std::size_t index) {
@@ -193,13 +148,6 @@ FitState Checkpoint::read(const Progress& planned, NamedTensors& rest) const {
 
   for (const auto& [name, variable] : variables_) variable.assign(saved.tensors[name]);
   return std::move(state);
-}
-
-FitState state_of_first_rank(const FitState& state) {
-  if (distributed::size() == 1) return state;
-  std::string bytes;
-  Json::to_cbor(state_to_json(state), bytes);
-  return state_from_json(Json::from_cbor(distributed::from_first(std::move(bytes))));
 }
 
 nn::Weights weights_in_checkpoint(const std::filesystem::path& path) {

@@ -47,9 +47,6 @@ class Checkpoint {
   std::vector<Variable> residuals_;
 };
 
-/// Rank 0's state, as far as a checkpoint records it.
-FitState state_of_first_rank(const FitState& state);
-
 /// The weights that the run would have ended with if it had been stopped at this checkpoint.
 nn::Weights weights_in_checkpoint(const std::filesystem::path& path);
 

@@ -12,6 +12,7 @@
 #include "ingot/train/average.h"
 #include "ingot/train/checkpoint.h"
 #include "ingot/train/prefetch.h"
+#include "ingot/train/state_record.h"
 #include "ingot/train/stepper.h"
 
 namespace ingot {
