@@ -359,7 +359,7 @@ TEST(OneBit, KeepsTheRanksEqualAndLosesNothing) {
       values.try_emplace(update.variable.name(), update.variable.value());
     EXPECT_EQ(step.residuals().size(), 2U);
     for (const Variable& residual : step.residuals()) {
-      Tensor& value = values.at(residual.name().substr(0, residual.name().rfind('.')));
+      Tensor& value = values.at(residual.name());
       value = value - 0.5 * residual.value();
     }
   });

@@ -179,6 +179,24 @@ TEST(Checkpoints, RefuseAnotherRunAndDamage) {
   EXPECT_INPUT_ERROR(Resumable(folder / "saved").run(), "cut short");
 }
 
+// Which tables travel as rows, and so have no residual, depends on the number of ranks. The fixture
+// has the residuals of two ranks for `a` and `b`, and a momentum for `b`.
+TEST(Checkpoints, GiveEachParameterItsOwnStateOfTheExchange) {
+  const auto named = [](const char* name) { return variable(zeros({2}), name); };
+  const Variable weight = named("a");
+  const std::vector<Variable> momenta = {named("a"), named("b")};
+  const std::vector<Variable> residuals = {named("b"), named("c")};
+  Checkpoint saved(INGOT_SOURCE_DIR "/tests/fixtures/checkpoint-v2.safetensors", {{"batch", "4"}});
+  saved.add("state", weight);
+  saved.add_exchange(momenta, residuals);
+  EXPECT_EQ(saved.load({.epochs = 1, .steps = 5}).step, 3);
+  EXPECT_TRUE(holds(weight.value(), {7, 8}));
+  EXPECT_TRUE(holds(momenta[0].value(), {0, 0}));
+  EXPECT_TRUE(holds(momenta[1].value(), {5, 6}));
+  EXPECT_TRUE(holds(residuals[0].value(), {33, 44}));
+  EXPECT_TRUE(holds(residuals[1].value(), {0, 0}));
+}
+
 TEST(Checkpoints, OutliveALossThatIsNotFinite) {
   const TemporaryFolder folder;
   Resumable wild(folder / "saved", 1000);

@@ -183,7 +183,7 @@ Tensors StepGraph::summed_in_one_bit(const std::vector<NodePtr>& marks) {
   Tensors owed;
   for (const NodePtr& mark : marks) {
     const Tensor& gradient = mark->operands[0];
-    residuals_.push_back(variable(zeros_like(gradient), names[parameter_of(*mark)] + ".residual"));
+    residuals_.push_back(variable(zeros_like(gradient), names[parameter_of(*mark)]));
     owed.push_back(weighted(gradient) + residuals_.back());
   }
   const RoughSums rough = sum_in_one_bit(owed, ranks_);

@@ -39,7 +39,7 @@ class ParallelStep {
   /// fails on one rank, it throws on all and changes no variable on any.
   double run(const Tensors& batch, const Share& share) const;
 
-  /// What `Exchange::one_bit` still owes each parameter, in that parameter's shape. Each rank has
+  /// What `Exchange::one_bit` still owes each parameter, with its shape and name. Each rank has
   /// its own. Their sum over the ranks is what counts, so it may be divided among other ranks.
   const std::vector<Variable>& residuals() const { return residuals_; }
   /// The variables that an optimizer changes.

@@ -16,7 +16,7 @@ namespace {
 
 using Json = nlohmann::json;
 
-constexpr std::int64_t kCheckpointVersion = 1;
+constexpr std::int64_t kCheckpointVersion = 2;
 /// The tensor that holds JSON. Every other name has a slash.
 constexpr const char* kRecordName = "run";
 constexpr std::string_view kExchangeGroup = "exchange/";
@@ -26,11 +26,12 @@ constexpr std::string_view kExchangeGroup = "exchange/";
                    "Resume with the same model and settings, or remove the file to start afresh.");
 }
 
-std::string momentum_name(std::size_t index) {
-  return fmt::format("{}momentum/{}", kExchangeGroup, index);
-}
-std::string residual_name(std::size_t index) {
-  return fmt::format("{}residual/{}", kExchangeGroup, index);
+void enter_uniquely(std::map<std::string, Variable>& variables, std::string_view group,
+                    const Variable& variable) {
+  const std::string plain = fmt::format("{}/{}", group, variable.name());
+  std::string name = plain;
+  for (int copy = 2; !variables.emplace(name, variable).second; ++copy)
+    name = fmt::format("{}#{}", plain, copy);
 }
 
 /// A checkpoint's file, of a version that can be read.
@@ -63,20 +64,18 @@ struct SavedRun {
 }  // namespace
 
 void Checkpoint::add(std::string_view group, const Variable& variable) {
-  if (!ids_.insert(variable.id()).second) return;
-  const std::string plain = fmt::format("{}/{}", group, variable.name());
-  std::string name = plain;
-  for (int copy = 2; !variables_.emplace(name, variable).second; ++copy)
-    name = fmt::format("{}#{}", plain, copy);
+  if (ids_.insert(variable.id()).second) enter_uniquely(variables_, group, variable);
 }
 
 void Checkpoint::add(std::string_view group, const nn::Weights& weights) {
   for (const auto& [name, weight] : weights) add(group, weight);
 }
 
-void Checkpoint::add_exchange(std::vector<Variable> momenta, std::vector<Variable> residuals) {
-  momenta_ = std::move(momenta);
-  residuals_ = std::move(residuals);
+void Checkpoint::add_exchange(const std::vector<Variable>& momenta,
+                              const std::vector<Variable>& residuals) {
+  for (const Variable& momentum : momenta) enter_uniquely(momenta_, "exchange/momentum", momentum);
+  for (const Variable& residual : residuals)
+    enter_uniquely(residuals_, "exchange/residual", residual);
 }
 
 bool Checkpoint::exists() const {
@@ -85,16 +84,14 @@ bool Checkpoint::exists() const {
 
 void Checkpoint::save(const FitState& state) const {
   NamedTensors tensors;
-  for (std::size_t i = 0; i < residuals_.size(); ++i)
-    tensors[residual_name(i)] = collect_residual(residuals_[i]);
+  for (const auto& [name, residual] : residuals_) tensors[name] = collect_residual(residual);
   if (distributed::rank() == 0) {
     Json record = state_to_json(state);
     record.update({{"format_version", kCheckpointVersion}, {"settings", settings_}});
     const std::string text = record.dump();
     tensors[kRecordName] = from_bytes(std::as_bytes(std::span(text)), {std::ssize(text)}, uint8);
     for (const auto& [name, variable] : variables_) tensors[name] = variable.value();
-    for (std::size_t i = 0; i < momenta_.size(); ++i)
-      tensors[momentum_name(i)] = momenta_[i].value();
+    for (const auto& [name, momentum] : momenta_) tensors[name] = momentum.value();
     write_file(path_, to_safetensors(tensors));
   }
   distributed::meet();
@@ -107,15 +104,15 @@ FitState Checkpoint::load(const Progress& planned) const {
   state.epochs = planned.epochs;
   state.steps = planned.steps;
 
-  std::vector<Variable> shared = momenta_;
-  for (std::size_t i = 0; i < momenta_.size(); ++i) {
-    const Tensor& saved = exchange[momentum_name(i)];
-    if (saved.defined() && type_of(saved) == type_of(momenta_[i])) momenta_[i].assign(saved);
+  std::vector<Variable> shared;
+  for (const auto& [name, momentum] : momenta_) {
+    const Tensor& saved = exchange[name];
+    if (saved.defined() && type_of(saved) == type_of(momentum)) momentum.assign(saved);
+    shared.push_back(momentum);
   }
   for (const auto& [name, variable] : variables_) shared.push_back(variable);
   distributed::copy_from_first(shared);
-  for (std::size_t i = 0; i < residuals_.size(); ++i)
-    deal_residual(exchange[residual_name(i)], residuals_[i]);
+  for (const auto& [name, residual] : residuals_) deal_residual(exchange[name], residual);
   return state;
 }
 

@@ -24,9 +24,10 @@ class Checkpoint {
   /// Includes variables, as "group/name". One that is included already keeps its first place.
   void add(std::string_view group, const Variable& variable);
   void add(std::string_view group, const nn::Weights& weights);
-  /// Includes the state of block momentum, and this rank's of 1-bit gradients. A run may change
-  /// its ranks or its way of exchange, so the file need not have these, or may have others.
-  void add_exchange(std::vector<Variable> momenta, std::vector<Variable> residuals);
+  /// Includes the state of block momentum, and this rank's of 1-bit gradients, which bear their
+  /// parameters' names. A run may change its ranks or its way of exchange, so the file need not
+  /// have these, or may have others.
+  void add_exchange(const std::vector<Variable>& momenta, const std::vector<Variable>& residuals);
 
   bool exists() const;
   /// Replaces the file atomically.
@@ -43,8 +44,8 @@ class Checkpoint {
   Settings settings_;
   std::map<std::string, Variable> variables_;
   std::set<std::uint64_t> ids_;
-  std::vector<Variable> momenta_;
-  std::vector<Variable> residuals_;
+  std::map<std::string, Variable> momenta_;
+  std::map<std::string, Variable> residuals_;
 };
 
 /// The weights that the run would have ended with if it had been stopped at this checkpoint.
