@@ -9,6 +9,7 @@
 #include "ingot/base/system.h"
 #include "ingot/distributed/group.h"
 #include "ingot/distributed/meeting.h"
+#include "ingot/train/stepper.h"
 #include "workloads.h"
 
 namespace ingot::cli {
@@ -33,10 +34,9 @@ const Workload& find_workload(const std::string& name) {
 std::function<double()> step_on(const Function& function, const Tensors& batch, bool one_bit) {
   const int ranks = distributed::size();
   if (ranks == 1) return [=] { return function.call(batch)[0].item<double>(); };
-  const std::int64_t count = batch[0].dim(0).value();
-  return [=, step = TrainingStep(function).on_ranks(one_bit ? distributed::Exchange::one_bit
-                                                            : distributed::Exchange::exact)] {
-    return step.run(batch, {distributed::rank() * count, count, ranks * count});
+  const std::int64_t total = ranks * batch[0].dim(0).value();
+  return [=, stepper = Stepper(function, total, {.one_bit = one_bit})]() mutable {
+    return stepper.take(batch, total, 1, /*last=*/true).value_or(0);
   };
 }
 

@@ -25,7 +25,6 @@
 #include "ingot/distributed/group.h"
 #include "ingot/onnx/export.h"
 #include "ingot/onnx/model.h"
-#include "ingot/runtime/agreement.h"
 #include "ingot/tasks/trained_model.h"
 #include "ingot/train/checkpoint.h"
 #include "ingot/train/event_file.h"

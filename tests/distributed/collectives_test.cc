@@ -3,7 +3,6 @@
 #include "ingot/gpu/links.h"
 #include "ingot/gpu/plugins.h"
 #include "ingot/graph/collective.h"
-#include "ingot/runtime/agreement.h"
 #include "ingot/train/training_step.h"
 #include "support/testing.h"
 #include "support/thread_ranks.h"

@@ -9,7 +9,7 @@
 #include <cstdint>
 #include <memory>
 
-#include "ingot/base/communicator.h"
+#include "ingot/distributed/group.h"
 #include "ingot/graph/tensor.h"
 
 namespace ingot::distributed {

@@ -7,7 +7,10 @@
 #include <cstdint>
 #include <memory>
 
-#include "ingot/base/communicator.h"
+namespace ingot {
+/// A group of ranks. To a program it is only a handle.
+class Communicator;
+}  // namespace ingot
 
 namespace ingot::distributed {
 
@@ -15,7 +18,7 @@ int rank();
 int size();
 /// This rank's number among those on its host.
 int local_rank();
-/// What this rank has sent in steps and collective ops, as `Communicator::bytes_sent` counts it.
+/// What this rank has sent in steps and collective ops, without the network's own headers.
 std::int64_t bytes_sent();
 
 /// Null in a process that is alone.

@@ -7,7 +7,7 @@
 #include "ingot/distributed/launched.h"
 #include "ingot/graph/leaves.h"
 #include "ingot/graph/node.h"
-#include "ingot/runtime/agreement.h"
+#include "ingot/runtime/function.h"
 
 namespace ingot::distributed {
 namespace {

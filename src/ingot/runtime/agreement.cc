@@ -2,6 +2,7 @@
 
 #include "ingot/base/philox.h"
 #include "ingot/compiler/collectives.h"
+#include "ingot/runtime/function.h"
 
 namespace ingot {
 

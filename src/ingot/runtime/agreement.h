@@ -3,7 +3,6 @@
 // What ranks settle before a call that communicates, so that none waits for another in vain.
 
 #include <cstdint>
-#include <string_view>
 
 #include "ingot/base/communicator.h"
 #include "ingot/base/dim.h"
@@ -12,12 +11,6 @@
 namespace ingot {
 
 struct Plan;
-
-/// A call failed on another rank, whose message this repeats. No variable has changed on any rank.
-class FailedElsewhere : public Error {
- public:
-  explicit FailedElsewhere(std::string_view message) : Error(message, {}, Site()) {}
-};
 
 /// A number that stands for a plan's transfers in one call.
 std::int64_t digest_of_transfers(const Plan& plan, const Sizes& sizes);

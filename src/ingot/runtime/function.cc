@@ -8,6 +8,7 @@
 #include "ingot/graph/leaves.h"
 #include "ingot/graph/numbers.h"
 #include "ingot/graph/walk.h"
+#include "ingot/runtime/definition.h"
 #include "ingot/runtime/executable.h"
 
 namespace ingot {
@@ -36,7 +37,7 @@ Function compile(const Tensors& inputs, const Tensors& outputs, const CompileOpt
       Checks{options.nan_guard, options.check_optimized});
   if (launched_ranks() == 1) return Function(std::move(executable));
   return Function(std::move(executable),
-                  std::make_shared<Function::Definition>(Function::Definition{outputs, options}));
+                  std::make_shared<Definition>(Definition{outputs, options}));
 }
 
 Executable& Function::executable() const {

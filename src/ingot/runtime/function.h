@@ -4,12 +4,14 @@
 #include <span>
 #include <string>
 
+#include "ingot/base/error.h"
 #include "ingot/graph/variable.h"
 #include "ingot/rewrite/rules.h"
 
 namespace ingot {
 
 class Executable;
+struct Definition;
 
 struct CompileOptions {
   /// New values for variables. A call commits all of them, or, if it fails, none.
@@ -32,15 +34,15 @@ struct CompileOptions {
   bool check_optimized = false;
 };
 
+/// A call failed on another rank, whose message this repeats. No variable has changed on any rank.
+class FailedElsewhere : public Error {
+ public:
+  explicit FailedElsewhere(std::string_view message) : Error(message, {}, Site()) {}
+};
+
 /// A compiled graph. Copies share one plan. Any thread may call it; calls take turns.
 class Function {
  public:
-  /// What `compile` was given, beside the inputs.
-  struct Definition {
-    Tensors outputs;
-    CompileOptions options;
-  };
-
   Function() = default;
   explicit Function(std::shared_ptr<Executable> executable,
                     std::shared_ptr<const Definition> definition = {})
@@ -62,11 +64,10 @@ class Function {
   const Tensors& inputs() const;
   /// The compiled steps as text, with their formulas and source lines.
   std::string plan() const;
-  /// Null unless this process is one of several ranks, where `fit` compiles its step anew. Others
-  /// have no reason to keep the graph alive.
-  const Definition* definition() const { return definition_.get(); }
 
  private:
+  friend const Definition* definition_of(const Function& function);
+
   Executable& executable() const;
   Tensor argument(std::size_t index, const Operand& value) const;
 

@@ -4,6 +4,7 @@
 #include "ingot/compiler/collectives.h"
 #include "ingot/runtime/agreement.h"
 #include "ingot/runtime/blame.h"
+#include "ingot/runtime/function.h"
 
 namespace ingot {
 namespace {

@@ -21,11 +21,16 @@ Stepper::Stepper(TrainingStep step, std::int64_t batch, const distributed::Excha
   if (options.one_bit && options.block_momentum)
     fail("fit: block momentum sends no gradients, so it cannot go with 1-bit gradients.");
   if (distributed::size() == 1) return;
-  parallel_ = step_.on_ranks(options.block_momentum ? Exchange::none
-                             : options.one_bit      ? Exchange::one_bit
-                                                    : Exchange::exact);
-  if (options.block_momentum)
-    momentum_.emplace(step_.updated(), parallel_->trained(), distributed::world(), step_.device());
+  if (!step_.knows_graph()) fail("fit: the step must return its loss.");
+  const Exchange exchange = options.block_momentum ? Exchange::none
+                            : options.one_bit      ? Exchange::one_bit
+                                                   : Exchange::exact;
+  parallel_.emplace(step_.function_.inputs(), step_.loss_, step_.options_, distributed::world(),
+                    exchange);
+  if (!options.block_momentum) return;
+  std::vector<Variable> changed;
+  for (const Update& update : step_.options_.updates) changed.push_back(update.variable);
+  momentum_.emplace(changed, parallel_->trained(), distributed::world(), step_.device());
 }
 
 Share Stepper::share_of(std::int64_t total) const {

@@ -5,12 +5,11 @@
 
 #include "ingot/base/element.h"
 #include "ingot/base/format.h"
-#include "ingot/distributed/group.h"
 #include "ingot/graph/checks.h"
 #include "ingot/graph/collective.h"
 #include "ingot/graph/leaves.h"
 #include "ingot/graph/walk.h"
-#include "ingot/runtime/agreement.h"
+#include "ingot/runtime/definition.h"
 
 namespace ingot {
 namespace {
@@ -43,7 +42,7 @@ bool all_finite(const Tensor& value) {
 }  // namespace
 
 TrainingStep::TrainingStep(Function compiled) : function_(std::move(compiled)) {
-  const Function::Definition* const definition = function_.definition();
+  const Definition* const definition = definition_of(function_);
   if (definition == nullptr || definition->outputs.empty()) return;
   loss_ = checked_loss(definition->outputs[0]);
   options_ = definition->options;
@@ -69,12 +68,6 @@ std::vector<Variable> TrainingStep::variables() const {
   return found;
 }
 
-std::vector<Variable> TrainingStep::updated() const {
-  std::vector<Variable> found;
-  for (const auto& [variable, value] : options_.updates) found.push_back(variable);
-  return found;
-}
-
 CompileOptions TrainingStep::device() const {
   return {.device = options_.device, .threads = options_.threads, .isa = options_.isa};
 }
@@ -85,11 +78,6 @@ double TrainingStep::run(const Tensors& batch, std::int64_t number) const {
     if (results.empty()) fail("fit: the step must return its loss.");
     return results[0].item<double>();
   });
-}
-
-distributed::ParallelStep TrainingStep::on_ranks(distributed::Exchange exchange) const {
-  if (!knows_graph()) fail("fit: the step must return its loss.");
-  return {function_.inputs(), loss_, options_, distributed::world(), exchange};
 }
 
 double TrainingStep::watch(const Tensors& batch, std::int64_t number,

@@ -5,7 +5,6 @@
 #include <string>
 #include <vector>
 
-#include "ingot/distributed/parallel_step.h"
 #include "ingot/runtime/function.h"
 
 namespace ingot {
@@ -25,22 +24,20 @@ class TrainingStep {
   bool knows_graph() const { return loss_.defined(); }
   /// All that the graph reads or updates, in an order that the graph alone determines.
   std::vector<Variable> variables() const;
-  /// Those of them that have an update.
-  std::vector<Variable> updated() const;
   /// Where it runs, without the updates.
   CompileOptions device() const;
 
   /// Takes the step with this `number`, and returns the loss. Throws if that is not finite.
   double run(const Tensors& batch, std::int64_t number) const;
-  /// The step for all ranks to take together.
-  distributed::ParallelStep on_ranks(distributed::Exchange exchange) const;
-  /// As `run`, but `take` takes the step and gives its loss.
-  double watch(const Tensors& batch, std::int64_t number,
-               const std::function<double()>& take) const;
   /// Throws if the steps up to `number` have left NaN or an infinity in a variable.
   void check_variables(std::int64_t number) const;
 
  private:
+  friend class Stepper;  // which takes the step on several ranks
+
+  /// As `run`, but `take` takes the step and gives its loss.
+  double watch(const Tensors& batch, std::int64_t number,
+               const std::function<double()>& take) const;
   [[noreturn]] void explain(const Tensors& batch, std::int64_t number) const;
 
   Function function_;
