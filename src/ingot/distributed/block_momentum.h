@@ -19,22 +19,19 @@ class BlockMomentum {
  public:
   /// `changed` are all variables that a step updates; `trained` are the parameters among them.
   BlockMomentum(const std::vector<Variable>& changed, const std::vector<Variable>& trained,
-                std::shared_ptr<Communicator> ranks, const CompileOptions& device);
+                const std::shared_ptr<Communicator>& ranks, CompileOptions device);
 
   void begin_block() const { begin_(); }
   /// `share` is this rank's part of the block's examples. Returns the mean of the ranks' losses.
-  double end_block(double share, double loss) const;
+  double end_block(double share, double loss) const { return end_(share, loss)[0].item<double>(); }
 
   /// How far each parameter moved in the last block.
   const std::vector<Variable>& momenta() const { return momenta_; }
 
  private:
-  std::shared_ptr<Communicator> ranks_;
   std::vector<Variable> momenta_;
   Function begin_;
-  /// To a vector for each dtype, to be summed; and back from the sums.
-  Function pack_;
-  Function unpack_;
+  Function end_;
 };
 
 }  // namespace ingot::distributed
