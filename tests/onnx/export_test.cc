@@ -50,5 +50,13 @@ TEST_F(Export, TheCommandWritesARunAndNothingElse) {
   expect_refusal("export . m.onnx", "not a run folder");
 }
 
+TEST_F(Export, ARunKeepsItsOwnFiles) {
+  const Model model = Model::load(INGOT_SOURCE_DIR "/tests/fixtures/run-onnx");
+  model.save(folder / "run");
+  expect_refusal("export run run/network.onnx", "that name is the run's own");
+  EXPECT_INPUT_ERROR(model.export_onnx(folder / "run/weights.safetensors"), "should end in .onnx");
+  EXPECT_EQ(ingot("export run run/model.onnx"), 0) << err;
+}
+
 }  // namespace
 }  // namespace ingot::testing

@@ -98,9 +98,24 @@ onnx::NamedOutputs exported_answers(const Model& model, const Padded& outputs) {
   return answers;
 }
 
+/// A slip must not replace a run's own files, or the data.
+void check_destination(const std::filesystem::path& file) {
+  const std::string name = printable(file.string());
+  if (file.extension() != ".onnx")
+    throw InputError(fmt::format("{}: an exported model's name should end in .onnx.", name));
+  const std::filesystem::path folder = std::filesystem::absolute(file).parent_path();
+  if (const std::error_code error = check_writable(folder))
+    throw InputError(fmt::format("{}: cannot be written: {}.", name, error.message()));
+  if (file.filename() == kNetworkFile && std::filesystem::exists(folder / kModelFile)) {
+    throw InputError(fmt::format("{}: in a run folder, that name is the run's own.", name),
+                     "Export the model under another.");
+  }
+}
+
 }  // namespace
 
 void export_model(const Model& model, const std::filesystem::path& file) {
+  check_destination(file);
   const Model::Examples blank = model.blank();
   std::span<const Column> layout = blank.columns.columns();
   std::vector<Description> settings = model.description().parts("inputs");
@@ -124,15 +139,6 @@ void export_model(const Model& model, const std::filesystem::path& file) {
 }
 
 void export_run(const std::filesystem::path& folder, const std::filesystem::path& file) {
-  // Then a slip cannot replace a run's own files, or the data.
-  if (file.extension() != ".onnx") {
-    throw InputError(
-        fmt::format("{}: an exported model's name should end in .onnx.", printable(file.string())));
-  }
-  if (const std::error_code error = check_writable(std::filesystem::absolute(file).parent_path())) {
-    throw InputError(
-        fmt::format("{}: cannot be written: {}.", printable(file.string()), error.message()));
-  }
   const Model model = load_run(folder);
   check_weights(folder, model, model.blank());
   export_model(model, file);
