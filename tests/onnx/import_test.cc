@@ -71,6 +71,13 @@ TEST(OnnxImport, EveryTruncationIsRefused) {
                        "f: this is not an ONNX model");
 }
 
+TEST(OnnxImport, ASavedFileKeepsItsVersionOfTheFormat) {
+  format::File file = scaling_file();
+  file.opsets[""] = 27;
+  file.ir_version = 13;
+  EXPECT_EQ(format::parse(format::serialize(file), "f").ir_version, 13);
+}
+
 INGOT_DEVICE_SUITE(OnnxImportOnDevice);
 
 TEST_P(OnnxImportOnDevice, Runs) {

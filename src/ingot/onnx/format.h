@@ -81,7 +81,7 @@ struct File {
   Opsets opsets;
   std::vector<Function> functions;
   std::map<std::string, std::string> metadata;
-  /// The version of the format itself. The writer raises it to what the content needs.
+  /// The version of the format itself. It must be recent enough for the opsets.
   std::int64_t ir_version = 8;
   /// What the reader left out, as Ingot has nothing like it: "the type uint32", "sequences".
   std::set<std::string> unsupported;

@@ -21,19 +21,14 @@ constexpr std::array kWrittenTypes = {
     AttributeProto::INT,  AttributeProto::FLOAT,  AttributeProto::STRING,  AttributeProto::TENSOR,
     AttributeProto::INTS, AttributeProto::FLOATS, AttributeProto::STRINGS, AttributeProto::GRAPH};
 
-/// The oldest that can hold the file, so that the most runtimes take it.
-std::int64_t ir_version_for(const File& file) {
-  const auto standard = file.opsets.find("");
-  const std::int64_t opset = standard == file.opsets.end() ? 0 : standard->second;
-  if (opset > 22) return opset - 12;
-  return opset > 20 ? 10 : opset > 18 ? 9 : 8;
-}
+/// The oldest in which an initializer need not be among the inputs too.
+constexpr std::int64_t kOldestIrVersion = 4;
 
 class Writer {
  public:
   std::string run(const File& file) {
     ::onnx::ModelProto model;
-    model.set_ir_version(std::max(file.ir_version, ir_version_for(file)));
+    model.set_ir_version(std::max(file.ir_version, kOldestIrVersion));
     model.set_producer_name("ingot");
     model.set_producer_version(version());
     for (const auto& [domain, number] : file.opsets) {
