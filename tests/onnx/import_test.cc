@@ -78,6 +78,10 @@ TEST(OnnxImport, ASavedFileKeepsItsVersionOfTheFormat) {
   EXPECT_EQ(format::parse(format::serialize(file), "f").ir_version, 13);
 }
 
+TEST(OnnxImport, TheBytesDoNotNameTheRelease) {
+  EXPECT_EQ(format::serialize(scaling_file()).find(version()), std::string::npos);
+}
+
 INGOT_DEVICE_SUITE(OnnxImportOnDevice);
 
 TEST_P(OnnxImportOnDevice, Runs) {

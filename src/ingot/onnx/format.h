@@ -92,6 +92,7 @@ File read(const std::filesystem::path& path);
 /// The same from memory, where there can be no external data. `origin` names the bytes in errors.
 File parse(std::string_view bytes, std::string_view origin);
 
+/// The bytes depend on `file` alone, and not on Ingot's version: a run stores their checksum.
 std::string serialize(const File& file);
 
 }  // namespace ingot::onnx::format

@@ -9,7 +9,6 @@
 #include "ingot/base/format.h"
 #include "ingot/onnx/element_code.h"
 #include "ingot/onnx/format.h"
-#include "ingot/runtime/devices.h"
 
 namespace ingot::onnx::format {
 namespace {
@@ -30,7 +29,6 @@ class Writer {
     ::onnx::ModelProto model;
     model.set_ir_version(std::max(file.ir_version, kOldestIrVersion));
     model.set_producer_name("ingot");
-    model.set_producer_version(version());
     for (const auto& [domain, number] : file.opsets) {
       auto& entry = *model.add_opset_import();
       entry.set_domain(domain);
