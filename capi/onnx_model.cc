@@ -13,26 +13,6 @@ namespace {
 
 using Declared = onnx::format::Value;
 
-/// "float32[batch, 3]", with "?" for what the file leaves open.
-std::string declared_type(const Declared& value) {
-  const auto extent_text = [](const onnx::format::Extent& extent) -> std::string {
-    if (const auto* const size = std::get_if<std::int64_t>(&extent)) return std::to_string(*size);
-    const auto* const name = std::get_if<std::string>(&extent);
-    return name != nullptr ? printable(*name) : "?";
-  };
-  return fmt::format("{}[{}]", value.dtype ? to_string(*value.dtype) : "?",
-                     value.shape ? join(*value.shape, ", ", extent_text) : "...");
-}
-
-bool fits(const Tensor& array, const Declared& input) {
-  const auto fits_axis = [](const Dim& size, const onnx::format::Extent& extent) {
-    const auto* const fixed = std::get_if<std::int64_t>(&extent);
-    return fixed == nullptr || size == *fixed;
-  };
-  return array.dtype() == input.dtype &&
-         (!input.shape || std::ranges::equal(array.shape(), *input.shape, fits_axis));
-}
-
 const Tensor& only_array(const ingot_values::List& list) {
   const auto* const array = std::get_if<Tensor>(&list.items[0].value.content());
   if (array == nullptr || list.items.size() != 1)

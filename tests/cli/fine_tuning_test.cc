@@ -38,7 +38,7 @@ TEST_F(FineTuning, AnExportedRunIsTunedAgain) {
 
 TEST_F(FineTuning, TheExampleTakesWhatInspectNames) {
   const auto found = result_of("inspect m.onnx");
-  EXPECT_EQ(found["inputs"][0]["type"], "float32 [batch, 2]");
+  EXPECT_EQ(found["inputs"][0]["type"], "float32[batch, 2]");
   ASSERT_EQ(run("example_new_head", fmt::format("m.onnx '{}' d.safetensors tuned.onnx '{}'",
                                                 found["features"].get<std::string>(),
                                                 found["parameters"][0]["name"].get<std::string>())),

@@ -118,7 +118,7 @@ def test_a_table_feeds_its_columns_in_order_and_a_regression_keeps_its_scale(tmp
     tuned = ig.Model.load(tmp_path / "named")
     gap, usual = ({"a": a, "b": 0, "c": 0, "d": 0} for a in (None, float(POINTS[:, 3].mean())))
     assert tuned.predict(gap).value == pytest.approx(tuned.predict(usual).value, abs=1e-4)
-    with pytest.raises(ig.InputError, match=r"'x' is float32 \[batch, 4\], but the data gives it \[batch, 5\]"):
+    with pytest.raises(ig.InputError, match=r"'x' is float32\[batch, 4\], but the data gives it \[batch, 5\]"):
         ig.train(tmp_path / "t.csv", tmp_path / "bad", model=model, target="price")
 
 

@@ -50,6 +50,11 @@ struct Value {
   std::optional<std::vector<Extent>> shape;
 };
 
+/// "float32[batch, 3]", with "?" for what the file leaves open.
+std::string declared_type(const Value& value);
+/// Whether `x` has the declared dtype, and no size that contradicts the declared shape.
+bool fits(const Tensor& x, const Value& value);
+
 struct Initializer {
   std::string name;
   Tensor value;

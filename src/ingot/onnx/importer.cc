@@ -53,25 +53,6 @@ std::vector<bool> needed_nodes(const format::Graph& graph,
   return needed;
 }
 
-std::string declared_type(const format::Value& value) {
-  const auto text = [](const format::Extent& extent) -> std::string {
-    if (const auto* size = std::get_if<std::int64_t>(&extent)) return std::to_string(*size);
-    const auto* name = std::get_if<std::string>(&extent);
-    return name != nullptr ? printable(*name) : "?";
-  };
-  return fmt::format("{}[{}]", value.dtype.value_or(float32),
-                     value.shape ? join(*value.shape, ", ", text) : "...");
-}
-
-bool fits(const Tensor& argument, const format::Value& input) {
-  if (argument.dtype() != input.dtype) return false;
-  if (!input.shape) return true;
-  return std::ranges::equal(*input.shape, argument.shape(), [](auto& extent, const Dim& size) {
-    const auto* fixed = std::get_if<std::int64_t>(&extent);
-    return fixed == nullptr || !size.is_constant() || size == *fixed;
-  });
-}
-
 /// A file may name an axis anything, such as "past + 1".
 std::string as_word(std::string name) {
   std::ranges::replace_if(name, [](unsigned char c) { return std::isalnum(c) == 0; }, '_');

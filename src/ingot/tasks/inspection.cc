@@ -144,7 +144,7 @@ std::string to_json(const OnnxContents& found) {
   const auto declared = [](const std::vector<onnx::format::Value>& values) {
     InspectionJson list = InspectionJson::array();
     for (const auto& value : values)
-      list.push_back({{"name", value.name}, {"type", declaration_of(value)}});
+      list.push_back({{"name", value.name}, {"type", declared_type(value)}});
     return list;
   };
   InspectionJson parameters = InspectionJson::array();
@@ -164,7 +164,7 @@ std::string to_text(const OnnxContents& found) {
   for (const auto& [topic, values] :
        {std::pair("input", &found.inputs), {"output", &found.outputs}}) {
     for (const onnx::format::Value& value : *values)
-      text += fmt::format("{:10}'{}': {}\n", topic, printable(value.name), declaration_of(value));
+      text += fmt::format("{:10}'{}': {}\n", topic, printable(value.name), declared_type(value));
   }
   text += fmt::format("operators {}\n", join(found.operators, ", ", [](const auto& entry) {
                         return fmt::format("{} {}", entry.second, printable(entry.first));

@@ -69,7 +69,7 @@ Tensor as_declared(const Tensor& x, const format::Value& input) {
   }
   if (same_rank ? wanted == x.shape() : product(wanted) == x.size()) return reshape(values, wanted);
   throw InputError(fmt::format("The model's input '{}' is {}, but the data gives it {}.",
-                               printable(input.name), declaration_of(input), x.shape()),
+                               printable(input.name), declared_type(input), x.shape()),
                    "Of a table, --input or --ignore chooses the columns.");
 }
 
@@ -146,16 +146,6 @@ bool is_padding_mask(const format::Value& input) {
 
 bool is_token_types(const format::Value& input) {
   return input.name == "token_type_ids" || input.name == "segment_ids";
-}
-
-std::string declaration_of(const format::Value& value) {
-  const auto text = [](const format::Extent& extent) -> std::string {
-    if (const auto* const size = std::get_if<std::int64_t>(&extent)) return std::to_string(*size);
-    const auto* const name = std::get_if<std::string>(&extent);
-    return name != nullptr ? printable(*name) : "?";
-  };
-  return fmt::format("{} [{}]", value.dtype ? to_string(*value.dtype) : "?",
-                     value.shape ? join(*value.shape, ", ", text) : "...");
 }
 
 }  // namespace ingot::tasks

@@ -45,7 +45,4 @@ bool is_padding_mask(const onnx::format::Value& input);
 /// Which of two texts each token belongs to. With one text, they are all 0.
 bool is_token_types(const onnx::format::Value& input);
 
-/// "float32 [batch, 3, 224, 224]".
-std::string declaration_of(const onnx::format::Value& value);
-
 }  // namespace ingot::tasks

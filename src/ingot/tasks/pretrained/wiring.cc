@@ -109,7 +109,7 @@ class Wirer {
     const std::int64_t channels = rank == 3 ? 1 : fixed_size(input, last ? 3 : 1).value_or(3);
     if (channels != 1 && channels != 3) {
       throw InputError(fmt::format("The model's input '{}' is {}, and images have 1 or 3 channels.",
-                                   printable(input.name), declaration_of(input)));
+                                   printable(input.name), declared_type(input)));
     }
     Description frame = Description().with("channels", channels);
     std::size_t axis = rank == 4 && !last ? 2 : 1;
