@@ -41,6 +41,8 @@ TEST(Dim, RandomExpressionsEvaluateAsIntegersDo) {
 
 TEST(Dim, RefusesOverflowAndBadNames) {
   EXPECT_ERROR(product({INT64_MAX / 2, 3}), "too large");
+  EXPECT_ERROR(Dim(INT64_MIN) / -1, "too large");
+  EXPECT_ERROR((Dim("n") + INT64_MIN) / -1, "too large");
   EXPECT_ERROR(input("x", {"n + 1"}), "cannot name a dimension");
 }
 

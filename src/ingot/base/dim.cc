@@ -22,6 +22,7 @@ std::int64_t checked_multiply(std::int64_t a, std::int64_t b) {
 
 std::int64_t floor_quotient(std::int64_t a, std::int64_t b) {
   if (b == 0) return 0;
+  if (b == -1) return checked_multiply(a, b);  // dividing the least number by it would trap
   return a / b - (a % b != 0 && (a < 0) != (b < 0) ? 1 : 0);
 }
 
@@ -180,9 +181,10 @@ Dim operator/(const Dim& a, const Dim& b) {
   std::vector<Dim::Term> rest;
   const std::vector<Dim::Term> divisor = b.terms();
   for (Dim::Term& term : a.terms()) {
+    const std::int64_t times = floor_quotient(term.coefficient, divisor[0].coefficient);
     if (divisor.size() == 1 && term.coefficient % divisor[0].coefficient == 0 &&
         std::ranges::includes(term.atoms, divisor[0].atoms)) {
-      whole.push_back({term.coefficient / divisor[0].coefficient, {}});
+      whole.push_back({times, {}});
       std::ranges::set_difference(term.atoms, divisor[0].atoms,
                                   std::back_inserter(whole.back().atoms));
     } else {
