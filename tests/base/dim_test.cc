@@ -15,6 +15,15 @@ TEST(Dim, EqualExpressionsAreEqual) {
   EXPECT_EQ(to_string(2 * n - m / 3 - 1), "-(m / 3) + 2 * n - 1");
 }
 
+std::int64_t by_operations(const Dim& size, const Sizes& sizes) {
+  const std::optional<Dim::Operation> last = size.last_operation();
+  if (!last) return size.name() ? sizes.at(*size.name()) : size.value();
+  const Dim a = by_operations(last->a, sizes);
+  const Dim b = by_operations(last->b, sizes);
+  const Shape by_kind = {a + b, a * b, b == 0 ? 0 : a / b, min(a, b), max(a, b)};
+  return by_kind[static_cast<int>(last->kind)].value();
+}
+
 TEST(Dim, RandomExpressionsEvaluateAsIntegersDo) {
   std::mt19937 random(5);
   for (int trial = 0; trial < 200; ++trial) {
@@ -35,6 +44,7 @@ TEST(Dim, RandomExpressionsEvaluateAsIntegersDo) {
       }
       ASSERT_EQ(made.back().first.evaluate(sizes), made.back().second)
           << to_string(made.back().first);
+      ASSERT_EQ(by_operations(made.back().first, sizes), made.back().second);
     }
   }
 }

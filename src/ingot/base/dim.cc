@@ -142,6 +142,25 @@ bool Dim::never_negative() const {
   });
 }
 
+std::optional<Dim::Operation> Dim::last_operation() const {
+  using Kind = Operation::Kind;
+  if (is_constant()) return {};
+  std::vector<Term> others = terms();
+  Term last = others.back();
+  others.pop_back();
+  if (!others.empty()) return Operation{Kind::sum, sum(others), sum({last})};
+  const Atom atom = last.atoms.back();
+  last.atoms.pop_back();
+  if (const Dim rest = sum({last}); rest != 1) return Operation{Kind::product, rest, Dim(atom)};
+  switch (atom.kind) {
+    case Atom::Kind::quotient: return Operation{Kind::quotient, atom.a, atom.b};
+    case Atom::Kind::min: return Operation{Kind::min, atom.a, atom.b};
+    case Atom::Kind::max: return Operation{Kind::max, atom.a, atom.b};
+    case Atom::Kind::name: break;
+  }
+  return {};
+}
+
 bool operator==(const Dim& a, const Dim& b) {
   if (a.constant_ != b.constant_) return false;
   return a.terms_ == b.terms_ || (a.terms_ && b.terms_ && *a.terms_ == *b.terms_);

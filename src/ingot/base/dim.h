@@ -37,6 +37,10 @@ class Dim {
   /// True if no values of the named dimensions make it negative.
   bool never_negative() const;
 
+  struct Operation;
+  /// The last step in computing it. Nothing for a constant, or for one name.
+  std::optional<Operation> last_operation() const;
+
   friend bool operator==(const Dim& a, const Dim& b);
   friend Dim operator+(const Dim& a, const Dim& b);
   friend Dim operator*(const Dim& a, const Dim& b);
@@ -57,6 +61,13 @@ class Dim {
 
   std::int64_t constant_ = 0;
   std::shared_ptr<const std::vector<Term>> terms_;
+};
+
+struct Dim::Operation {
+  enum class Kind : std::uint8_t { sum, product, quotient, min, max };
+  Kind kind;
+  Dim a;
+  Dim b;
 };
 
 using Shape = std::vector<Dim>;

@@ -5,79 +5,29 @@
 namespace ingot::onnx::exporting {
 namespace {
 
-/// A `Dim` shows its structure only as its canonical text, such as "2 * max(time - 1, 0) + 1". No
-/// name holds a character of that syntax, or starts with a digit.
-class SizeFormula {
- public:
-  SizeFormula(Builder& out, const Dim& size) : out_(out), text_(to_string(size)) {}
-
-  std::string sum() {
-    std::string total = term();
-    while (comes(" + ") || comes(" - ")) {
-      const bool adds = comes(" + ");
-      take(adds ? " + " : " - ");
-      total = out_.shared(adds ? "Add" : "Sub", {total, term()});
-    }
-    return total;
+/// The size as int64 [1].
+std::string size_formula(Builder& out, const Dim& size) {
+  using Kind = Dim::Operation::Kind;
+  if (const std::optional<std::string> name = size.name()) return out.named_size(*name);
+  const std::optional<Dim::Operation> last = size.last_operation();
+  if (!last) return out.ints({size.value()});
+  const Names operands = {size_formula(out, last->a), size_formula(out, last->b)};
+  switch (last->kind) {
+    case Kind::sum: return out.shared("Add", operands);
+    case Kind::product: return out.shared("Mul", operands);
+    case Kind::min: return out.shared("Min", operands);
+    case Kind::max: return out.shared("Max", operands);
+    case Kind::quotient: break;
   }
-
- private:
-  bool comes(std::string_view word) const { return text_.compare(at_, word.size(), word) == 0; }
-  bool comes_digit() const { return text_[at_] >= '0' && text_[at_] <= '9'; }
-  bool take(std::string_view word) {
-    if (!comes(word)) return false;
-    at_ += word.size();
-    return true;
-  }
-
-  std::string term() {
-    std::string total = factor();
-    while (take(" * ")) total = out_.shared("Mul", {total, factor()});
-    return total;
-  }
-
-  std::string factor() {
-    if (take("-")) return out_.shared("Neg", {factor()});
-    if (take("min(")) return extreme("Min");
-    if (take("max(")) return extreme("Max");
-    if (take("(")) return quotient();
-    const bool is_number = comes_digit();
-    const std::string word = text_.substr(at_, text_.find_first_of(" ,)", at_) - at_);
-    at_ += word.size();
-    return is_number ? out_.ints({std::stoll(word)}) : out_.named_size(word);
-  }
-
-  std::string extreme(const char* op) {
-    const std::string first = sum();
-    take(", ");
-    const std::string second = sum();
-    take(")");
-    return out_.shared(op, {first, second});
-  }
-
-  /// Or a sum that is in brackets as the operand of one.
-  std::string quotient() {
-    std::string value = sum();
-    if (take(" / ")) {
-      const bool may_be_zero = !comes_digit();
-      value = integer_division(out_, Op::floor_divide, value, factor(), may_be_zero);
-    }
-    take(")");
-    return value;
-  }
-
-  Builder& out_;
-  std::string text_;
-  std::size_t at_ = 0;
-};
+  return integer_division(out, Op::floor_divide, operands[0], operands[1], !last->b.is_constant());
+}
 
 }  // namespace
 
 std::string size_vector(Builder& out, const Shape& sizes) {
   if (std::ranges::all_of(sizes, &Dim::is_constant)) return out.ints(evaluate(sizes, {}));
   Names parts;
-  for (const Dim& size : sizes)
-    parts.push_back(size.is_constant() ? out.ints({size.value()}) : SizeFormula(out, size).sum());
+  for (const Dim& size : sizes) parts.push_back(size_formula(out, size));
   return parts.size() == 1 ? parts[0] : out.shared("Concat", parts, {{"axis", 0}});
 }
 
