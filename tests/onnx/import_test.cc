@@ -82,6 +82,25 @@ TEST(OnnxImport, TheBytesDoNotNameTheRelease) {
   EXPECT_EQ(format::serialize(scaling_file()).find(version()), std::string::npos);
 }
 
+TEST(OnnxImport, IdleNodesInBodiesCannotStallIt) {
+  // The branches of each If differ in shape, so the one that is taken is built a second time.
+  format::Graph inner{.outputs = {{"w"}}};
+  for (int i = 0; i < 5000; ++i) inner.nodes.push_back({"Neg", {"w"}, {std::to_string(i)}});
+  const auto other = std::make_shared<const format::Graph>(format::Graph{.outputs = {{"x"}}});
+  for (int depth = 0; depth < 25; ++depth) {
+    const std::string y = "y" + std::to_string(depth);
+    const format::Attributes branches = {
+        {"then_branch", std::make_shared<const format::Graph>(inner)}, {"else_branch", other}};
+    inner = {.outputs = {{y}}, .nodes = {{"If", {"c"}, {y}, branches}}};
+  }
+  inner.inputs = {{"x", float32}};
+  inner.initializers = {{"w", asarray({1.0F})}};
+  inner.nodes.push_back({"Cast", {"w"}, {"c"}, {{"to", 9}}});
+  const onnx::Model model(format::File{.graph = inner, .opsets = {{"", 18}}});
+  EXPECT_INPUT_ERROR(model.apply(model.weights().inference(), {ones({2})}),
+                     "bodies take too many steps to build");
+}
+
 INGOT_DEVICE_SUITE(OnnxImportOnDevice);
 
 TEST_P(OnnxImportOnDevice, Runs) {

@@ -16,6 +16,8 @@ namespace {
 /// element of data or weights that it starts from.
 constexpr double kFreeElements = 1 << 24;
 constexpr double kElementsPerGiven = 256;
+/// Of the names in all graphs, counted each time that one is searched for the nodes it needs.
+constexpr std::int64_t kMostNamesSearched = 100 * kMostNodes;
 
 /// Makes errors and profiles point into the file: "model.onnx:12" is its twelfth node.
 class NodeTrace : public Trace {
@@ -38,6 +40,17 @@ void check_limits(const Shape& shape) {
   }
   if (count > kMostElements)
     fail("a tensor of {} would be past the limit of {} elements.", shape, kMostElements);
+}
+
+/// With those in its bodies.
+std::int64_t count_names(const format::Graph& graph) {
+  std::int64_t count =
+      std::ssize(graph.inputs) + std::ssize(graph.outputs) + std::ssize(graph.initializers);
+  for (const format::Node& node : graph.nodes) {
+    count += 1 + std::ssize(node.inputs) + std::ssize(node.outputs);
+    for_each_body(node, [&](const format::Graph& body) { count += count_names(body); });
+  }
+  return count;
 }
 
 /// Marks the nodes that these names depend on, and adds the names that those read.
@@ -75,6 +88,9 @@ Tensors Importer::build(const format::Graph& graph, const Tensors& arguments,
                         std::vector<std::string_view> names) {
   if (arguments.size() != graph.inputs.size())
     fail("a body has {} inputs, but is given {}.", graph.inputs.size(), arguments.size());
+  // Nodes that are never built take time too, whenever their graph is.
+  searched_ += count_names(graph);
+  if (searched_ > kMostNamesSearched) fail("the model's bodies take too many steps to build.");
   if (names.empty()) {
     for (const format::Value& output : graph.outputs) names.emplace_back(output.name);
   }

@@ -44,6 +44,7 @@ class Importer {
   std::vector<Values> values_;
   KnownSizes sizes_;
   std::int64_t built_ = 0;
+  std::int64_t searched_ = 0;
   std::unordered_set<std::uint64_t> wanted_;
   bool read_weights_ = false;
 };
