@@ -2,8 +2,6 @@
 
 #include <iterator>
 
-#include "ingot/onnx/element_code.h"
-
 namespace ingot::onnx {
 
 std::optional<DType> dtype_of_code(std::int64_t code) {

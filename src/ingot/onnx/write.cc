@@ -7,8 +7,8 @@
 #include <climits>
 
 #include "ingot/base/format.h"
-#include "ingot/onnx/element_code.h"
 #include "ingot/onnx/format.h"
+#include "ingot/onnx/types.h"
 
 namespace ingot::onnx::format {
 namespace {

@@ -6,9 +6,9 @@
 
 #include "ingot/graph/prim.h"
 #include "ingot/graph/primitive.h"
-#include "ingot/onnx/element_code.h"
 #include "ingot/onnx/export/sizes.h"
 #include "ingot/onnx/export/translation.h"
+#include "ingot/onnx/types.h"
 
 namespace ingot::onnx::exporting {
 namespace {

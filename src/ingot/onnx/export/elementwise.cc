@@ -3,9 +3,9 @@
 
 #include <algorithm>
 
-#include "ingot/onnx/element_code.h"
 #include "ingot/onnx/export/sizes.h"
 #include "ingot/onnx/export/translation.h"
+#include "ingot/onnx/types.h"
 #include "ingot/rewrite/matcher.h"
 
 namespace ingot::onnx::exporting {
