@@ -9,6 +9,7 @@
 #include "ingot/graph/leaves.h"
 #include "ingot/graph/node.h"
 #include "ingot/nn/losses.h"
+#include "ingot/ops/manipulation.h"
 
 namespace ingot::capi {
 
@@ -117,11 +118,16 @@ TrainingStep Objective::build(const Batch& batch, bool training, bool any_sizes)
     inputs.push_back(input(model_.inputs()[i].name, argument.shape(), argument.dtype()));
   }
   const nn::Scope net = training ? model_.weights().training() : model_.weights().inference();
-  const Tensor output = model_.apply(net, inputs, {logits_behind(batch.output)})[0];
+  const Logits logits = logits_behind(batch.output);
+  const Tensor scores = model_.apply(net, inputs, {logits.name})[0];
+  const Tensor output = logits.axis == -1 ? scores : moveaxis(scores, logits.axis, -1);
   const Tensor& given = batch.targets;
-  inputs.push_back(input("targets", any_sizes ? target_shape(output, given.rank()) : given.shape(),
-                         given.dtype()));
-  const Tensor loss = loss_.of(output, inputs.back());
+  const bool has_axis = given.rank() == scores.rank();
+  const Tensor targets = inputs.emplace_back(input(
+      "targets", any_sizes ? target_shape(has_axis ? scores : output, given.rank()) : given.shape(),
+      given.dtype()));
+  const Tensor loss = loss_.of(
+      output, has_axis && logits.axis != -1 ? moveaxis(targets, logits.axis, -1) : targets);
   if (!training) return compile(inputs, {loss}, device_);
   CompileOptions options = device_;
   options.updates = adam_.minimize(loss, net, step_options_);
@@ -129,15 +135,20 @@ TrainingStep Objective::build(const Batch& batch, bool training, bool any_sizes)
 }
 
 /// Models made for prediction often end in probabilities, and the loss would squash those again.
-std::string Objective::logits_behind(const std::string& output) const {
+Objective::Logits Objective::logits_behind(const std::string& output) const {
   std::string name = output;
   for (const onnx::format::Node& node : std::views::reverse(model_.file().graph.nodes)) {
     if (node.inputs.empty() || node.outputs.empty() || node.outputs[0] != name) continue;
-    if (node.op == loss_.includes) return node.inputs[0];
+    if (node.op == loss_.includes) {
+      const auto axis = node.attributes.find("axis");
+      const auto* given =
+          axis == node.attributes.end() ? nullptr : get_if<std::int64_t>(&axis->second);
+      return {node.inputs[0], given == nullptr ? -1 : static_cast<int>(*given)};
+    }
     if (node.op != "Identity") break;
     name = node.inputs[0];
   }
-  return output;
+  return {output};
 }
 
 }  // namespace ingot::capi

@@ -33,7 +33,12 @@ class Objective {
   TrainingStep step_for(const Batch& batch, bool training);
   /// For any sizes that the file allows, or else for this batch's alone.
   TrainingStep build(const Batch& batch, bool training, bool any_sizes) const;
-  std::string logits_behind(const std::string& output) const;
+  /// The value that the loss reads, and the axis of its classes.
+  struct Logits {
+    std::string name;
+    int axis = -1;
+  };
+  Logits logits_behind(const std::string& output) const;
 
   onnx::Model model_;
   const Loss& loss_;

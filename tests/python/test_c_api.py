@@ -192,6 +192,17 @@ def test_an_onnx_model_takes_the_step_that_numpy_does(tmp_path, loss, ending, ta
     np.testing.assert_allclose(answer("predict", model, values({"": [x]}))["y"], theirs, atol=1e-5)
 
 
+def test_the_classes_lie_along_a_softmaxs_axis(tmp_path):
+    text = """<ir_version: 8, opset_import: ["": 17]>
+        segments (float[n, 3, 4] x) => (float[n, 3, 4] y) { y = Softmax <axis = 1> (x) }"""
+    onnx.save(onnx.parser.parse_model(text), tmp_path / "m.onnx")
+    x, labels = np.random.default_rng(0).normal(size=(2, 3, 4)).astype(np.float32), np.arange(8).reshape(2, 4) % 3
+    expected = -np.log(np.take_along_axis(softmax(x, 1), labels[:, None], 1)).mean()
+    for targets in (labels, np.eye(3)[labels].transpose(0, 2, 1).copy()):
+        scores = answer("evaluate", load(tmp_path / "m.onnx"), values({"x": [x]}), values({"y": [targets]}))
+        assert scores == {"loss": [pytest.approx(expected, rel=1e-5)]}
+
+
 def test_a_model_whose_structure_depends_on_sizes_is_trained(tmp_path):
     text = """<ir_version: 8, opset_import: ["": 17]>
         squeezed (float[n, m] x) => (float[k] y) <float[1] w = {2}> { s = Squeeze(x) y = Mul(s, w) }"""

@@ -34,7 +34,8 @@ class Model {
   const std::vector<format::Value>& inputs() const;
   const std::vector<format::Value>& outputs() const;
   const std::map<std::string, std::string>& metadata() const;
-  /// The file, with its functions written out where they are called.
+  /// The file, with its functions written out where they are called. For Ingot's own use: of
+  /// format.h, only `Value` and `Extent` are sure to stay as they are.
   const format::File& file() const;
 
   /// The initializers of floats, under the file's names. Running statistics are state, and the
