@@ -59,7 +59,7 @@ if(NOT INGOT_CORE_ONLY)
   ingot_install_part(ingot ingot "A deep-learning framework that compiles whole training steps"
     REQUIRES "ingot-onnx = ${PROJECT_VERSION}" ${ingot_data_modules} LIBS -lcsv)
   list(APPEND headers ingot/ingot.h ingot/onnx/export.h ingot/onnx/model.h ingot/tasks/training.h
-    ingot/distributed/collectives.h ingot/distributed/group.h ingot/distributed/parallel_step.h)
+    ingot/distributed/collectives.h ingot/distributed/group.h)
 endif()
 
 install(CODE "
