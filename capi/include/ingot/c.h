@@ -30,7 +30,7 @@ extern "C" {
 int32_t ingot_api_version(void);
 
 typedef int32_t ingot_status;
-enum {
+enum {  // NOLINT(performance-enum-size): C has no base types
   INGOT_OK = 0,
   /// The call is wrong: a null pointer, a number out of range, or what this model cannot do.
   INGOT_BAD_CALL = 1,
@@ -54,7 +54,7 @@ const char* ingot_last_error(void);
 typedef struct ingot_values ingot_values;
 
 typedef int32_t ingot_dtype;
-enum {
+enum {  // NOLINT(performance-enum-size): C has no base types
   /// A byte that is 0 or 1.
   INGOT_BOOL = 1,
   INGOT_UINT8 = 2,
