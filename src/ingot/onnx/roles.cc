@@ -1,6 +1,8 @@
 // A file does not say which of its initializers were trained. Their types and uses do.
 
 #include <algorithm>
+#include <cmath>
+#include <limits>
 #include <unordered_set>
 
 #include "ingot/onnx/operators/table.h"
@@ -10,6 +12,21 @@ namespace ingot::onnx {
 namespace {
 
 bool reads_only_sizes(const format::Node& node) { return node.op == "Shape" || node.op == "Size"; }
+
+/// As a mask does: no training leads to such numbers, and none could go on from them.
+bool holds_extremes(const Tensor& value) {
+  const auto any_in = []<class Real>(const std::vector<Real>& elements) {
+    return std::ranges::any_of(
+        elements, [](Real x) { return !(std::abs(x) < std::numeric_limits<Real>::max()); });
+  };
+  return value.dtype() == float64 ? any_in(value.to_vector<double>())
+                                  : any_in(value.to_vector<float>());
+}
+
+/// PyTorch writes some numbers of a formula, such as attention's scale, with an axis.
+bool is_exporters_number(const format::Initializer& initializer) {
+  return initializer.name.starts_with("val_") && initializer.value.shape() == Shape{1};
+}
 
 class Uses {
  public:
@@ -24,7 +41,9 @@ class Uses {
         settings_.contains(name)) {
       return Role::constant;
     }
-    return statistics_.contains(name) ? Role::state : Role::parameter;
+    if (statistics_.contains(name)) return Role::state;
+    return is_exporters_number(initializer) || holds_extremes(value) ? Role::constant
+                                                                     : Role::parameter;
   }
 
  private:
