@@ -16,6 +16,7 @@ namespace {
 
 // Fields that are newer than the oldest libonnx that Ingot builds with.
 constexpr int kNodeOverload = 8;
+constexpr int kNodeMetadata = 9;
 constexpr int kFunctionDefaults = 11;
 constexpr int kFunctionOverload = 13;
 
@@ -38,6 +39,21 @@ std::string overloaded(std::string name, const google::protobuf::Message& messag
     if (!overload.empty()) name += ':' + overload;
   }
   return name;
+}
+
+/// PyTorch's older exporter puts the module into a node's name, as in "/qkv/MatMul". The newer one
+/// has it in metadata, as in "['', 'qkv', 'linear']", which would not outlast a save.
+std::string name_with_module(const ::onnx::NodeProto& node) {
+  if (!node.name().starts_with("node_") || node.op_type() == "Constant") return node.name();
+  for (const std::string& bytes : newer_field(node, kNodeMetadata)) {
+    ::onnx::StringStringEntryProto entry;
+    if (!entry.ParseFromString(bytes) || entry.key() != "pkg.torch.onnx.name_scopes") continue;
+    std::string_view scopes = entry.value();
+    scopes = scopes.substr(0, scopes.rfind("', '"));  // the last is the op itself
+    const std::size_t last = scopes.rfind("', '");
+    if (last != scopes.npos) return fmt::format("/{}/{}", scopes.substr(last + 4), node.name());
+  }
+  return node.name();
 }
 
 std::string domain_named(const std::string& name) { return name == "ai.onnx" ? "" : name; }
@@ -130,7 +146,7 @@ class Reader {
     Node node{.op = proto.op_type(),
               .inputs = {proto.input().begin(), proto.input().end()},
               .outputs = {proto.output().begin(), proto.output().end()},
-              .name = proto.name(),
+              .name = name_with_module(proto),
               .domain = domain_named(proto.domain())};
     if (has_functions_) node.op = overloaded(node.op, proto, kNodeOverload);
     for (const auto& entry : proto.attribute()) node.attributes[entry.name()] = get(entry);
