@@ -9,6 +9,7 @@
 #include "ingot/optim/adaptive.h"
 #include "ingot/optim/schedules.h"
 #include "ingot/optim/sgd.h"
+#include "ingot/tasks/freezing.h"
 #include "ingot/tasks/network/network.h"
 #include "ingot/tasks/section.h"
 
@@ -95,16 +96,6 @@ Strings kind_names(const auto& kinds) {
   Strings names;
   for (const auto& kind : kinds) names.emplace_back(kind.name);
   return names;
-}
-
-/// The pattern of a group for this one name, which an ONNX file may spell with any characters.
-std::string literally(std::string_view name) {
-  std::string pattern;
-  for (const char c : name) {
-    if (c == '*' || c == '?' || c == '[' || c == '\\') pattern += '\\';
-    pattern += c;
-  }
-  return pattern;
 }
 
 }  // namespace

@@ -58,6 +58,7 @@ class Raw : public CellEncoder {
         mask_(settings.has("mask") ? settings.text("mask") : "") {
     for (const std::int64_t size : settings.counts("shape")) shape_.emplace_back(size);
     if (settings.has("fill")) fill_ = settings.number("fill");
+    if (settings.has("ids")) ids_ = settings.count("ids");
     if (!settings.has("mean")) return;
     mean_ = settings.numbers("mean");
     stddev_ = settings.numbers("stddev");
@@ -126,12 +127,23 @@ class Raw : public CellEncoder {
                                    example_shape()));
     }
     Tensor values = eval(astype(rows, dtype_));
-    if (!is_floating(rows.dtype())) return values;
+    if (is_floating(rows.dtype())) check_floats(rows, values, subject);
+    if (dtype_ != int64 || !ids_) return values;
+    for (const std::int64_t id :
+         {max(values).item<std::int64_t>(), min(values).item<std::int64_t>()}) {
+      if (id >= -*ids_ && id < *ids_) continue;
+      throw InputError(fmt::format("{} holds the id {}, but the model's go from 0 to {}.", subject,
+                                   id, *ids_ - 1),
+                       "Make the ids with the model's own tokenizer or vocabulary.");
+    }
+    return values;
+  }
+
+  void check_floats(const Tensor& rows, const Tensor& values, const std::string& subject) const {
     if (!std::isfinite(max(abs(astype(rows, float32))).item<float>()))
       throw InputError(subject + " holds NaN, or values too large for float32.");
     if (dtype_ == int64 && max(abs(rows - values)).item<double>() > 0)
       throw InputError(subject + " holds fractions, but the model takes whole numbers.");
-    return values;
   }
 
   /// So that a batch is only as long as its longest example.
@@ -154,6 +166,8 @@ class Raw : public CellEncoder {
   Shape shape_;
   /// For a table's column: what an empty cell stands for.
   std::optional<double> fill_;
+  /// The rows of the table that the network looks these numbers up in, if it does.
+  std::optional<std::int64_t> ids_;
   std::vector<double> mean_;
   std::vector<double> stddev_;
 };

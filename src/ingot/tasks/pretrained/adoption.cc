@@ -7,9 +7,11 @@
 #include "ingot/graph/elementwise.h"
 #include "ingot/graph/leaves.h"
 #include "ingot/graph/movement.h"
+#include "ingot/onnx/prepare.h"
 #include "ingot/tasks/cell_values.h"
 #include "ingot/tasks/pretrained/pretrained.h"
 #include "ingot/tasks/pretrained/surgery.h"
+#include "ingot/tasks/pretrained/weight_names.h"
 #include "ingot/tasks/pretrained/wiring.h"
 #include "ingot/tasks/suggestion.h"
 
@@ -23,13 +25,6 @@ struct HeadWeights {
   Tensor weight;
   Tensor bias;
 };
-
-template <class Number>
-Number attribute_of(const format::Node& node, std::string_view name, Number otherwise) {
-  const auto found = node.attributes.find(name);
-  const auto* value = found == node.attributes.end() ? nullptr : get_if<Number>(&found->second);
-  return value == nullptr ? otherwise : *value;
-}
 
 std::optional<HeadWeights> own_head(const onnx::Model& network, const Ending& ending) {
   if (!ending.product || attribute_of<std::int64_t>(*ending.product, "transA", 0) != 0)
@@ -107,6 +102,21 @@ void check_value(const format::Graph& graph, const std::string& name, const std:
                    did_you_mean(name, values));
 }
 
+/// In a file that has PyTorch's names, the parameters that are no layer's weight or bias.
+Strings possible_buffers(const format::Graph& graph) {
+  const std::vector<onnx::Role> roles = onnx::find_roles(graph);
+  Strings names;
+  bool has_layers = false;
+  for (std::size_t i = 0; i < roles.size(); ++i) {
+    const std::string& name = graph.initializers[i].name;
+    has_layers = has_layers || name.ends_with(".weight");
+    if (roles[i] == onnx::Role::parameter && name.find("weight") == name.npos &&
+        name.find("bias") == name.npos)
+      names.push_back(name);
+  }
+  return has_layers ? names : Strings();
+}
+
 }  // namespace
 
 Start adopt(const Records& records, const RowIds& rows, const Format& format,
@@ -131,17 +141,39 @@ Start adopt(const Records& records, const RowIds& rows, const Format& format,
   body.metadata.clear();
   tidy_weights(body.graph);
   cut_at(body.graph, ending.features);
-  const Wiring wiring = wire(records, file, options, body.graph.inputs);
+  const Strings buffers = possible_buffers(body.graph);
+  const std::int64_t batch =
+      body.graph.inputs.empty() ? 0 : fixed_size(body.graph.inputs[0], 0).value_or(0);
+  Wiring wiring = wire(records, file, options, body.graph.inputs);
+  const bool takes_any_batch = batch == 0 || free_batch(body, batch);
+  for (Description& encoder : wiring.encoders) {
+    if (const auto ids = rows_indexed_by(body.graph, encoder.text("onnx_input")))
+      encoder = encoder.with("ids", *ids);
+  }
   const auto pretrained = std::make_shared<Pretrained>(onnx::Model(std::move(body), origin));
 
   const Model model(Model::learn(records, rows, format, task, file, wiring.encoders)
                         .with("in_step", wiring.in_step)
                         .with("pretrained", Description().with("checksum", pretrained->checksum())),
                     nn::Weights(seed), pretrained);
-  model.graph(model.weights().training(), model.blank());
+  try {
+    model.graph(model.weights().training(), model.blank());
+  } catch (const Error& error) {
+    if (takes_any_batch) throw;
+    throw InputError(error.what(),
+                     fmt::format("The model was exported for a batch of {}. Give torch.onnx.export "
+                                 "two examples, and dynamic_shapes=({{0: \"batch\"}},).",
+                                 batch));
+  }
   Notes notes = {{"onnx", fmt::format("up to '{}', at {} times the rate",
                                       printable(ending.features), file.recipe.pretrained_rate)},
                  {"head", settle_head(whole, own_head(whole, ending), model, options.head)}};
+  if (!buffers.empty()) {
+    notes.emplace_back("buffers",
+                       fmt::format("ONNX does not mark them, so these count as parameters; "
+                                   "--freeze keeps any as it is: {}",
+                                   quoted_list(buffers)));
+  }
   notes.insert(notes.end(), wiring.notes.begin(), wiring.notes.end());
   return {model, notes};
 }

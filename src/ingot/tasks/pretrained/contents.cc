@@ -4,6 +4,7 @@
 #include "ingot/onnx/model.h"
 #include "ingot/onnx/prepare.h"
 #include "ingot/tasks/pretrained/surgery.h"
+#include "ingot/tasks/pretrained/weight_names.h"
 
 namespace ingot::tasks {
 namespace {

@@ -20,6 +20,7 @@ class Pretrained {
   /// An ONNX file of the graph alone: the weights have become inputs.
   const std::string& skeleton() const { return skeleton_; }
   std::string checksum() const;
+  const onnx::format::Graph& graph() const { return network_.file().graph; }
 
   /// What one encoder made, and the name of the input that it is for.
   struct Argument {

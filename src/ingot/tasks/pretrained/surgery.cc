@@ -4,6 +4,8 @@
 #include <map>
 #include <set>
 
+#include "ingot/graph/leaves.h"
+#include "ingot/onnx/model.h"
 #include "ingot/onnx/prepare.h"
 
 namespace ingot::tasks {
@@ -42,58 +44,30 @@ class Makers {
   std::map<std::string_view, const format::Node*> makers_;
 };
 
-/// "layer1.0.conv1" from "/layer1/layer1.0/conv1/Conv", which is how PyTorch names a node.
-std::string module_of(std::string_view node) {
-  if (!node.starts_with('/')) return {};
-  std::string path;
-  std::string_view last;
-  for (std::size_t begin = 1, end = 0; (end = node.find('/', begin)) != node.npos;
-       begin = end + 1) {
-    const std::string_view part = node.substr(begin, end - begin);
-    const bool repeats_last = !last.empty() && part.starts_with(std::string(last) + '.');
-    path.append(path.empty() || repeats_last ? "" : ".")
-        .append(repeats_last ? part.substr(last.size()) : part);
-    last = part;
+/// The value of an initializer or of a Constant node; or else an empty `Tensor`.
+Tensor stored_value(const format::Graph& graph, const std::string& name) {
+  const auto weight = std::ranges::find(graph.initializers, name, &format::Initializer::name);
+  if (weight != graph.initializers.end()) return weight->value;
+  for (const format::Node& node : graph.nodes) {
+    if (node.op != "Constant" || node.outputs != std::vector{name}) continue;
+    const auto found = node.attributes.find("value");
+    if (found != node.attributes.end() && holds_alternative<Tensor>(found->second))
+      return get<Tensor>(found->second);
   }
-  return path;
+  return {};
 }
 
-/// All the names that the graph defines, but for those of weights that could have another.
-ValueNames settled_names(const format::Graph& graph) {
-  ValueNames names;
-  for (const format::Initializer& weight : graph.initializers) {
-    if (!weight.name.starts_with("onnx::")) names.insert(weight.name);
+/// Whether `file` can be built for any batch, and each of these values then starts with it.
+bool start_with_batch(const format::File& file, const std::vector<std::string>& values) {
+  try {
+    const onnx::Model model(file);
+    const Tensors inputs = model.placeholders();
+    return std::ranges::all_of(
+        model.apply(nn::Weights().inference(), inputs, values),
+        [&](const Tensor& x) { return x.rank() > 0 && x.dim(0) == inputs.at(0).dim(0); });
+  } catch (const Error&) {
+    return false;
   }
-  for (const auto* values : {&graph.inputs, &graph.outputs}) {
-    for (const format::Value& value : *values) names.insert(value.name);
-  }
-  for (const format::Node& node : graph.nodes) {
-    names.insert(node.outputs.begin(), node.outputs.end());
-    onnx::for_each_body(node, [&](const format::Graph&) {
-      for (const std::string_view name : onnx::names_read(node)) names.emplace(name);
-    });
-  }
-  return names;
-}
-
-void rename_weights(format::Graph& graph) {
-  ValueNames settled = settled_names(graph);
-  std::map<std::string, std::string> renamed;
-  for (const format::Node& node : graph.nodes) {
-    const std::string layer = module_of(node.name);
-    if (layer.empty() || !is_one_of(&node, {"Conv", "ConvTranspose", "Gemm", "MatMul"})) continue;
-    for (std::size_t i = 1; i < node.inputs.size(); ++i) {
-      const std::string& name = node.inputs[i];
-      const std::string better = layer + (i == 1 ? ".weight" : ".bias");
-      if (!name.empty() && !settled.contains(name) && settled.insert(better).second)
-        renamed.emplace(name, better);
-    }
-  }
-  const auto rename = [&](std::string& name) {
-    if (renamed.contains(name)) name = renamed[name];
-  };
-  for (format::Initializer& weight : graph.initializers) rename(weight.name);
-  for (format::Node& node : graph.nodes) std::ranges::for_each(node.inputs, rename);
 }
 
 }  // namespace
@@ -134,21 +108,46 @@ void cut_at(format::Graph& graph, const std::string& value) {
   graph.outputs = {{value}};
 }
 
-void tidy_weights(format::Graph& graph) {
-  rename_weights(graph);
-  // Read backwards, so that the first use has the last word. An Identity only passes a weight on.
-  std::map<std::string_view, std::int64_t> first_use;
-  std::int64_t place = 0;
-  for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
-    const std::vector<std::string_view> names = onnx::names_read(*node);
-    for (auto name = names.rbegin(); name != names.rend(); ++name) {
-      if (node->op != "Identity" || !first_use.contains(*name)) first_use[*name] = --place;
-    }
+bool free_batch(format::File& file, std::int64_t batch) {
+  format::File freed = file;
+  format::Graph& graph = freed.graph;
+  const Makers makers(graph);
+  const std::string output = graph.outputs.at(0).name;
+  std::vector<std::string> batched = {output};
+  for (format::Node& node : graph.nodes) {
+    if (node.op != "Reshape" || node.inputs.size() != 2 || node.outputs.empty() ||
+        !makers.varies(node.inputs[0]))
+      continue;
+    const Tensor shape = stored_value(graph, node.inputs[1]);
+    if (!shape.defined() || shape.dtype() != int64) continue;
+    std::vector<std::int64_t> sizes = shape.to_vector<std::int64_t>();
+    if (sizes.empty() || sizes[0] != batch || std::ranges::count(sizes, 0) > 0) continue;
+    sizes[0] = 0;  // as the operand has it
+    node.attributes.erase("allowzero");
+    node.inputs[1] = node.outputs[0] + "::shape";
+    graph.initializers.push_back({node.inputs[1], asarray(sizes)});
+    batched.push_back(node.inputs[0]);
   }
-  std::ranges::stable_sort(graph.initializers, {}, [&](const format::Initializer& weight) {
-    const auto found = first_use.find(weight.name);
-    return found == first_use.end() ? 0 : found->second;
-  });
+  cut_at(graph, output);
+  if (!start_with_batch(freed, batched)) return false;
+  file = std::move(freed);
+  return true;
+}
+
+std::optional<std::int64_t> rows_indexed_by(const format::Graph& graph, std::string_view input) {
+  const Makers makers(graph);
+  std::optional<std::int64_t> rows;
+  for (const format::Node& node : graph.nodes) {
+    if (node.op != "Gather" || node.inputs.size() != 2 ||
+        attribute_of<std::int64_t>(node, "axis", 0) != 0 ||
+        makers.before(node.inputs[1], {"Identity", "Cast", "Reshape", "Flatten", "Squeeze",
+                                       "Unsqueeze", "Transpose"}) != input)
+      continue;
+    const Tensor table = stored_value(graph, node.inputs[0]);
+    if (table.defined() && table.rank() > 0)
+      rows = std::min(table.dim(0).value(), rows.value_or(table.dim(0).value()));
+  }
+  return rows;
 }
 
 }  // namespace ingot::tasks

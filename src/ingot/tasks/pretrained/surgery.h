@@ -23,8 +23,20 @@ Ending ending_of(const onnx::format::Graph& graph);
 /// Makes `value` the only output, and removes the nodes, inputs and weights that it does not need.
 void cut_at(onnx::format::Graph& graph, const std::string& value);
 
-/// Puts the weights in the order of their first use. Those that PyTorch left with names such as
-/// "onnx::Conv_193" get their layer's again, as in "layer1.0.conv1.weight".
-void tidy_weights(onnx::format::Graph& graph);
+/// For a graph with one output that was exported for `batch` examples, and whose inputs now take
+/// any number: a Reshape to [batch, ...] gets its operand's first size instead. Returns false, and
+/// changes nothing, unless all those operands and the output then start with the batch.
+bool free_batch(onnx::format::File& file, std::int64_t batch);
+
+/// The rows of the smallest table in which the elements of `input` are looked up, if there is one.
+std::optional<std::int64_t> rows_indexed_by(const onnx::format::Graph& graph,
+                                            std::string_view input);
+
+template <class Number>
+Number attribute_of(const onnx::format::Node& node, std::string_view name, Number otherwise) {
+  const auto found = node.attributes.find(name);
+  const auto* value = found == node.attributes.end() ? nullptr : get_if<Number>(&found->second);
+  return value == nullptr ? otherwise : *value;
+}
 
 }  // namespace ingot::tasks
