@@ -1,7 +1,6 @@
 #include "objective.h"
 
-#include <fnmatch.h>
-
+#include <cmath>
 #include <ranges>
 
 #include "call.h"
@@ -10,6 +9,7 @@
 #include "ingot/graph/node.h"
 #include "ingot/nn/losses.h"
 #include "ingot/ops/manipulation.h"
+#include "ingot/tasks/freezing.h"
 
 namespace ingot::capi {
 
@@ -46,22 +46,54 @@ const Objective::Loss& loss_named(const std::string& name) {
          printable(name));
 }
 
-/// A pattern that starts with "!" makes an exception.
-std::vector<optim::Group> frozen_groups(const std::vector<std::string>& patterns,
-                                        const nn::Weights& weights) {
-  std::vector<optim::Group> groups;
-  for (std::string pattern : patterns) {
-    pattern.erase(0, pattern.find_first_not_of(' '));
-    const bool exception = pattern.starts_with('!');
-    if (exception) pattern.erase(0, 1);
-    const auto matches = [&](const nn::Weights::Entry& weight) {
-      return fnmatch((pattern + ".*").c_str(), (weight.first + '.').c_str(), 0) == 0;
-    };
-    if (std::ranges::none_of(weights.training().parameters(), matches))
-      refuse("in `freeze`, '{}' matches no weight that can be trained.", printable(pattern));
-    groups.push_back({.pattern = pattern, .frozen = !exception});
+optim::StepOptions step_options_for(const onnx::Model& model, const char* freeze) {
+  try {
+    return {.groups = tasks::frozen_groups(model, list_from(freeze))};
+  } catch (const InputError& error) {
+    refuse("in `freeze`: {}", error.what());
   }
-  return groups;
+}
+
+template <class... Args>
+[[noreturn]] void reject_batch(fmt::format_string<Args...> format, Args&&... args) {
+  throw InputError(fmt::format(format, std::forward<Args>(args)...));
+}
+
+void check_range(const Tensor& targets, double low, double high, std::string_view wanted) {
+  const std::vector<double> values = targets.to_vector<double>();
+  const auto bad = std::ranges::find_if_not(
+      values, [&](double x) { return std::isfinite(x) && x >= low && x <= high; });
+  if (bad != values.end())
+    reject_batch("the targets should be {}, but number {} is {}.", wanted, bad - values.begin(),
+                 *bad);
+}
+
+void check_classes(const Objective::Batch& batch, const Shape& scores, int axis) {
+  const Tensor& targets = batch.targets;
+  const bool is_batch_alone = scores.size() == 1 && !batch.arguments.empty() &&
+                              batch.arguments[0].rank() > 1 &&
+                              batch.arguments[0].dim(0) == scores[0];
+  const std::int64_t place = axis < 0 ? axis + std::ssize(scores) : axis;
+  if (place < 0 || place >= std::ssize(scores) || is_batch_alone || scores[place] == 1) {
+    reject_batch(
+        "cross_entropy chooses among classes, but '{}' is {}: one number for each example. "
+        "Load the model with `loss` set to binary_cross_entropy for a yes or no, or to mse "
+        "or l1 for a quantity.",
+        printable(batch.output), scores);
+  }
+  Shape numbers = scores;
+  numbers.erase(numbers.begin() + place);
+  const bool are_numbers = !is_floating(targets.dtype());
+  if (targets.shape() != (are_numbers ? numbers : scores)) {
+    reject_batch(
+        "the targets should be class numbers, as integers of {}, or probabilities, as floats "
+        "of {}; but they are {}{}.",
+        numbers, scores, targets.dtype(), targets.shape());
+  }
+  const std::int64_t last = are_numbers ? scores[place].value() - 1 : 1;
+  check_range(
+      targets, 0, static_cast<double>(last),
+      fmt::format("{} from 0 to {}", are_numbers ? "class numbers" : "probabilities", last));
 }
 
 /// The targets' sizes are the output's where those are fixed, and otherwise free.
@@ -80,18 +112,54 @@ Objective::Objective(onnx::Model model, const ingot_load_options& options, Compi
     : model_(std::move(model)),
       loss_(loss_named(text_or(options.loss, "cross_entropy"))),
       adam_({.lr = unless_zero(options.lr, 1e30, "lr").value_or(kOnnxRate)}),
-      step_options_{.groups = frozen_groups(list_from(options.freeze), model_.weights())},
+      step_options_(step_options_for(model_, options.freeze)),
       device_(std::move(device)) {}
 
 double Objective::run(const Batch& batch, bool training) {
   Tensors arguments = batch.arguments;
   arguments.push_back(batch.targets);
   const std::scoped_lock lock(mutex_);
+  check(batch);
   const TrainingStep step = step_for(batch, training);
   if (!training) return step.function().call(arguments)[0].item<double>();
   const double loss = step.run(arguments, steps_taken_ + 1);
   ++steps_taken_;
   return loss;
+}
+
+void Objective::check(const Batch& batch) {
+  const Tensor& targets = batch.targets;
+  if (targets.size() == 0) reject_batch("the batch is empty: the targets are {}.", targets.shape());
+  const Logits logits = logits_behind(batch.output);
+  const Shape scores = shape_of(logits.name, batch.arguments);
+  if (loss_.includes == "Softmax") return check_classes(batch, scores, logits.axis);
+  if (targets.shape() != scores) {
+    reject_batch("for {}, the targets should be {} as '{}' is, but are {}.", loss_.name, scores,
+                 printable(batch.output), targets.shape());
+  }
+  if (loss_.includes == "Sigmoid") return check_range(targets, 0, 1, "from 0 to 1");
+  check_range(targets, -HUGE_VAL, HUGE_VAL, "finite");
+}
+
+Shape Objective::shape_of(const std::string& value, const Tensors& arguments) {
+  std::string key = value;
+  for (const Tensor& argument : arguments) key += to_string(argument.shape());
+  if (const Shape* const known = shapes_.find(key)) return *known;
+  try {
+    return shapes_.insert(
+        key,
+        model_.apply(model_.weights().inference(), inputs_like(arguments), {value})[0].shape());
+  } catch (const Error& error) {  // the model has no such value, or cannot take these sizes
+    throw InputError(error.what());
+  }
+}
+
+Tensors Objective::inputs_like(const Tensors& arguments) const {
+  Tensors inputs;
+  for (const Tensor& argument : arguments)
+    inputs.push_back(
+        input(model_.inputs()[inputs.size()].name, argument.shape(), argument.dtype()));
+  return inputs;
 }
 
 TrainingStep Objective::step_for(const Batch& batch, bool training) {
@@ -112,11 +180,7 @@ TrainingStep Objective::step_for(const Batch& batch, bool training) {
 }
 
 TrainingStep Objective::build(const Batch& batch, bool training, bool any_sizes) const {
-  Tensors inputs = any_sizes ? model_.placeholders() : Tensors();
-  for (std::size_t i = inputs.size(); i < batch.arguments.size(); ++i) {
-    const Tensor& argument = batch.arguments[i];
-    inputs.push_back(input(model_.inputs()[i].name, argument.shape(), argument.dtype()));
-  }
+  Tensors inputs = any_sizes ? model_.placeholders() : inputs_like(batch.arguments);
   const nn::Scope net = training ? model_.weights().training() : model_.weights().inference();
   const Logits logits = logits_behind(batch.output);
   const Tensor scores = model_.apply(net, inputs, {logits.name})[0];

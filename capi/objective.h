@@ -30,6 +30,10 @@ class Objective {
 
  private:
   double run(const Batch& batch, bool training);
+  /// Targets that do not suit the loss and the output are an `InputError`.
+  void check(const Batch& batch);
+  Shape shape_of(const std::string& value, const Tensors& arguments);
+  Tensors inputs_like(const Tensors& arguments) const;
   TrainingStep step_for(const Batch& batch, bool training);
   /// For any sizes that the file allows, or else for this batch's alone.
   TrainingStep build(const Batch& batch, bool training, bool any_sizes) const;
@@ -48,6 +52,7 @@ class Objective {
   std::mutex mutex_;
   /// An empty one records that the model cannot be built for any sizes.
   LruCache<std::string, std::optional<TrainingStep>> steps_{16};
+  LruCache<std::string, Shape> shapes_{256};
   std::int64_t steps_taken_ = 0;
 };
 

@@ -141,7 +141,7 @@ static void options_may_be_older_or_newer(void) {
   REFUSED(load_with(&(ingot_load_options){size, .lr = NAN}), "`lr` should be");
   REFUSED(load_with(&(ingot_load_options){size, .loss = "hinge"}), "one of cross_entropy");
   REFUSED(load_with(&(ingot_load_options){size, .beam = 4}), "`beam` is for a run");
-  REFUSED(load_with(&(ingot_load_options){size, .freeze = "haed"}), "'haed' matches no weight");
+  REFUSED(load_with(&(ingot_load_options){size, .freeze = "haed"}), "no layer or parameter 'haed'");
   FAILS(load_with(&(ingot_load_options){size, .device = "abacus"}), INGOT_BAD_INPUT, "abacus");
 }
 
@@ -151,7 +151,8 @@ static void a_failed_step_changes_nothing(void) {
   const double before = loss_now();
   double loss;
   ingot_values* made;
-  FAILS(ingot_train_step(model, points, beyond, &loss), INGOT_FAILED, "2");
+  FAILS(ingot_train_step(model, points, beyond, &loss), INGOT_BAD_INPUT,
+        "from 0 to 1, but number 1 is 2");
   FAILS(ingot_train_step(model, classes, classes, &loss), INGOT_BAD_INPUT,
         "the input 'points' should be float32[batch, 2], but is int64[2]");
   OK(ingot_add_number(beyond, "", 1));

@@ -120,7 +120,7 @@ typedef struct ingot_load_options {
   int64_t beam;
   /// For an ONNX model: "cross_entropy" (the default), "binary_cross_entropy", "mse" or "l1".
   const char* loss;
-  /// For an ONNX model: the weights that stay as they are, such as "encoder,*.bias" or "*,!head".
+  /// For an ONNX model: the weights that stay as they are, as in --freeze: "all", "encoder,*.bias".
   const char* freeze;
 } ingot_load_options;
 
