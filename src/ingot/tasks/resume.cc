@@ -39,16 +39,6 @@ Notes fingerprint_of(const Job& job, const TrainSettings& settings) {
           {kDescriptionEntry, hex(checksum_of(job.model.description().to_json()))}};
 }
 
-/// For a person to read. JSON takes only UTF-8, which a file's name need not be.
-std::string ascii_command(const TrainSettings& settings) {
-  std::string text;
-  for (const char c : join(command_for(settings), " ")) {
-    const auto byte = static_cast<unsigned char>(c);
-    text += byte < 0x20 || byte >= 0x7f ? fmt::format("\\x{:02x}", byte) : std::string(1, c);
-  }
-  return text;
-}
-
 Description read_training(const fs::path& folder) {
   Description file = Description::read(folder / kTrainingFile);
   if (!file.has("format_version") || !file.has("settings")) {
@@ -115,7 +105,7 @@ void begin_or_resume(const Job& job, const TrainSettings& settings) {
     for (const auto& [name, value] : fingerprint) saved = saved.with(name, value);
     write_file(folder / kTrainingFile, Description()
                                            .with("format_version", kTrainingVersion)
-                                           .with("command", ascii_command(settings))
+                                           .with("command", shell_line(command_for(settings)))
                                            .with("settings", saved)
                                            .to_json());
     save_description(folder, job.model);

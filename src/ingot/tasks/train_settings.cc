@@ -1,9 +1,41 @@
 #include "ingot/tasks/train_settings.h"
 
+#include <unicode/ustring.h>
+
+#include <algorithm>
+
 #include "ingot/base/format.h"
 #include "ingot/data/csv.h"
 
 namespace ingot::tasks {
+namespace {
+
+bool is_legible(const std::string& word) {
+  UErrorCode status = U_ZERO_ERROR;
+  u_strFromUTF8(nullptr, 0, nullptr, word.c_str(), -1, &status);
+  return status != U_INVALID_CHAR_FOUND &&
+         std::ranges::none_of(word, [](unsigned char c) { return c < ' ' || c == 0x7f; });
+}
+
+std::string shell_word(const std::string& word) {
+  constexpr std::string_view kPlain =
+      "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+./:,=@%";
+  if (!word.empty() && word.find_first_not_of(kPlain) == word.npos) return word;
+  const bool legible = is_legible(word);
+  std::string text = legible ? "'" : "$'";
+  for (const char c : word) {
+    if (legible || kPlain.find(c) != kPlain.npos) {
+      text += c == '\'' ? R"('\'')" : std::string(1, c);
+    } else {
+      text += fmt::format("\\x{:02x}", static_cast<unsigned char>(c));
+    }
+  }
+  return text + '\'';
+}
+
+}  // namespace
+
+std::string shell_line(const Strings& words) { return join(words, " ", shell_word); }
 
 Strings command_for(const TrainSettings& settings) {
   Strings words = {"ingot", "train", settings.data.string()};

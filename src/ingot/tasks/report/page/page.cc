@@ -7,6 +7,7 @@
 #include "ingot/base/format.h"
 #include "ingot/tasks/report/page/charts.h"
 #include "ingot/tasks/report/page/numbers.h"
+#include "ingot/tasks/train_settings.h"
 #include "ingot/train/metric_names.h"
 
 namespace ingot::tasks::report {
@@ -218,22 +219,12 @@ Html model_section(const Findings& found) {
       Width::whole);
 }
 
-/// As a POSIX shell must be given it.
-std::string shell_word(const std::string& word) {
-  constexpr const char* kPlain =
-      "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,:/@%";
-  if (!word.empty() && word.find_first_not_of(kPlain) == word.npos) return word;
-  std::string result = "'";
-  for (const char c : word) result += c == '\'' ? R"('\'')" : std::string(1, c);
-  return result + '\'';
-}
-
 Html command_section(const Findings& found) {
   if (found.command.empty()) return {};
   return section("To repeat this run",
                  html("On the same data and kind of machine, this gives the same weights. It needs "
                       "a new folder for <code>--out</code>."),
-                 html("<pre>{}</pre>", join(found.command, " ", shell_word)), Width::whole);
+                 html("<pre>{}</pre>", shell_line(found.command)), Width::whole);
 }
 
 }  // namespace
