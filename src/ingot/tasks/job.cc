@@ -42,6 +42,8 @@ ModelFile model_file_for(const TrainSettings& settings, const std::string& prese
 /// Splits the records, and learns a model from the training rows.
 Job learn_job(Records records, const Format& format, const Model* earlier,
               const TrainSettings& settings) {
+  if (settings.size && std::ranges::count(records.inputs, "image", &Field::kind) == 0)
+    throw InputError(fmt::format("--size is for images, and {} has none.", records.origin));
   const std::string& named = settings.read.task;
   const bool as_earlier =
       earlier != nullptr && std::ranges::count(records.tasks, earlier->task().name) > 0;

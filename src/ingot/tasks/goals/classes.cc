@@ -123,8 +123,12 @@ class Classes : public Goal {
       if (std::count(ids.end() - lengths.back(), ids.end(), kUnseen) > 0) unseen.push_back(row);
     }
     if (std::ranges::count(ids, kUnseen) == std::ssize(ids)) {
-      records.reject(0, fmt::format("neither '{}' nor any later label is among the model's {}",
-                                    printable(records.targets[0]), summary()));
+      const std::string first = printable(records.targets[0]);
+      records.reject(
+          0, records.size() == 1
+                 ? fmt::format("'{}' is not among the model's {}", first, summary())
+                 : fmt::format("neither '{}' nor any later label is among the model's {}", first,
+                               summary()));
     }
     records.warn(unseen, "a label is not among the model's classes, and counts as an error");
     return per_step_ ? ragged(asarray(ids), lengths) : Column(asarray(ids));
