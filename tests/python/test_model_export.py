@@ -18,7 +18,9 @@ ROOT = Path(__file__).parents[2]
 RECIPE = {}
 exec(re.search(r"```python\n(.*?)```", (ROOT / "docs/export.md").read_text(), re.DOTALL)[1], RECIPE)
 
-WORDS = "The NASA probe didn't land in 1960s Straße, e.g. at 3.5 km; élan 1,000 ÉCOLE x2 well-known ..."
+WORDS = (
+    "The NASA probe didn't land in 1960s Straße, e.g. at 3.5 km; élan 1,000 I\u2018m a@b.com ÉCOLE x2 well-known ..."
+)
 
 
 def write_table(path, rows):
@@ -53,8 +55,10 @@ def table(folder, rng, task="classify"):
         {"price": None, "when": None, "colour": None, "town": None, "note": ""},
         {"price": 2e6, "when": "2000-02-29", "colour": " RED", "town": "unheard of"},
         {"when": "1900-02-28T23:00:00+02:00", "colour": "green"},
+        dict.fromkeys(["price", "when", "colour", "town", "note"], np.nan),
+        {"price": "NA", "when": "", "colour": "n/a"},
     ]
-    return write_table(folder / "t.csv", rows), options, [row() | changes for changes in [*odd, {}, {}]]
+    return write_table(folder / "t.csv", rows), options, [row() | changes for changes in odd]
 
 
 def amounts(folder, rng):
@@ -63,7 +67,11 @@ def amounts(folder, rng):
 
 def texts(folder, rng):
     (folder / "t.txt").write_text("".join(f"__label__{i % 3} {sentence(rng, 5)}\n" for i in range(12)))
-    return folder / "t.txt", {}, ["", "Who?", sentence(rng, 9), "didn\u2019t \uff4cand", sentence(rng, 3)]
+    return (
+        folder / "t.txt",
+        {},
+        ["", "Who? I\u2018m a@b.com", sentence(rng, 9), "didn\u2019t \uff4cand", sentence(rng, 3)],
+    )
 
 
 def language(folder, rng):

@@ -80,6 +80,7 @@ std::vector<std::string> split_words(std::string_view text, WordOptions options)
   std::vector<std::string> words;
   UnicodeString plain = normalized(text, Normalizer2::getNFKCInstance);
   plain.findAndReplace(u"\u2019", u"'");  // one keyboard's apostrophe is another's
+  plain.findAndReplace(u"@", u" @ ");     // some versions of ICU take it for a letter
   for_each_piece(*breaks, plain, [&](UnicodeString word, bool) {
     words.push_back(to_utf8(options.fold_case ? word.foldCase() : word));
   });
