@@ -1,8 +1,10 @@
 // `ingot train`, as a function.
 
 #include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/variant.h>
 
 #include "ingot/base/log.h"
+#include "ingot/data/csv.h"
 #include "ingot/tasks/training.h"
 #include "run_callbacks.h"
 
@@ -14,6 +16,24 @@ using MaybeCount = std::optional<std::int64_t>;
 using MaybeNumber = std::optional<double>;
 using MaybePath = std::optional<std::filesystem::path>;
 using ScoreTable = std::optional<nb::typed<nb::dict, nb::str, double>>;
+template <class Item>
+using OneOrMore = std::variant<Item, std::vector<Item>>;
+using NameList = OneOrMore<std::string>;
+
+template <class Item>
+std::vector<Item> as_vector(const OneOrMore<Item>& given) {
+  return given.index() == 0 ? std::vector{std::get<0>(given)} : std::get<1>(given);
+}
+
+/// A lone text is as the flag has it, with commas between the patterns.
+Strings freeze_patterns(const NameList& given) {
+  if (given.index() == 1) return std::get<1>(given);
+  Strings patterns;
+  for (const CsvRow& row :
+       read_csv({"freeze", std::get<0>(given), "UTF-8"}, {.separator = ',', .strict = false}))
+    patterns.insert(patterns.end(), row.cells.begin(), row.cells.end());
+  return patterns;
+}
 
 struct PythonObserver : tasks::Observer {
   explicit PythonObserver(const WithoutGil& unlocked) : callbacks(unlocked) {}
@@ -40,52 +60,55 @@ ScoreTable score_table(const tasks::Scores& scores) {
 
 tasks::TrainResult train_from_python(
     const std::filesystem::path& data, const std::filesystem::path& out, const MaybePath& test,
-    const std::string& task, const std::string& target, const Strings& inputs,
-    const Strings& ignore, const Strings& numbers, const Strings& categories, const Strings& dates,
-    const Strings& texts, const std::string& format, const std::string& encoding, MaybeCount header,
-    const Strings& missing, const std::string& decimal, const std::string& date_order,
-    const MaybePath& model, const std::string& head, const std::string& features,
-    const std::vector<double>& mean, const std::vector<double>& stddev, const Strings& freeze,
-    MaybeCount size, const MaybePath& init, MaybeCount epochs, MaybeCount steps, MaybeCount batch,
-    MaybeNumber lr, bool balance, MaybeNumber average, MaybeNumber window, std::uint64_t seed,
-    MaybeNumber validation, const std::string& split, MaybeCount patience, bool last_weights,
-    bool resume, MaybeCount checkpoint_every, bool check_gradients, bool profile, bool one_bit,
+    const std::string& task, const std::string& target, const NameList& inputs,
+    const NameList& ignore, const NameList& numbers, const NameList& categories,
+    const NameList& dates, const NameList& texts, const std::string& format,
+    const std::string& encoding, MaybeCount header, const NameList& missing,
+    const std::string& decimal, const std::string& date_order, const MaybePath& model,
+    const std::string& head, const std::string& features, const OneOrMore<double>& mean,
+    const OneOrMore<double>& stddev, const NameList& freeze, MaybeCount size, const MaybePath& init,
+    MaybeCount epochs, MaybeCount steps, MaybeCount batch, MaybeNumber lr, bool balance,
+    MaybeNumber average, MaybeNumber window, std::uint64_t seed, MaybeNumber validation,
+    const std::string& split, MaybeCount patience, bool last_weights, bool resume,
+    MaybeCount checkpoint_every, bool check_gradients, bool profile, bool one_bit,
     MaybeCount block_momentum, const std::string& device, int threads,
     const RunCallback<FitState>& at_start, const RunCallback<Progress>& after_step,
     const RunCallback<FitState>& after_epoch) {
-  const tasks::TrainSettings settings{.data = data,
-                                      .out = out,
-                                      .test = test,
-                                      .read = {.format = format,
-                                               .encoding = encoding,
-                                               .target = target,
-                                               .inputs = inputs,
-                                               .task = task,
-                                               .split = split,
-                                               .table = {numbers, categories, dates, texts, ignore,
-                                                         missing, decimal, date_order, header}},
-                                      .model = model.value_or(""),
-                                      .pretrained = {head, features, mean, stddev},
-                                      .freeze = freeze,
-                                      .size = size,
-                                      .init = init,
-                                      .epochs = epochs,
-                                      .steps = steps,
-                                      .batch = batch,
-                                      .lr = lr,
-                                      .balance = balance,
-                                      .validation = validation,
-                                      .patience = patience,
-                                      .average = average,
-                                      .last_weights = last_weights,
-                                      .window = window,
-                                      .seed = seed,
-                                      .exchange = {one_bit, block_momentum},
-                                      .resume = resume,
-                                      .checkpoint_every = checkpoint_every,
-                                      .check_gradients = check_gradients,
-                                      .profile = profile,
-                                      .device = {.device = device, .threads = threads}};
+  const tasks::TrainSettings settings{
+      .data = data,
+      .out = out,
+      .test = test,
+      .read = {.format = format,
+               .encoding = encoding,
+               .target = target,
+               .inputs = as_vector(inputs),
+               .task = task,
+               .split = split,
+               .table = {as_vector(numbers), as_vector(categories), as_vector(dates),
+                         as_vector(texts), as_vector(ignore), as_vector(missing), decimal,
+                         date_order, header}},
+      .model = model.value_or(""),
+      .pretrained = {head, features, as_vector(mean), as_vector(stddev)},
+      .freeze = freeze_patterns(freeze),
+      .size = size,
+      .init = init,
+      .epochs = epochs,
+      .steps = steps,
+      .batch = batch,
+      .lr = lr,
+      .balance = balance,
+      .validation = validation,
+      .patience = patience,
+      .average = average,
+      .last_weights = last_weights,
+      .window = window,
+      .seed = seed,
+      .exchange = {one_bit, block_momentum},
+      .resume = resume,
+      .checkpoint_every = checkpoint_every,
+      .check_gradients = check_gradients,
+      .profile = profile,
+      .device = {.device = device, .threads = threads}};
   const WithoutGil unlocked;
   PythonObserver observer(unlocked);
   observer.start = &at_start;
