@@ -13,6 +13,7 @@ from scipy.special import expit, softmax
 
 import ingot as ig
 from c_header import CAPI, CONSTANTS, FUNCTIONS, PROGRESS, STRUCTS
+from test_fine_tuning import node, normal, save_model
 from test_model import RUN, model_of
 
 LIBRARY = Path(ig._core.__file__).parents[2] / "lib/libingot_c.so"
@@ -190,6 +191,52 @@ def test_an_onnx_model_takes_the_step_that_numpy_does(tmp_path, loss, ending, ta
     call("save", model, tmp_path / "b.onnx")
     theirs = onnxruntime.InferenceSession(tmp_path / "b.onnx").run(None, {"points": x})
     np.testing.assert_allclose(answer("predict", model, values({"": [x]}))["y"], theirs, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("freeze", "trained"),
+    [
+        ("none", {"val_0", "q.bias", "k", "out"}),
+        ("all", {"out"}),
+        ("q", {"k", "out"}),
+        ("val_0", {"q.bias", "k", "out"}),
+        ("..q.bias", {"k", "out"}),
+        ("!k", {"k", "out"}),
+        ("*, !q.weight", {"val_0"}),
+    ],
+)
+def test_freezing_is_as_in_the_shell(tmp_path, freeze, trained):
+    nodes = [node("MatMul", ["x", "val_0"], ["a"]), node("Add", ["a", "q.bias"], ["b"])]
+    nodes += [node("MatMul", ["b", "k"], ["c"]), node("MatMul", ["c", "out"], ["y"])]
+    before = {"out": normal(4, 2), "k": normal(3, 4), "q.bias": normal(3), "val_0": normal(2, 3)}
+    model = load(
+        save_model(tmp_path / "m.onnx", nodes, {"x": (onnx.TensorProto.FLOAT, ["n", 2])}, before), freeze=freeze
+    )
+    train_step(model, {"": [normal(5, 2)]}, {"": [np.arange(5) % 2]})
+    call("save", model, tmp_path / "m.onnx")
+    after = weights_in(tmp_path / "m.onnx")
+    assert {name for name in before if not np.array_equal(before[name], after[name])} == trained
+
+
+@pytest.mark.parametrize(
+    ("loss", "shape", "targets", "cause"),
+    [
+        ("", (2, 1), np.ones((2, 1)), "one number for each example.*binary_cross_entropy"),
+        ("", (2, 3), np.array([0]), r"integers of \[2\].*floats of \[2, 3\]; but they are int64\[1\]"),
+        ("", (2, 3), np.array([0.0, 1.0]), "but they are float64"),
+        ("", (2, 3), np.array([-100, 1]), "class numbers from 0 to 2, but number 0 is -100"),
+        ("", (2, 3), np.full((2, 3), 5.0), "probabilities from 0 to 1"),
+        ("", (0, 3), np.zeros(0, np.int64), "the batch is empty"),
+        ("binary_cross_entropy", (2, 1), np.array([[0], [2]]), "from 0 to 1"),
+        ("mse", (2, 1), np.ones(2), r"should be \[2, 1\] as 'y' is, but are \[2\]"),
+        ("l1", (2, 1), np.full((2, 1), np.nan), "finite"),
+    ],
+)
+def test_targets_that_do_not_suit_are_bad_input(tmp_path, loss, shape, targets, cause):
+    inputs = {"x": (onnx.TensorProto.FLOAT, ["n", "m"])}
+    path = save_model(tmp_path / "m.onnx", [node("Mul", ["x", "w"], ["y"])], inputs, {"w": normal(1)})
+    with pytest.raises(RuntimeError, match=f"^{CONSTANTS['INGOT_BAD_INPUT']} .*{cause}"):
+        train_step(load(path, loss=loss), {"": [np.ones(shape, np.float32)]}, {"": [targets]})
 
 
 def test_the_classes_lie_along_a_softmaxs_axis(tmp_path):

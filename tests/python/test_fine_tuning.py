@@ -1,6 +1,8 @@
 """`train` on a model from an ONNX file. ONNX Runtime says what that model computes."""
 
+import json
 import re
+import subprocess
 
 import numpy as np
 import onnx
@@ -129,6 +131,8 @@ def test_a_table_feeds_its_columns_in_order_and_a_regression_keeps_its_scale(tmp
         (["all"], set()),
         (["body", "*.bias"], {"mid[1].weight"}),
         (["..mid[1].weight"], {"mid[1].bias"}),
+        ("mid[1], !*.bias", {"body.0.weight", "mid[1].bias"}),
+        ("!body", {"body.0.weight"}),
     ],
 )
 def test_what_is_frozen_stays(tmp_path, arrays, freeze, trained):
@@ -245,6 +249,7 @@ def test_tokens_are_pooled_without_their_padding(tmp_path, time):
     for arrays, cause in (
         ({"input_ids": ids, "attention_mask": mask[:, ::-1]}, "has padding before a token"),
         ({"input_ids": ids + 0.5, "attention_mask": mask}, "'input_ids' holds fractions"),
+        ({"input_ids": ids + 1, "attention_mask": mask}, "'input_ids' holds the id 9, but the model's go from 0 to 8"),
         ({"ids": ids, "attention_mask": mask}, "but the model takes 'input_ids', "),
     ):
         np.savez(tmp_path / "bad.npz", **arrays, y=ids[:, 0] % 2)
@@ -261,7 +266,10 @@ def test_tokens_are_pooled_without_their_padding(tmp_path, time):
         ({"freeze": ["bdy"]}, "Did you mean 'body'"),
         ({"freeze": ["*"]}, "Every parameter would be frozen"),
         ({"mean": [1, 2]}, "one for each of 4"),
-        ({"stddev": [0]}, "above 0"),
+        ({"stddev": 0}, "above 0"),
+        ({"size": 8}, "--size is for images"),
+        ({"model": "m.pt"}, "Export it to ONNX"),
+        ({"model": "m.safetensors"}, "Export it to ONNX"),
         ({"model": "mlp", "head": "new"}, "are for a model from an ONNX file"),
         ({"model": "gone.onnx"}, r"gone\.onnx"),
     ],
@@ -276,7 +284,77 @@ def test_what_a_model_cannot_take_is_refused(tmp_path, arrays):
     (tmp_path / "texts").write_text("__label__a one\n__label__b two\n" * 3)
     with pytest.raises(ig.InputError, match="tokenizer"):
         ig.train(tmp_path / "texts", tmp_path / "run", model=perceptron(tmp_path))
-    nodes = [node("Reshape", ["x", "shape"], ["y"])]
+    # The batch is not this Reshape's first axis, though the sizes of one example would allow it.
+    nodes = [node("Transpose", ["x"], ["t"]), node("Reshape", ["t", "shape"], ["y"])]
     save_model(tmp_path / "one.onnx", nodes, {"x": (TensorProto.FLOAT, [1, 4])}, {"shape": np.array([1, -1])})
-    with pytest.raises(ig.InputError, match="dynamic first axis"):
+    with pytest.raises(ig.InputError, match="dynamic_shapes"):
         ig.train(arrays, tmp_path / "run", model=tmp_path / "one.onnx")
+
+
+@pytest.mark.parametrize("batch", [1, 2])
+def test_a_fixed_batch_is_freed(tmp_path, arrays, batch):
+    nodes = [
+        node("Constant", [], ["square"], value=numpy_helper.from_array(np.array([batch, 2, 2]))),
+        node("Reshape", ["x", "square"], ["s"]),
+        node("Transpose", ["s"], ["t"], perm=[0, 2, 1]),
+        node("Reshape", ["t", "flat"], ["h"], allowzero=1),
+        node("Gemm", ["h", "fc"], ["y"]),
+        node("Softmax", ["y"], ["probabilities"]),
+    ]
+    weights = {"flat": np.array([batch, -1]), "fc": normal(4, 3)}
+    model = save_model(tmp_path / "m.onnx", nodes, {"x": (TensorProto.FLOAT, [batch, 4])}, weights)
+    ig.train(arrays, tmp_path / "run", model=model, **UNTRAINED)
+    expected = np.concatenate([reference(model, x=x) for x in POINTS.reshape(-1, batch, 4)])
+    np.testing.assert_allclose(probabilities(tmp_path / "run", arrays), expected, atol=1e-5)
+
+
+def in_module(module, *arguments, **attributes):
+    """A node as PyTorch's default exporter writes it."""
+    made = node(*arguments, name=f"node_{arguments[2][0]}", **attributes)
+    made.metadata_props.add(key="pkg.torch.onnx.name_scopes", value=str(["", module, "op"]))
+    return made
+
+
+def test_nameless_weights_get_their_layers_names_and_masks_are_constants(tmp_path, capfd):
+    nodes = [
+        node("MatMul", ["x", "val_0"], ["a"]),
+        node("Add", ["a", "qkv.bias"], ["b"]),
+        in_module("block.out", "MatMul", ["b", "val_1"], ["c"]),
+        node("Sum", ["c", "pe", "mask", "val_2"], ["d"]),
+        node("Softmax", ["d"], ["e"]),
+        node("Transpose", ["e"], ["f"], perm=[1, 0, 2]),
+        in_module("rnn", "GRU", ["f", "val_3", "val_4"], ["", "g"], hidden_size=2),
+        node("GRU", ["g", "onnx::GRU_5", "onnx::GRU_6"], ["", "h"], name="/rnn/GRU_1", hidden_size=2),
+        node("Squeeze", ["h", "first"], ["y"]),
+    ]
+    weights = {"val_0": normal(2, 3), "qkv.bias": normal(3), "val_1": normal(3, 2), "val_2": normal(1)}
+    weights |= {"pe": normal(2, 2), "mask": np.float32([[0, -np.inf], [0, 0]]), "first": np.array([0])}
+    weights |= dict.fromkeys(["val_3", "val_4", "onnx::GRU_5", "onnx::GRU_6"], normal(1, 6, 2))
+    model = save_model(tmp_path / "m.onnx", nodes, {"x": (TensorProto.FLOAT, ["n", 2, 2])}, weights)
+    np.savez(tmp_path / "d.npz", x=POINTS.reshape(-1, 2, 2), y=LABELS)
+    ig.train(tmp_path / "d.npz", tmp_path / "run", model=model, freeze="mask,qkv", steps=3)
+    after = {name.removeprefix("pretrained."): value for name, value in weights_of(tmp_path / "run").items()}
+    recurrent = {f"rnn.weight_{kind}_l{layer}" for kind in ("ih", "hh") for layer in (0, 1)}
+    assert set(after) == {"qkv.weight", "qkv.bias", "block.out.weight", "pe", "head.weight", "head.bias", *recurrent}
+    np.testing.assert_array_equal(after["qkv.weight"], weights["val_0"])
+    assert re.search(r"buffers .*: 'pe'\n", capfd.readouterr().err)
+
+
+def test_the_recorded_command_can_be_pasted(tmp_path, arrays):
+    out = tmp_path / "l'été 模"
+    ig.train(arrays, out, model=perceptron(tmp_path), freeze="*.bias", mean=0.5, steps=1)
+    command = json.loads((out / "training.json").read_text())["command"]
+    assert "été 模" in command
+    words = subprocess.check_output(["bash", "-c", f"printf '%s\\n' {command}"], text=True).splitlines()
+    assert {str(out), "*.bias", "0.5"} <= set(words)
+    with pytest.raises(ig.InputError, match="'7' is not among the model's"):
+        ig.Model.load(out).train_step([POINTS[0]], ["7"])
+
+
+def test_wrong_keywords_get_short_errors(tmp_path, arrays):
+    with pytest.raises(
+        TypeError, match=r"^train\(\) got an unexpected keyword argument 'epoch'. Did you mean 'epochs'"
+    ):
+        ig.train(arrays, tmp_path / "run", epoch=3)
+    with pytest.raises(TypeError, match=r"^train\(\) cannot take .*epochs=str"):
+        ig.train(arrays, tmp_path / "run", epochs="3")
