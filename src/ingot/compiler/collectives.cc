@@ -1,11 +1,11 @@
 #include "ingot/compiler/collectives.h"
 
 #include <algorithm>
-#include <array>
 #include <limits>
 #include <numeric>
 
 #include "ingot/base/format.h"
+#include "ingot/base/roll_call.h"
 
 namespace ingot {
 namespace {
@@ -104,12 +104,13 @@ std::optional<std::string> complaint_about(const std::function<std::optional<Fai
 std::optional<std::string> first_complaint(Communicator& ranks,
                                            const std::optional<std::string>& own,
                                            std::span<std::int64_t> numbers) {
-  std::array<std::int64_t, 4> sent = {own ? ranks.size() - ranks.rank() : 0};
-  std::array<std::int64_t, 4> largest{};
+  RollCall sent = {own ? ranks.size() - ranks.rank() : 0};
+  RollCall largest{};
   std::ranges::copy(numbers, sent.begin() + 1);
   transfer_values(ranks, Pattern::max, sent.data(), largest.data(), std::ssize(sent));
   std::copy_n(largest.begin() + 1, numbers.size(), numbers.begin());
   if (largest[0] == 0) return {};
+  if (auto absence = absence_in(largest, ranks.size())) return absence;
   const int first = ranks.size() - static_cast<int>(largest[0]);
   return fmt::format("Rank {} failed: {}", first, text_of_root(ranks, own.value_or(""), first));
 }

@@ -26,7 +26,8 @@ void share_failures(Plan& plan);
 std::optional<std::string> complaint_about(const std::function<std::optional<Failure>()>& outcome);
 
 /// Every rank calls this with its own complaint, if it has one, and gets that of the first rank
-/// that has. Up to three `numbers` travel along, and each becomes the largest that any rank gave.
+/// that has, or hears of one that has ended. Up to three `numbers` travel along, and each becomes
+/// the largest that any rank gave.
 std::optional<std::string> first_complaint(Communicator& ranks,
                                            const std::optional<std::string>& own,
                                            std::span<std::int64_t> numbers = {});

@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "ingot/base/communicator.h"
+#include "ingot/base/roll_call.h"
 
 namespace ingot::distributed {
 
@@ -22,9 +23,9 @@ class Launched {
   /// The cores that this rank may run on, each divided among all the ranks that may.
   virtual int cores() const = 0;
 
-  /// The largest of all ranks' values; or nothing, if some have not come within `seconds`. The
+  /// The largest of all ranks' answers; or nothing, if some have not come within `seconds`. The
   /// ranks are then out of step for good, and this one's exit ends them all.
-  virtual std::optional<std::int64_t> largest(std::int64_t value, double seconds) = 0;
+  virtual std::optional<RollCall> largest(const RollCall& answer, double seconds) = 0;
   virtual void broadcast(std::string& bytes, int root) = 0;
   virtual void send(std::string_view bytes, int to) = 0;
   virtual std::string receive(int from) = 0;
@@ -36,7 +37,7 @@ Launched* launched();
 }  // namespace ingot::distributed
 
 /// The plugin's one symbol, which reports errors through `fail`. The number changes with this
-/// header and with communicator.h.
-#define INGOT_MPI_ENTRY ingot_mpi_1
+/// header, communicator.h and roll_call.h.
+#define INGOT_MPI_ENTRY ingot_mpi_2
 extern "C" [[gnu::visibility("default")]] ingot::distributed::Launched* INGOT_MPI_ENTRY(
     void (*fail)(const std::string& cause));

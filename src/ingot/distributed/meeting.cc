@@ -44,15 +44,16 @@ std::string hear(std::int64_t outcome, std::string mine) {
 void announce(const std::exception& error) {
   if (news != News::untold) return;
   const bool echo = dynamic_cast<const FailedElsewhere*>(&error) != nullptr;
-  const std::optional<std::int64_t> outcome =
-      launched()->largest((echo ? kEcho : kFailure) - rank(), echo ? HUGE_VAL : kPatience);
-  if (!outcome) {
+  const std::optional<RollCall> roll =
+      launched()->largest({0, (echo ? kEcho : kFailure) - rank()}, echo ? HUGE_VAL : kPatience);
+  if (!roll || absence_in(*roll, size())) {
     news = News::undeliverable;
     return;
   }
+  const std::int64_t outcome = (*roll)[1];
   const char* const kind = dynamic_cast<const InputError*>(&error) != nullptr ? "i" : "e";
-  const std::string first = hear(*outcome, kind + std::string(error.what()));
-  if (echo && *outcome > kEcho) repeat(*outcome, first);
+  const std::string first = hear(outcome, kind + std::string(error.what()));
+  if (echo && outcome > kEcho) repeat(outcome, first);
 }
 
 }  // namespace
@@ -73,11 +74,16 @@ bool failed_together() { return news == News::told; }
 
 std::uint8_t meet(std::uint8_t vote) {
   if (!launched()) return vote;
-  const std::optional<std::int64_t> outcome = launched()->largest(vote, HUGE_VAL);
-  if (!outcome) fail("This rank has been out of step with the others since its last error.");
-  if (*outcome > UINT8_MAX) repeat(*outcome, hear(*outcome, {}));
+  const std::optional<RollCall> roll = launched()->largest({0, vote}, HUGE_VAL);
+  if (!roll) fail("This rank has been out of step with the others since its last error.");
+  if (const std::optional<std::string> absence = absence_in(*roll, size())) {
+    news = News::undeliverable;
+    throw Error(*absence, {}, Site());
+  }
+  const std::int64_t outcome = (*roll)[1];
+  if (outcome > UINT8_MAX) repeat(outcome, hear(outcome, {}));
   news = News::untold;
-  return static_cast<std::uint8_t>(*outcome);
+  return static_cast<std::uint8_t>(outcome);
 }
 
 std::string from_first(std::string bytes) {

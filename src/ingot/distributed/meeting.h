@@ -3,8 +3,8 @@
 // How ranks decide alike between steps, and fail alike.
 //
 // Each function here is a meeting, which every rank must come to. A rank that has failed comes to
-// the others' next meeting with its error, whatever that meeting was for, and they throw too. In a
-// process that is alone, nobody is waited for.
+// the others' next meeting with its error, whatever that meeting was for, and they throw too, as
+// they do if a rank has ended. In a process that is alone, nobody is waited for.
 
 #include <cstdint>
 #include <functional>

@@ -1,4 +1,5 @@
-// Starts MPI, unless the host program has, and sees to it that a rank's failure ends the job.
+// Starts MPI, unless the host program has, and sees to it that no rank waits for one that has
+// failed or ended.
 
 #include <sched.h>
 #include <unistd.h>
@@ -34,21 +35,12 @@ void finalize_if_sound(int status, void* /*unused*/) {
   if (status == 0 && getpid() == starter && !holds(MPI_Finalized)) MPI_Finalize();
 }
 
-/// MPI_Finalize begins by deleting the attributes of MPI_COMM_SELF, whoever calls it.
-int abort_if_abandoned(MPI_Comm /*comm*/, int /*key*/, void* /*value*/, void* /*extra*/) {
-  return abandoned ? MPI_Abort(MPI_COMM_WORLD, 1) : MPI_SUCCESS;
-}
-
 void start() {
-  if (!holds(MPI_Initialized)) {
-    int provided = 0;
-    MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &provided);
-    starter = getpid();
-    on_exit(finalize_if_sound, nullptr);
-  }
-  int key = 0;
-  MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, abort_if_abandoned, &key, nullptr);
-  MPI_Comm_set_attr(MPI_COMM_SELF, key, nullptr);
+  if (holds(MPI_Initialized)) return;
+  int provided = 0;
+  MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &provided);
+  starter = getpid();
+  on_exit(finalize_if_sound, nullptr);
 }
 
 /// The launcher may have bound ranks to cores of their own, to sockets that some share, or not at
@@ -72,6 +64,25 @@ int piece_at(std::size_t first, std::size_t bytes) {
   return static_cast<int>(std::min<std::size_t>(kPiece, bytes - first));
 }
 
+/// A roll call under way. MPI holds its address.
+struct Roll {
+  void begin(const RollCall& answer, MPI_Comm comm) {
+    own = answer;
+    MPI_Iallreduce(own.data(), largest.data(), std::tuple_size_v<RollCall>, MPI_INT64_T, MPI_MAX,
+                   comm, &request);
+  }
+
+  bool done() {
+    int flag = 0;
+    MPI_Test(&request, &flag, MPI_STATUS_IGNORE);
+    return flag != 0;
+  }
+
+  RollCall own{};
+  RollCall largest{};
+  MPI_Request request = MPI_REQUEST_NULL;
+};
+
 class Job final : public distributed::Launched {
  public:
   Job() {
@@ -80,20 +91,23 @@ class Job final : public distributed::Launched {
     local_rank_ = ask(MPI_Comm_rank, host);
     cores_ = share_of_cores(host);
     MPI_Comm_free(&host);
+
+    // MPI_Finalize begins by deleting the attributes of MPI_COMM_SELF, whoever calls it.
+    int key = 0;
+    MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, at_finalize, &key, nullptr);
+    MPI_Comm_set_attr(MPI_COMM_SELF, key, this);
   }
 
   Communicator& communicator() override { return transfers_; }
   int local_rank() const override { return local_rank_; }
   int cores() const override { return cores_; }
 
-  std::optional<std::int64_t> largest(std::int64_t value, double seconds) override {
+  std::optional<RollCall> largest(const RollCall& answer, double seconds) override {
     if (abandoned) return std::nullopt;
-    value_ = value;
-    MPI_Iallreduce(MPI_IN_PLACE, &value_, 1, MPI_INT64_T, MPI_MAX, aside_, &request_);
+    meeting_.begin(answer, aside_);
     const auto begun = std::chrono::steady_clock::now();
-    for (int done = 0; !abandoned;) {
-      MPI_Test(&request_, &done, MPI_STATUS_IGNORE);
-      if (done != 0) return value_;
+    while (!abandoned) {
+      if (meeting_.done()) return meeting_.largest;
       const std::chrono::duration<double> waited = std::chrono::steady_clock::now() - begun;
       if (waited.count() > kSecondsToSpin)
         std::this_thread::sleep_for(std::chrono::microseconds(200));
@@ -127,13 +141,36 @@ class Job final : public distributed::Launched {
   }
 
  private:
+  static int at_finalize(MPI_Comm /*comm*/, int /*key*/, void* job, void* /*extra*/) {
+    if (abandoned) return MPI_Abort(MPI_COMM_WORLD, 1);
+    static_cast<Job*>(job)->answer_until_all_end();
+    return MPI_SUCCESS;
+  }
+
+  /// The others may come to a meeting or to a call, and may catch the error and come again.
+  void answer_until_all_end() const {
+    const RollCall answer = answer_of_ended(transfers_.rank(), transfers_.size());
+    const auto is_over = [&](Roll& roll, MPI_Comm comm) {
+      if (!roll.done()) return false;
+      if (all_have_ended(roll.largest)) return true;
+      roll.begin(answer, comm);
+      return false;
+    };
+    Roll meeting;
+    Roll call;
+    while (true) {
+      const bool meetings_over = is_over(meeting, aside_);
+      if (is_over(call, transfers_.comm()) && meetings_over) return;
+      std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    }
+  }
+
   Transfers transfers_;
   MPI_Comm aside_ = new_world();
   int local_rank_ = 0;
   int cores_ = 1;
-  /// Those of `largest`, which outlive a call that gives up.
-  std::int64_t value_ = 0;
-  MPI_Request request_ = MPI_REQUEST_NULL;
+  /// It outlives a call of `largest` that gives up.
+  Roll meeting_;
 };
 
 }  // namespace

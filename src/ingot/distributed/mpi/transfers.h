@@ -12,6 +12,7 @@ class Transfers final : public Communicator {
  public:
   int rank() const override { return rank_; }
   int size() const override { return size_; }
+  MPI_Comm comm() const { return comm_; }
   void progress() noexcept override;
   void wait(Ticket ticket) noexcept override;
 
