@@ -127,7 +127,8 @@ TEST(Collectives, RefuseACallThatOneRankCannotMake) {
     const Function f = compile({x, y}, {all_reduce(x + y, Combine::sum, ranks)});
     EXPECT_ERROR(f(ones({2}, rank == 0 ? float32 : int64), ones({2})), "its argument is int64[2]");
     EXPECT_ERROR(f(ones({2}), ones({2 + rank})), "m = 3");
-    EXPECT_ERROR(f(ones({2 + rank}), ones({2 + rank})), "the ranks' collectives differ");
+    EXPECT_ERROR(f(ones({2 + rank}), ones({2 + rank})),
+                 "number 1 is a sum of float32[2] on rank 0, but a sum of float32[3] on rank 1");
     if (rank == 0) {
       EXPECT_THROW(f(ones({2}), ones({2})), FailedElsewhere);
     } else {

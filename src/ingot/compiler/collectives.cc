@@ -52,17 +52,6 @@ void transfer_values(Communicator& ranks, Pattern pattern, const T* from, T* to,
              reinterpret_cast<const std::byte*>(from), reinterpret_cast<std::byte*>(to), root});
 }
 
-std::string text_of_root(Communicator& ranks, const std::string& own, int root) {
-  const std::int64_t own_length = std::ssize(own);
-  std::int64_t length = 0;
-  transfer_values(ranks, Pattern::broadcast, &own_length, &length, 1, root);
-  std::string sent = own;
-  sent.resize(length);
-  std::string text(length, ' ');
-  transfer_values(ranks, Pattern::broadcast, sent.data(), text.data(), length, root);
-  return text;
-}
-
 }  // namespace
 
 std::shared_ptr<Communicator> ranks_of(const Plan& plan) {
@@ -99,6 +88,17 @@ std::optional<std::string> complaint_about(const std::function<std::optional<Fai
   } catch (const std::exception& objection) {
     return objection.what();
   }
+}
+
+std::string text_of_root(Communicator& ranks, const std::string& own, int root) {
+  const std::int64_t own_length = std::ssize(own);
+  std::int64_t length = 0;
+  transfer_values(ranks, Pattern::broadcast, &own_length, &length, 1, root);
+  std::string sent = own;
+  sent.resize(length);
+  std::string text(length, ' ');
+  transfer_values(ranks, Pattern::broadcast, sent.data(), text.data(), length, root);
+  return text;
 }
 
 std::optional<std::string> first_complaint(Communicator& ranks,

@@ -53,7 +53,9 @@ Tensors Runner::run(std::span<const Tensor> arguments, const std::vector<std::in
                     Observer* observer) {
   const Bound& bound = bound_to(sizes);
   Bystander bystander;
-  if (ranks_ && agree_to_call(*ranks_, bound.digest, observer != nullptr) && observer == nullptr)
+  const auto describe = [&] { return describe_transfers(plan_, signature_.sizes(sizes)); };
+  if (ranks_ && agree_to_call(*ranks_, bound.digest, observer != nullptr, std::cref(describe)) &&
+      observer == nullptr)
     observer = &bystander;
   Outcome outcome = bound.binding->run(arguments, observer);
   if (!outcome.failure) return std::move(outcome.results);
