@@ -47,7 +47,15 @@ Tensor argument_for(nb::handle argument, const Tensor& input) {
 
 // A call takes no site: Python's own traceback shows the caller, and the nodes know their lines.
 nb::typed<nb::tuple, Tensor, nb::ellipsis> call(const Function& function, const nb::args& args) {
-  const Tensors arguments = arguments_for(function, args);
+  Tensors arguments;
+  try {
+    arguments = arguments_for(function, args);
+  } catch (const std::exception& error) {
+    const Error reason(error.what(), {}, Site());
+    const WithoutGil unlocked;
+    function.refuse(reason);
+    throw;
+  }
   Tensors results;
   {
     const WithoutGil unlocked;

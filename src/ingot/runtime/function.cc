@@ -47,7 +47,12 @@ Executable& Function::executable() const {
 
 Tensor Function::argument(std::size_t index, const Operand& value) const {
   if (!value.weak() || index >= inputs().size()) return value;
-  return number_as("call", value, inputs()[index].dtype());
+  try {
+    return number_as("call", value, inputs()[index].dtype());
+  } catch (const Error& error) {
+    refuse(error);
+    throw;
+  }
 }
 
 Tensors Function::call(std::span<const Tensor> arguments, const Site& site) const {
@@ -58,11 +63,13 @@ Tensors Function::call(std::span<const Tensor> arguments, const Site& site) cons
   try {
     values = evaluate({arguments.begin(), arguments.end()});
   } catch (const Error& error) {
-    executable().refuse(error);
+    refuse(error);
     throw;
   }
   return executable().run(values);
 }
+
+void Function::refuse(const Error& error) const { executable().refuse(error); }
 
 const Tensors& Function::inputs() const { return executable().inputs(); }
 

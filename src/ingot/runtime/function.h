@@ -60,6 +60,10 @@ class Function {
   Tensors operator()(const Site& site = Site::here()) const { return call({}, site); }
   Tensors call(std::span<const Tensor> arguments, const Site& site = Site::here()) const;
 
+  /// In place of a call whose arguments this rank cannot make. If the function holds collectives,
+  /// the other ranks' calls then throw; otherwise it does nothing.
+  void refuse(const Error& error) const;
+
   /// The placeholders that it was compiled with.
   const Tensors& inputs() const;
   /// The compiled steps as text, with their formulas and source lines.

@@ -211,6 +211,8 @@ class Run {
 };
 
 TrainResult train_in_folder(const TrainSettings& settings, Observer& observer) {
+  if (settings.exchange.one_bit && settings.exchange.block_momentum)
+    throw InputError("--block-momentum sends no gradients, so it cannot go with --one-bit.");
   // A folder that is taken is refused before the data is read; bad data leaves no new folder.
   std::optional<RunLock> lock;
   const auto claim = [&] {
@@ -238,8 +240,6 @@ TrainResult train_in_folder(const TrainSettings& settings, Observer& observer) {
 }  // namespace
 
 TrainResult train(const TrainSettings& settings, Observer& observer) {
-  if (settings.exchange.one_bit && settings.exchange.block_momentum)
-    throw InputError("--block-momentum sends no gradients, so it cannot go with --one-bit.");
   TrainResult result;
   distributed::together([&] { result = train_in_folder(settings, observer); });
   return result;
