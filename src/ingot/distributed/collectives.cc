@@ -1,10 +1,13 @@
 #include "ingot/distributed/collectives.h"
 
+#include <limits>
+
 #include "ingot/base/format.h"
 #include "ingot/distributed/group.h"
 #include "ingot/graph/collective.h"
 #include "ingot/graph/elementwise.h"
 #include "ingot/graph/movement.h"
+#include "ingot/ops/math.h"
 
 namespace ingot::distributed {
 namespace {
@@ -15,13 +18,22 @@ std::shared_ptr<Communicator> company(std::shared_ptr<Communicator> ranks) {
   return ranks && ranks->size() > 1 ? ranks : nullptr;
 }
 
+/// Neither MPI nor NCCL says what its maximum makes of NaN, so that travels apart.
+Tensor max_over(const std::shared_ptr<Communicator>& ranks, const Tensor& x) {
+  Tensor largest = prim::collective(Pattern::max, x, ranks);
+  if (!is_floating(x.dtype())) return largest;
+  const Tensor spoiled = prim::collective(Pattern::max, astype(isnan(x), int32), ranks);
+  return where(spoiled > 0, std::numeric_limits<double>::quiet_NaN(), largest);
+}
+
 }  // namespace
 
 Tensor all_reduce(const Operand& x, Combine combine, std::shared_ptr<Communicator> ranks) {
   ranks = company(std::move(ranks));
   const bool real = is_floating(x.dtype());
   Tensor y = astype(x, real ? working_type(x.dtype()) : int64);
-  if (ranks) y = prim::collective(combine == Combine::max ? Pattern::max : Pattern::sum, y, ranks);
+  if (ranks)
+    y = combine == Combine::max ? max_over(ranks, y) : prim::collective(Pattern::sum, y, ranks);
   if (combine == Combine::mean)
     return astype(y / (ranks ? ranks->size() : 1), floating_type(x.dtype()));
   return real || combine == Combine::max ? astype(y, x.dtype()) : y;
