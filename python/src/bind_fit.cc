@@ -6,6 +6,7 @@
 
 #include "calls.h"
 #include "ingot/base/format.h"
+#include "ingot/train/alike.h"
 #include "ingot/train/fit.h"
 #include "run_callbacks.h"
 
@@ -88,6 +89,7 @@ FitState fit_from_python(
     };
   }
   const Dataset* const examples = std::get_if<Dataset>(&data);
+  if (examples != nullptr) check_same_examples(*examples);
   const DataSource source = examples != nullptr
                                 ? shuffled_source(conformed(*examples, step.function()))
                                 : std::get<DataSource>(data);

@@ -9,6 +9,7 @@
 #include "ingot/base/philox.h"
 #include "ingot/distributed/group.h"
 #include "ingot/distributed/meeting.h"
+#include "ingot/train/alike.h"
 #include "ingot/train/average.h"
 #include "ingot/train/checkpoint.h"
 #include "ingot/train/prefetch.h"
@@ -20,6 +21,8 @@ namespace {
 
 constexpr double kLeastSecondsBetweenSaves = 2;
 constexpr double kMostShareForSaves = 0.02;
+/// Comparing the ranks' variables takes about as long as a step, and an epoch may be just one.
+constexpr std::int64_t kLeastStepsBetweenComparisons = 100;
 
 double seconds_now() {
   return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
@@ -95,7 +98,10 @@ class Trainer {
     bool going = all_go_on(options_.at_start, state_);
     if (!state_.finished) {
       while (going && !state_.finished) going = take_steps() && end_epoch();
-      save();
+      // A stop is saved in any case: an interrupt may have cut one rank's callback short.
+      if (!going) save();
+      compare_ranks();
+      if (going) save();
     }
     if (best_ && state_.best_epoch > 0) {
       options_.weights->copy_from(*best_);
@@ -119,19 +125,24 @@ class Trainer {
             {"patience", validation.patience ? std::to_string(*validation.patience) : "none"}};
   }
 
-  void start_alike() const {
+  void start_alike() {
     Checkpoint::Settings all = settings();
     all["one_bit"] = fmt::format("{}", options_.exchange.one_bit);
     all["block_momentum"] = std::to_string(options_.exchange.block_momentum.value_or(0));
     all["checkpoint"] = options_.checkpoint.path.empty() ? "off" : "on";
     for (const auto& [name, value] : all) distributed::check_alike("the setting " + name, value);
-    std::vector<Variable> variables = step_.variables();
+    shared_ = step_.variables();
     std::set<std::uint64_t> ids;
-    for (const Variable& variable : variables) ids.insert(variable.id());
+    for (const Variable& variable : shared_) ids.insert(variable.id());
     for (const auto& [name, weight] : options_.weights.value_or(nn::Weights())) {
-      if (!ids.contains(weight.id())) variables.push_back(weight);
+      if (!ids.contains(weight.id())) shared_.push_back(weight);
     }
-    distributed::copy_from_first(variables);
+    distributed::copy_from_first(shared_);
+  }
+
+  void compare_ranks() {
+    check_same_values(shared_, state_.step);
+    compared_at_ = state_.step;
   }
 
   void open_checkpoint() {
@@ -189,7 +200,10 @@ class Trainer {
 
       const Vote vote = decide(!going ? kStop : save_is_due(i + 1 - settled) ? kSave : kGoOn);
       if (vote == kStop) return false;
-      if (vote == kSave) save();
+      if (vote == kSave) {
+        compare_ranks();
+        save();
+      }
       settled = i + 1;
     }
     return true;
@@ -205,6 +219,7 @@ class Trainer {
   }
 
   bool end_epoch() {
+    if (state_.step - compared_at_ >= kLeastStepsBetweenComparisons) compare_ranks();
     state_.history.push_back({state_.epoch, state_.step, state_.loss});
     if (options_.validation.measure && average_) {
       // The validation was compiled for the weights themselves.
@@ -273,6 +288,9 @@ class Trainer {
   std::optional<WeightAverage> average_;
   std::optional<nn::Weights> best_;
   std::optional<Checkpoint> checkpoint_;
+  /// What all ranks hold alike.
+  std::vector<Variable> shared_;
+  std::int64_t compared_at_ = 0;
   double started_ = 0;
   double next_save_ = 0;
 };
@@ -298,6 +316,7 @@ FitState fit(const TrainingStep& step, const DataSource& source, const FitOption
 
 FitState fit(const TrainingStep& step, const Dataset& examples, const FitOptions& options,
              const Site& site) {
+  check_same_examples(examples);
   return fit(step, shuffled_source(examples), options, site);
 }
 
