@@ -68,7 +68,7 @@ FitState fit_from_python(
     std::optional<std::int64_t> checkpoint_every, const std::vector<nn::Weights>& checkpoint_also,
     bool one_bit, std::optional<std::int64_t> block_momentum) {
   const WithoutGil unlocked;
-  RunCallbacks callbacks(unlocked);
+  RunCallbacks callbacks(unlocked, checkpoint.has_value());
   FitOptions options{
       .epochs = epochs,
       .steps = steps,
@@ -88,14 +88,16 @@ FitState fit_from_python(
       return unlocked.locked([&] { return to_measures((*validate)()); });
     };
   }
-  const Dataset* const examples = std::get_if<Dataset>(&data);
-  if (examples != nullptr) check_same_examples(*examples);
-  const DataSource source = examples != nullptr
-                                ? shuffled_source(conformed(*examples, step.function()))
-                                : std::get<DataSource>(data);
-  const bool as_given = examples != nullptr && source.ahead == 0;
-  FitState state = fit(step, as_given ? source : conformed(source, step.function()), options);
-  callbacks.finish();
+  FitState state;
+  callbacks.run([&] {
+    const Dataset* const examples = std::get_if<Dataset>(&data);
+    if (examples != nullptr) check_same_examples(*examples);
+    const DataSource source = examples != nullptr
+                                  ? shuffled_source(conformed(*examples, step.function()))
+                                  : std::get<DataSource>(data);
+    const bool as_given = examples != nullptr && source.ahead == 0;
+    state = fit(step, as_given ? source : conformed(source, step.function()), options);
+  });
   return state;
 }
 

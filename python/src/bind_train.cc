@@ -36,7 +36,7 @@ Strings freeze_patterns(const NameList& given) {
 }
 
 struct PythonObserver : tasks::Observer {
-  explicit PythonObserver(const WithoutGil& unlocked) : callbacks(unlocked) {}
+  explicit PythonObserver(const WithoutGil& unlocked) : callbacks(unlocked, /*saves=*/true) {}
 
   void notice(const std::string& message) override { log_message(LogLevel::info, message); }
   bool at_start(const FitState& state) override { return callbacks.goes_on(*start, state); }
@@ -114,8 +114,8 @@ tasks::TrainResult train_from_python(
   observer.start = &at_start;
   observer.step = &after_step;
   observer.epoch = &after_epoch;
-  tasks::TrainResult result = tasks::train(settings, observer);
-  observer.callbacks.finish();
+  tasks::TrainResult result;
+  observer.callbacks.run([&] { result = tasks::train(settings, observer); });
   return result;
 }
 

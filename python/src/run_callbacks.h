@@ -5,6 +5,8 @@
 #include <chrono>
 
 #include "bind.h"
+#include "held_signals.h"
+#include "ingot/base/log.h"
 #include "ingot/distributed/meeting.h"
 #include "ingot/train/history.h"
 
@@ -17,24 +19,33 @@ using RunCallback = std::optional<nb::typed<nb::callable, nb::object(State)>>;
 /// Calls callbacks, and Python's signal handlers, on the thread that released the GIL.
 class RunCallbacks {
  public:
-  explicit RunCallbacks(const WithoutGil& unlocked) : unlocked_(unlocked) {}
+  /// If the run `saves` checkpoints, SIGTERM waits for one, from the first callback on.
+  RunCallbacks(const WithoutGil& unlocked, bool saves) : unlocked_(unlocked), saves_(saves) {}
 
   /// What Python raises, KeyboardInterrupt above all, first stops the run in good
-  /// order, with a checkpoint. `finish` then raises it.
+  /// order, with a checkpoint. `run` then raises it.
   template <class State>
   bool goes_on(const RunCallback<State>& callback, const State& state) {
+    if (saves_ && !signals_) signals_.emplace();
     try {
-      return consult(callback, state);
+      return consult(callback, state) && !HeldSignals::pending();
     } catch (const nb::python_error&) {
       raised_ = std::current_exception();
       return false;
     }
   }
 
-  /// The other ranks then raise too.
-  void finish() const {
+  /// Runs the loop. What it or a callback raises, the other ranks raise too.
+  void run(const std::function<void()>& loop) const {
     distributed::together([&] {
+      try {
+        loop();
+      } catch (const Error& error) {
+        if (!raised_) throw;
+        log_message(LogLevel::warning, error.what());  // it came second, and may be a consequence
+      }
       if (raised_) std::rethrow_exception(raised_);
+      if (HeldSignals::pending()) throw Error("A signal has stopped the run.");
     });
   }
 
@@ -56,6 +67,8 @@ class RunCallbacks {
   }
 
   const WithoutGil& unlocked_;
+  bool saves_;
+  std::optional<HeldSignals> signals_;
   std::chrono::steady_clock::time_point due_;
   std::exception_ptr raised_;
 };
