@@ -194,6 +194,7 @@ class Trainer {
       state_.examples += count;
       ++state_.step;
       if (loss) take_in(*loss, settled, i + 1);
+      if (!loss && state_.step == 1) state_.loss = stepper_.loss_in_block();
       going = goes_on(options_.after_step, state_) && going;
       if (i + 1 < end && (going || !loss)) batch = batches.next();
       if (!loss) continue;

@@ -1,6 +1,7 @@
 #include "ingot/train/stepper.h"
 
 #include <algorithm>
+#include <cstring>
 #include <utility>
 
 #include "ingot/base/format.h"
@@ -63,6 +64,17 @@ std::optional<double> Stepper::take(const Tensors& part, std::int64_t total, std
   distributed::meet();
   return momentum_->end_block(own / static_cast<double>(block.examples),
                               block.own_loss / std::max(own, 1.0));
+}
+
+double Stepper::loss_in_block() const {
+  double total = 0;
+  for (const std::string& bytes :
+       distributed::from_each({reinterpret_cast<const char*>(&block_.own_loss), sizeof(double)})) {
+    double loss = 0;
+    std::memcpy(&loss, bytes.data(), sizeof(loss));
+    total += loss;
+  }
+  return total / static_cast<double>(block_.examples);
 }
 
 std::vector<Variable> Stepper::momenta() const {

@@ -28,6 +28,9 @@ class Stepper {
   std::optional<double> take(const Tensors& part, std::int64_t total, std::int64_t number,
                              bool last);
 
+  /// Inside a block: the mean loss of its steps so far, for which the ranks meet.
+  double loss_in_block() const;
+
   /// The state of block momentum, which all ranks share, and that of 1-bit gradients, which is
   /// each rank's own.
   std::vector<Variable> momenta() const;
