@@ -47,12 +47,28 @@ Stepper::Part Stepper::part_of(std::int64_t total) const {
   return {share.first, share.count > 0 ? share.count : std::min<std::int64_t>(total, 2)};
 }
 
+double Stepper::run_share(const Tensors& part, const Share& share) const {
+  try {
+    return parallel_->run(part, share);
+  } catch (const FailedElsewhere&) {
+    throw;
+  } catch (const Error& error) {
+    const std::string_view cause = error.what();
+    if (share.count != 1 || cause.find("more than one value per channel") == cause.npos) throw;
+    throw Error(cause,
+                fmt::format("The batch of {} is divided among {} ranks, which leaves this one a "
+                            "single example. Raise the batch to at least {}.",
+                            share.total, distributed::size(), 2 * distributed::size()),
+                Site());
+  }
+}
+
 std::optional<double> Stepper::take(const Tensors& part, std::int64_t total, std::int64_t number,
                                     bool last) {
   if (!parallel_) return step_.run(part, number);
   if (momentum_ && block_.steps == 0) momentum_->begin_block();
   const Share share = share_of(total);
-  const double loss = step_.watch(part, number, [&] { return parallel_->run(part, share); });
+  const double loss = step_.watch(part, number, [&] { return run_share(part, share); });
   if (!momentum_) return loss;
 
   block_.examples += total;

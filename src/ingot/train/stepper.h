@@ -46,6 +46,7 @@ class Stepper {
   };
 
   distributed::Share share_of(std::int64_t total) const;
+  double run_share(const Tensors& part, const distributed::Share& share) const;
 
   TrainingStep step_;
   /// The fewest examples for which a rank is put to work.
