@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "ingot/base/format.h"
+#include "ingot/base/log.h"
 #include "ingot/base/memory.h"
 #include "ingot/base/philox.h"
 #include "ingot/distributed/group.h"
@@ -66,11 +67,24 @@ std::vector<Measure> first_ranks(std::vector<Measure> measures) {
 /// What a rank wants to happen next. The highest vote wins.
 enum Vote : std::uint8_t { kGoOn, kSave, kStop };
 
-Vote decide(Vote mine) { return static_cast<Vote>(distributed::meet(mine)); }
+/// A rank that did not ask to stop would not know why it does.
+void name_who_stops(bool this_one, std::int64_t step) {
+  const std::vector<std::string> wishes = distributed::from_each(this_one ? "stop" : "");
+  if (distributed::rank() > 0 || std::ranges::count(wishes, "stop") == std::ssize(wishes)) return;
+  log_message(LogLevel::info,
+              fmt::format("Rank {} stops the run after step {}.",
+                          std::ranges::find(wishes, "stop") - wishes.begin(), step));
+}
+
+Vote decide(Vote mine, std::int64_t step) {
+  const auto vote = static_cast<Vote>(distributed::meet(mine));
+  if (vote == kStop) name_who_stops(mine == kStop, step);
+  return vote;
+}
 
 template <class Callback>
 bool all_go_on(const Callback& callback, const FitState& state) {
-  return decide(goes_on(callback, state) ? kGoOn : kStop) == kGoOn;
+  return decide(goes_on(callback, state) ? kGoOn : kStop, state.step) == kGoOn;
 }
 
 /// One run. Its position is `state_.step` and the length of the history, and nothing else.
@@ -199,7 +213,10 @@ class Trainer {
       if (i + 1 < end && (going || !loss)) batch = batches.next();
       if (!loss) continue;
 
-      const Vote vote = decide(!going ? kStop : save_is_due(i + 1 - settled) ? kSave : kGoOn);
+      const Vote vote = decide(!going                         ? kStop
+                               : save_is_due(i + 1 - settled) ? kSave
+                                                              : kGoOn,
+                               state_.step);
       if (vote == kStop) return false;
       if (vote == kSave) {
         compare_ranks();
