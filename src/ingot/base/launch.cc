@@ -6,6 +6,7 @@
 #include <atomic>
 #include <charconv>
 
+#include "ingot/base/format.h"
 #include "ingot/base/system.h"
 
 namespace ingot {
@@ -13,12 +14,20 @@ namespace {
 
 std::atomic<int> compared_cores = 0;
 
+bool ignores_launcher() {
+  const std::string setting = environment("INGOT_DISTRIBUTED").value_or("");
+  if (!setting.empty() && setting != "0" && setting != "1")
+    throw InputError(
+        fmt::format("INGOT_DISTRIBUTED: expected 0 or 1, got '{}'.", printable(setting)));
+  return setting == "0";
+}
+
 /// From the first of these variables that is set: Open MPI's, MPICH's and Slurm's.
 int launcher_number(std::initializer_list<const char*> names, int least) {
-  if (environment("INGOT_DISTRIBUTED") == "0") return least;
   for (const char* const name : names) {
     const std::optional<std::string> text = environment(name);
     if (!text) continue;
+    if (ignores_launcher()) break;
     int number = least;
     std::from_chars(text->data(), text->data() + text->size(), number);
     return std::max(number, least);

@@ -18,7 +18,10 @@ Stepper::Stepper(TrainingStep step, std::int64_t batch, const distributed::Excha
       // Batch norm cannot normalize one example, so a short batch leaves some ranks idle instead.
       least_(batch / distributed::size() >= 2 ? 2 : 1),
       block_steps_(options.block_momentum.value_or(1)) {
-  if (block_steps_ < 1) fail("fit: expected a block of at least 1 step, got {}.", block_steps_);
+  // A block of one step would send more than no blocks do. It is what `true` converts to.
+  if (options.block_momentum && block_steps_ < 2)
+    fail("fit: block momentum is the steps in a block, such as 32: expected at least 2, got {}.",
+         block_steps_);
   if (options.one_bit && options.block_momentum)
     fail("fit: block momentum sends no gradients, so it cannot go with 1-bit gradients.");
   if (distributed::size() == 1) return;
