@@ -213,6 +213,8 @@ class Run {
 TrainResult train_in_folder(const TrainSettings& settings, Observer& observer) {
   if (settings.exchange.one_bit && settings.exchange.block_momentum)
     throw InputError("--block-momentum sends no gradients, so it cannot go with --one-bit.");
+  if (const std::int64_t block = settings.exchange.block_momentum.value_or(2); block < 2)
+    throw InputError(fmt::format("--block-momentum: expected at least 2 steps, got {}.", block));
   // A folder that is taken is refused before the data is read; bad data leaves no new folder.
   std::optional<RunLock> lock;
   const auto claim = [&] {
