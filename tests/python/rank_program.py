@@ -7,6 +7,7 @@ own disk, and leaves its findings there.
 import os
 import pickle
 import shutil
+import signal
 import sys
 from pathlib import Path
 
@@ -118,6 +119,56 @@ def patience():
     return fit(epochs=9, validate=lambda: {"loss": next(scores)}, patience=2)
 
 
+def first_block():
+    losses = []
+    fit(epochs=1, block_momentum=4, after_step=lambda p: losses.append(p.loss))
+    return losses[0]
+
+
+def drifting(**options):
+    weights, inputs, loss, _ = classifier()
+    sgd = ig.optim.SGD(lr=0.1)
+    step = ig.TrainingStep(inputs, loss, updates=sgd.minimize(loss, weights.training()))
+    ig.fit(step, [POINTS, LABELS], after_step=lambda p: setattr(sgd, "lr", 0.1 + RANK), batch=12, **options)
+
+
+def maximum():
+    x = ig.input("x", (3,))
+    return ig.compile([x], [ig.distributed.all_reduce(x, "max")])
+
+
+def nan_maximum():
+    return np.asarray(maximum()(np.where(np.arange(3) == RANK, np.nan, RANK))[0])
+
+
+def summed_loss():
+    w, x = ig.variable(np.zeros(5, np.float32)), ig.input("x", ("batch", 5))
+    loss = ig.nn.mse_loss(x * w, x, reduction="sum")
+    ig.fit(ig.TrainingStep([x], loss, updates=ig.optim.SGD(lr=0.01).minimize(loss, [w])), [POINTS])
+
+
+def errors_of(attempts):
+    found = {}
+    for name, attempt in attempts.items():
+        try:
+            attempt()
+        except Exception as error:
+            found[name] = f"{type(error).__name__}: {error}"
+    return found
+
+
+def desertion():
+    """It comes last: rank 1 has nothing more to do."""
+    return {} if RANK == 1 else errors_of({"call": lambda: maximum()(np.ones(3)), "fit": fit, "again": fit})
+
+
+def termination():
+    """It comes last, and does not return."""
+    fit(
+        checkpoint="term.safetensors", after_step=lambda p: signal.raise_signal(signal.SIGTERM) if p.step == 3 else None
+    )
+
+
 def failures():
     def on_last(*arguments):
         if ig.distributed.size() - 1 == RANK:
@@ -134,19 +185,21 @@ def failures():
         "nan": lambda: fit(examples=source(lambda first: first == 18 and (POINTS[:6] * np.nan, LABELS[:6]))),
         "settings": lambda: fit(batch=12 + RANK),
         "disk": lambda: fit(checkpoint="no/such/folder"),
+        "argument": lambda: maximum()("abc" if RANK else np.ones(3)),
+        "shards": lambda: fit(examples=(POINTS[RANK::2], LABELS[RANK::2])),
+        "drift": drifting,
+        "drift at a save": lambda: drifting(checkpoint="drift", checkpoint_every=2),
+        "drift at an epoch": lambda: drifting(epochs=1000),
+        "one example": lambda: fit(norm=True, batch=3),
     }
-    found = {}
-    for name, attempt in attempts.items():
-        try:
-            attempt()
-        except Exception as error:
-            found[name] = f"{type(error).__name__}: {error}"
-    return found
+    return errors_of(attempts)
 
 
 if __name__ == "__main__":
     home = Path(sys.argv[1]) / f"{RANK}of{ig.distributed.size()}"
     home.mkdir()
     os.chdir(home)
-    findings = {scene: globals()[scene]() for scene in sys.argv[2:]}
-    Path("findings").write_bytes(pickle.dumps(findings))
+    findings = {}
+    for scene in sys.argv[2:]:
+        findings[scene] = globals()[scene]()
+        Path("findings").write_bytes(pickle.dumps(findings))

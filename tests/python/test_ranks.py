@@ -74,12 +74,17 @@ def folder(tmp_path_factory):
 @pytest.fixture(scope="module")
 def found(folder):
     """For each number of ranks, each rank's findings."""
-    shared = ["plain", "tasks", "positions", "batch_norm", "block_momentum"]
-    scenes = {2: [*shared, "resumes", "failures", "patience"], 3: [*shared, "takes_over"], 1: [*shared, "takes_over"]}
+    shared = ["plain", "tasks", "positions", "batch_norm", "block_momentum", "first_block", "summed_loss"]
+    scenes = {
+        2: [*shared, "resumes", "failures", "patience", "nan_maximum"],
+        3: [*shared, "takes_over", "desertion"],
+        1: [*shared, "takes_over", "termination"],
+    }
     found = {}
     for ranks, names in scenes.items():
         done = run(launch(ranks, sys.executable, rank_program.__file__, folder, *names))
-        assert done.returncode == 0, done.stderr
+        assert done.returncode == (-signal.SIGTERM if "termination" in names else 0), done.stderr
+        (folder / f"{ranks}.log").write_text(done.stderr)
         found[ranks] = [pickle.loads((folder / f"{r}of{ranks}/findings").read_bytes()) for r in range(ranks)]
     return found
 
@@ -106,7 +111,7 @@ def test_train_matches_one_process(found, folder, ranks, task):
 @pytest.mark.parametrize("ranks", [2, 3])
 def test_all_ranks_hold_the_same_bits_and_only_the_first_writes(found, folder, ranks):
     for rank in range(1, ranks):
-        for scene in found[ranks][0].keys() - {"positions", "failures"}:
+        for scene in found[ranks][0].keys() - {"positions", "failures", "desertion"}:
             np.testing.assert_equal(found[ranks][rank][scene], found[ranks][0][scene], err_msg=scene)
         assert os.listdir(folder / f"{rank}of{ranks}") == ["findings"]
 
@@ -160,6 +165,11 @@ def test_the_first_ranks_validation_decides(found):
         ("nan", 1, "The input 'x' holds NaN"),
         ("settings", 1, "batch is 13, but on rank 0 it is 12"),
         ("disk", 0, "cannot be written"),
+        ("shards", 1, "do not shard"),
+        ("drift", 1, "after step 6, the float64[] variable 'lr' is not the same"),
+        ("drift at a save", 1, "drifted apart: after step 2,"),
+        ("drift at an epoch", 1, "drifted apart: after step 102,"),
+        ("one example", 1, "divided among 2 ranks, which leaves this one a single example"),
     ],
 )
 def test_an_error_on_one_rank_is_raised_on_all(found, failure, culprit, message):
@@ -167,6 +177,41 @@ def test_an_error_on_one_rank_is_raised_on_all(found, failure, culprit, message)
     assert message in own
     assert message in other
     assert f"On rank {culprit}: " in other
+
+
+def test_an_argument_that_one_rank_cannot_convert_fails_the_call_on_all(found):
+    assert "Rank 1 failed: " in found[2][0]["failures"]["argument"]
+    assert "argument" in found[2][1]["failures"]
+
+
+def test_nobody_waits_for_a_rank_that_has_ended(found):
+    for rank in (0, 2):
+        for attempt in ("call", "fit", "again"):
+            assert "Rank 1 has ended" in found[3][rank]["desertion"][attempt]
+
+
+def test_sigterm_waits_for_a_checkpoint(found, folder):
+    assert saved_step(folder / "0of1/term.safetensors") == 3
+
+
+def test_a_maximum_keeps_any_ranks_nan(found):
+    np.testing.assert_equal(found[2][0]["nan_maximum"], [np.nan, np.nan, 1])
+
+
+def test_the_first_block_shows_its_first_loss(found):
+    assert found[3][0]["first_block"] == pytest.approx(found[1][0]["first_block"], rel=1e-5)
+
+
+def test_the_log_names_a_summed_loss_and_the_rank_that_stops(found, folder):
+    assert [(folder / f"{n}.log").read_text().count("the loss ends in a sum") for n in (1, 2, 3)] == [0, 1, 1]
+    assert "Rank 1 stops the run after step 8." in (folder / "2.log").read_text()
+
+
+def test_true_is_no_length_of_a_block(tmp_path):
+    with pytest.raises(ig.Error, match="expected at least 2, got 1"):
+        rank_program.fit(block_momentum=True)
+    with pytest.raises(ig.InputError, match="expected at least 2 steps"):
+        ig.train("absent.csv", tmp_path / "run", block_momentum=True)
 
 
 def train(folder, out, *flags):
@@ -187,6 +232,7 @@ def test_a_launcher_that_mpi_does_not_know_is_refused(folder, tmp_path):
     done = run(train(folder, tmp_path / "run", "--steps", "1"), PMI_SIZE="4")
     assert done.returncode == 2
     assert "one of 4 ranks" in done.stderr
+    assert "expected 0 or 1" in run(train(folder, tmp_path / "run"), PMI_SIZE="4", INGOT_DISTRIBUTED="false").stderr
     assert run(train(folder, tmp_path / "run", "--steps", "1"), PMI_SIZE="4", INGOT_DISTRIBUTED="0").returncode == 0
 
 
