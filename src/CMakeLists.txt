@@ -65,7 +65,13 @@ add_library(ingot::onnx ALIAS ingot_onnx)
 ingot_precompile(ingot_onnx)
 target_link_libraries(ingot_onnx PUBLIC ingot::core PRIVATE onnx_proto protobuf::libprotobuf)
 
-ingot_library(ingot STATIC data distributed train tasks)
+# Apart, since the thread sanitizer's tests need no more than this.
+ingot_library(ingot_train OBJECT data distributed train)
+ingot_precompile(ingot_train)
+target_link_libraries(ingot_train PUBLIC ingot::core PRIVATE ${ingot_data_libraries})
+
+ingot_library(ingot STATIC tasks)
+target_sources(ingot PRIVATE $<TARGET_OBJECTS:ingot_train>)
 add_library(ingot::ingot ALIAS ingot)
 ingot_precompile(ingot)
 ingot_embed(ingot ingot/tasks/presets.cc presets "ingot/tasks/presets/*.toml")

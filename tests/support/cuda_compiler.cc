@@ -16,11 +16,10 @@ struct Compiler : gpu::Driver {
   std::vector<void*> build(const std::string& source, std::span<const std::string> names,
                            bool /*generated*/) override {
 #ifdef INGOT_HAS_NVRTC
-    for (const int architecture : {80, 90}) {
-      const auto [binary, log] = gpu::cuda::compile(source, architecture);
-      if (binary.empty()) fail("sm_{}: {}", architecture, log);
-      for (const std::string& name : names) EXPECT_NE(binary.find(name), std::string::npos) << name;
-    }
+    constexpr int kOldestArchitecture = 75;
+    const auto [binary, log] = gpu::cuda::compile(source, kOldestArchitecture);
+    if (binary.empty()) fail("{}", log);
+    for (const std::string& name : names) EXPECT_NE(binary.find(name), std::string::npos) << name;
 #endif
     built = source;
     return {names.size(), this};

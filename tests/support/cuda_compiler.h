@@ -7,7 +7,7 @@ namespace ingot::testing {
 /// Whether this build has NVRTC, which the rest needs. No card is needed.
 bool has_nvrtc();
 
-/// Generates the CUDA kernels of a function, and compiles those that are new for sm_80 and sm_90.
+/// Generates the CUDA kernels of a function, and compiles the new ones for the oldest card.
 /// Throws if any does not compile. Returns their source.
 std::string compile_for_cuda(const Tensors& inputs, const Tensors& outputs,
                              const Updates& updates = {});
