@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <iterator>
 #include <nlohmann/json.hpp>
 
 #include "commands.h"
@@ -22,12 +23,14 @@ double milliseconds_since(Clock::time_point start) {
   return std::chrono::duration<double, std::milli>(Clock::now() - start).count();
 }
 
-const Workload& find_workload(const std::string& name) {
-  const auto found = std::ranges::find(workloads(), name, &Workload::name);
-  if (found != workloads().end()) return *found;
-  throw InputError(fmt::format("There is no workload named '{}'.", printable(name)),
-                   fmt::format("Choose from: {}.",
-                               join(workloads(), ", ", [](const Workload& w) { return w.name; })));
+Workload find_workload(const std::string& name) {
+  std::vector<Workload> all = workloads("standard");
+  std::ranges::move(workloads("varied"), std::back_inserter(all));
+  const auto found = std::ranges::find(all, name, &Workload::name);
+  if (found != all.end()) return *found;
+  throw InputError(
+      fmt::format("There is no workload named '{}'.", printable(name)),
+      fmt::format("Choose from: {}.", join(all, ", ", [](const Workload& w) { return w.name; })));
 }
 
 /// Each of several ranks takes the workload's whole batch, as its part of a larger one.
@@ -113,7 +116,7 @@ void replay(const Workload& workload, const std::filesystem::path& path,
 void bench(const BenchSettings& settings, bool json) {
   std::vector<Workload> chosen;
   for (const std::string& name : settings.workloads) chosen.push_back(find_workload(name));
-  if (chosen.empty()) chosen.assign(workloads().begin(), workloads().end());
+  if (chosen.empty()) chosen = workloads(settings.set);
   for (const Workload& workload : chosen) {
     if (settings.list) {
       fmt::print("{}\n",

@@ -16,6 +16,7 @@ namespace ingot::cli {
 
 struct BenchSettings {
   std::vector<std::string> workloads;
+  std::string set = "standard";
   double seconds = 2;
   bool list = false;
   bool one_bit = false;

@@ -260,7 +260,12 @@ void add_inspect(CLI::App& app, tasks::InspectSettings& settings, bool& json) {
 
 void add_bench(CLI::App& app, BenchSettings& settings, bool& json) {
   CLI::App& command = *app.add_subcommand("bench", "Time training steps");
-  command.add_option("WORKLOAD", settings.workloads, "Which to run (default: all)");
+  CLI::Option* named =
+      command.add_option("WORKLOAD", settings.workloads, "Which to run (default: a whole set)");
+  command.add_option("--set", settings.set, "The set to run")
+      ->check(CLI::IsMember({"standard", "varied"}))
+      ->excludes(named)
+      ->capture_default_str();
   command.add_option("--seconds", settings.seconds, "How long to time each")
       ->check(kAmount)
       ->capture_default_str();

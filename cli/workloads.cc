@@ -2,8 +2,11 @@
 
 #include <ingot/ops/creation.h>
 
+#include <array>
+
 #include "workloads_gpt.h"
 #include "workloads_images.h"
+#include "workloads_recurrent.h"
 
 namespace ingot::cli {
 namespace {
@@ -12,137 +15,96 @@ Tensor random_labels(std::int64_t count, std::int64_t classes) {
   return astype(random::uniform({count}, 0, classes), int64);
 }
 
-namespace mlp {
+struct Mlp {
+  int batch;
+  std::array<int, 4> sizes;
 
-constexpr int kBatch = 64;
-constexpr int kSizes[] = {784, 256, 128, 10};
-constexpr double kFlops =
-    2.0 * kBatch * (2 * kSizes[0] * kSizes[1] + 3 * kSizes[2] * (kSizes[1] + kSizes[3]));
+  double flops() const;
+  Tensors random_batch() const;
+  Function build(const nn::Scope& net, CompileOptions options) const;
+};
 
-Tensors batch() {
-  return evaluate({random::normal({kBatch, kSizes[0]}), random_labels(kBatch, kSizes[3])});
+double Mlp::flops() const {
+  return 2.0 * batch * (2 * sizes[0] * sizes[1] + 3 * sizes[2] * (sizes[1] + sizes[3]));
 }
 
-Function build(const nn::Scope& net, CompileOptions options) {
-  const Tensor x = input("x", {"batch", kSizes[0]});
+Tensors Mlp::random_batch() const {
+  return evaluate({random::normal({batch, sizes[0]}), random_labels(batch, sizes[3])});
+}
+
+Function Mlp::build(const nn::Scope& net, CompileOptions options) const {
+  const Tensor x = input("x", {"batch", sizes[0]});
   const Tensor y = input("y", {"batch"}, int64);
-  const Tensor first = relu(nn::linear(net / "first", x, kSizes[1]));
-  const Tensor second = relu(nn::linear(net / "second", first, kSizes[2]));
-  const Tensor loss = nn::cross_entropy(nn::linear(net / "head", second, kSizes[3]), y);
+  const Tensor first = relu(nn::linear(net / "first", x, sizes[1]));
+  const Tensor second = relu(nn::linear(net / "second", first, sizes[2]));
+  const Tensor loss = nn::cross_entropy(nn::linear(net / "head", second, sizes[3]), y);
   options.updates = optim::Adam({.lr = 1e-3}).minimize(loss, net);
   return compile({x, y}, {loss}, options);
 }
 
-}  // namespace mlp
+struct TextCnn {
+  int batch;
+  int length;
+  int vocab;
+  int embed;
+  std::array<int, 3> widths;
+  int filters;
+  int classes;
 
-namespace textcnn {
+  double flops() const;
+  Tensors random_batch() const;
+  Function build(const nn::Scope& net, CompileOptions options) const;
+};
 
-constexpr int kBatch = 50;
-constexpr int kLength = 37;
-constexpr int kWords = 9448;
-constexpr int kEmbed = 300;
-constexpr int kFilters = 100;
-constexpr int kClasses = 6;
-constexpr int kTaps = 3 * (kLength - 2) + 4 * (kLength - 3) + 5 * (kLength - 4);
-// As for the peers, this counts a dense backward pass.
-constexpr double kFlops = 6.0 * kBatch * kTaps * kEmbed * kFilters;
-
-Tensors batch() {
-  return evaluate({reshape(random_labels(kBatch * kLength, kWords), {kBatch, kLength}),
-                   random_labels(kBatch, kClasses)});
+double TextCnn::flops() const {
+  int taps = 0;
+  for (const int width : widths) taps += width * (length - width + 1);
+  // As for the peers, this counts a dense backward pass.
+  return 6.0 * batch * taps * embed * filters;
 }
 
-Function build(const nn::Scope& net, CompileOptions options) {
+Tensors TextCnn::random_batch() const {
+  return evaluate({reshape(random_labels(std::int64_t{batch} * length, vocab), {batch, length}),
+                   random_labels(batch, classes)});
+}
+
+Function TextCnn::build(const nn::Scope& net, CompileOptions options) const {
   const Tensor x = input("x", {"batch", "time"}, int64);
   const Tensor y = input("y", {"batch"}, int64);
-  const Tensor words = nn::embedding(net / "table", x, {.rows = kWords, .width = kEmbed});
-  const Tensor pooled =
-      nn::text_cnn(net / "convs", words, {}, {.widths = {3, 4, 5}, .filters = kFilters});
-  const Tensor logits = nn::linear(net / "head", nn::dropout(net / "dropout", pooled), kClasses);
+  const Tensor words = nn::embedding(net / "table", x, {.rows = vocab, .width = embed});
+  const Tensor pooled = nn::text_cnn(
+      net / "convs", words, {}, {.widths = {widths.begin(), widths.end()}, .filters = filters});
+  const Tensor logits = nn::linear(net / "head", nn::dropout(net / "dropout", pooled), classes);
   const Tensor loss = nn::cross_entropy(logits, y);
   options.updates = optim::Adagrad({.lr = 1e-2}).minimize(loss, net);
   return compile({x, y}, {loss}, options);
 }
 
-}  // namespace textcnn
+struct Gp {
+  int points;
+  int dims;
 
-/// The peers' batches are time first, and their cells have one bias.
-Tensor swap_batch_and_time(const Tensor& x) { return permute_dims(x, {1, 0, 2}); }
+  double flops() const;
+  Tensors random_batch() const;
+  Function build(const nn::Scope& net, CompileOptions options) const;
+};
 
-namespace rnn {
+double Gp::flops() const { return 1.0 * points * points * points; }
 
-constexpr int kBatch = 16;
-constexpr int kSteps = 100;
-constexpr int kInputs = 16;
-constexpr int kHidden = 64;
-constexpr double kFlops = 2.0 * kBatch * kSteps * kHidden * (2 * kInputs + 3 * kHidden);
-
-Tensors batch() {
-  return evaluate({random::normal({kSteps, kBatch, kInputs}), random::normal({kSteps, kBatch, 1})});
+Tensors Gp::random_batch() const {
+  return evaluate({random::normal({points, dims}), random::normal({points, 1})});
 }
 
-Function build(const nn::Scope& net, CompileOptions options) {
-  const Tensor x = input("x", {"time", "batch", kInputs});
-  const Tensor y = input("y", {"time", "batch", 1});
-  const Tensor states =
-      nn::rnn(net / "cell", swap_batch_and_time(x), kHidden, {.hidden_bias = false}).outputs;
-  const Tensor loss = nn::mse_loss(nn::linear(net / "head", swap_batch_and_time(states), 1), y);
-  options.updates = optim::Adam({.lr = 1e-3}).minimize(loss, net);
-  return compile({x, y}, {loss}, options);
-}
-
-}  // namespace rnn
-
-namespace ctc {
-
-constexpr int kBatch = 16;
-constexpr int kSteps = 100;
-constexpr int kInputs = 40;
-constexpr int kHidden = 128;
-constexpr int kSymbols = 29;
-constexpr int kLabels = 20;
-constexpr double kFlops =
-    4.0 * kBatch * kSteps * kHidden * (2 * 4 * kInputs + 3 * (4 * kHidden + kSymbols));
-
-Tensors batch() {
-  return evaluate({random::normal({kSteps, kBatch, kInputs}),
-                   random::integers({kBatch, kLabels}, 1, kSymbols)});
-}
-
-Function build(const nn::Scope& net, CompileOptions options) {
-  const Tensor x = input("x", {"time", "batch", kInputs});
-  const Tensor y = input("y", {"batch", "labels"}, int64);
-  const nn::Recurrent read = nn::lstm(net / "lstm", swap_batch_and_time(x), kHidden,
-                                      {.direction = nn::Direction::both, .hidden_bias = false});
-  const Tensor logits = nn::linear(net / "head", swap_batch_and_time(read.outputs), kSymbols);
-  const auto each = [&](const Dim& length) { return broadcast_to(length, {y.dim(0)}); };
-  const Tensor loss = nn::ctc_loss(swap_batch_and_time(logits), y, each(x.dim(0)), each(y.dim(1)));
-  options.updates = optim::Adam({.lr = 1e-3}).minimize(loss, net);
-  return compile({x, y}, {loss}, options);
-}
-
-}  // namespace ctc
-
-namespace gp {
-
-constexpr int kPoints = 512;
-constexpr int kDims = 8;
-constexpr double kFlops = 1.0 * kPoints * kPoints * kPoints;
-
-Tensors batch() {
-  return evaluate({random::normal({kPoints, kDims}), random::normal({kPoints, 1})});
-}
-
-Function build(const nn::Scope& net, CompileOptions options) {
-  const Tensor x = input("x", {kPoints, kDims});
-  const Tensor y = input("y", {kPoints, 1});
+Function Gp::build(const nn::Scope& net, CompileOptions options) const {
+  const Tensor x = input("x", {points, dims});
+  const Tensor y = input("y", {points, 1});
   // The logarithms of a length scale for each dimension, of the variance and of the noise.
-  const Tensor logs = net.parameter("logs", {kDims + 2}, nn::init::constant(0));
-  const Tensor z = x * exp(-slice(logs, 0, {0, kDims}));
+  const Tensor logs = net.parameter("logs", {dims + 2}, nn::init::constant(0));
+  const Tensor z = x * exp(-slice(logs, 0, {0, dims}));
   const Tensor squares = sum(z * z, 1);
   const Tensor distance = expand_dims(squares, 1) + squares - matmul(2 * z, matrix_transpose(z));
-  const Tensor kernel = exp(slice(logs, 0, {kDims, kDims + 1}) - 0.5 * distance) +
-                        exp(slice(logs, 0, {kDims + 1})) * eye(kPoints);
+  const Tensor kernel = exp(slice(logs, 0, {dims, dims + 1}) - 0.5 * distance) +
+                        exp(slice(logs, 0, {dims + 1})) * eye(points);
   const Tensor factor = linalg::cholesky(kernel);
   const Tensor white = linalg::solve_triangular(factor, y);
   const Tensor loss = 0.5 * sum(square(white)) + sum(log(linalg::diagonal(factor)));
@@ -150,22 +112,66 @@ Function build(const nn::Scope& net, CompileOptions options) {
   return compile({x, y}, {loss}, options);
 }
 
-}  // namespace gp
+template <class Model>
+Workload sized(std::string_view name, const Model& model) {
+  return {name, model.flops(), std::bind_front(&Model::random_batch, model),
+          std::bind_front(&Model::build, model)};
+}
+
+std::vector<Workload> standard_set() {
+  return {
+      sized("mlp", Mlp{.batch = 64, .sizes = {784, 256, 128, 10}}),
+      sized("textcnn", TextCnn{.batch = 50,
+                               .length = 37,
+                               .vocab = 9448,
+                               .embed = 300,
+                               .widths = {3, 4, 5},
+                               .filters = 100,
+                               .classes = 6}),
+      sized("cnn",
+            Cnn{.batch = 64, .side = 28, .channels = {1, 32, 64}, .hidden = 128, .classes = 10}),
+      sized("resnet", ResNet{.batch = 64, .side = 32, .channels = {16, 32, 64}, .classes = 10}),
+      sized("rnn", Rnn{.cell = Cell::tanh, .batch = 16, .steps = 100, .inputs = 16, .hidden = 64}),
+      sized(
+          "ctc",
+          Ctc{.batch = 16, .steps = 100, .inputs = 40, .hidden = 128, .symbols = 29, .labels = 20}),
+      sized("gpt",
+            Gpt{.batch = 12, .context = 64, .symbols = 65, .width = 128, .heads = 4, .layers = 4}),
+      sized("gp", Gp{.points = 512, .dims = 8}),
+  };
+}
+
+std::vector<Workload> varied_set() {
+  return {
+      sized("mlp-1", Mlp{.batch = 1, .sizes = {617, 301, 97, 26}}),
+      sized("mlp-wide", Mlp{.batch = 512, .sizes = {1024, 2048, 2048, 1000}}),
+      sized("textcnn-odd", TextCnn{.batch = 23,
+                                   .length = 101,
+                                   .vocab = 20011,
+                                   .embed = 127,
+                                   .widths = {2, 5, 7},
+                                   .filters = 75,
+                                   .classes = 5}),
+      sized("cnn-512",
+            Cnn{.batch = 512, .side = 22, .channels = {3, 24, 40}, .hidden = 100, .classes = 37}),
+      sized("resnet-1", ResNet{.batch = 1, .side = 97, .channels = {24, 40, 72}, .classes = 101}),
+      sized("gru", Rnn{.cell = Cell::gru, .batch = 37, .steps = 71, .inputs = 33, .hidden = 201}),
+      sized("cell",
+            Rnn{.cell = Cell::hand_written, .batch = 32, .steps = 50, .inputs = 24, .hidden = 160}),
+      sized(
+          "ctc-1",
+          Ctc{.batch = 1, .steps = 333, .inputs = 81, .hidden = 192, .symbols = 47, .labels = 61}),
+      sized(
+          "gpt-long",
+          Gpt{.batch = 3, .context = 257, .symbols = 1001, .width = 216, .heads = 3, .layers = 3}),
+      sized("gp-10x", Gp{.points = 1103, .dims = 5}),
+  };
+}
 
 }  // namespace
 
-std::span<const Workload> workloads() {
-  static const Workload kWorkloads[] = {
-      {"mlp", mlp::kFlops, mlp::batch, mlp::build},
-      {"textcnn", textcnn::kFlops, textcnn::batch, textcnn::build},
-      cnn_workload(),
-      resnet_workload(),
-      {"rnn", rnn::kFlops, rnn::batch, rnn::build},
-      {"ctc", ctc::kFlops, ctc::batch, ctc::build},
-      gpt_workload(),
-      {"gp", gp::kFlops, gp::batch, gp::build},
-  };
-  return kWorkloads;
+std::vector<Workload> workloads(std::string_view set) {
+  return set == "varied" ? varied_set() : standard_set();
 }
 
 }  // namespace ingot::cli

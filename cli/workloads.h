@@ -4,8 +4,9 @@
 
 #include <ingot/ingot.h>
 
-#include <span>
+#include <functional>
 #include <string_view>
+#include <vector>
 
 namespace ingot::cli {
 
@@ -14,12 +15,13 @@ struct Workload {
   /// In the matrix products of one step.
   double flops;
   /// The values of one random batch.
-  Tensors (*batch)();
+  std::function<Tensors()> batch;
   /// The training step. Its parameters are created in the order in which PyTorch's optimizer has
   /// them.
-  Function (*build)(const nn::Scope& net, CompileOptions options);
+  std::function<Function(const nn::Scope& net, CompileOptions options)> build;
 };
 
-std::span<const Workload> workloads();
+/// `set` is "standard", or "varied" for the same models at other sizes.
+std::vector<Workload> workloads(std::string_view set);
 
 }  // namespace ingot::cli

@@ -1,9 +1,20 @@
 #pragma once
 
-#include "workloads.h"
+#include <ingot/ingot.h>
 
 namespace ingot::cli {
 
-Workload gpt_workload();
+struct Gpt {
+  int batch;
+  int context;
+  int symbols;
+  int width;
+  int heads;
+  int layers;
+
+  double flops() const;
+  Tensors random_batch() const;
+  Function build(const nn::Scope& net, CompileOptions options) const;
+};
 
 }  // namespace ingot::cli

@@ -81,6 +81,7 @@ TEST_F(Cli, RefusesWrongCalls) {
   expect_refusal("train nowhere --out run", "nowhere: cannot be read");
   expect_refusal("eval data data", "not a run folder");
   expect_refusal("bench nothing", "Choose from: mlp");
+  expect_refusal("bench --set nothing", "varied");
   expect_refusal("devices", "INGOT_THREADS is 'many'", "INGOT_THREADS=many");
   expect_refusal("devices", "INGOT_ISA is 'mmx'", "INGOT_ISA=mmx");
 }
@@ -92,6 +93,15 @@ TEST_F(Cli, DescribesItself) {
   EXPECT_TRUE(has(out, "3 threads, scalar"));
   EXPECT_EQ(ingot("bench mlp --seconds 0.001 --json"), 0);
   EXPECT_LT(nlohmann::json::parse(out)["loss"], 2);
+}
+
+TEST_F(Cli, BenchKeepsItsSetsApart) {
+  EXPECT_EQ(ingot("bench --list"), 0);
+  EXPECT_EQ(out, "mlp\ntextcnn\ncnn\nresnet\nrnn\nctc\ngpt\ngp\n");
+  EXPECT_EQ(ingot("bench --list --set varied"), 0);
+  EXPECT_TRUE(has(out, "mlp-wide\n"));
+  EXPECT_FALSE(has(out, "mlp\n"));
+  EXPECT_EQ(ingot("bench mlp-1 --seconds 0.001"), 0);
 }
 
 TEST_F(Cli, AModelThatGivesNaNIsNoSuccess) {
