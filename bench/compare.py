@@ -39,16 +39,15 @@ def progress(message: str) -> None:
     print(message, file=sys.stderr, flush=True)
 
 
-def chosen_workloads(ingot: str, asked: list[str]) -> list[str]:
-    listed = output_of("ingot", [ingot, "bench", "--list"]).split()
+def chosen_workloads(options: argparse.Namespace) -> list[str]:
+    choice = ["--set", options.set] if options.set else options.workloads
+    listed = output_of("ingot", [options.ingot, "bench", "--list", *choice]).split()
     if not listed:
         raise BenchError("ingot: `bench --list` printed no workloads.")
-    for name in asked or listed:
-        if name not in listed:
-            raise BenchError(f"{name}: Ingot has no such workload. It has: {', '.join(listed)}.")
+    for name in listed:
         if name not in workloads.NAMES:
             raise BenchError(f"{name}: the peers have no such workload. They have: {', '.join(workloads.NAMES)}.")
-    return list(dict.fromkeys(asked or listed))
+    return list(dict.fromkeys(listed))
 
 
 def check_agreement(name: str, options: argparse.Namespace) -> None:
@@ -121,9 +120,8 @@ def markdown(rows: list[Row]) -> str:
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--ingot", required=True, metavar="PATH", help="the ingot executable")
-    parser.add_argument(
-        "workloads", nargs="*", metavar="WORKLOAD", help="default: all that `ingot bench --list` prints"
-    )
+    parser.add_argument("workloads", nargs="*", metavar="WORKLOAD", help="of either set (default: a whole set)")
+    parser.add_argument("--set", choices=workloads.SETS, help="default: standard")
     parser.add_argument("--rounds", type=int, default=3, help="runs of each side (default: 3)")
     parser.add_argument("--seconds", type=float, default=2.0, help="timed length of a run (default: 2)")
     parser.add_argument("--peers", nargs="+", choices=peers.PEERS, help="default: all that run on the device")
@@ -131,6 +129,8 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--json", action="store_true", help="print one JSON line in place of the table")
     options = parser.parse_intermixed_args()
     options.peers = options.peers or peers.PEERS_ON[options.device]
+    if options.set and options.workloads:
+        parser.error("give either --set or workloads, not both")
     if options.rounds < 1:
         parser.error(f"--rounds must be at least 1, got {options.rounds}")
     if not 0 < options.seconds < math.inf:
@@ -141,7 +141,7 @@ def parse_options() -> argparse.Namespace:
 def main() -> None:
     options = parse_options()
     try:
-        names = chosen_workloads(options.ingot, options.workloads)
+        names = chosen_workloads(options)
         for name in names:
             check_agreement(name, options)
         rows = [measure(name, options) for name in names]

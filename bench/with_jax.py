@@ -59,8 +59,8 @@ def entropy(logits: Array, y: Array) -> Array:
     return optax.softmax_cross_entropy_with_integer_labels(logits, y).mean()
 
 
-def mlp() -> Workload:
-    s, batch = W.MLP["sizes"], W.MLP["batch"]
+def mlp(c: W.Sizes) -> Workload:
+    s, batch = c["sizes"], c["batch"]
 
     def loss(p: Tree, key: Array, x: Array, y: Array) -> Array:
         return entropy(dense(p[2], jax.nn.relu(dense(p[1], jax.nn.relu(dense(p[0], x))))), y)
@@ -69,9 +69,7 @@ def mlp() -> Workload:
     return loss, params, optax.adam(1e-3), (normal(batch, s[0]), integers(0, s[-1], batch))
 
 
-def textcnn() -> Workload:
-    c = W.TEXTCNN
-
+def textcnn(c: W.Sizes) -> Workload:
     def loss(p: Tree, key: Array, x: Array, y: Array) -> Array:
         embedded, layout = p["table"][x], ("NWC", "WIO", "NWC")
         maps = [
@@ -90,28 +88,29 @@ def textcnn() -> Workload:
     return loss, params, optax.adagrad(1e-2, initial_accumulator_value=0.0, eps=1e-20), data
 
 
-def cnn() -> Workload:
-    c, (c0, c1, c2) = W.CNN, W.CNN["channels"]
+def cnn(c: W.Sizes) -> Workload:
+    c0, c1, c2 = c["channels"]
 
     def loss(p: Tree, key: Array, x: Array, y: Array) -> Array:
         for w, b in p[:2]:
             x = jax.nn.relu(conv(w, x) + b)
             n, rows, columns, channels = x.shape
+            x = x[:, : rows - rows % 2, : columns - columns % 2]
             x = x.reshape(n, rows // 2, 2, columns // 2, 2, channels).max((2, 4))
         return entropy(dense(p[3], jax.nn.relu(dense(p[2], x.reshape(len(x), -1)))), y)
 
     params = [
         affine(3, 3, c0, c1),
         affine(3, 3, c1, c2),
-        affine(49 * c2, c["hidden"]),
+        affine((c["side"] // 4) ** 2 * c2, c["hidden"]),
         affine(c["hidden"], c["classes"]),
     ]
     data = normal(c["batch"], c["side"], c["side"], c0), integers(0, c["classes"], c["batch"])
     return loss, params, optax.adam(1e-3), data
 
 
-def resnet() -> Workload:
-    c, (c0, c1, c2) = W.RESNET, W.RESNET["channels"]
+def resnet(c: W.Sizes) -> Workload:
+    c0, c1, c2 = c["channels"]
 
     def unit(size: int, before: int, after: int) -> tuple[Array, Pair]:
         return weights(size, size, before, after), scale_shift(after)
@@ -134,24 +133,46 @@ def resnet() -> Workload:
     return loss, params, optax.sgd(1e-2, 0.9), data
 
 
-def rnn() -> Workload:
-    c = W.RNN
+def recurrent(c: W.Sizes, gates: int, step: Callable[[Tree, Array, Array], Array], *extra: Tree) -> Workload:
+    """`step` takes the parameters, the state and one projected input to the next state."""
+    size = c["hidden"]
 
     def loss(p: Tree, key: Array, x: Array, y: Array) -> Array:
-        def cell(h: Array, projected: Array) -> Pair:
-            h = jnp.tanh(projected + h @ p[1])
+        def body(h: Array, projected: Array) -> Pair:
+            h = step(p, h, projected)
             return h, h
 
-        states = jax.lax.scan(cell, jnp.zeros((c["batch"], c["hidden"])), dense(p[0], x))[1]
-        return jnp.square(dense(p[2], states) - y).mean()
+        states = jax.lax.scan(body, jnp.zeros((c["batch"], size)), dense(p[0], x))[1]
+        return jnp.square(dense(p[-1], states) - y).mean()
 
-    params = [affine(c["inputs"], c["hidden"]), weights(c["hidden"], c["hidden"]), affine(c["hidden"], 1)]
+    params = [affine(c["inputs"], gates * size), weights(size, gates * size), *extra, affine(size, 1)]
     data = normal(c["steps"], c["batch"], c["inputs"]), normal(c["steps"], c["batch"], 1)
     return loss, params, optax.adam(1e-3), data
 
 
-def ctc() -> Workload:
-    c, h = W.CTC, W.CTC["hidden"]
+def rnn(c: W.Sizes) -> Workload:
+    return recurrent(c, 1, lambda p, h, projected: jnp.tanh(projected + h @ p[1]))
+
+
+def gru(c: W.Sizes) -> Workload:
+    def step(p: Tree, h: Array, projected: Array) -> Array:
+        (xr, xz, xn), (hr, hz, hn) = jnp.split(projected, 3, 1), jnp.split(h @ p[1], 3, 1)
+        candidate = jnp.tanh(xn + jax.nn.sigmoid(xr + hr) * hn)
+        return candidate + jax.nn.sigmoid(xz + hz) * (h - candidate)
+
+    return recurrent(c, 3, step)
+
+
+def cell(c: W.Sizes) -> Workload:
+    def step(p: Tree, h: Array, projected: Array) -> Array:
+        gate, candidate = jnp.split(norm(p[2], projected + h @ p[1], -1), 2, 1)
+        return h + jax.nn.sigmoid(gate) * (jnp.tanh(candidate) - h)
+
+    return recurrent(c, 2, step, scale_shift(2 * c["hidden"]))
+
+
+def ctc(c: W.Sizes) -> Workload:
+    h = c["hidden"]
 
     def lstm(p: Tree, x: Array, reverse: bool) -> Array:
         def cell(state: Pair, projected: Array) -> tuple[Pair, Array]:
@@ -171,8 +192,8 @@ def ctc() -> Workload:
     return loss, params, optax.adam(1e-3), data
 
 
-def gpt() -> Workload:
-    c, w = W.GPT, W.GPT["width"]
+def gpt(c: W.Sizes) -> Workload:
+    w = c["width"]
 
     def loss(p: Tree, key: Array, x: Array, y: Array) -> Array:
         x = p["table"][x] + p["position"]
@@ -197,8 +218,8 @@ def gpt() -> Workload:
     return loss, params, optax.adamw(1e-3, weight_decay=1e-2), data
 
 
-def gp() -> Workload:
-    n, dims = W.GP["points"], W.GP["dims"]
+def gp(c: W.Sizes) -> Workload:
+    n, dims = c["points"], c["dims"]
 
     def loss(logs: Array, key: Array, x: Array, y: Array) -> Array:
         z = x * jnp.exp(-logs[:dims])
@@ -213,7 +234,8 @@ def gp() -> Workload:
 
 def build(name: str) -> Callable[[], float]:
     """Returns a function that runs one step and returns its loss."""
-    loss, params, optimizer, data = globals()[name]()
+    c = W.SIZES[name]
+    loss, params, optimizer, data = globals()[c["model"]](c)
 
     def update(state: Tree, data: tuple[Array, ...]) -> tuple[Tree, Array]:
         params, moments, key = state

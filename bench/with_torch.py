@@ -18,10 +18,10 @@ class Workload(NamedTuple):
     waits_for_host: bool = False  # so that the step cannot be one CUDA graph
 
 
-def mlp() -> Workload:
-    a, b, c, d = W.MLP["sizes"]
-    net = nn.Sequential(nn.Linear(a, b), nn.ReLU(), nn.Linear(b, c), nn.ReLU(), nn.Linear(c, d))
-    x, y = torch.randn(W.MLP["batch"], a), torch.randint(d, (W.MLP["batch"],))
+def mlp(c: W.Sizes) -> Workload:
+    s0, s1, s2, s3 = c["sizes"]
+    net = nn.Sequential(nn.Linear(s0, s1), nn.ReLU(), nn.Linear(s1, s2), nn.ReLU(), nn.Linear(s2, s3))
+    x, y = torch.randn(c["batch"], s0), torch.randint(s3, (c["batch"],))
     optimizer = torch.optim.Adam(net.parameters(), 1e-3, fused=True)
     return Workload(lambda: F.cross_entropy(net(x), y), [optimizer], (x, y))
 
@@ -32,8 +32,7 @@ def convolve(conv: nn.Conv1d, x: Tensor) -> Tensor:
     return sum((tap.narrow(1, i, x.shape[1] - len(taps) + 1) for i, tap in enumerate(taps)), conv.bias)
 
 
-def textcnn(dropout: float = 0.5) -> Workload:
-    c = W.TEXTCNN
+def textcnn(c: W.Sizes, dropout: float = 0.5) -> Workload:
     on_cpu = torch.get_default_device().type == "cpu"  # on a GPU, a sparse gradient makes the host wait
     table = nn.Embedding(c["vocab"], c["embed"], sparse=on_cpu)
     convs = nn.ModuleList(nn.Conv1d(c["embed"], c["filters"], w) for w in c["widths"])
@@ -51,8 +50,8 @@ def textcnn(dropout: float = 0.5) -> Workload:
     return Workload(tail, optimizers, (x, y), lambda: (table(x),))
 
 
-def cnn() -> Workload:
-    c, (c0, c1, c2) = W.CNN, W.CNN["channels"]
+def cnn(c: W.Sizes) -> Workload:
+    c0, c1, c2 = c["channels"]
     net = nn.Sequential(
         nn.Conv2d(c0, c1, 3, padding=1),
         nn.MaxPool2d(2),
@@ -61,7 +60,7 @@ def cnn() -> Workload:
         nn.MaxPool2d(2),
         nn.ReLU(),
         nn.Flatten(),
-        nn.Linear(49 * c2, c["hidden"]),
+        nn.Linear((c["side"] // 4) ** 2 * c2, c["hidden"]),
         nn.ReLU(),
         nn.Linear(c["hidden"], c["classes"]),
     ).to(memory_format=torch.channels_last)
@@ -86,8 +85,8 @@ class Residual(nn.Module):
         return F.silu(self.second(F.silu(self.first(x))) + self.skip(x))
 
 
-def resnet() -> Workload:
-    c, (c0, c1, c2) = W.RESNET, W.RESNET["channels"]
+def resnet(c: W.Sizes) -> Workload:
+    c0, c1, c2 = c["channels"]
     net = nn.Sequential(
         conv_norm(3, c0, 3, 1),
         nn.SiLU(),
@@ -112,17 +111,44 @@ def one_bias(layer: nn.RNNBase) -> nn.RNNBase:
     return layer
 
 
-def rnn() -> Workload:
-    c = W.RNN
-    torch.set_num_threads(1)  # too small to share between threads
-    cell, head = one_bias(nn.RNN(c["inputs"], c["hidden"])), nn.Linear(c["hidden"], 1)
+def recurrent(c: W.Sizes, layer: nn.Module) -> Workload:
+    head = nn.Linear(c["hidden"], 1)
     x, y = torch.randn(c["steps"], c["batch"], c["inputs"]), torch.randn(c["steps"], c["batch"], 1)
-    optimizer = torch.optim.Adam([*cell.parameters(), *head.parameters()], 1e-3, fused=True)
-    return Workload(lambda: F.mse_loss(head(cell(x)[0]), y), [optimizer], (x, y))
+    optimizer = torch.optim.Adam([*layer.parameters(), *head.parameters()], 1e-3, fused=True)
+    return Workload(lambda: F.mse_loss(head(layer(x)[0]), y), [optimizer], (x, y))
 
 
-def ctc() -> Workload:
-    c = W.CTC
+def rnn(c: W.Sizes) -> Workload:
+    torch.set_num_threads(1)  # too small to share between threads
+    return recurrent(c, one_bias(nn.RNN(c["inputs"], c["hidden"])))
+
+
+def gru(c: W.Sizes) -> Workload:
+    return recurrent(c, one_bias(nn.GRU(c["inputs"], c["hidden"])))
+
+
+class HandWritten(nn.Module):
+    """A gate and a candidate under one layer norm. torch.compile unrolls the loop."""
+
+    def __init__(self, inputs: int, hidden: int) -> None:
+        super().__init__()
+        self.input, self.hidden = nn.Linear(inputs, 2 * hidden), nn.Linear(hidden, 2 * hidden, bias=False)
+        self.norm = nn.LayerNorm(2 * hidden)
+
+    def forward(self, x: Tensor) -> tuple[Tensor, Tensor]:
+        h, weight, states = x.new_zeros(x.shape[1], self.hidden.in_features), self.hidden.weight.T, []
+        for projected in self.input(x).unbind():
+            gate, candidate = self.norm(torch.addmm(projected, h, weight)).chunk(2, 1)
+            h = torch.lerp(h, candidate.tanh(), gate.sigmoid())
+            states.append(h)
+        return torch.stack(states), h
+
+
+def cell(c: W.Sizes) -> Workload:
+    return recurrent(c, HandWritten(c["inputs"], c["hidden"]))
+
+
+def ctc(c: W.Sizes) -> Workload:
     lstm = one_bias(nn.LSTM(c["inputs"], c["hidden"], bidirectional=True))
     head = nn.Linear(2 * c["hidden"], c["symbols"])
     x, y = torch.randn(c["steps"], c["batch"], c["inputs"]), torch.randint(1, c["symbols"], (c["batch"], c["labels"]))
@@ -148,8 +174,7 @@ class Block(nn.Module):
         return x + self.down(F.gelu(self.up(self.norm2(x))))
 
 
-def gpt() -> Workload:
-    c = W.GPT
+def gpt(c: W.Sizes) -> Workload:
     table, position = nn.Embedding(c["vocab"], c["width"]), nn.Parameter(0.02 * torch.randn(c["context"], c["width"]))
     net = nn.Sequential(
         *(Block(c["width"], c["heads"]) for _ in range(c["layers"])),
@@ -161,8 +186,8 @@ def gpt() -> Workload:
     return Workload(lambda: F.cross_entropy(net(table(x) + position).flatten(0, 1), y.flatten()), [optimizer], (x, y))
 
 
-def gp() -> Workload:
-    n, dims = W.GP["points"], W.GP["dims"]
+def gp(c: W.Sizes) -> Workload:
+    n, dims = c["points"], c["dims"]
     x, y, eye, logs = torch.randn(n, dims), torch.randn(n, 1), torch.eye(n), nn.Parameter(torch.zeros(dims + 2))
 
     def loss() -> Tensor:
@@ -179,12 +204,13 @@ def gp() -> Workload:
 
 def make(name: str, device: str, dropout: bool = True) -> Workload:
     """The workload with its initial weights and batch, the same on every call."""
+    c = W.SIZES[name]
     torch.manual_seed(0)
     torch.set_flush_denormal(True)
     with torch.device(device):  # not set_default_device, which sends every later call through Python
-        if name == "textcnn" and not dropout:
-            return textcnn(dropout=0.0)
-        return globals()[name]()
+        if c["model"] == "textcnn" and not dropout:
+            return textcnn(c, dropout=0.0)
+        return globals()[c["model"]](c)
 
 
 def update(workload: Workload, loss: Callable[..., Tensor]) -> Tensor:
