@@ -1,33 +1,13 @@
-// Broadcasting and promotion, which make operands fit the strict elementwise primitives.
-
 #include "ingot/graph/elementwise.h"
 
-#include "ingot/base/format.h"
 #include "ingot/graph/leaves.h"
-#include "ingot/graph/movement.h"
 #include "ingot/graph/node.h"
-#include "ingot/graph/numbers.h"
 #include "ingot/graph/promotion.h"
 
 namespace ingot {
 namespace {
 
 using namespace promoting;
-
-/// Applies `op` to operands broadcast to one shape. Sizes that may be equal are left for the
-/// primitive to guard, so that a mismatch is reported in its name.
-Tensor broadcasting(Op op, Tensors operands) {
-  Shape shape;
-  for (const Tensor& x : operands) shape = broadcast_shapes(to_string(op), shape, x.shape());
-  for (Tensor& x : operands) {
-    Shape own = shape;
-    for (int i = 1; i <= x.rank(); ++i) {
-      if (x.dim(-i) != 1) own[own.size() - i] = x.dim(-i);
-    }
-    x = broadcast_to(x, own);
-  }
-  return make(op, std::move(operands));
-}
 
 /// Unlike arithmetic, a comparison may name a number that the other side cannot hold.
 Tensor compare(Op op, const Operand& a, const Operand& b) {
@@ -42,31 +22,6 @@ Tensor rounding(Op op, const Operand& x) {
 int category(DType dtype) { return is_floating(dtype) ? 2 : is_integer(dtype) ? 1 : 0; }
 
 }  // namespace
-
-Tensor promoting::in_type(Op op, const Operand& x, DType dtype) {
-  return x.weak() && is_integer(dtype) ? number_as(to_string(op), x, dtype) : astype(x, dtype);
-}
-
-Tensor promoting::binary(Op op, const Operand& a, const Operand& b, DType dtype) {
-  return broadcasting(op, {in_type(op, a, dtype), in_type(op, b, dtype)});
-}
-
-Tensor promoting::binary(Op op, const Operand& a, const Operand& b) {
-  return binary(op, a, b, result_type(a, b));
-}
-
-DType promoting::real_type(const Operand& a, const Operand& b) {
-  if (a.weak() || b.weak()) return floating_type(result_type(a, b));
-  return promote(floating_type(a.dtype()), floating_type(b.dtype()));
-}
-
-Tensor promoting::real(Op op, const Operand& x) {
-  return make(op, {astype(x, floating_type(x.dtype()))});
-}
-
-Tensor promoting::real(Op op, const Operand& a, const Operand& b) {
-  return binary(op, a, b, real_type(a, b));
-}
 
 DType result_type(const Operand& a, const Operand& b) {
   if (a.weak() && !b.weak() && category(a.dtype()) <= category(b.dtype())) return b.dtype();

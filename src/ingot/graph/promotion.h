@@ -1,14 +1,25 @@
 #pragma once
 
-// Makes operands fit the strict elementwise primitives. For the library's own functions.
+// Promotion and broadcasting, which make operands fit the strict primitives. For the library's own
+// functions.
+
+#include <string_view>
 
 #include "ingot/graph/op.h"
 #include "ingot/graph/tensor.h"
 
 namespace ingot::promoting {
 
+/// A weak operand in the dtype of the place it goes to. Throws, naming `function`, at a number that
+/// an integer or boolean dtype does not hold exactly.
+Tensor number_as(std::string_view function, const Operand& number, DType dtype);
+
 /// `x` in `dtype`. Throws, in the name of `op`, at a number that an integer dtype cannot hold.
 Tensor in_type(Op op, const Operand& x, DType dtype);
+
+/// Applies `op` to operands broadcast to one shape. Sizes that may be equal are left for the
+/// primitive to guard, so that a mismatch is reported in its name.
+Tensor broadcasting(Op op, Tensors operands);
 
 /// `op` on operands converted to `dtype`, or to the one in which they meet, and broadcast.
 Tensor binary(Op op, const Operand& a, const Operand& b, DType dtype);

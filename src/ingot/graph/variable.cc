@@ -8,7 +8,7 @@
 #include "ingot/graph/leaves.h"
 #include "ingot/graph/movement.h"
 #include "ingot/graph/node.h"
-#include "ingot/graph/numbers.h"
+#include "ingot/graph/promotion.h"
 
 namespace ingot {
 namespace {
@@ -19,7 +19,7 @@ std::string describe(const Variable& variable) {
 
 Tensor conform(std::string_view function, const Variable& variable, const Operand& value) {
   if (value.weak())
-    return broadcast_to(number_as(function, value, variable.dtype()), variable.shape());
+    return broadcast_to(promoting::number_as(function, value, variable.dtype()), variable.shape());
   if (type_of(value) != type_of(variable)) {
     fail("{}: {} is {}, but its new value is {}.", function, describe(variable),
          to_string(type_of(variable)), to_string(type_of(value)));

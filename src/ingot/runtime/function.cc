@@ -6,7 +6,7 @@
 #include "ingot/base/launch.h"
 #include "ingot/graph/elementwise.h"
 #include "ingot/graph/leaves.h"
-#include "ingot/graph/numbers.h"
+#include "ingot/graph/promotion.h"
 #include "ingot/graph/walk.h"
 #include "ingot/runtime/definition.h"
 #include "ingot/runtime/executable.h"
@@ -48,7 +48,7 @@ Executable& Function::executable() const {
 Tensor Function::argument(std::size_t index, const Operand& value) const {
   if (!value.weak() || index >= inputs().size()) return value;
   try {
-    return number_as("call", value, inputs()[index].dtype());
+    return promoting::number_as("call", value, inputs()[index].dtype());
   } catch (const Error& error) {
     refuse(error);
     throw;

@@ -1,0 +1,54 @@
+#include "ingot/graph/promotion.h"
+
+#include "ingot/base/format.h"
+#include "ingot/graph/elementwise.h"
+#include "ingot/graph/movement.h"
+#include "ingot/graph/node.h"
+
+namespace ingot::promoting {
+
+Tensor number_as(std::string_view function, const Operand& number, DType dtype) {
+  const Scalar& value = number.node().attributes.value;
+  if (number.node().op == Op::constant && !is_floating(dtype) &&
+      value.astype(dtype).real() != value.real()) {
+    throw Error(fmt::format("{}: the number {} does not fit in {}.", function, value, dtype),
+                "Use a wider dtype; astype() converts a tensor.");
+  }
+  return astype(number, dtype);
+}
+
+Tensor in_type(Op op, const Operand& x, DType dtype) {
+  return x.weak() && is_integer(dtype) ? number_as(to_string(op), x, dtype) : astype(x, dtype);
+}
+
+Tensor broadcasting(Op op, Tensors operands) {
+  Shape shape;
+  for (const Tensor& x : operands) shape = broadcast_shapes(to_string(op), shape, x.shape());
+  for (Tensor& x : operands) {
+    Shape own = shape;
+    for (int i = 1; i <= x.rank(); ++i) {
+      if (x.dim(-i) != 1) own[own.size() - i] = x.dim(-i);
+    }
+    x = broadcast_to(x, own);
+  }
+  return make(op, std::move(operands));
+}
+
+Tensor binary(Op op, const Operand& a, const Operand& b, DType dtype) {
+  return broadcasting(op, {in_type(op, a, dtype), in_type(op, b, dtype)});
+}
+
+Tensor binary(Op op, const Operand& a, const Operand& b) {
+  return binary(op, a, b, result_type(a, b));
+}
+
+DType real_type(const Operand& a, const Operand& b) {
+  if (a.weak() || b.weak()) return floating_type(result_type(a, b));
+  return promote(floating_type(a.dtype()), floating_type(b.dtype()));
+}
+
+Tensor real(Op op, const Operand& x) { return make(op, {astype(x, floating_type(x.dtype()))}); }
+
+Tensor real(Op op, const Operand& a, const Operand& b) { return binary(op, a, b, real_type(a, b)); }
+
+}  // namespace ingot::promoting
