@@ -4,6 +4,7 @@
 #include "bind.h"
 #include "ingot/autodiff/derivatives.h"
 #include "ingot/base/format.h"
+#include "ingot/graph/cond.h"
 #include "ingot/graph/custom.h"
 #include "ingot/ops/user_ops.h"
 

@@ -7,6 +7,7 @@
 #include "ingot/base/error.h"
 #include "ingot/base/log.h"
 #include "ingot/graph/checks.h"
+#include "ingot/graph/cond.h"
 #include "ingot/graph/custom.h"
 #include "ingot/graph/elementwise.h"
 #include "ingot/graph/leaves.h"

@@ -136,11 +136,7 @@ Tensors pull_back(std::string_view function, const Tensors& outputs, const Tenso
   for (const auto table : {stabilizing_rewrites(), picking_rewrites()})
     rules.insert(rules.end(), table.begin(), table.end());
   const RewriteSet stabilizers(rules, options.rewrites);
-  Tensors gradients = Sweep(outputs, wrt, stabilizers).run(outputs, seeds);
-  for (std::size_t i = 0; i < wrt.size(); ++i) {
-    if (!gradients[i].defined()) gradients[i] = zeros_like(wrt[i]);
-  }
-  return gradients;
+  return with_zeros(Sweep(outputs, wrt, stabilizers).run(outputs, seeds), wrt);
 }
 
 }  // namespace

@@ -133,10 +133,11 @@ enum class Op : std::uint8_t {
   print,
   // random
   random,
-  // control
+  // scan
   scan,
-  // custom
+  // cond
   cond,
+  // custom
   custom_gradient,
   // raw
   raw_kernel,

@@ -2,20 +2,22 @@
 
 #include <array>
 
+#include "ingot/graph/leaves.h"
+
 namespace ingot {
 
 const Primitive& primitive(Op op) {
   static const auto by_op = [] {
     std::array<const Primitive*, 256> rows{};
     for (const auto table :
-         {leaf_primitives(),      elementwise_primitives(),   movement_primitives(),
-          reduction_primitives(), matmul_primitives(),        indexing_primitives(),
-          random_primitives(),    control_primitives(),       special_primitives(),
-          ordering_primitives(),  linalg_primitives(),        check_primitives(),
-          custom_primitives(),    ctc_primitives(),           window_primitives(),
-          row_primitives(),       raw_primitives(),           convolution_primitives(),
-          pooling_primitives(),   normalization_primitives(), attention_primitives(),
-          collective_primitives()}) {
+         {leaf_primitives(),        elementwise_primitives(), movement_primitives(),
+          reduction_primitives(),   matmul_primitives(),      indexing_primitives(),
+          random_primitives(),      scan_primitives(),        cond_primitives(),
+          special_primitives(),     ordering_primitives(),    linalg_primitives(),
+          check_primitives(),       custom_primitives(),      ctc_primitives(),
+          window_primitives(),      row_primitives(),         raw_primitives(),
+          convolution_primitives(), pooling_primitives(),     normalization_primitives(),
+          attention_primitives(),   collective_primitives()}) {
       for (const Primitive& row : table) rows[static_cast<int>(row.op)] = &row;
     }
     return rows;
@@ -61,6 +63,17 @@ void Inference::require_real(int index) const {
   if (dtype != float32 && dtype != float64) {
     reject(fmt::format("expected float32 or float64, got {}.", dtype));
   }
+}
+
+Tensor or_zeros(const Tensor& gradient, const Tensor& x) {
+  return gradient.defined() ? gradient : zeros_like(x);
+}
+
+Tensors with_zeros(Tensors gradients, const Tensors& tensors) {
+  gradients.resize(tensors.size());
+  for (std::size_t i = 0; i < tensors.size(); ++i)
+    gradients[i] = or_zeros(gradients[i], tensors[i]);
+  return gradients;
 }
 
 }  // namespace ingot

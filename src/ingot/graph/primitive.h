@@ -65,6 +65,11 @@ struct Backward {
   const Tensor& g() const { return seeds[0]; }
 };
 
+/// `gradient`, or zeros like `x` if it is empty.
+Tensor or_zeros(const Tensor& gradient, const Tensor& x);
+/// The same for each of `tensors`. Gradients that are missing at the end count as empty.
+Tensors with_zeros(Tensors gradients, const Tensors& tensors);
+
 /// How the compiler may treat a primitive.
 enum class Kind : std::uint8_t {
   leaf,         // names memory
@@ -100,7 +105,8 @@ std::span<const Primitive> reduction_primitives();
 std::span<const Primitive> matmul_primitives();
 std::span<const Primitive> indexing_primitives();
 std::span<const Primitive> random_primitives();
-std::span<const Primitive> control_primitives();
+std::span<const Primitive> scan_primitives();
+std::span<const Primitive> cond_primitives();
 std::span<const Primitive> special_primitives();
 std::span<const Primitive> ordering_primitives();
 std::span<const Primitive> linalg_primitives();

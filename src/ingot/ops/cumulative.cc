@@ -3,7 +3,7 @@
 #include "ingot/base/format.h"
 #include "ingot/graph/elementwise.h"
 #include "ingot/graph/leaves.h"
-#include "ingot/graph/ordering.h"
+#include "ingot/graph/prim.h"
 
 namespace ingot {
 namespace {

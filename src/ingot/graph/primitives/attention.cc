@@ -5,7 +5,6 @@
 #include <cmath>
 
 #include "ingot/graph/elementwise.h"
-#include "ingot/graph/leaves.h"
 #include "ingot/graph/prim.h"
 #include "ingot/graph/primitive.h"
 
@@ -112,7 +111,7 @@ void infer_attention_pullback(Inference& in) {
 
 Tensors attention_gradient(const Backward& b) {
   const Tensor& log_totals = b.results[1];
-  const Tensor gradient = b.g().defined() ? b.g() : zeros_like(b.y());
+  const Tensor gradient = or_zeros(b.g(), b.y());
   const Tensor means = reshape(prim::reduce(Op::add, gradient * b.y(), 3), log_totals.shape());
   Tensors operands = b.operands;
   // The gradient of a log total reaches each score in proportion to its weight, as the mean does.
@@ -130,7 +129,7 @@ Tensors attention_pullback_gradient(const Backward& b) {
   return b.pullback(AllPairs(copies, b.attributes).pull_back(), b.seeds, copies);
 }
 
-constexpr Primitive kAttentionPrimitives[] = {
+constexpr Primitive kAttentionTable[] = {
     {Op::attention, "attention", Kind::whole, infer_attention, attention_gradient,
      /*can_fail=*/false, composed_attention},
     {Op::attention_pullback, "attention_pullback", Kind::whole, infer_attention_pullback,
@@ -139,7 +138,7 @@ constexpr Primitive kAttentionPrimitives[] = {
 
 }  // namespace
 
-std::span<const Primitive> attention_primitives() { return kAttentionPrimitives; }
+std::span<const Primitive> attention_primitives() { return kAttentionTable; }
 
 WeightDropout::WeightDropout(const Attributes& attributes) {
   if (attributes.ints.empty()) return;

@@ -168,20 +168,20 @@ Tensors composed_convolution_filter(const Node& node) {
   return {reshape(matrix_transpose(w), geometry.w_shape())};
 }
 
-constexpr Primitive kConvolutions[] = {
+constexpr Primitive kConvolutionTable[] = {
     {Op::convolution, "convolution", Kind::whole, infer_convolution<Op::convolution>,
-     convolution_gradient, false, composed_convolution},
+     convolution_gradient, /*can_fail=*/false, composed_convolution},
     {Op::convolution_input, "convolution_input", Kind::whole,
-     infer_convolution<Op::convolution_input>, convolution_input_gradient, false,
+     infer_convolution<Op::convolution_input>, convolution_input_gradient, /*can_fail=*/false,
      composed_convolution_input},
     {Op::convolution_filter, "convolution_filter", Kind::whole,
-     infer_convolution<Op::convolution_filter>, convolution_filter_gradient, false,
+     infer_convolution<Op::convolution_filter>, convolution_filter_gradient, /*can_fail=*/false,
      composed_convolution_filter},
 };
 
 }  // namespace
 
-std::span<const Primitive> convolution_primitives() { return kConvolutions; }
+std::span<const Primitive> convolution_primitives() { return kConvolutionTable; }
 
 namespace prim {
 

@@ -3,7 +3,6 @@
 
 #include "ingot/graph/elementwise.h"
 #include "ingot/graph/leaves.h"
-#include "ingot/graph/ordering.h"
 #include "ingot/graph/prim.h"
 #include "ingot/graph/primitive.h"
 

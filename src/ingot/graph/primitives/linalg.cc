@@ -8,7 +8,6 @@
 // qr, svd: `ints` is {whether the orthogonal factors are square}.
 
 #include "ingot/graph/elementwise.h"
-#include "ingot/graph/leaves.h"
 #include "ingot/graph/prim.h"
 #include "ingot/graph/primitive.h"
 
@@ -173,9 +172,9 @@ Tensors qr_gradient(const Backward& b) {
                 "Use the reduced form.");
   }
   const Dim rest = a.dim(-1) - k;
-  const Tensor of_r = b.seeds[1].defined() ? b.seeds[1] : zeros_like(b.results[1]);
+  const Tensor of_r = or_zeros(b.seeds[1], b.results[1]);
   const Tensor of_rest = columns(of_r, k, rest);
-  Tensor of_q = b.seeds[0].defined() ? b.seeds[0] : zeros_like(q);
+  Tensor of_q = or_zeros(b.seeds[0], q);
   if (rest != 0) of_q = of_q + mul(columns(a, k, rest), t(of_rest));
 
   const Tensor u = columns(b.results[1], 0, k);

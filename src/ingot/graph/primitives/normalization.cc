@@ -124,7 +124,7 @@ Tensors normalize_pullback_gradient(const Backward& b) {
   return b.pullback(pulled_back_by_parts(b.attributes, copies), b.seeds, copies);
 }
 
-constexpr Primitive kNormalizationPrimitives[] = {
+constexpr Primitive kNormalizationTable[] = {
     {Op::normalize, "normalize", Kind::whole, infer_normalize, normalize_gradient,
      /*can_fail=*/false,
      [](const Node& node) { return normalized_by_parts(node.attributes, node.operands); }},
@@ -135,7 +135,7 @@ constexpr Primitive kNormalizationPrimitives[] = {
 
 }  // namespace
 
-std::span<const Primitive> normalization_primitives() { return kNormalizationPrimitives; }
+std::span<const Primitive> normalization_primitives() { return kNormalizationTable; }
 
 prim::Normalization prim::normalization_of(const Attributes& attributes) {
   return {static_cast<Statistics>(attributes.ints[0]), attributes.ints[1], attributes.value.real()};

@@ -1,9 +1,8 @@
 // argsort: `ints` is {axis, descending}, `dims` {count}.  searchsorted: `ints` is {right}.
 // cumulate: `ints` is {axis, reverse}; the operands are the terms and, if any, the factors.
 
-#include "ingot/graph/ordering.h"
-
 #include "ingot/graph/elementwise.h"
+#include "ingot/graph/prim.h"
 #include "ingot/graph/primitive.h"
 
 namespace ingot {

@@ -151,7 +151,7 @@ Tensors composed_pool_pullback(const Node& node) {
   return {windows.add_up(where(windows.won(node.operands[1]), seeds, 0))};
 }
 
-constexpr Primitive kPoolingPrimitives[] = {
+constexpr Primitive kPoolingTable[] = {
     {Op::pool, "pool", Kind::whole, infer_pool, pool_gradient, /*can_fail=*/false, composed_pool},
     {Op::pool_pullback, "pool_pullback", Kind::whole, infer_pool_pullback, pool_pullback_gradient,
      /*can_fail=*/false, composed_pool_pullback},
@@ -159,7 +159,7 @@ constexpr Primitive kPoolingPrimitives[] = {
 
 }  // namespace
 
-std::span<const Primitive> pooling_primitives() { return kPoolingPrimitives; }
+std::span<const Primitive> pooling_primitives() { return kPoolingTable; }
 
 Tensor prim::pool(Op combine, const Tensor& x, const std::vector<PoolWindow>& windows,
                   const Shape& counts) {

@@ -176,10 +176,6 @@ Tensors from_twin(const Backward& b, int carries, const Tensors& values) {
   return part(results, carries, std::ssize(results));
 }
 
-Tensor or_zeros(const Tensor& gradient, const Tensor& x) {
-  return gradient.defined() ? gradient : zeros_like(x);
-}
-
 }  // namespace
 
 Tensors scan_gradient(const Backward& b) {

@@ -2,7 +2,7 @@
 
 #include "ingot/base/format.h"
 #include "ingot/graph/body.h"
-#include "ingot/graph/custom.h"
+#include "ingot/graph/cond.h"
 #include "ingot/graph/leaves.h"
 #include "ingot/graph/prim.h"
 #include "ingot/graph/scan.h"

@@ -1,9 +1,10 @@
 // scan: `ints` is {carries, sequences, reverse, recompute}, `dims` is {length}, and there is one
 // body.
 
+#include "ingot/graph/scan.h"
+
 #include "ingot/graph/primitive.h"
 #include "ingot/graph/primitives/scan_gradient.h"
-#include "ingot/graph/scan.h"
 
 namespace ingot {
 namespace {
@@ -37,13 +38,13 @@ void infer_scan(Inference& in) {
   }
 }
 
-constexpr Primitive kControlTable[] = {
+constexpr Primitive kScanTable[] = {
     {Op::scan, "scan", Kind::whole, infer_scan, scan_gradient},
 };
 
 }  // namespace
 
-std::span<const Primitive> control_primitives() { return kControlTable; }
+std::span<const Primitive> scan_primitives() { return kScanTable; }
 
 ScanLayout::ScanLayout(const Attributes& attributes)
     : carries(static_cast<int>(attributes.ints[0])),
