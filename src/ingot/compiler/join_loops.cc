@@ -1,5 +1,6 @@
 #include "ingot/compiler/loops.h"
 #include "ingot/graph/body.h"
+#include "ingot/graph/key.h"
 #include "ingot/graph/scan.h"
 #include "ingot/graph/walk.h"
 

@@ -1,6 +1,7 @@
 #include <unordered_map>
 
 #include "ingot/compiler/passes.h"
+#include "ingot/graph/key.h"
 #include "ingot/graph/primitive.h"
 #include "ingot/graph/walk.h"
 

@@ -33,10 +33,7 @@ std::string types(const Node& node) {
 /// A graph's nodes in order, numbered from `next` on. Two graphs may share a node, such as a
 /// constant, and each then lists it under a number of its own.
 struct Numbered {
-  Numbered(const Graph& graph, int& next) {
-    Tensors roots = graph.parameters;
-    roots.insert(roots.end(), graph.results.begin(), graph.results.end());
-    nodes = topological_order(roots);
+  Numbered(const Graph& graph, int& next) : nodes(ordered_nodes(graph)) {
     for (const NodePtr& node : nodes) numbers[node->id] = next++;
   }
 

@@ -14,9 +14,7 @@ Graph remake_level(const Graph& graph, const std::function<Tensors(Draft&)>& rep
     for (Tensor& x : tensors) x = remade.at(x.id());
     return tensors;
   };
-  Tensors roots = graph.parameters;
-  roots.insert(roots.end(), graph.results.begin(), graph.results.end());
-  for (const NodePtr& node : topological_order(roots)) {
+  for (const NodePtr& node : ordered_nodes(graph)) {
     const SiteScope scope(node->site);
     Draft draft{node, in_body, look_up(node->operands), node->attributes};
     for (auto& body : draft.attributes.bodies) {

@@ -9,8 +9,8 @@
 #include "ingot/graph/body.h"
 #include "ingot/graph/elementwise.h"
 #include "ingot/graph/loop.h"
-#include "ingot/graph/padding.h"
 #include "ingot/graph/prim.h"
+#include "ingot/graph/scan_lengths.h"
 
 namespace ingot {
 namespace {

@@ -1,7 +1,6 @@
 #include "ingot/graph/walk.h"
 
 #include <algorithm>
-#include <bit>
 #include <unordered_set>
 
 namespace ingot {
@@ -29,11 +28,6 @@ Tensors rebuild(const Tensors& roots, const std::vector<NodePtr>& order, const R
     }
   }
   return look_up(roots, replacements);
-}
-
-void append_text(std::string& key, std::string_view text) {
-  append_key(key, std::ssize(text));
-  key += text;
 }
 
 }  // namespace
@@ -70,6 +64,12 @@ std::vector<NodePtr> topological_order(const Tensors& roots, std::uint64_t oldes
   });
   std::erase_if(order, [&](const NodePtr& node) { return node->id < oldest; });
   return order;
+}
+
+std::vector<NodePtr> ordered_nodes(const Graph& graph) {
+  Tensors roots = graph.parameters;
+  roots.insert(roots.end(), graph.results.begin(), graph.results.end());
+  return topological_order(roots);
 }
 
 void for_each_node(const Tensors& roots, const std::function<void(const Node&)>& visit) {
@@ -121,46 +121,6 @@ Tensors inline_graph(const Graph& body, const Tensors& arguments) {
     return results_of(constant ? make_node(node->op, {}, node->attributes) : node);
   };
   return rebuild(body.results, topological_order(body.results), renew, std::move(replacements));
-}
-
-void append_key(std::string& key, std::int64_t number) {
-  key.append(reinterpret_cast<const char*>(&number), sizeof number);
-}
-
-void append_key(std::string& key, const Attributes& attributes) {
-  key += static_cast<char>(attributes.dtype);
-  for (const Dim& dim : attributes.dims) {
-    key += dim.is_constant() ? 'c' : 's';
-    dim.is_constant() ? append_key(key, dim.value()) : append_text(key, to_string(dim));
-  }
-  for (const std::int64_t number : attributes.ints) append_key(key += 'i', number);
-  const Scalar& value = attributes.value;
-  append_key(key += 'v', is_floating(value.dtype()) ? std::bit_cast<std::int64_t>(value.real())
-                                                    : value.integer());
-  for (const auto& body : attributes.bodies) append_key(key += 'b', *body);
-  append_text(key += 't', attributes.text);
-}
-
-void append_key(std::string& key, const Graph& graph) {
-  Tensors roots = graph.parameters;
-  roots.insert(roots.end(), graph.results.begin(), graph.results.end());
-  ById<std::int64_t> numbers;
-  const auto append_tensors = [&](const Tensors& tensors) {
-    append_key(key, std::ssize(tensors));
-    for (const Tensor& tensor : tensors) append_key(key, numbers.at(tensor.id()));
-  };
-  const std::vector<NodePtr> order = topological_order(roots);
-  append_key(key, std::ssize(order));
-  for (const NodePtr& node : order) {
-    key += static_cast<char>(node->op);
-    append_key(key, node->attributes);
-    append_tensors(node->operands);
-    for (std::size_t i = 0; i < node->results.size(); ++i) {
-      numbers.emplace(node->id + i, std::ssize(numbers));
-    }
-  }
-  append_tensors(graph.parameters);
-  append_tensors(graph.results);
 }
 
 }  // namespace ingot

@@ -3,7 +3,6 @@
 // Ways through a graph. None recurses along it, so depth is no limit.
 
 #include <functional>
-#include <string>
 #include <unordered_map>
 
 #include "ingot/graph/node.h"
@@ -22,6 +21,9 @@ std::vector<NodePtr> topological_order(const Tensors& roots);
 std::vector<NodePtr> topological_order(const Tensors& roots, const Edges& edges);
 /// The same, without the nodes whose ids are below `oldest`.
 std::vector<NodePtr> topological_order(const Tensors& roots, std::uint64_t oldest);
+
+/// Those of a graph: its parameters first, used or not, and then all that its results depend on.
+std::vector<NodePtr> ordered_nodes(const Graph& graph);
 
 /// Visits every node, those in bodies too.
 void for_each_node(const Tensors& roots, const std::function<void(const Node&)>& visit);
@@ -45,14 +47,5 @@ Tensors substitute(const Tensors& roots, ById<Tensor> replacements);
 
 /// A body's results, computed from `arguments` in place of its parameters.
 Tensors inline_graph(const Graph& body, const Tensors& arguments);
-
-/// Appends bytes that are equal for two attribute sets exactly when they mean the same. Bodies
-/// count by structure; data and variables do not count.
-void append_key(std::string& key, const Attributes& attributes);
-
-/// Appends bytes that are equal for two graphs exactly when they have the same structure.
-void append_key(std::string& key, const Graph& graph);
-
-void append_key(std::string& key, std::int64_t number);
 
 }  // namespace ingot

@@ -7,6 +7,7 @@
 #include "ingot/base/format.h"
 #include "ingot/base/immortal.h"
 #include "ingot/compiler/passes.h"
+#include "ingot/graph/key.h"
 #include "ingot/graph/leaves.h"
 #include "ingot/graph/movement.h"
 #include "ingot/graph/walk.h"

@@ -34,7 +34,7 @@ bool is_cheap(const Node& node) {
 
 /// The values of a forward step to save, so that `backward` repeats only cheap parts of it.
 Tensors residuals(const Graph& body, int carries, const Tensors& backward) {
-  const std::vector<NodePtr> order = topological_order(joined({body.parameters, body.results}));
+  const std::vector<NodePtr> order = ordered_nodes(body);
   IdSet forward;
   for (const NodePtr& node : order) forward.insert(node->id);
   IdSet needed;

@@ -2,7 +2,7 @@
 // times NaN is NaN, and a weight's gradient sums over all steps: what a padded step computes must
 // be finite. For most cells it is enough to feed it zeros. Any other repeats a real step.
 
-#include "ingot/graph/padding.h"
+#include "ingot/graph/scan_lengths.h"
 
 #include <algorithm>
 
