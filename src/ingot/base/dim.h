@@ -70,6 +70,10 @@ struct Dim::Operation {
   Dim b;
 };
 
+/// These hold only if they do in every call.
+inline bool is_negative(const Dim& size) { return (-size - 1).never_negative(); }
+inline bool differ(const Dim& a, const Dim& b) { return is_negative(a - b) || is_negative(b - a); }
+
 using Shape = std::vector<Dim>;
 
 /// "[batch, 784]".

@@ -24,12 +24,6 @@ namespace {
 /// As in a transpose: axis i is axis `order[i]` of the original.
 using AxisOrder = std::vector<std::int64_t>;
 
-AxisOrder inverse_of(const AxisOrder& order) {
-  AxisOrder inverse(order.size());
-  for (int i = 0; i < std::ssize(order); ++i) inverse[order[i]] = i;
-  return inverse;
-}
-
 bool needs_channels_last(Op op) {
   return prim::is_convolution(op) || op == Op::pool || op == Op::pool_pullback ||
          op == Op::normalize || op == Op::normalize_pullback;
@@ -130,7 +124,7 @@ class Regions {
     Region& region = to != nullptr ? *to : *from;
     AxisOrder order;
     if (outer != nullptr && outer->op == Op::transpose)
-      order = to != nullptr ? inverse_of(outer->attributes.ints) : outer->attributes.ints;
+      order = to != nullptr ? prim::inverse_order(outer->attributes.ints) : outer->attributes.ints;
     if (region.wanted.empty() && (to != nullptr ? from_kernels_ : to_kernels_).contains(outer))
       region.wanted = order;
     if (!suits_any_order(x) && counted_.emplace(&region, x.id(), order).second)
@@ -155,7 +149,7 @@ Tensors turn_regions(const Tensors& results) {
   const auto turn = [&](Draft& draft) -> Tensors {
     const AxisOrder* const order = regions.order_for(*draft.original);
     if (order == nullptr) return draft.finish();
-    const AxisOrder back = inverse_of(*order);
+    const AxisOrder back = prim::inverse_order(*order);
     for (Tensor& x : draft.operands) x = permute_dims(x, *order);
     const auto axes =
         std::span(draft.attributes.ints).first(axes_named_by(*draft.original).value_or(0));

@@ -9,9 +9,7 @@ namespace ingot {
 
 Tensor checked_lengths(std::string_view function, const Tensor& lengths, const Dim& batch,
                        const Dim& steps, std::string_view name) {
-  const auto below = [](const Dim& a, const Dim& b) { return (b - a - 1).never_negative(); };
-  if (!is_integer(lengths.dtype()) || lengths.rank() != 1 || below(lengths.dim(0), batch) ||
-      below(batch, lengths.dim(0))) {
+  if (!is_integer(lengths.dtype()) || lengths.rank() != 1 || differ(lengths.dim(0), batch)) {
     fail("{}: expected {} as integers of [{}], got {}.", function, name, batch,
          to_string(type_of(lengths)));
   }

@@ -32,6 +32,9 @@ Shape broadcast_shapes(std::string_view function, const Shape& a, const Shape& b
 
 namespace prim {
 
+/// The order of axes that undoes a `permute_dims` by `order`, none of which is negative.
+std::vector<std::int64_t> inverse_order(const std::vector<std::int64_t>& order);
+
 /// The elements `start`, `start + step`, ... of one axis, `count` in all. They must all exist.
 Tensor slice(const Tensor& x, int axis, const Dim& start, const Dim& count, std::int64_t step = 1);
 /// The reverse of `slice`: zeros of length `size` along the axis, with `x` in those places.

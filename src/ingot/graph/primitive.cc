@@ -34,7 +34,7 @@ void Inference::reject(std::string_view cause, std::string_view remedy) const {
 void Inference::require(const Dim& a, Guard::Relation relation, const Dim& b, const Cause& cause) {
   const bool equality = relation == Guard::Relation::equal;
   if (a == b || (!equality && (b - a).never_negative())) return;
-  if ((a - b - 1).never_negative() || (equality && (b - a - 1).never_negative())) reject(cause());
+  if (equality ? differ(a, b) : is_negative(b - a)) reject(cause());
   node_.guards.push_back(
       {a, relation, b, fmt::format("{}: {}", to_string(node_.op), cause()), node_.site});
 }

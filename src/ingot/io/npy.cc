@@ -18,7 +18,6 @@ namespace ingot {
 namespace {
 
 constexpr std::string_view kNpyMagic = "\x93NUMPY";
-constexpr std::size_t kMostAxes = 64;
 
 class NpyReader {
  public:
@@ -85,27 +84,23 @@ class NpyReader {
     std::string_view rest = value_of("shape");
     if (!rest.starts_with('(')) reject("its shape is not a tuple");
     std::vector<std::int64_t> sizes;
-    // Zeros count as ones here, since strides must not overflow even in an empty tensor.
-    std::int64_t extent = size_of(type_.dtype);
     for (;;) {
       rest.remove_prefix(std::min(rest.find_first_not_of("(, L"), rest.size()));  // 3L in Python 2
       if (rest.starts_with(')')) return sizes;
       std::int64_t size = -1;
       rest = {std::from_chars(rest.begin(), rest.end(), size).ptr, rest.end()};
-      if (size < 0 || sizes.size() == kMostAxes)
-        reject(fmt::format("its shape is not a tuple of up to {} sizes", kMostAxes));
-      if (__builtin_mul_overflow(extent, std::max<std::int64_t>(size, 1), &extent))
-        reject("its sizes are impossibly large");
+      if (size < 0 || sizes.size() == kMostStoredAxes)
+        reject(fmt::format("its shape is not a tuple of up to {} sizes", kMostStoredAxes));
       sizes.push_back(size);
     }
   }
 
   Memory elements(const std::vector<std::int64_t>& sizes, bool fortran_order) const {
-    std::int64_t bytes = type_.size;
-    for (const std::int64_t size : sizes) bytes *= size;
-    if (bytes != std::ssize(data_)) {
+    const std::optional<std::int64_t> bytes = stored_bytes(type_, sizes);
+    if (!bytes) reject("its sizes are impossibly large");
+    if (*bytes != std::ssize(data_)) {
       reject(fmt::format("{}[{}] takes {} bytes, but {} follow the header", type_.npy, join(sizes),
-                         bytes, data_.size()));
+                         *bytes, data_.size()));
     }
     if (!fortran_order && !big_endian_) return stored_elements(file_, data_, type_, origin_);
     const FileBytes usual = own_bytes(reordered(sizes, fortran_order));

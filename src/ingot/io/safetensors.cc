@@ -18,7 +18,6 @@ using Json = nlohmann::json;
 
 constexpr std::string_view kMetadata = "__metadata__";
 constexpr std::uint64_t kLongestHeader = 100'000'000;  // the format's own limit
-constexpr std::size_t kHighestRank = 64;
 constexpr int kDeepestHeader = 8;
 
 struct Entry {
@@ -103,7 +102,7 @@ class Reader {
       return x.is_number_unsigned() && x.get<std::uint64_t>() <= INT64_MAX;
     };
     const auto found = entry.find(field);
-    if (found == entry.end() || !found->is_array() || found->size() > kHighestRank ||
+    if (found == entry.end() || !found->is_array() || found->size() > kMostStoredAxes ||
         !std::all_of(found->begin(), found->end(), is_count)) {
       reject("'{}' has no valid {}", printable(name), field);
     }
@@ -127,16 +126,11 @@ class Reader {
     const std::vector<std::int64_t> range = counts(name, entry, "data_offsets");
     if (range.size() != 2) reject("'{}' has no valid data_offsets", printable(name));
 
-    // Zeros count as ones at first, since strides must not overflow even in an empty tensor.
-    std::int64_t bytes = size_of(known->dtype);
-    for (const std::int64_t size : shape) {
-      if (__builtin_mul_overflow(bytes, std::max<std::int64_t>(size, 1), &bytes))
-        reject("'{}' is impossibly large", printable(name));
-    }
-    bytes = std::ranges::count(shape, 0) > 0 ? 0 : bytes / size_of(known->dtype) * known->size;
-    if (bytes != range[1] - range[0]) {
+    const std::optional<std::int64_t> bytes = stored_bytes(*known, shape);
+    if (!bytes) reject("'{}' is impossibly large", printable(name));
+    if (*bytes != range[1] - range[0]) {
       reject("'{}' is {}[{}], which takes {} bytes, but it is given {}", printable(name),
-             known->safetensors, join(shape), bytes, range[1] - range[0]);
+             known->safetensors, join(shape), *bytes, range[1] - range[0]);
     }
     return {name, *known, {shape.begin(), shape.end()}, {range[0], range[1]}};
   }

@@ -26,4 +26,14 @@ Memory stored_elements(const FileBytes& file, std::string_view part, const Store
   return wider;
 }
 
+std::optional<std::int64_t> stored_bytes(const StoredType& type,
+                                         std::span<const std::int64_t> shape) {
+  // Zeros count as ones at first, since strides must not overflow even in an empty tensor.
+  std::int64_t bytes = size_of(type.dtype);
+  for (const std::int64_t size : shape) {
+    if (__builtin_mul_overflow(bytes, std::max<std::int64_t>(size, 1), &bytes)) return {};
+  }
+  return std::ranges::count(shape, 0) > 0 ? 0 : bytes / size_of(type.dtype) * type.size;
+}
+
 }  // namespace ingot

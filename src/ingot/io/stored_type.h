@@ -2,6 +2,8 @@
 
 // The types of elements in tensor files.
 
+#include <optional>
+#include <span>
 #include <string_view>
 
 #include "ingot/base/dtype.h"
@@ -35,5 +37,13 @@ constexpr const StoredType& stored_type(DType dtype) {
 /// A value that the dtype does not have is an `InputError` about `origin`.
 Memory stored_elements(const FileBytes& file, std::string_view part, const StoredType& type,
                        std::string_view origin);
+
+/// The most axes that a tensor in a file may have.
+inline constexpr std::size_t kMostStoredAxes = 64;
+
+/// The bytes that a tensor takes in a file. Nothing, if its size or a stride would overflow in
+/// memory.
+std::optional<std::int64_t> stored_bytes(const StoredType& type,
+                                         std::span<const std::int64_t> shape);
 
 }  // namespace ingot

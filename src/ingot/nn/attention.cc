@@ -14,7 +14,6 @@
 #include "ingot/nn/positions.h"
 #include "ingot/ops/manipulation.h"
 #include "ingot/ops/products.h"
-#include "ingot/ops/reading.h"
 
 namespace ingot::nn {
 namespace {

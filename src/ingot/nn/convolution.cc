@@ -1,17 +1,16 @@
 #include "ingot/nn/convolution.h"
 
 #include <algorithm>
-#include <cmath>
 
 #include "ingot/base/format.h"
 #include "ingot/graph/checks.h"
 #include "ingot/graph/convolution.h"
 #include "ingot/graph/elementwise.h"
 #include "ingot/graph/prim.h"
+#include "ingot/nn/default_init.h"
 #include "ingot/nn/spatial.h"
 #include "ingot/ops/indexing.h"
 #include "ingot/ops/math.h"
-#include "ingot/ops/reading.h"
 
 namespace ingot::nn {
 namespace {
@@ -238,9 +237,8 @@ Tensor conv_layer(std::string_view function, int rank, bool transposed, const Sc
     shape.emplace_back(axis.window.size);
     fan_in = fan_in * axis.window.size;
   }
-  const double bound = 1 / std::sqrt(static_cast<double>(max(fan_in, 1).value()));
   const auto parameter = [&](std::string_view name, const Shape& sizes, const Initializer& given) {
-    return scope.parameter(name, sizes, given ? given : init::uniform(-bound, bound), x.dtype());
+    return scope.parameter(name, sizes, or_default(given, fan_in), x.dtype());
   };
   const Tensor weight = parameter("weight", shape, options.weight_init);
   const Tensor y =

@@ -6,6 +6,7 @@
 #include "ingot/graph/elementwise.h"
 #include "ingot/graph/leaves.h"
 #include "ingot/graph/node.h"
+#include "ingot/nn/default_init.h"
 #include "ingot/ops/manipulation.h"
 #include "ingot/ops/products.h"
 
@@ -17,16 +18,12 @@ Tensor linear(const Scope& scope, const Operand& x, std::int64_t features,
     fail("linear: expected floats with a last axis of fixed size, got {}.", to_string(type_of(x)));
   }
   if (features < 1) fail("linear: expected at least one feature, got {}.", features);
-  const double bound = 1 / std::sqrt(static_cast<double>(max(x.dim(-1), 1).value()));
-  const auto or_default = [&](const Initializer& given) {
-    return given ? given : init::uniform(-bound, bound);
-  };
-  const Tensor weight =
-      scope.parameter("weight", {features, x.dim(-1)}, or_default(options.weight_init), x.dtype());
+  const Tensor weight = scope.parameter("weight", {features, x.dim(-1)},
+                                        or_default(options.weight_init, x.dim(-1)), x.dtype());
   const Tensor y = matmul(x, matrix_transpose(weight));
-  return options.bias
-             ? y + scope.parameter("bias", {features}, or_default(options.bias_init), x.dtype())
-             : y;
+  if (!options.bias) return y;
+  return y +
+         scope.parameter("bias", {features}, or_default(options.bias_init, x.dim(-1)), x.dtype());
 }
 
 Tensor prelu(const Scope& scope, const Operand& x, const PreluOptions& options) {

@@ -11,7 +11,6 @@
 #include "ingot/ops/activations.h"
 #include "ingot/ops/indexing.h"
 #include "ingot/ops/manipulation.h"
-#include "ingot/ops/reading.h"
 #include "ingot/ops/reduction.h"
 
 namespace ingot::nn {

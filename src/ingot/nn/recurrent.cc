@@ -2,13 +2,12 @@
 
 #include "ingot/nn/recurrent.h"
 
-#include <cmath>
-
 #include "ingot/base/format.h"
 #include "ingot/graph/elementwise.h"
 #include "ingot/graph/leaves.h"
 #include "ingot/graph/node.h"
 #include "ingot/graph/scan.h"
+#include "ingot/nn/default_init.h"
 #include "ingot/nn/layers.h"
 #include "ingot/nn/lengths.h"
 #include "ingot/ops/manipulation.h"
@@ -111,11 +110,10 @@ class Stack {
 
   /// One layer in one direction, over [time, batch, features].
   std::pair<Tensors, Tensors> sweep(const Tensor& steps, int layer, int side) const {
-    const double bound = 1 / std::sqrt(static_cast<double>(hidden_));
     const auto parameter = [&](std::string_view name, Shape shape, const Initializer& given) {
       shape.insert(shape.begin(), cell_.gates * hidden_);
       return scope_.parameter(fmt::format("{}_l{}{}", name, layer, side == 1 ? "_reverse" : ""),
-                              shape, given ? given : init::uniform(-bound, bound), steps.dtype());
+                              shape, or_default(given, hidden_), steps.dtype());
     };
     const Tensor weight_ih = parameter("weight_ih", {steps.dim(2)}, options_.weight_init);
     const Tensor weight_hh = parameter("weight_hh", {hidden_}, options_.hidden_init);

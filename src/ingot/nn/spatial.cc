@@ -6,7 +6,6 @@
 #include "ingot/graph/elementwise.h"
 #include "ingot/graph/lengths.h"
 #include "ingot/graph/prim.h"
-#include "ingot/ops/reading.h"
 
 namespace ingot::nn {
 

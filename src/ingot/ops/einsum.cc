@@ -10,7 +10,6 @@
 #include "ingot/ops/indexing.h"
 #include "ingot/ops/manipulation.h"
 #include "ingot/ops/products.h"
-#include "ingot/ops/reading.h"
 
 namespace ingot {
 namespace {

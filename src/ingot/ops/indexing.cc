@@ -24,8 +24,7 @@ Slice::Extent Slice::within(const Dim& size) const {
   const Dim highest = size + lowest;
   const auto place = [&](const std::optional<Dim>& index, const Dim& otherwise) {
     if (!index) return otherwise;
-    const bool from_end = (-*index - 1).never_negative();
-    return from_end ? max(*index + size, lowest) : min(*index, highest);
+    return is_negative(*index) ? max(*index + size, lowest) : min(*index, highest);
   };
   const Dim first = place(start, forward ? lowest : highest);
   const Dim end = place(stop, forward ? highest : lowest);

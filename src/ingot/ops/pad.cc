@@ -6,7 +6,6 @@
 #include "ingot/graph/prim.h"
 #include "ingot/ops/indexing.h"
 #include "ingot/ops/math.h"
-#include "ingot/ops/reading.h"
 
 namespace ingot {
 namespace {

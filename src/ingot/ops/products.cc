@@ -6,7 +6,6 @@
 #include "ingot/graph/elementwise.h"
 #include "ingot/graph/prim.h"
 #include "ingot/ops/manipulation.h"
-#include "ingot/ops/reading.h"
 #include "ingot/ops/reduction.h"
 
 namespace ingot {

@@ -16,8 +16,4 @@ Tensor read_now(std::string_view function, const Tensor& x);
 /// The size that an integer scalar stands for. A named size stays one.
 Dim read_size(std::string_view function, const Tensor& x);
 
-/// These hold only if they do in every call.
-inline bool is_negative(const Dim& size) { return (-size - 1).never_negative(); }
-inline bool differ(const Dim& a, const Dim& b) { return is_negative(a - b) || is_negative(b - a); }
-
 }  // namespace ingot

@@ -65,11 +65,9 @@ Tensor normalize(Op op, const Tensor& x, const Over& over) {
     order.push_back(axis);
     merged.back() = merged.back() * x.shape()[axis];
   }
-  Axes back = order;
-  for (int i = 0; i < x.rank(); ++i) back[order[i]] = i;
   const Tensor moved = permute_dims(x, order);
   return permute_dims(reshape(along(reshape(moved, merged), std::ssize(merged) - 1), moved.shape()),
-                      back);
+                      prim::inverse_order(order));
 }
 
 }  // namespace

@@ -3,7 +3,6 @@
 #include "ingot/base/format.h"
 #include "ingot/graph/prim.h"
 #include "ingot/ops/indexing.h"
-#include "ingot/ops/reading.h"
 
 namespace ingot {
 

@@ -11,7 +11,6 @@
 #include "ingot/graph/prim.h"
 #include "ingot/graph/promotion.h"
 #include "ingot/ops/manipulation.h"
-#include "ingot/ops/reading.h"
 #include "ingot/ops/searching.h"
 
 namespace ingot {

@@ -12,17 +12,18 @@ void infer_matmul(Inference& in) {
   const Tensor& a = in.operands[0];
   const Tensor& b = in.operands[1];
   in.require_real(0);
-  const auto differ = [&](std::string_view which) {
+  const auto mismatch = [&](std::string_view which) {
     return fmt::format("the {} sizes differ: {} times {}.", which, a.shape(), b.shape());
   };
   if ((a.dim(-1) - b.dim(-2)).is_constant() && a.dim(-1) != b.dim(-2)) {
-    in.reject(differ("inner"),
+    in.reject(mismatch("inner"),
               a.dim(-1) == b.dim(-1)   ? "Did you mean to transpose the second operand?"
               : a.dim(-2) == b.dim(-2) ? "Did you mean to transpose the first operand?"
                                        : "");
   }
-  in.require_equal(a.dim(-1), b.dim(-2), [&] { return differ("inner"); });
-  if (b.rank() > 2) in.require_equal(leading(a, 2), leading(b, 2), [&] { return differ("batch"); });
+  in.require_equal(a.dim(-1), b.dim(-2), [&] { return mismatch("inner"); });
+  if (b.rank() > 2)
+    in.require_equal(leading(a, 2), leading(b, 2), [&] { return mismatch("batch"); });
   Shape shape = a.shape();
   shape.back() = b.dim(-1);
   in.result(a.dtype(), shape);

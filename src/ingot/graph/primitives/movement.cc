@@ -40,9 +40,7 @@ void infer_transpose(Inference& in) {
 }
 
 Tensors transpose_gradient(const Backward& b) {
-  Axes inverse = b.attributes.ints;
-  for (int i = 0; i < std::ssize(inverse); ++i) inverse[b.attributes.ints[i]] = i;
-  return {permute_dims(b.g(), inverse)};
+  return {permute_dims(b.g(), prim::inverse_order(b.attributes.ints))};
 }
 
 void infer_broadcast(Inference& in) {
@@ -204,6 +202,12 @@ Shape broadcast_shapes(std::string_view function, const Shape& a, const Shape& b
     shape[shape.size() - i] = p == 1 || (q != 1 && q.is_constant()) ? q : p;
   }
   return shape;
+}
+
+std::vector<std::int64_t> prim::inverse_order(const std::vector<std::int64_t>& order) {
+  std::vector<std::int64_t> inverse(order.size());
+  for (int i = 0; i < std::ssize(order); ++i) inverse[order[i]] = i;
+  return inverse;
 }
 
 Tensor prim::slice(const Tensor& x, int axis, const Dim& start, const Dim& count,
