@@ -12,7 +12,6 @@
 #include "ingot/graph/primitive.h"
 #include "ingot/graph/walk.h"
 #include "ingot/rewrite/matcher.h"
-#include "ingot/rewrite/picks.h"
 
 namespace ingot {
 namespace {

@@ -2,10 +2,8 @@
 
 #include <algorithm>
 #include <limits>
-#include <numeric>
 
 #include "ingot/base/format.h"
-#include "ingot/base/roll_call.h"
 
 namespace ingot {
 namespace {
@@ -45,13 +43,6 @@ std::vector<std::int64_t> first_needs(const Plan& plan) {
   return of_steps;
 }
 
-template <class T>
-void transfer_values(Communicator& ranks, Pattern pattern, const T* from, T* to, std::int64_t count,
-                     int root = 0) {
-  ranks.run({pattern, sizeof(T) == 1 ? uint8 : int64, count,
-             reinterpret_cast<const std::byte*>(from), reinterpret_cast<std::byte*>(to), root});
-}
-
 }  // namespace
 
 std::shared_ptr<Communicator> ranks_of(const Plan& plan) {
@@ -61,14 +52,7 @@ std::shared_ptr<Communicator> ranks_of(const Plan& plan) {
 
 void overlap(Plan& plan) {
   check_collectives(plan);
-  if (!ranks_of(plan)) return;
-  const std::vector<std::int64_t> needs = first_needs(plan);
-  std::vector<std::size_t> order(needs.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, {}, [&](std::size_t i) { return needs[i]; });
-  std::vector<Step> steps;
-  for (const std::size_t i : order) steps.push_back(std::move(plan.steps[i]));
-  plan.steps = std::move(steps);
+  if (ranks_of(plan)) plan.sort_steps(first_needs(plan));
 }
 
 void share_failures(Plan& plan) {
@@ -78,41 +62,6 @@ void share_failures(Plan& plan) {
   const NodePtr node = make_node(Op::collective_wait, {}, first->node->attributes);
   const auto place = static_cast<std::ptrdiff_t>(plan.first_commit++);
   plan.steps.insert(plan.steps.begin() + place, {Step::Form::whole, node, {}, {}, {}, {}});
-}
-
-std::optional<std::string> complaint_about(const std::function<std::optional<Failure>()>& outcome) {
-  try {
-    const std::optional<Failure> failure = outcome();
-    if (!failure) return {};
-    return Error(failure->cause, {}, failure->node->site).what();
-  } catch (const std::exception& objection) {
-    return objection.what();
-  }
-}
-
-std::string text_of_root(Communicator& ranks, const std::string& own, int root) {
-  const std::int64_t own_length = std::ssize(own);
-  std::int64_t length = 0;
-  transfer_values(ranks, Pattern::broadcast, &own_length, &length, 1, root);
-  std::string sent = own;
-  sent.resize(length);
-  std::string text(length, ' ');
-  transfer_values(ranks, Pattern::broadcast, sent.data(), text.data(), length, root);
-  return text;
-}
-
-std::optional<std::string> first_complaint(Communicator& ranks,
-                                           const std::optional<std::string>& own,
-                                           std::span<std::int64_t> numbers) {
-  RollCall sent = {own ? ranks.size() - ranks.rank() : 0};
-  RollCall largest{};
-  std::ranges::copy(numbers, sent.begin() + 1);
-  transfer_values(ranks, Pattern::max, sent.data(), largest.data(), std::ssize(sent));
-  std::copy_n(largest.begin() + 1, numbers.size(), numbers.begin());
-  if (largest[0] == 0) return {};
-  if (auto absence = absence_in(largest, ranks.size())) return absence;
-  const int first = ranks.size() - static_cast<int>(largest[0]);
-  return fmt::format("Rank {} failed: {}", first, text_of_root(ranks, own.value_or(""), first));
 }
 
 }  // namespace ingot

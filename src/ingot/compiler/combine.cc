@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <ranges>
 
-#include "ingot/compiler/loops.h"
+#include "ingot/compiler/passes.h"
 
 namespace ingot {
 namespace {

@@ -3,7 +3,6 @@
 // that condenses large operands runs as soon as they exist, while they are still in cache.
 
 #include <algorithm>
-#include <numeric>
 #include <set>
 
 #include "ingot/compiler/passes.h"
@@ -39,9 +38,9 @@ bool condenses(const Node& node) {
 
 void hasten(Plan& plan) {
   // Steps are sorted by the last step that stays in place and is not after them.
-  std::vector<std::ptrdiff_t> places(plan.steps.size());
-  std::vector<std::ptrdiff_t> filled(plan.buffers.size(), -1);
-  for (std::ptrdiff_t i = 0; i < std::ssize(plan.steps); ++i) {
+  std::vector<std::int64_t> places(plan.steps.size());
+  std::vector<std::int64_t> filled(plan.buffers.size(), -1);
+  for (std::int64_t i = 0; i < std::ssize(plan.steps); ++i) {
     const Step& step = plan.steps[i];
     places[i] = i;
     if (condenses(*step.node)) {
@@ -50,12 +49,7 @@ void hasten(Plan& plan) {
     }
     for (const View& y : step.results) filled[y.buffer] = places[i];
   }
-  std::vector<std::size_t> order(plan.steps.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, {}, [&](std::size_t i) { return places[i]; });
-  std::vector<Step> steps;
-  for (const std::size_t i : order) steps.push_back(std::move(plan.steps[i]));
-  plan.steps = std::move(steps);
+  plan.sort_steps(places);
 }
 
 }  // namespace ingot

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <unordered_set>
 
-#include "ingot/compiler/loops.h"
+#include "ingot/compiler/passes.h"
 #include "ingot/graph/body.h"
 #include "ingot/graph/loop.h"
 #include "ingot/graph/primitive.h"

@@ -1,4 +1,4 @@
-#include "ingot/compiler/loops.h"
+#include "ingot/compiler/passes.h"
 #include "ingot/graph/body.h"
 #include "ingot/graph/key.h"
 #include "ingot/graph/scan.h"

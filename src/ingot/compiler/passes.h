@@ -2,6 +2,7 @@
 
 // The passes, one a file. compiler/pipeline.cc gives their order.
 
+#include <functional>
 #include <vector>
 
 #include "ingot/compiler/backend.h"
@@ -13,7 +14,7 @@ namespace ingot {
 
 // From graph to graph. Each takes the results and returns those that replace them.
 
-/// Removes the nodes that matter only to `grad`.
+/// Removes custom gradients and marks, which pass their operands on.
 Tensors unwrap(const Tensors& results);
 /// Makes equal subexpressions one.
 Tensors merge(const Tensors& results);
@@ -26,6 +27,12 @@ Tensors fold(const Tensors& results);
 /// Gives the nodes around convolutions, poolings and normalizations the order of axes that those
 /// work in. The transposes then stand in pairs, for simplifying to remove.
 Tensors turn_regions(const Tensors& results);
+/// Makes one loop of those that differ only in their outputs. Like `hoist`, it enters no inner
+/// body.
+Tensors join_loops(const Tensors& results);
+/// Moves the products that the recurrence does not need out of it, where each becomes one product
+/// for all steps. `settle` rewrites a body first, while the patterns of its rules are still whole.
+Tensors hoist(const Tensors& results, const std::function<Tensors(const Tensors&)>& settle);
 /// Drops the parts of loops that nothing reads.
 Tensors prune(const Tensors& results);
 /// Replaces the nodes that the back end runs as a composition of others.
@@ -54,6 +61,11 @@ std::vector<Group> fuse(const Tensors& results, std::size_t first_update, bool e
 
 /// Gives the groups buffers and formulas. The plans of bodies are left to the caller.
 Plan schedule(const Graph& graph, const std::vector<Group>& groups);
+
+// From plan to plan. compiler/collectives.h has those for plans that communicate.
+
+/// Makes one step of a body's maps of one shape, where no other step must run between them.
+void combine_maps(Plan& body, const Backend& backend);
 
 /// Whether the node makes far less of operands that are likely too large for the cache.
 bool condenses(const Node& node);

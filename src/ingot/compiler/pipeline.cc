@@ -6,11 +6,10 @@
 #include "ingot/base/format.h"
 #include "ingot/base/log.h"
 #include "ingot/compiler/collectives.h"
-#include "ingot/compiler/loops.h"
 #include "ingot/compiler/passes.h"
 #include "ingot/graph/primitive.h"
 #include "ingot/graph/walk.h"
-#include "ingot/rewrite/rows.h"
+#include "ingot/rewrite/rules.h"
 
 namespace ingot {
 namespace {

@@ -1,6 +1,7 @@
 #include "ingot/compiler/plan.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "ingot/graph/primitive.h"
 
@@ -32,6 +33,15 @@ bool Step::can_overwrite(int buffer, int result) const {
 int Plan::add_buffer(Buffer::Role role, const Type& type, const Tensor& source) {
   buffers.push_back({role, type, source});
   return static_cast<int>(buffers.size()) - 1;
+}
+
+void Plan::sort_steps(const std::vector<std::int64_t>& keys) {
+  std::vector<std::size_t> order(steps.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, {}, [&](std::size_t i) { return keys[i]; });
+  std::vector<Step> sorted;
+  for (const std::size_t i : order) sorted.push_back(std::move(steps[i]));
+  steps = std::move(sorted);
 }
 
 bool Step::can_fail() const {

@@ -86,6 +86,8 @@ struct Plan {
   std::vector<Guard> guards;
 
   int add_buffer(Buffer::Role role, const Type& type, const Tensor& source = {});
+  /// Orders the steps by their `keys`. Those with equal keys keep their order.
+  void sort_steps(const std::vector<std::int64_t>& keys);
   /// Whether any step checks values.
   bool can_fail() const;
   /// The variables that the commits write.

@@ -3,6 +3,7 @@
 #include "ingot/cpu/collective.h"
 
 #include "ingot/compiler/collectives.h"
+#include "ingot/compiler/complaints.h"
 
 namespace ingot::cpu {
 namespace {

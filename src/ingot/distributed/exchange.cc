@@ -10,7 +10,7 @@
 #include "ingot/graph/elementwise.h"
 #include "ingot/graph/leaves.h"
 #include "ingot/graph/marks.h"
-#include "ingot/rewrite/rows.h"
+#include "ingot/rewrite/rules.h"
 
 namespace ingot::distributed {
 namespace {

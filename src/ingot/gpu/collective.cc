@@ -1,8 +1,9 @@
 #include "ingot/gpu/collective.h"
 
-#include "ingot/compiler/collectives.h"
+#include "ingot/compiler/complaints.h"
 #include "ingot/gpu/inspection.h"
 #include "ingot/gpu/links.h"
+#include "ingot/graph/collective.h"
 
 namespace ingot::gpu {
 namespace {

@@ -17,7 +17,7 @@
 #include "ingot/ops/reduction.h"
 #include "ingot/optim/clipping.h"
 #include "ingot/optim/step.h"
-#include "ingot/rewrite/rows.h"
+#include "ingot/rewrite/rules.h"
 
 namespace ingot::optim {
 namespace {

@@ -12,6 +12,7 @@
 #include "ingot/graph/windows.h"
 #include "ingot/ops/math.h"
 #include "ingot/rewrite/matcher.h"
+#include "ingot/rewrite/rules.h"
 
 namespace ingot {
 namespace {

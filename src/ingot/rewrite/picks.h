@@ -1,15 +1,11 @@
 #pragma once
 
-// Rewrites that only `grad` applies: they give a node an equivalent whose gradient is cheaper.
-
-#include "ingot/rewrite/rules.h"
+#include "ingot/graph/tensor.h"
 
 namespace ingot {
 
 /// result[b, f] = the first largest x[b, t, f] over t. This is the spelling that the rule
 /// `picked_product` looks for. With no t at all, the result means nothing.
 Tensor pick_largest(const Tensor& x);
-
-std::span<const Rewrite> picking_rewrites();
 
 }  // namespace ingot

@@ -3,7 +3,7 @@
 // They keep every value, but for the order of a sum, and but that a row which is not listed stays
 // zero even when it is scaled by NaN or infinity.
 
-#include "ingot/rewrite/rows.h"
+#include "ingot/graph/rows.h"
 
 #include <algorithm>
 
@@ -11,8 +11,8 @@
 #include "ingot/graph/leaves.h"
 #include "ingot/graph/prim.h"
 #include "ingot/graph/primitive.h"
-#include "ingot/graph/rows.h"
 #include "ingot/rewrite/matcher.h"
+#include "ingot/rewrite/rules.h"
 
 namespace ingot {
 namespace {

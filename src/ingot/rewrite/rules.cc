@@ -4,8 +4,6 @@
 
 #include "ingot/base/format.h"
 #include "ingot/graph/node.h"
-#include "ingot/rewrite/picks.h"
-#include "ingot/rewrite/rows.h"
 
 namespace ingot {
 namespace {

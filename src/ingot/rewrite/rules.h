@@ -49,8 +49,13 @@ class RewriteSet {
   std::vector<Rewrite> rows_;
 };
 
+// The tables, one a file.
 std::span<const Rewrite> simplifying_rewrites();
 std::span<const Rewrite> stabilizing_rewrites();
 std::span<const Rewrite> unsafe_rewrites();
+/// These keep an embedding's gradient a list of rows.
+std::span<const Rewrite> row_rewrites();
+/// Only `grad` applies these: they give a node an equivalent whose gradient is cheaper.
+std::span<const Rewrite> picking_rewrites();
 
 }  // namespace ingot

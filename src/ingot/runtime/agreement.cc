@@ -4,7 +4,8 @@
 
 #include "ingot/base/format.h"
 #include "ingot/base/philox.h"
-#include "ingot/compiler/collectives.h"
+#include "ingot/compiler/complaints.h"
+#include "ingot/graph/collective.h"
 #include "ingot/runtime/function.h"
 
 namespace ingot {

@@ -4,7 +4,6 @@
 #include <bit>
 #include <limits>
 
-#include "ingot/compiler/loops.h"
 #include "ingot/compiler/passes.h"
 #include "ingot/graph/attention.h"
 #include "ingot/graph/elementwise.h"
