@@ -1,13 +1,9 @@
 #include "ingot/distributed/group.h"
 
-#include <dlfcn.h>
-
 #include "ingot/base/format.h"
 #include "ingot/base/launch.h"
+#include "ingot/base/plugin_loader.h"
 #include "ingot/distributed/launched.h"
-
-#define INGOT_STRING(text) #text
-#define INGOT_SYMBOL(macro) INGOT_STRING(macro)
 
 namespace ingot::distributed {
 namespace {
@@ -20,14 +16,12 @@ namespace {
 
 Launched* join_ranks() {
   if (launched_ranks() == 1) return nullptr;
-  void* const library = dlopen("libingot_mpi.so", RTLD_NOW | RTLD_LOCAL);
-  void* const entry = library ? dlsym(library, INGOT_SYMBOL(INGOT_MPI_ENTRY)) : nullptr;
+  const auto [entry, obstacle] = INGOT_LOAD_PLUGIN("mpi", INGOT_MPI_ENTRY);
   if (entry == nullptr) {
-    refuse_launch(fmt::format("the MPI plugin cannot be loaded ({})", dlerror()),
+    refuse_launch(fmt::format("the MPI plugin cannot be loaded ({})", obstacle),
                   "Build Ingot where MPI is installed (libopenmpi-dev).");
   }
-  Launched* const joined = reinterpret_cast<decltype(&INGOT_MPI_ENTRY)>(entry)(
-      [](const std::string& cause) { throw Error(cause); });
+  Launched* const joined = entry([](const std::string& cause) { throw Error(cause); });
   if (joined->communicator().size() == 1) {
     refuse_launch("MPI finds no others",
                   "Use the mpirun of the MPI that Ingot was built with, or srun --mpi=pmix.");

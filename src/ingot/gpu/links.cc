@@ -1,7 +1,5 @@
 #include "ingot/gpu/links.h"
 
-#include <dlfcn.h>
-
 #include <algorithm>
 #include <list>
 #include <set>
@@ -9,6 +7,7 @@
 #include "ingot/base/format.h"
 #include "ingot/base/immortal.h"
 #include "ingot/base/log.h"
+#include "ingot/base/plugin_loader.h"
 
 namespace ingot::gpu {
 namespace {
@@ -58,12 +57,11 @@ class HostLink : public Link {
 const LinkPlugin* load_nccl() {
   static constexpr Services kOnlyErrors = {[](const std::string& cause) { throw Error(cause); },
                                            nullptr, nullptr};
-  void* const library = dlopen("libingot_nccl.so", RTLD_NOW | RTLD_LOCAL);
-  void* const entry = library ? dlsym(library, "ingot_link_plugin_1") : nullptr;
-  if (entry) return reinterpret_cast<decltype(&ingot_link_plugin_1)>(entry)(kOnlyErrors);
+  const auto [entry, obstacle] = INGOT_LOAD_PLUGIN("nccl", ingot_link_plugin_1);
+  if (entry) return entry(kOnlyErrors);
   log_message(
       LogLevel::warning,
-      fmt::format("Collectives will go through the host, for want of NCCL ({}).", dlerror()));
+      fmt::format("Collectives will go through the host, for want of NCCL ({}).", obstacle));
   return nullptr;
 }
 

@@ -1,7 +1,5 @@
 #include "ingot/gpu/plugins.h"
 
-#include <dlfcn.h>
-
 #include <algorithm>
 #include <charconv>
 #include <map>
@@ -9,10 +7,8 @@
 #include "ingot/base/format.h"
 #include "ingot/base/immortal.h"
 #include "ingot/base/launch.h"
+#include "ingot/base/plugin_loader.h"
 #include "ingot/gpu/binary_cache.h"
-
-#define INGOT_QUOTED(text) #text
-#define INGOT_NAME_OF(macro) INGOT_QUOTED(macro)
 
 namespace ingot::gpu {
 namespace {
@@ -23,14 +19,12 @@ constexpr Services kServices = {[](const std::string& cause) { throw Error(cause
 /// A plugin, and those of its devices that have been opened.
 struct Family {
   explicit Family(std::string_view kind) {
-    const std::string file = fmt::format("libingot_{}.so", kind);
-    void* const library = dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL);
-    void* const entry = library ? dlsym(library, INGOT_NAME_OF(INGOT_PLUGIN_ENTRY)) : nullptr;
+    const auto [entry, obstacle] = INGOT_LOAD_PLUGIN(kind, INGOT_PLUGIN_ENTRY);
     if (entry == nullptr) {
-      listing.obstacle = explain(dlerror(), file);
+      listing.obstacle = explain(obstacle, plugin_file(kind));
       return;
     }
-    plugin = reinterpret_cast<decltype(&INGOT_PLUGIN_ENTRY)>(entry)(kServices);
+    plugin = entry(kServices);
     try {
       listing.descriptions = plugin->list();
     } catch (const Error& error) {
