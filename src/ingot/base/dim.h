@@ -46,7 +46,8 @@ class Dim {
   friend Dim operator*(const Dim& a, const Dim& b);
   friend Dim operator-(const Dim& a, const Dim& b) { return a + b * -1; }
   friend Dim operator-(const Dim& a) { return a * -1; }
-  /// Rounds toward minus infinity. A divisor that turns out to be 0 in a call gives 0.
+  /// Rounds toward minus infinity. A divisor that turns out to be 0 in a call gives 0, unless it
+  /// has cancelled: `n / n` is 1.
   friend Dim operator/(const Dim& a, const Dim& b);
   friend Dim min(const Dim& a, const Dim& b);
   friend Dim max(const Dim& a, const Dim& b);

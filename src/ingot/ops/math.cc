@@ -35,7 +35,7 @@ struct FloatFormat {
   int exponent;
 };
 
-/// The dtype in which a function of several steps works, so that narrow floats are rounded once.
+/// It works in float32 at the least, so that narrow floats are rounded once.
 
 Tensor logarithm(const Operand& x, double base) {
   const Tensor value = astype(x, working_type(x.dtype()));

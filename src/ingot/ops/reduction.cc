@@ -25,7 +25,7 @@ Tensor reduce(std::string_view function, Op combine, const Tensor& x, const Over
   return finish(prim::reduce(combine, x, axes), axes, options);
 }
 
-/// The dtype in which floats of this dtype, or integers taken as reals, are combined.
+/// A sum or a product: of integers in int64, and of floats in float32 at the least.
 
 Tensor accumulate(std::string_view function, Op combine, const Tensor& x, const Over& over,
                   ReduceOptions options) {

@@ -69,7 +69,7 @@ Tensor logit_of(const Node& y, const Matcher& match) {
   return above.defined() && match.same(above, u) ? u : Tensor();
 }
 
-/// u, if x is 1 - sigmoid(u) in any spelling.
+/// u, if y is 1 - sigmoid(u) in any spelling.
 Tensor logit_of_complement(const Node& y, const Matcher& match) {
   const Tensor* p = subtracted_from_one(y, match);
   if (p == nullptr) return {};
