@@ -14,6 +14,16 @@ TEST_P(Values, InfinitiesInLogsumexp) {
   EXPECT_TRUE(holds(grad(sum(logsumexp(x, 1)), {x})[0], {0, 0, 0, 1, 0.5, 0.5}));
 }
 
+TEST_P(Values, ALogProbabilityNearZeroKeepsItsDigits) {
+  const Tensor x = to_device(30 * eye(40), GetParam());
+  const double excess = std::log1p(39 * std::exp(-30.0));
+  const std::vector expected(40, 1.0);
+  for (const int axis : {0, 1}) {
+    EXPECT_TRUE(holds(linalg::diagonal(log_softmax(x, axis)) / -excess, expected));
+    EXPECT_TRUE(holds(logsumexp(x - 30, axis) / excess, expected));
+  }
+}
+
 TEST_P(Values, NanIsLargestWhereverItLies) {
   for (const int place : {0, 1, 255, 9000, 19'999}) {
     const Tensor x =
