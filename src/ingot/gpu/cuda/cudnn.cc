@@ -22,7 +22,12 @@ void* cudnn_symbol(const char* name) {
   return symbol;
 }
 
-#define INGOT_CUDNN_FUNCTION(name) reinterpret_cast<decltype(&name)>(cudnn_symbol(#name))
+/// The library's function of this name, looked up on first use.
+#define INGOT_CUDNN_FUNCTION(name)                                                       \
+  [] {                                                                                   \
+    static const auto function = reinterpret_cast<decltype(&name)>(cudnn_symbol(#name)); \
+    return function;                                                                     \
+  }()
 #define INGOT_CUDNN(name, ...) check_cudnn(INGOT_CUDNN_FUNCTION(name)(__VA_ARGS__), #name)
 
 void check_cudnn(cudnnStatus_t status, const char* call) {
