@@ -1,9 +1,11 @@
-#include "ingot/gpu/attention.h"
+// attention and its pullback. The queries, keys and values may have any strides.
+
+#include "ingot/graph/attention.h"
 
 #include <algorithm>
 
 #include "ingot/base/format.h"
-#include "ingot/graph/attention.h"
+#include "ingot/gpu/kernel.h"
 
 namespace ingot::gpu {
 namespace {

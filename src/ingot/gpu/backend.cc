@@ -1,7 +1,6 @@
 #include "ingot/gpu/backend.h"
 
 #include "ingot/gpu/kernel.h"
-#include "ingot/gpu/layers.h"
 #include "ingot/gpu/program.h"
 #include "ingot/graph/collective.h"
 #include "ingot/graph/convolution.h"

@@ -1,7 +1,8 @@
-#include "ingot/gpu/collective.h"
+// These steps stay out of recordings, and so cut them: a start or a wait stands between two.
 
 #include "ingot/compiler/complaints.h"
 #include "ingot/gpu/inspection.h"
+#include "ingot/gpu/kernel.h"
 #include "ingot/gpu/links.h"
 #include "ingot/graph/collective.h"
 
@@ -19,8 +20,7 @@ void share_status(const Node& node, Communicator& ranks, const Context& context)
   }
   const std::optional<std::string> first = first_complaint(ranks, own);
   if (!first) return;
-  constexpr std::byte kRaised{1};
-  context.gpu.write(&kRaised, context.status, 1);
+  context.raise_status();
   if (context.inspection != nullptr && !own) context.inspection->fail({&node, *first});
 }
 

@@ -35,10 +35,7 @@ Kernel host_kernel(const Step& step, const Loader& loader) {
     task.add([&, sizes, guarded](const Context& context) {
       if (guarded && context.failed()) return;
       Mirror mirror(plan, sizes, context);
-      if (mirror.run(step)) {
-        constexpr std::byte kRaised{1};
-        context.gpu.write(&kRaised, context.status, 1);
-      }
+      if (mirror.run(step)) context.raise_status();
       for (const View& view : step.results) mirror.write_back(view.buffer);
     });
     return task;

@@ -2,9 +2,6 @@
 
 #include <algorithm>
 
-#include "ingot/gpu/attention.h"
-#include "ingot/gpu/collective.h"
-#include "ingot/gpu/layers.h"
 #include "ingot/graph/collective.h"
 
 namespace ingot::gpu {

@@ -14,6 +14,10 @@ bool has_kernel(Op op);
 /// The kernel for any step: its own, or the CPU's by way of the host.
 Kernel load_kernel(const Step& step, const Loader& loader);
 
+/// Whether this is a normalization over positions, which `normalize_kernel` does not serve. Its
+/// composed form is long reductions, which fill the card, and maps that fuse with what follows.
+bool normalizes_by_parts(const Node& node);
+
 // Each in the file of its name, or of its family.
 Kernel map_kernel(const Step& step, const Loader& loader);
 Kernel reduce_kernel(const Step& step, const Loader& loader);
@@ -22,6 +26,9 @@ Kernel softmax_kernel(const Step& step, const Loader& loader);
 Kernel matmul_kernel(const Step& step, const Loader& loader);
 Kernel convolution_kernel(const Step& step, const Loader& loader);
 Kernel picked_kernel(const Step& step, const Loader& loader);
+Kernel pool_kernel(const Step& step, const Loader& loader);
+Kernel normalize_kernel(const Step& step, const Loader& loader);
+Kernel attention_kernel(const Step& step, const Loader& loader);
 Kernel ctc_kernel(const Step& step, const Loader& loader);
 Kernel iota_kernel(const Step& step, const Loader& loader);
 Kernel gather_kernel(const Step& step, const Loader& loader);
@@ -37,6 +44,7 @@ Kernel random_kernel(const Step& step, const Loader& loader);
 Kernel scan_kernel(const Step& step, const Loader& loader);
 Kernel cond_kernel(const Step& step, const Loader& loader);
 Kernel raw_kernel(const Step& step, const Loader& loader);
+Kernel collective_kernel(const Step& step, const Loader& loader);
 Kernel host_kernel(const Step& step, const Loader& loader);
 
 }  // namespace ingot::gpu

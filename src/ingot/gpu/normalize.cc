@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "ingot/gpu/formula.h"
-#include "ingot/gpu/layers.h"
+#include "ingot/gpu/kernel.h"
 #include "ingot/gpu/teams.h"
 #include "ingot/graph/normalization.h"
 

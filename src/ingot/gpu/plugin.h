@@ -1,6 +1,6 @@
 #pragma once
 
-// What the two plugins share. Each has its own copy of this.
+// What the plugins share. Each has its own copy of this.
 
 #include "ingot/gpu/driver.h"
 

@@ -1,7 +1,7 @@
 #include "ingot/graph/pooling.h"
 
 #include "ingot/base/format.h"
-#include "ingot/gpu/layers.h"
+#include "ingot/gpu/kernel.h"
 #include "ingot/graph/prim.h"
 
 namespace ingot::gpu {

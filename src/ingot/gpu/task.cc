@@ -15,6 +15,11 @@ bool Context::failed() const {
   return std::bit_cast<int>(word) != 0;
 }
 
+void Context::raise_status() const {
+  constexpr std::byte kRaised{1};
+  gpu.write(&kRaised, status, 1);
+}
+
 Place Task::reserve(std::int64_t bytes) {
   const Place place(Place::kWorkspace, workspace_bytes);
   workspace_bytes += round_up(bytes, kAlignment);

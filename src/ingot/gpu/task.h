@@ -37,6 +37,8 @@ struct Context {
   Address at(const Place& place) const;
   /// Waits for the queue, and says whether a check has failed.
   bool failed() const;
+  /// From the host, as a kernel does when its check fails.
+  void raise_status() const;
 
   Gpu& gpu;
   std::span<const Address> buffers;
