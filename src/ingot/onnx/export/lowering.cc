@@ -119,6 +119,38 @@ Tensor bisection(const Node& node) {
   return scan(step, Tensors{zeros(values.shape(), int64)}, Tensors{asarray(strides)}).first[0];
 }
 
+/// Attention that costs ONNX Runtime only one more pass over the scores for its mask.
+Tensor plain_attention(const Node& node) {
+  const auto heads_first = [](const Tensor& x) { return permute_dims(x, {0, 2, 1, 3}); };
+  const Tensor query = heads_first(node.operands[0]);
+  Tensor key = node.operands[1];
+  Tensor value = node.operands[2];
+  const auto scores = [&] {
+    return prim::matmul(query * node.attributes.value.real(), permute_dims(key, {0, 2, 3, 1}));
+  };
+  const auto weighed = [&](const Tensor& logits) {
+    return heads_first(prim::matmul(prim::softmax(Op::softmax, logits, 3), heads_first(value)));
+  };
+  const Tensor limits = expand_dims(expand_dims(node.operands[3], 1), 3);
+  const Node* source = &node.operands[3].node();
+  if (source->op == Op::broadcast) source = &source->operands[0].node();
+  const Dim& keys = key.dim(1);
+  if ((source->op == Op::size && source->attributes.dims[0] == keys) ||
+      (source->op == Op::constant && source->attributes.value.integer() == keys)) {
+    return weighed(scores());
+  }
+
+  // Padding may hold NaN, which a weight of zero would not stop.
+  const Tensor read =
+      reshape(prim::iota(keys), {keys, 1, 1}) < prim::reduce(Op::maximum, limits, 2);
+  key = where(read, key, 0);
+  value = where(read, value, 0);
+  // The mask is finite, so that a query that sees no key makes no NaN.
+  const Tensor mask = where(prim::iota(keys) < limits, zeros({}, query.dtype()),
+                            std::numeric_limits<float>::lowest() / 2);
+  return weighed(scores() + mask) * astype(heads_first(limits) > 0, query.dtype());
+}
+
 /// Whether a rule gives the first result of this fused primitive. ONNX Runtime has these operators
 /// only for float32, and the opset has no dilated average.
 bool has_operator(const Node& node) {
@@ -162,37 +194,6 @@ Tensors lower(const NodePtr& node) {
 }
 
 }  // namespace
-
-Tensor plain_attention(const Node& node) {
-  const auto heads_first = [](const Tensor& x) { return permute_dims(x, {0, 2, 1, 3}); };
-  const Tensor query = heads_first(node.operands[0]);
-  Tensor key = node.operands[1];
-  Tensor value = node.operands[2];
-  const auto scores = [&] {
-    return prim::matmul(query * node.attributes.value.real(), permute_dims(key, {0, 2, 3, 1}));
-  };
-  const auto weighed = [&](const Tensor& logits) {
-    return heads_first(prim::matmul(prim::softmax(Op::softmax, logits, 3), heads_first(value)));
-  };
-  const Tensor limits = expand_dims(expand_dims(node.operands[3], 1), 3);
-  const Node* source = &node.operands[3].node();
-  if (source->op == Op::broadcast) source = &source->operands[0].node();
-  const Dim& keys = key.dim(1);
-  if ((source->op == Op::size && source->attributes.dims[0] == keys) ||
-      (source->op == Op::constant && source->attributes.value.integer() == keys)) {
-    return weighed(scores());
-  }
-
-  // Padding may hold NaN, which a weight of zero would not stop.
-  const Tensor read =
-      reshape(prim::iota(keys), {keys, 1, 1}) < prim::reduce(Op::maximum, limits, 2);
-  key = where(read, key, 0);
-  value = where(read, value, 0);
-  // The mask is finite, so that a query that sees no key makes no NaN.
-  const Tensor mask = where(prim::iota(keys) < limits, zeros({}, query.dtype()),
-                            std::numeric_limits<float>::lowest() / 2);
-  return weighed(scores() + mask) * astype(heads_first(limits) > 0, query.dtype());
-}
 
 Tensors lowered(const Tensors& results) {
   const Tensors hoisted = prune(hoist(prune(fold(settled(results))), settled));

@@ -13,7 +13,4 @@ Tensors lowered(const Tensors& results);
 /// An elementwise node's result in terms of others, or an empty tensor if it needs no such form.
 Tensor formula_for(const Node& node);
 
-/// Attention that costs ONNX Runtime only one more pass over the scores for its mask.
-Tensor plain_attention(const Node& node);
-
 }  // namespace ingot::onnx::exporting

@@ -12,9 +12,7 @@ namespace ingot::onnx {
 namespace {
 
 Tensor gelu_of(const Call& call, const Tensor& x) {
-  const std::string form = call.text("approximate", "none");
-  if (form != "none" && form != "tanh") Call::refuse("the approximation " + form);
-  return form == "tanh" ? gelu_tanh(x) : gelu(x);
+  return call.choice("approximate", {"none", "tanh"}) == 1 ? gelu_tanh(x) : gelu(x);
 }
 
 Tensor swish_of(const Call& call, const Tensor& x) {

@@ -1,5 +1,7 @@
 #include "ingot/onnx/operators/call.h"
 
+#include <algorithm>
+
 #include "ingot/base/format.h"
 #include "ingot/onnx/importer.h"
 #include "ingot/onnx/types.h"
@@ -116,6 +118,13 @@ double Call::real(std::string_view name, std::optional<double> otherwise) const 
 
 std::string Call::text(std::string_view name, std::optional<std::string_view> otherwise) const {
   return otherwise && !has(name) ? std::string(*otherwise) : *find<std::string>(name, true);
+}
+
+int Call::choice(std::string_view name, std::initializer_list<std::string_view> choices) const {
+  const std::string given = text(name, *choices.begin());
+  const auto* const found = std::ranges::find(choices, given);
+  if (found == choices.end()) refuse(fmt::format("the {} '{}'", name, given));
+  return static_cast<int>(found - choices.begin());
 }
 
 Integers Call::integers(std::string_view name, const Integers& otherwise) const {

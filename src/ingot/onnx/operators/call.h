@@ -3,6 +3,7 @@
 // What an operator's rule sees of its node.
 
 #include <cstdint>
+#include <initializer_list>
 #include <optional>
 #include <set>
 #include <string>
@@ -74,6 +75,8 @@ class Call {
   std::vector<std::string> texts(std::string_view name) const;
   Tensor tensor(std::string_view name) const;
   const format::Graph& graph(std::string_view name) const;
+  /// Where an attribute's text stands among `choices`, of which the first is its default.
+  int choice(std::string_view name, std::initializer_list<std::string_view> choices) const;
   /// An attribute that holds one of ONNX's type codes.
   DType dtype(std::string_view name, std::optional<DType> otherwise = {}) const;
   /// An attribute that names one of `rank` axes, counted from the start.

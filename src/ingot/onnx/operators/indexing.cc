@@ -10,6 +10,7 @@
 #include "ingot/graph/leaves.h"
 #include "ingot/graph/prim.h"
 #include "ingot/graph/scan.h"
+#include "ingot/nn/spatial.h"
 #include "ingot/onnx/operators/table.h"
 #include "ingot/ops/manipulation.h"
 #include "ingot/ops/math.h"
@@ -18,13 +19,6 @@
 
 namespace ingot::onnx {
 namespace {
-
-/// A vector, laid along one of `rank` axes.
-Tensor laid_along(const Tensor& vector, int axis, int rank) {
-  Shape shape(rank, 1);
-  shape[axis] = vector.size();
-  return reshape(vector, shape);
-}
 
 /// Positions on an axis of `size`, with negative ones wrapped. One out of range fails the call.
 Tensor checked_positions(const Tensor& indices, const Dim& size) {
@@ -47,7 +41,7 @@ std::pair<Tensor, int> rows_of_tuples(const Tensor& x, const Tensor& indices,
   Tensor rows = zeros({indices.shape().begin(), indices.shape().end() - 1}, int64);
   int axis = 0;
   for (; axis < batch_axes; ++axis)
-    rows = rows * x.dim(axis) + laid_along(prim::iota(x.dim(axis)), axis, rows.rank());
+    rows = rows * x.dim(axis) + nn::along_axis(prim::iota(x.dim(axis)), axis, rows.rank());
   for (const Tensor& index : unstack(indices, -1)) {
     rows = rows * x.dim(axis) + checked_positions(index, x.dim(axis));
     ++axis;
@@ -133,7 +127,7 @@ Tensor scattered_elements(const Call& call) {
   Tensor places = zeros({}, int64);
   for (int axis = 0; axis < x.rank(); ++axis) {
     const Tensor picks =
-        axis == along ? indices : laid_along(prim::iota(indices.dim(axis)), axis, x.rank());
+        axis == along ? indices : nn::along_axis(prim::iota(indices.dim(axis)), axis, x.rank());
     places = places * x.dim(axis) + checked_positions(picks, x.dim(axis));
   }
   return scattered_into(x, x.rank(), places, call[2], call.text("reduction", "none"));
@@ -143,12 +137,11 @@ Tensor scattered_elements(const Call& call) {
 Tensor written_into_cache(const Call& call) {
   const Tensor& cache = call[0];
   const int along = call.axis("axis", cache.rank(), -2);
-  const std::string mode = call.text("mode", "linear");
-  if (mode != "linear" && mode != "circular") Call::refuse("the mode " + mode);
+  const bool circular = call.choice("mode", {"linear", "circular"}) == 1;
   const Dim& size = cache.dim(along);
   Tensor places = prim::iota(call[1].dim(along));
-  if (call.has(2)) places = places + laid_along(call[2], 0, along + 1);
-  places = checked_positions(mode == "circular" ? remainder(places, size) : places, size);
+  if (call.has(2)) places = places + nn::along_axis(call[2], 0, along + 1);
+  places = checked_positions(circular ? remainder(places, size) : places, size);
   Shape lines(cache.shape().begin(), cache.shape().begin() + along);
   lines.emplace_back(1);
   const Tensor rows = reshape(prim::iota(product(lines)), lines) * size + places;
@@ -158,8 +151,8 @@ Tensor written_into_cache(const Call& call) {
 Tensor reversed_sequences(const Call& call) {
   const Tensor& x = call[0];
   const int time = call.axis("time_axis", x.rank(), 0);
-  const Tensor steps = laid_along(prim::iota(x.dim(time)), time, x.rank());
-  const Tensor lengths = laid_along(call[1], call.axis("batch_axis", x.rank(), 1), x.rank());
+  const Tensor steps = nn::along_axis(prim::iota(x.dim(time)), time, x.rank());
+  const Tensor lengths = nn::along_axis(call[1], call.axis("batch_axis", x.rank(), 1), x.rank());
   return take_along_axis(x, where(steps < lengths, lengths - 1 - steps, steps), time);
 }
 

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "ingot/base/format.h"
-#include "ingot/base/text.h"
 #include "ingot/graph/elementwise.h"
 #include "ingot/onnx/operators/precision.h"
 #include "ingot/ops/manipulation.h"
@@ -44,14 +43,6 @@ Tensor channels_last(const Tensor& x) {
 
 Tensor channels_first(const Tensor& x) { return moveaxis(x, -1, 1); }
 
-int choice_of(const Call& call, std::string_view name,
-              std::initializer_list<std::string_view> choices) {
-  const std::string given = call.text(name, *choices.begin());
-  const auto* const found = std::ranges::find(choices, given);
-  if (found == choices.end()) Call::refuse(fmt::format("the {} '{}'", name, printable(given)));
-  return static_cast<int>(found - choices.begin());
-}
-
 Integers counts_in(const Call& call, std::string_view name, std::size_t count, std::int64_t least) {
   Integers numbers = call.integers(name, Integers(count, least));
   if (numbers.size() != count)
@@ -79,7 +70,7 @@ std::vector<Sliding> slidings_of(const Call& call, const Integers& sizes) {
   const Integers dilations = counts_in(call, "dilations", rank, 1);
   Integers pads = counts_in(call, "pads", 2 * rank, 0);
   const auto padding = static_cast<Sliding::Padding>(
-      choice_of(call, "auto_pad", {"NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"}));
+      call.choice("auto_pad", {"NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"}));
   if (padding != Sliding::counted) std::ranges::fill(pads, 0);
   std::vector<Sliding> axes;
   for (std::size_t i = 0; i < rank; ++i)

@@ -5,22 +5,10 @@
 // ONNX has the channels first, and Ingot's kernels have them last. Each rule transposes on its way
 // in and out, and the compiler cancels the pairs.
 
-#include <span>
-
 #include "ingot/graph/windows.h"
 #include "ingot/onnx/operators/table.h"
 
 namespace ingot::onnx {
-
-Operators convolution_operators();
-Operators pooling_operators();
-Operators normalization_operators();
-Operators product_operators();
-Operators probability_operators();
-Operators recurrent_operators();
-Operators attention_operators();
-Operators resize_operators();
-Operators sampling_operators();
 
 /// `x` in a dtype that the kernels have: float32 or float64.
 Tensor widened(const Tensor& x);
@@ -32,10 +20,6 @@ Shape sizes_from(const Tensor& x, int axis);
 /// From [batch, channels, ...] to [batch, ..., channels], and back.
 Tensor channels_last(const Tensor& x);
 Tensor channels_first(const Tensor& x);
-
-/// Where the text of an attribute stands among `choices`, of which the first is its default.
-int choice_of(const Call& call, std::string_view name,
-              std::initializer_list<std::string_view> choices);
 
 /// An attribute with `count` numbers of at least `least`, which is also their default.
 Integers counts_in(const Call& call, std::string_view name, std::size_t count, std::int64_t least);

@@ -51,7 +51,7 @@ Tensor likelihood_loss(const Call& call, const Tensor& scores) {
   const Tensor picked = prim::take_along_axis(scores, expand_dims(classes, 1), 1, kLookup);
   const Tensor losses = where(counted, -squeeze(picked, 1) * weights, 0);
   enum Reduction : std::uint8_t { kMean, kSum, kNone };
-  const int reduction = choice_of(call, "reduction", {"mean", "sum", "none"});
+  const int reduction = call.choice("reduction", {"mean", "sum", "none"});
   if (reduction == kNone) return losses;
   return reduction == kSum ? sum(losses) : sum(losses) / sum(where(counted, weights, 0));
 }

@@ -98,7 +98,7 @@ class Recurrence {
       : call_(call),
         cell_(std::move(cell)),
         batch_first_(call.flag("layout")),
-        direction_(choice_of(call, "direction", {"forward", "reverse", "bidirectional"})),
+        direction_(call.choice("direction", {"forward", "reverse", "bidirectional"})),
         sides_(direction_ == kBoth ? 2 : 1),
         x_(swapped(widened_input(call, 0, 3))),
         hidden_(widened_input(call, 2, 3).dim(2)) {

@@ -180,7 +180,7 @@ void set_sizes(std::vector<ResizedAxis>& axes, const Shape& sizes, const Call& c
   for (std::size_t i = 0; i < axes.size(); ++i) axes[i].size = sizes[i];
   enum Policy : std::uint8_t { kStretch, kNotLarger };
   const int policy =
-      choice_of(call, "keep_aspect_ratio_policy", {"stretch", "not_larger", "not_smaller"});
+      call.choice("keep_aspect_ratio_policy", {"stretch", "not_larger", "not_smaller"});
   if (policy == kStretch || axes.empty()) return;
   const auto [least, most] = std::ranges::minmax(axes, {}, &ResizedAxis::ratio);
   const double scale = (policy == kNotLarger ? least : most).ratio();
@@ -193,13 +193,13 @@ void set_sizes(std::vector<ResizedAxis>& axes, const Shape& sizes, const Call& c
 Outputs resize(const Call& call) {
   if (call.opset() < 11) Call::refuse("its form before opset 11");
   const Resizing how{
-      static_cast<Resizing::Mode>(choice_of(call, "mode", {"nearest", "linear", "cubic"})),
+      static_cast<Resizing::Mode>(call.choice("mode", {"nearest", "linear", "cubic"})),
       static_cast<Resizing::Alignment>(
-          choice_of(call, "coordinate_transformation_mode",
-                    {"half_pixel", "half_pixel_symmetric", "pytorch_half_pixel", "align_corners",
-                     "asymmetric", "tf_half_pixel_for_nn", "tf_crop_and_resize"})),
-      static_cast<Resizing::Rounding>(choice_of(
-          call, "nearest_mode", {"round_prefer_floor", "round_prefer_ceil", "floor", "ceil"})),
+          call.choice("coordinate_transformation_mode",
+                      {"half_pixel", "half_pixel_symmetric", "pytorch_half_pixel", "align_corners",
+                       "asymmetric", "tf_half_pixel_for_nn", "tf_crop_and_resize"})),
+      static_cast<Resizing::Rounding>(call.choice(
+          "nearest_mode", {"round_prefer_floor", "round_prefer_ceil", "floor", "ceil"})),
       call.flag("antialias"),
       call.flag("exclude_outside"),
       call.real("cubic_coeff_a", -0.75),
@@ -224,7 +224,7 @@ Outputs resize(const Call& call) {
 Outputs upsample(const Call& call) {
   std::vector<ResizedAxis> axes = unchanged_axes(call);
   set_scales(axes, call.has(1) ? call.reals_in(1) : call.reals("scales"));
-  const auto mode = static_cast<Resizing::Mode>(choice_of(call, "mode", {"nearest", "linear"}));
+  const auto mode = static_cast<Resizing::Mode>(call.choice("mode", {"nearest", "linear"}));
   return resized(call[0], axes, {mode, Resizing::asymmetric, Resizing::down});
 }
 

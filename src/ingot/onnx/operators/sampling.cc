@@ -111,13 +111,12 @@ Outputs grid_sample(const Call& call) {
   const Tensor grid = astype(widened_input(call, 1, x.rank()), x.dtype());
   if (grid.dim(-1) != rank) fail("expected {} coordinates, got a grid of {}.", rank, grid.shape());
   enum Mode : std::uint8_t { kLinear, kNearest };
-  const int mode = call.opset() < 20 ? choice_of(call, "mode", {"bilinear", "nearest", "bicubic"})
-                                     : choice_of(call, "mode", {"linear", "nearest", "cubic"});
+  const int mode = call.opset() < 20 ? call.choice("mode", {"bilinear", "nearest", "bicubic"})
+                                     : call.choice("mode", {"linear", "nearest", "cubic"});
   const bool corners = call.flag("align_corners");
   const PadMode paddings[] = {PadMode::constant, PadMode::edge,
                               corners ? PadMode::reflect : PadMode::symmetric};
-  const PadMode padding =
-      paddings[choice_of(call, "padding_mode", {"zeros", "border", "reflection"})];
+  const PadMode padding = paddings[call.choice("padding_mode", {"zeros", "border", "reflection"})];
 
   std::vector<SampleTaps> axes;
   for (int axis = 0; axis < rank; ++axis) {
@@ -189,8 +188,8 @@ Outputs deform_conv(const Call& call) {
 SampleTaps region_taps(const Call& call, int axis, const Dim& size) {
   constexpr int kRank = 5;
   constexpr double kMostSamples = 1 << 16;
-  const bool centred = call.opset() >= 16 && choice_of(call, "coordinate_transformation_mode",
-                                                       {"half_pixel", "output_half_pixel"}) == 0;
+  const bool centred = call.opset() >= 16 && call.choice("coordinate_transformation_mode",
+                                                         {"half_pixel", "output_half_pixel"}) == 0;
   const Tensor corners = widened_input(call, 1, 2) * call.real("spatial_scale", 1);
   const auto edge = [&](int index) {
     return nn::along_axis(component(corners, 1, index), 0, kRank) - (centred ? 0.5 : 0.0);
@@ -217,7 +216,7 @@ SampleTaps region_taps(const Call& call, int axis, const Dim& size) {
 }
 
 Outputs roi_align(const Call& call) {
-  choice_of(call, "mode", {"avg"});
+  call.choice("mode", {"avg"});
   const Tensor x = channels_last(widened_input(call, 0, 4));
   // The whole batch is one volume, and a region lies in one plane of it.
   const Tensor plane = nn::along_axis(astype(call[2], int64), 1, 6);

@@ -113,16 +113,16 @@ Tensor concatenated(const Call& call) {
 
 /// The images, the side of a block, and whether the channels of one block lie apart.
 struct Blocks {
-  explicit Blocks(const Call& call) : x(call[0]), side(call.integer("blocksize")) {
-    const std::string mode = call.text("mode", "DCR");
-    if (mode != "DCR" && mode != "CRD") Call::refuse("the mode " + mode);
+  explicit Blocks(const Call& call)
+      : x(call[0]),
+        side(call.integer("blocksize")),
+        depth_last(call.choice("mode", {"DCR", "CRD"}) == 0) {
     if (x.rank() != 4) fail("expected [batch, channels, height, width], got {}.", x.shape());
-    depth_last = mode == "DCR";
   }
 
   Tensor x;
   Dim side;
-  bool depth_last = true;
+  bool depth_last;
 };
 
 Tensor depth_to_space(const Call& call) {

@@ -103,14 +103,6 @@ Tensor with_margins(const Tensor& x, const std::vector<Margins>& margins,
                                            : pad(cut(x), added, options);
 }
 
-PadMode pad_mode_named(const std::string& name) {
-  if (name == "constant") return PadMode::constant;
-  if (name == "edge") return PadMode::edge;
-  if (name == "reflect") return PadMode::reflect;
-  if (name == "wrap") return PadMode::wrap;
-  Call::refuse("the mode " + name);
-}
-
 Tensor padded_input(const Call& call) {
   const Shape pads = call.sizes_in(1, "pads");
   const std::optional<Integers> named = call.integers_in(3, "axes");
@@ -120,7 +112,9 @@ Tensor padded_input(const Call& call) {
   std::vector<Margins> margins(call[0].rank());
   for (std::size_t i = 0; i < axes.size(); ++i) margins[axes[i]] = {pads[i], pads[axes.size() + i]};
   const Scalar value = call.has(2) ? call.scalar_in(2) : Scalar(call.real("value", 0));
-  return with_margins(call[0], margins, {pad_mode_named(call.text("mode", "constant")), value});
+  constexpr PadMode kModes[] = {PadMode::constant, PadMode::edge, PadMode::reflect, PadMode::wrap};
+  const PadMode mode = kModes[call.choice("mode", {"constant", "edge", "reflect", "wrap"})];
+  return with_margins(call[0], margins, {mode, value});
 }
 
 Tensor centred(const Call& call) {

@@ -9,9 +9,12 @@ namespace {
 
 struct OperatorIndex {
   OperatorIndex() {
-    for (const auto family : {elementwise_operators, activation_operators, creation_operators,
-                              shape_operators, slicing_operators, indexing_operators,
-                              reduction_operators, control_operators, network_operators}) {
+    for (const auto family :
+         {elementwise_operators, activation_operators, creation_operators, shape_operators,
+          slicing_operators, indexing_operators, reduction_operators, control_operators,
+          convolution_operators, pooling_operators, normalization_operators, product_operators,
+          probability_operators, recurrent_operators, attention_operators, resize_operators,
+          sampling_operators}) {
       for (const Operator& row : family()) by_name.emplace(row.name, row);
     }
   }

@@ -43,7 +43,14 @@ Operators slicing_operators();
 Operators indexing_operators();
 Operators reduction_operators();
 Operators control_operators();
-/// Convolution, normalization, products, recurrence and the other layers of networks.
-Operators network_operators();
+Operators convolution_operators();
+Operators pooling_operators();
+Operators normalization_operators();
+Operators product_operators();
+Operators probability_operators();
+Operators recurrent_operators();
+Operators attention_operators();
+Operators resize_operators();
+Operators sampling_operators();
 
 }  // namespace ingot::onnx
