@@ -34,10 +34,4 @@ void def_reduction(nb::module_& m, const char* name, Reducer function, const cha
   def(m, name, function, doc, "x"_a, "axis"_a = nb::none(), nb::kw_only(), "keepdims"_a = false);
 }
 
-void def_operator(const std::string& name, Binary function) {
-  const auto reflected = [function](const Operand& b, const Operand& a) { return function(a, b); };
-  def(tensor_class(), ("__" + name + "__").c_str(), function, "", nb::is_operator());
-  def(tensor_class(), ("__r" + name + "__").c_str(), reflected, "", nb::is_operator());
-}
-
 }  // namespace ingot::python

@@ -97,7 +97,5 @@ void def_unary(nb::module_& m, const char* name, Unary function, const char* doc
 void def_binary(nb::module_& m, const char* name, Binary function, const char* doc);
 /// `name(x, axis=None, *, keepdims=False)`.
 void def_reduction(nb::module_& m, const char* name, Reducer function, const char* doc);
-/// `Tensor.__name__`, and `Tensor.__rname__` for a tensor on the right.
-void def_operator(const std::string& name, Binary function);
 
 }  // namespace ingot::python

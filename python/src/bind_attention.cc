@@ -2,21 +2,18 @@
 
 #include <nanobind/stl/function.h>
 
-#include "bind.h"
 #include "ingot/nn/attention.h"
 #include "ingot/nn/generation.h"
 #include "ingot/nn/positions.h"
 #include "ingot/nn/residual.h"
 #include "ingot/nn/transformer.h"
+#include "nn_options.h"
 
 namespace ingot::python {
 namespace {
 
-using MaybeTensor = std::optional<Tensor>;
 using MaybeActivation = std::optional<std::function<Tensor(const Tensor&)>>;
 using nn::KeyValueCache;
-
-Tensor or_empty(const MaybeTensor& x) { return x.value_or(Tensor()); }
 
 void bind_attention_layers(nb::module_& m) {
   def(

@@ -7,14 +7,9 @@
 namespace ingot::python {
 namespace {
 
-using ConvNumbers = std::variant<std::int64_t, std::vector<std::int64_t>>;
 using ConvEnds = std::pair<std::int64_t, std::int64_t>;
 using ConvMargins = std::vector<std::variant<std::int64_t, ConvEnds>>;
 using ConvPadding = std::variant<std::int64_t, std::string, ConvMargins>;
-
-nn::PerAxis conv_numbers(const ConvNumbers& numbers) {
-  return std::visit([](const auto& given) { return nn::PerAxis(given); }, numbers);
-}
 
 nn::Padding conv_padding(const ConvPadding& padding) {
   if (const auto* all = std::get_if<std::int64_t>(&padding)) return *all;
@@ -38,18 +33,18 @@ void def_with_conv_options(nb::module_& m, const char* name, auto function, cons
                            const auto&... parameters) {
   def(
       m, name,
-      [function](Arguments... arguments, const ConvNumbers& stride, const ConvNumbers& dilation,
+      [function](Arguments... arguments, const PerAxisLike& stride, const PerAxisLike& dilation,
                  const ConvPadding& padding, std::string_view mode, std::int64_t groups,
-                 const std::optional<Tensor>& lengths, int length_axis,
-                 const ConvNumbers& output_padding, const std::optional<Shape>& input_shape,
+                 const MaybeTensor& lengths, int length_axis, const PerAxisLike& output_padding,
+                 const std::optional<Shape>& input_shape,
                  const std::optional<Shape>& weight_shape) {
         return function(
             arguments...,
             nn::ConvOptions{
-                conv_numbers(stride), conv_numbers(dilation), conv_padding(padding),
+                stride, dilation, conv_padding(padding),
                 choice<PadMode>("padding_mode", mode,
                                 {"zeros", "replicate", "reflect", "symmetric", "circular"}),
-                groups, lengths.value_or(Tensor()), length_axis, conv_numbers(output_padding),
+                groups, or_empty(lengths), length_axis, output_padding,
                 input_shape.value_or(Shape()), weight_shape.value_or(Shape())});
       },
       doc, parameters..., "stride"_a = 1, "dilation"_a = 1, "padding"_a = 0,
@@ -60,17 +55,17 @@ void def_with_conv_options(nb::module_& m, const char* name, auto function, cons
 void def_conv_layer(nb::module_& m, const char* name, decltype(&nn::conv1d) layer,
                     const char* doc) {
   using Init = const std::optional<PyInitializer>&;
-  def_with_conv_options<const nn::Scope&, const Operand&, std::int64_t, const ConvNumbers&, bool,
+  def_with_conv_options<const nn::Scope&, const Operand&, std::int64_t, const PerAxisLike&, bool,
                         Init, Init, std::int64_t>(
       m, name,
       [layer](const nn::Scope& scope, const Operand& x, std::int64_t filters,
-              const ConvNumbers& size, bool bias, Init weight_init, Init bias_init,
+              const PerAxisLike& size, bool bias, Init weight_init, Init bias_init,
               std::int64_t depth_multiplier, nn::ConvOptions options) {
         options.bias = bias;
         options.weight_init = from_python(weight_init);
         options.bias_init = from_python(bias_init);
         options.depth_multiplier = depth_multiplier;
-        return layer(scope, x, filters, conv_numbers(size), options);
+        return layer(scope, x, filters, size, options);
       },
       doc, "scope"_a, "x"_a, "filters"_a, "size"_a, nb::kw_only(), "bias"_a = true,
       "weight_init"_a = nb::none(), "bias_init"_a = nb::none(), "depth_multiplier"_a = 1);
@@ -85,15 +80,15 @@ void def_convolve(nb::module_& m, const char* name, decltype(&nn::convolve) func
 void def_conv_lengths(nb::module_& m, const char* name, decltype(&nn::conv_lengths) function) {
   def(
       m, name,
-      [function](const Operand& lengths, const ConvNumbers& size, const ConvNumbers& stride,
-                 const ConvNumbers& dilation, const ConvPadding& padding, int length_axis,
-                 const ConvNumbers& output_padding) {
-        return function(lengths, conv_numbers(size),
-                        {.stride = conv_numbers(stride),
-                         .dilation = conv_numbers(dilation),
+      [function](const Operand& lengths, const PerAxisLike& size, const PerAxisLike& stride,
+                 const PerAxisLike& dilation, const ConvPadding& padding, int length_axis,
+                 const PerAxisLike& output_padding) {
+        return function(lengths, size,
+                        {.stride = stride,
+                         .dilation = dilation,
                          .padding = conv_padding(padding),
                          .length_axis = length_axis,
-                         .output_padding = conv_numbers(output_padding)});
+                         .output_padding = output_padding});
       },
       "How many outputs along `length_axis` belong to examples of these lengths.", "lengths"_a,
       "size"_a, nb::kw_only(), "stride"_a = 1, "dilation"_a = 1, "padding"_a = 0,

@@ -45,6 +45,21 @@ Tensor argument_for(nb::handle argument, const Tensor& input) {
   return conform(import_array(argument, {}, Copy::if_needed), input);
 }
 
+/// Arrays are borrowed, not copied.
+Tensors arguments_for(const Function& function, const nb::tuple& arguments) {
+  const Tensors& inputs = function.inputs();
+  Tensors values;
+  values.reserve(arguments.size());
+  for (const nb::handle argument : arguments) {
+    if (values.size() >= inputs.size()) {
+      values.push_back(zeros({}));  // only to be counted in the call's complaint
+      continue;
+    }
+    values.push_back(argument_for(argument, inputs[values.size()]));
+  }
+  return values;
+}
+
 // A call takes no site: Python's own traceback shows the caller, and the nodes know their lines.
 nb::typed<nb::tuple, Tensor, nb::ellipsis> call(const Function& function, const nb::args& args) {
   Tensors arguments;
@@ -143,20 +158,6 @@ Tensor conform(const Tensor& value, const Tensor& input) {
   const std::string complaint = fmt::format("a value for the input '{}' does not fit in {}",
                                             input.node().attributes.text, input.dtype());
   return astype(assert_that(value, converted == value, complaint), input.dtype());
-}
-
-Tensors arguments_for(const Function& function, const nb::tuple& arguments) {
-  const Tensors& inputs = function.inputs();
-  Tensors values;
-  values.reserve(arguments.size());
-  for (const nb::handle argument : arguments) {
-    if (values.size() >= inputs.size()) {
-      values.push_back(zeros({}));  // only to be counted in the call's complaint
-      continue;
-    }
-    values.push_back(argument_for(argument, inputs[values.size()]));
-  }
-  return values;
 }
 
 Updates to_updates(nb::handle object) {

@@ -1,22 +1,47 @@
-// Gradients, loops and the table of rewrites.
+// Gradients, other derivatives, and the table of rewrites.
 
 #include "bind.h"
+#include "ingot/autodiff/derivatives.h"
 #include "ingot/autodiff/grad.h"
 #include "ingot/base/format.h"
-#include "ingot/graph/scan.h"
 
 namespace ingot::python {
 namespace {
 
 using Names = std::vector<std::string>;
 
-std::pair<Tensors, Tensors> flat_scan(const nb::callable& step, const Tensors& init,
-                                      const Tensors& xs, std::optional<Dim> length, bool reverse,
-                                      const std::optional<Tensor>& lengths, bool recompute) {
-  const ScanSteps steps = [&](const Tensors& carry, const Tensors& rows) {
-    return nb::cast<std::pair<Tensors, Tensors>>(step(carry, rows));
-  };
-  return scan(steps, init, xs, {reverse, std::move(length), lengths.value_or(Tensor()), recompute});
+/// A list would otherwise be stacked into a new tensor, which nothing was built from.
+Tensor one_tensor(std::string_view function, nb::handle x) {
+  if (is_list(x)) fail("{}: expected one tensor to differentiate against, got a list.", function);
+  return to_tensor(x);
+}
+
+void bind_derivatives(nb::module_& m) {
+  def(
+      m, "jvp",
+      [](const Tensors& outputs, const Tensors& wrt, const Tensors& tangents, bool allow_unused) {
+        return jvp(outputs, wrt, tangents, {allow_unused}, Site());
+      },
+      "How each of `outputs` changes as the tensors in `wrt` move along `tangents`.", "outputs"_a,
+      "wrt"_a, "tangents"_a, nb::kw_only(), "allow_unused"_a = false);
+  def(
+      m, "jacobian",
+      [](const Operand& y, nb::handle x, bool allow_unused) {
+        return jacobian(y, one_tensor("jacobian", x), {allow_unused});
+      },
+      "The derivative of each element of `y` against each of `x`, with y's axes and then x's.",
+      "y"_a, "x"_a, nb::kw_only(), "allow_unused"_a = false);
+  def(
+      m, "hessian",
+      [](const Operand& cost, nb::handle x) { return hessian(cost, one_tensor("hessian", x)); },
+      "The second derivatives of a scalar `cost`, with x's axes twice.", "cost"_a, "x"_a);
+  def(
+      m, "hvp",
+      [](const Operand& cost, const Tensors& wrt, const Tensors& vectors) {
+        return hvp(cost, wrt, vectors);
+      },
+      "The Hessian of `cost` times `vectors`, one for each of `wrt`, without forming the Hessian.",
+      "cost"_a, "wrt"_a, "vectors"_a);
 }
 
 void bind_grad(nb::module_& m) {
@@ -39,9 +64,7 @@ void bind_grad(nb::module_& m) {
       "The gradients of the sum of `outputs[i] * seeds[i]`, with the seeds held constant.",
       "outputs"_a, "seeds"_a, "wrt"_a, nb::kw_only(), "allow_unused"_a = false,
       "disable"_a = nb::tuple(), "enable"_a = nb::tuple());
-  def(m, "flat_scan", flat_scan, "`scan` with flat lists for the carry, the rows and the outputs.",
-      "step"_a, "init"_a, "xs"_a, "length"_a = nb::none(), "reverse"_a = false,
-      "lengths"_a = nb::none(), "recompute"_a = false);
+  bind_derivatives(m);
 
   nb::class_<Rewrite>(m, "Rewrite", "A rule that the compiler and `grad` may apply.")
       .def_ro("name", &Rewrite::name)

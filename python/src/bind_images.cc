@@ -37,12 +37,12 @@ void bind_image_files(nb::module_& m) {
       "path"_a, "The shape that `read_image` gives, from the header alone.");
   m.def(
       "decode_image",
-      [](const nb::bytes& data) {
-        const std::string_view bytes(data.c_str(), data.size());
+      [](const nb::bytes& bytes) {
+        const std::string_view view(bytes.c_str(), bytes.size());
         const WithoutGil released;
-        return decode_image(bytes).tensor();
+        return decode_image(view).tensor();
       },
-      "data"_a, "As `read_image`, from the bytes of a file.");
+      "bytes"_a, "As `read_image`, from the bytes of a file.");
   m.def(
       "to_png",
       [](const Tensor& image) {

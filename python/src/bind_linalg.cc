@@ -1,5 +1,5 @@
 #include "bind.h"
-#include "ingot/base/format.h"
+#include "choice.h"
 #include "ingot/ops/linalg.h"
 
 namespace ingot::python {
@@ -56,9 +56,8 @@ void bind_decompositions(nb::module_& m) {
   def(
       m, "qr",
       [](const Operand& x, std::string_view mode) {
-        if (mode != "reduced" && mode != "complete")
-          fail("qr: expected the mode 'reduced' or 'complete', got '{}'.", mode);
-        const auto [q, r] = linalg::qr(x, {.complete = mode == "complete"});
+        const auto [q, r] =
+            linalg::qr(x, {.complete = choice<bool>("qr", mode, {"reduced", "complete"})});
         return QRResult(q, r);
       },
       "Q with orthonormal columns, and an upper triangular R. Q has min(rows, columns) columns, "

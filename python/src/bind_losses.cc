@@ -23,10 +23,10 @@ void bind_losses(nb::module_& root) {
   def(
       m, "cross_entropy",
       [](const Operand& logits, const Operand& targets, std::string_view reduction,
-         double label_smoothing, const std::optional<Tensor>& class_weights,
+         double label_smoothing, const MaybeTensor& class_weights,
          std::optional<std::int64_t> ignore) {
         return nn::cross_entropy(logits, targets,
-                                 {label_smoothing, class_weights.value_or(Tensor()), ignore,
+                                 {label_smoothing, or_empty(class_weights), ignore,
                                   reduction_named("cross_entropy", reduction)});
       },
       "The negative log-likelihood of class numbers or probabilities, over the last axis.\n\n"

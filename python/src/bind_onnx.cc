@@ -1,5 +1,3 @@
-// `onnx.Model`: a model from an ONNX file.
-
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/variant.h>
@@ -10,6 +8,7 @@
 #include "calls.h"
 #include "ingot/base/format.h"
 #include "ingot/graph/leaves.h"
+#include "ingot/onnx/export.h"
 #include "ingot/onnx/model.h"
 
 namespace ingot::python {
@@ -76,7 +75,7 @@ void bind_onnx_model(nb::module_& m) {
             const WithoutGil unlocked;
             return onnx::Model::from_bytes(view, origin);
           },
-          "data"_a, "origin"_a = "ONNX model",
+          "bytes"_a, "origin"_a = "ONNX model",
           "The model in these bytes, which errors call `origin`.")
       .def_prop_ro("inputs", [](const onnx::Model& model) { return model.inputs(); })
       .def_prop_ro("outputs", [](const onnx::Model& model) { return model.outputs(); })
@@ -97,8 +96,7 @@ void bind_onnx_model(nb::module_& m) {
         return model.apply(scope, arguments, names);
       },
       "Builds the model on `inputs`, as a layer does, and gives its outputs; or else the values "
-      "with "
-      "these `names`. Weights are found under `scope`, or made there with the file's values.",
+      "with these `names`. Weights are found under `scope`, or made there with the file's values.",
       "scope"_a, "inputs"_a, "names"_a = nb::tuple());
   type.def(
       "run",
@@ -112,9 +110,29 @@ void bind_onnx_model(nb::module_& m) {
       "only array.");
 }
 
+void bind_onnx_export(nb::module_& m) {
+  def(
+      m, "save",
+      [](const std::filesystem::path& path, const Tensors& inputs,
+         const nb::typed<nb::dict, nb::str, Tensor>& outputs,
+         const std::optional<std::map<std::string, std::string>>& metadata) {
+        onnx::NamedOutputs named;
+        for (const auto [name, value] : outputs)
+          named.emplace_back(nb::str(name).c_str(), to_tensor(value));
+        onnx::SaveOptions options;
+        if (metadata) options.metadata = *metadata;
+        const WithoutGil unlocked;
+        onnx::save(path, inputs, named, options);
+      },
+      "Writes the function from `inputs` to the named `outputs` as an ONNX file, with each "
+      "variable at its current value. Named dimensions stay free.",
+      "path"_a, "inputs"_a, "outputs"_a, nb::kw_only(), "metadata"_a = nb::none());
+}
+
 void bind_onnx(nb::module_& root) {
   nb::module_ m = root.def_submodule("onnx", "Models that come in and go out as ONNX files.");
   bind_onnx_model(m);
+  bind_onnx_export(m);
   m.def("load", &onnx::load, "path"_a, nb::call_guard<WithoutGil>(), "As `Model.load`.");
   // `Backend` derives from a class of the onnx package, which only those who use it need.
   m.def("__getattr__", [](const std::string& name) -> nb::typed<nb::object, nb::any> {

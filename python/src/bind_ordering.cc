@@ -1,13 +1,9 @@
-// Sorting, searching, running totals and statistics. ingot/_results.py names the several results of
-// `_top_k` and `_unique`.
+// Sorting and searching. ingot/_results.py names the several results of `_top_k` and `_unique`.
 
 #include "bind.h"
 #include "choice.h"
-#include "ingot/graph/elementwise.h"
-#include "ingot/ops/cumulative.h"
 #include "ingot/ops/searching.h"
 #include "ingot/ops/sorting.h"
-#include "ingot/ops/statistics.h"
 
 namespace ingot::python {
 namespace {
@@ -63,50 +59,9 @@ void bind_searching(nb::module_& m) {
       "");
 }
 
-void bind_statistics(nb::module_& m) {
-  const auto def_running = [&](const char* name, decltype(&cumulative_sum) function,
-                               const char* doc) {
-    def(
-        m, name,
-        [function](const Operand& x, std::optional<int> axis, std::optional<DType> dtype,
-                   bool initial) { return function(x, axis, {dtype, initial}); },
-        doc, "x"_a, "axis"_a = nb::none(), nb::kw_only(), "dtype"_a = nb::none(),
-        "include_initial"_a = false);
-  };
-  def_running("cumulative_sum", cumulative_sum, "Running sums, accurate however long.");
-  def_running("cumulative_prod", cumulative_prod, "Running products, differentiable at zeros too.");
-  def(
-      m, "diff",
-      [](const Operand& x, int axis, int n, nb::handle prepend, nb::handle append) {
-        const auto end = [&](nb::handle given) {
-          if (given.is_none()) return Tensor();
-          const Operand operand = to_operand(given);
-          return astype(operand, result_type(x, operand));
-        };
-        return diff(x, {axis, n, end(prepend), end(append)});
-      },
-      "The differences of neighbours along an axis, taken `n` times.", "x"_a, nb::kw_only(),
-      "axis"_a = -1, "n"_a = 1, "prepend"_a = nb::none(), "append"_a = nb::none());
-
-  const auto def_spread = [&](const char* name, decltype(&var) function, const char* doc) {
-    def(
-        m, name,
-        [function](const Operand& x, const Over& axes, double correction, bool keepdims) {
-          return function(x, axes, {correction, keepdims});
-        },
-        doc, "x"_a, "axis"_a = nb::none(), nb::kw_only(), "correction"_a = 0.0,
-        "keepdims"_a = false);
-  };
-  def_spread("var", var, "The variance, whose divisor is the count less `correction`.");
-  def_spread("std", ingot::std, "The standard deviation: the root of `var`.");
-  def_reduction(m, "all", all, "Whether no element is zero.");
-  def_reduction(m, "any", any, "Whether some element is not zero.");
-}
-
 void bind_ordering(nb::module_& m) {
   bind_sorting(m);
   bind_searching(m);
-  bind_statistics(m);
 }
 
 const Bindings kOrderingBindings(bind_ordering);

@@ -14,13 +14,13 @@ using OptionalInitializer = std::optional<PyInitializer>;
 void def_layer(nb::module_& m, const char* name, decltype(&nn::rnn) layer, const char* doc) {
   def(
       m, name,
-      [=](const nn::Scope& scope, const Operand& x, std::int64_t hidden,
-          const std::optional<Tensor>& lengths, std::string_view direction, int layers,
-          const std::optional<Tensors>& initial, double dropout, std::string_view nonlinearity,
-          bool bias, bool hidden_bias, const OptionalInitializer& weight_init,
-          const OptionalInitializer& hidden_init, const OptionalInitializer& bias_init) {
+      [=](const nn::Scope& scope, const Operand& x, std::int64_t hidden, const MaybeTensor& lengths,
+          std::string_view direction, int layers, const std::optional<Tensors>& initial,
+          double dropout, std::string_view nonlinearity, bool bias, bool hidden_bias,
+          const OptionalInitializer& weight_init, const OptionalInitializer& hidden_init,
+          const OptionalInitializer& bias_init) {
         return layer(scope, x, hidden,
-                     {lengths.value_or(Tensor()),
+                     {or_empty(lengths),
                       choice<nn::Direction>(name, direction, {"forward", "backward", "both"}),
                       layers, initial.value_or(Tensors()), dropout,
                       choice<nn::Nonlinearity>(name, nonlinearity, {"tanh", "relu", "identity"}),

@@ -36,17 +36,19 @@ Strings freeze_patterns(const NameList& given) {
 }
 
 struct PythonObserver : tasks::Observer {
-  explicit PythonObserver(const WithoutGil& unlocked) : callbacks(unlocked, /*saves=*/true) {}
+  PythonObserver(const WithoutGil& unlocked, const RunCallback<FitState>& start,
+                 const RunCallback<Progress>& step, const RunCallback<FitState>& epoch)
+      : callbacks(unlocked, /*saves=*/true), start(start), step(step), epoch(epoch) {}
 
   void notice(const std::string& message) override { log_message(LogLevel::info, message); }
-  bool at_start(const FitState& state) override { return callbacks.goes_on(*start, state); }
-  bool after_step(const Progress& state) override { return callbacks.goes_on(*step, state); }
-  bool after_epoch(const FitState& state) override { return callbacks.goes_on(*epoch, state); }
+  bool at_start(const FitState& state) override { return callbacks.goes_on(start, state); }
+  bool after_step(const Progress& state) override { return callbacks.goes_on(step, state); }
+  bool after_epoch(const FitState& state) override { return callbacks.goes_on(epoch, state); }
 
   RunCallbacks callbacks;
-  const RunCallback<FitState>* start = nullptr;
-  const RunCallback<Progress>* step = nullptr;
-  const RunCallback<FitState>* epoch = nullptr;
+  const RunCallback<FitState>& start;
+  const RunCallback<Progress>& step;
+  const RunCallback<FitState>& epoch;
 };
 
 ScoreTable score_table(const tasks::Scores& scores) {
@@ -110,10 +112,7 @@ tasks::TrainResult train_from_python(
       .profile = profile,
       .device = {.device = device, .threads = threads}};
   const WithoutGil unlocked;
-  PythonObserver observer(unlocked);
-  observer.start = &at_start;
-  observer.step = &after_step;
-  observer.epoch = &after_epoch;
+  PythonObserver observer(unlocked, at_start, after_step, after_epoch);
   tasks::TrainResult result;
   observer.callbacks.run([&] { result = tasks::train(settings, observer); });
   return result;
@@ -141,7 +140,8 @@ void bind_train(nb::module_& m) {
         "block_momentum"_a = none, "device"_a = "cpu", "threads"_a = 0, "at_start"_a = none,
         "after_step"_a = none, "after_epoch"_a = none,
         "From a file or folder of examples to a run folder, as `ingot train` does it with the "
-        "flags of these names. What it chooses goes to the log. The callbacks are those of `fit`.");
+        "flags of these names, but `inputs`, `numbers`, `categories`, `dates` and `texts` are "
+        "plural. What it chooses goes to the log. The callbacks are those of `fit`.");
 }
 
 const Bindings kTrainBindings(bind_train);

@@ -11,9 +11,6 @@ namespace ingot::python {
 /// as it is, for the call to reject.
 Tensor conform(const Tensor& value, const Tensor& input);
 
-/// Python arguments for the inputs of `function`. Arrays are borrowed, not copied.
-Tensors arguments_for(const Function& function, const nb::tuple& arguments);
-
 /// From an `Updates`, or a dict from variables to their new values.
 Updates to_updates(nb::handle object);
 

@@ -43,6 +43,12 @@ Operand to_operand(nb::handle object) {
   return {to_tensor(object)};
 }
 
+Tensors to_tensors(const nb::args& arrays) {
+  Tensors tensors;
+  for (const nb::handle array : arrays) tensors.push_back(to_tensor(array));
+  return tensors;
+}
+
 bool load(nb::handle object, DType& dtype) {
   if (nb::isinstance<DTypeObject>(object)) {
     dtype = nb::inst_ptr<DTypeObject>(object)->dtype;

@@ -33,6 +33,8 @@ inline bool is_list(nb::handle object) {
 bool is_tensor_like(nb::handle object);
 /// The tensor itself, or a copy of anything else. Throws if it holds no real numbers.
 Tensor to_tensor(nb::handle object);
+/// The same for each of `*arrays`.
+Tensors to_tensors(const nb::args& arrays);
 /// The value of a Python bool, int or float. NumPy's scalars have dtypes, so they count as arrays.
 std::optional<Scalar> plain_number(nb::handle object);
 

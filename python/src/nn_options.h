@@ -3,12 +3,20 @@
 // The options that layers and losses in several files take.
 
 #include "bind.h"
-#include "ingot/base/format.h"
+#include "choice.h"
 #include "ingot/graph/elementwise.h"
 #include "ingot/nn/initializers.h"
 #include "ingot/nn/losses.h"
 
 namespace ingot::python {
+
+using MaybeTensor = std::optional<Tensor>;
+
+/// None is the empty tensor, which options have for "not given".
+inline Tensor or_empty(const MaybeTensor& x) { return x.value_or(Tensor()); }
+
+/// One integer or several, which C++ takes as an `nn::PerAxis`.
+using PerAxisLike = Axes;
 
 /// In Python an initializer is any function of a shape, a dtype and a generator.
 using PyInitializer = nb::typed<nb::callable, nb::object(Shape, DType, random::Generator)>;
@@ -21,10 +29,7 @@ inline nn::Initializer from_python(const std::optional<PyInitializer>& function)
 }
 
 inline nn::Reduction reduction_named(std::string_view function, std::string_view name) {
-  if (name == "mean") return nn::Reduction::mean;
-  if (name == "sum") return nn::Reduction::sum;
-  if (name == "none") return nn::Reduction::none;
-  fail("{}: expected the reduction 'mean', 'sum' or 'none', got '{}'.", function, name);
+  return choice<nn::Reduction>(function, name, {"mean", "sum", "none"});
 }
 
 }  // namespace ingot::python

@@ -22,8 +22,8 @@ class RunCallbacks {
   /// If the run `saves` checkpoints, SIGTERM waits for one, from the first callback on.
   RunCallbacks(const WithoutGil& unlocked, bool saves) : unlocked_(unlocked), saves_(saves) {}
 
-  /// What Python raises, KeyboardInterrupt above all, first stops the run in good
-  /// order, with a checkpoint. `run` then raises it.
+  /// What Python raises, KeyboardInterrupt above all, first stops the run in good order, with a
+  /// checkpoint. `run` then raises it.
   template <class State>
   bool goes_on(const RunCallback<State>& callback, const State& state) {
     if (saves_ && !signals_) signals_.emplace();

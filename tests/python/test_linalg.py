@@ -103,7 +103,7 @@ def test_errors():
     with pytest.raises(ig.Error, match=r"(?s)leading minor 2.*test_linalg\.py"):
         np.asarray(ig.linalg.cholesky(indefinite))
     assert_array_equal(ig.linalg.cholesky(indefinite, check=False), [[np.nan, 0], [np.nan, np.nan]])
-    with pytest.raises(ig.Error, match="expected the mode 'reduced' or 'complete', got 'r'"):
+    with pytest.raises(ig.Error, match="expected one of reduced, complete, got 'r'"):
         ig.linalg.qr(indefinite, mode="r")
 
 

@@ -1,43 +1,15 @@
-// Pooling over time; CTC, its decoders and error rates.
+// CTC, its decoders and error rates.
 
 #include "ingot/nn/ctc.h"
 #include "ingot/nn/error_rates.h"
-#include "ingot/nn/text.h"
 #include "nn_options.h"
 
 namespace ingot::python {
 namespace {
 
-using Lengths = std::optional<Tensor>;
 using Texts = std::vector<std::string>;
 
-void bind_pooling(nb::module_& m) {
-  const auto def_pool = [&](const char* name, Tensor (*pool)(const Operand&, const Tensor&),
-                            const char* doc) {
-    def(
-        m, name,
-        [pool](const Operand& x, const Lengths& lengths) {
-          return pool(x, lengths.value_or(Tensor()));
-        },
-        doc, "x"_a, "lengths"_a = nb::none());
-  };
-  def_pool("max_over_time", nn::max_over_time,
-           "The largest of [batch, time, features] within each length; 0 for an empty sequence.");
-  def_pool("mean_over_time", nn::mean_over_time,
-           "The mean of [batch, time, features] within each length; 0 for an empty sequence.");
-  const nn::TextCnnOptions usual;
-  def(
-      m, "text_cnn",
-      [](const nn::Scope& scope, const Operand& x, const Lengths& lengths,
-         const std::vector<std::int64_t>& widths, std::int64_t filters) {
-        return nn::text_cnn(scope, x, lengths.value_or(Tensor()), {widths, filters});
-      },
-      "For each width, `conv1d`, ReLU and `max_over_time`, side by side.", "scope"_a, "x"_a,
-      "lengths"_a = nb::none(), nb::kw_only(), "widths"_a = usual.widths,
-      "filters"_a = usual.filters);
-}
-
-void bind_ctc(nb::module_& m) {
+void bind_loss_and_decoders(nb::module_& m) {
   def(
       m, "ctc_loss",
       [](const Operand& logits, const Operand& targets, const Operand& logit_lengths,
@@ -121,14 +93,13 @@ void bind_error_rates(nb::module_& m) {
            "Edits of code points, per code point of the references.");
 }
 
-void bind_text(nb::module_& root) {
+void bind_ctc(nb::module_& root) {
   nb::module_ m = root.def_submodule("nn");
-  bind_pooling(m);
-  bind_ctc(m);
+  bind_loss_and_decoders(m);
   bind_error_rates(m);
 }
 
-const Bindings kTextBindings(bind_text);
+const Bindings kCtcBindings(bind_ctc);
 
 }  // namespace
 }  // namespace ingot::python
