@@ -36,11 +36,7 @@ ingot_status record_failure(const char* function) noexcept {
 }
 
 std::vector<std::string> list_from(const char* text) {
-  std::vector<std::string> words;
-  if (text_or(text).empty()) return words;
-  for (const CsvRow& row : read_csv({"a list", text, "UTF-8"}, {.separator = ',', .strict = false}))
-    words.insert(words.end(), row.cells.begin(), row.cells.end());
-  return words;
+  return text_or(text).empty() ? std::vector<std::string>() : split_list(text);
 }
 
 }  // namespace ingot::capi

@@ -10,6 +10,7 @@
 #include "ingot/nn/losses.h"
 #include "ingot/ops/manipulation.h"
 #include "ingot/tasks/freezing.h"
+#include "ingot/tasks/pretrained/surgery.h"
 
 namespace ingot::capi {
 
@@ -203,12 +204,9 @@ Objective::Logits Objective::logits_behind(const std::string& output) const {
   std::string name = output;
   for (const onnx::format::Node& node : std::views::reverse(model_.file().graph.nodes)) {
     if (node.inputs.empty() || node.outputs.empty() || node.outputs[0] != name) continue;
-    if (node.op == loss_.includes) {
-      const auto axis = node.attributes.find("axis");
-      const auto* given =
-          axis == node.attributes.end() ? nullptr : get_if<std::int64_t>(&axis->second);
-      return {node.inputs[0], given == nullptr ? -1 : static_cast<int>(*given)};
-    }
+    if (node.op == loss_.includes)
+      return {node.inputs[0],
+              static_cast<int>(tasks::attribute_of<std::int64_t>(node, "axis", -1))};
     if (node.op != "Identity") break;
     name = node.inputs[0];
   }

@@ -3,8 +3,10 @@
 #include <fmt/core.h>
 
 #include <CLI/CLI.hpp>
+#include <algorithm>
 #include <csignal>
 #include <cstdio>
+#include <iterator>
 
 #include "commands.h"
 #include "ingot/base/error.h"
@@ -50,17 +52,15 @@ void add_json(CLI::App& command, bool& json) {
   command.add_flag("--json", json, "Print the result as JSON");
 }
 
-/// The text is a row of CSV.
-void append_list(std::string_view text, tasks::Strings& list) {
-  for (const CsvRow& row : read_csv({"a list", text, "UTF-8"}, {.separator = ',', .strict = false}))
-    list.insert(list.end(), row.cells.begin(), row.cells.end());
-}
-
 /// A flag that takes words with commas between them, and may be repeated.
 void add_list(CLI::App& command, const char* name, tasks::Strings& list, const char* help) {
   command
       .add_option_function<std::string>(
-          name, [&list](const std::string& text) { append_list(text, list); }, help)
+          name,
+          [&list](const std::string& text) {
+            std::ranges::move(split_list(text), std::back_inserter(list));
+          },
+          help)
       ->trigger_on_parse()
       ->type_name("A,B");
 }

@@ -27,12 +27,7 @@ std::vector<Item> as_vector(const OneOrMore<Item>& given) {
 
 /// A lone text is as the flag has it, with commas between the patterns.
 Strings freeze_patterns(const NameList& given) {
-  if (given.index() == 1) return std::get<1>(given);
-  Strings patterns;
-  for (const CsvRow& row :
-       read_csv({"freeze", std::get<0>(given), "UTF-8"}, {.separator = ',', .strict = false}))
-    patterns.insert(patterns.end(), row.cells.begin(), row.cells.end());
-  return patterns;
+  return given.index() == 0 ? split_list(std::get<0>(given)) : std::get<1>(given);
 }
 
 struct PythonObserver : tasks::Observer {

@@ -1,7 +1,6 @@
 #include "ingot/data/batches.h"
 
 #include <algorithm>
-#include <numeric>
 
 #include "ingot/base/format.h"
 #include "ingot/base/philox.h"
@@ -23,12 +22,6 @@ void sort_by_length(std::span<std::int64_t> rows, const Column& column) {
   std::ranges::stable_sort(rows, {}, [&](std::int64_t row) { return column.length(row); });
 }
 
-RowIds all_rows(std::int64_t count) {
-  RowIds rows(count);
-  std::iota(rows.begin(), rows.end(), 0);
-  return rows;
-}
-
 void check_positive(std::string_view function, std::string_view option, std::int64_t value) {
   if (value < 1) fail("{}: expected a {} of at least 1, got {}.", function, option, value);
 }
@@ -36,7 +29,7 @@ void check_positive(std::string_view function, std::string_view option, std::int
 }  // namespace
 
 RowIds shuffled_rows(std::int64_t count, std::uint64_t key) {
-  RowIds rows = all_rows(count);
+  RowIds rows = rows_between(0, count);
   // Not std::shuffle, whose order differs from one standard library to another.
   for (std::int64_t i = count - 1; i > 0; --i)
     std::swap(rows[i], rows[derive_key(key, i) % (i + 1)]);
@@ -51,7 +44,7 @@ std::vector<RowIds> shuffled_batches(const Dataset& examples, const BatchOptions
   const std::int64_t batch = std::min(options.batch, count);
   const std::int64_t full = count / batch;
   RowIds rows = shuffled_rows(count, options.seed);
-  RowIds order = all_rows(full);
+  RowIds order = rows_between(0, full);
 
   // The last, partial batch stays out of the buckets, or it would always hold their longest.
   if (const Column* const column = first_ragged(examples); column != nullptr) {
@@ -81,7 +74,7 @@ std::vector<RowIds> sorted_batches(const Dataset& examples, std::int64_t batch) 
     for (std::int64_t row = 0; column.is_ragged() && row < column.size(); ++row)
       lengths[row] = std::max(lengths[row], column.length(row));
   }
-  RowIds rows = all_rows(examples.size());
+  RowIds rows = rows_between(0, examples.size());
   std::ranges::stable_sort(rows, {}, [&](std::int64_t row) { return lengths[row]; });
   std::vector<RowIds> batches;
   for (const std::int64_t row : rows) {

@@ -9,9 +9,6 @@
 
 namespace ingot {
 
-/// Numbers of examples.
-using RowIds = std::vector<std::int64_t>;
-
 /// 0 to `count` - 1, in an order that `key` alone determines.
 RowIds shuffled_rows(std::int64_t count, std::uint64_t key);
 

@@ -1,7 +1,6 @@
 #include "ingot/data/cells.h"
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 
 #include "ingot/data/scanner.h"
@@ -61,11 +60,8 @@ std::optional<double> take_magnitude(Scanner& text, DecimalMark mark) {
       text = ahead;
     }
   }
-  double value = 0;
-  const char* const end = plain->data() + plain->size();
-  const auto [stop, error] = std::from_chars(plain->data(), end, value);
-  if (error != std::errc() || stop != end || value > kLargestNumber) return std::nullopt;
-  return value;
+  const std::optional<double> value = number_from<double>(*plain);
+  return value > kLargestNumber ? std::nullopt : value;
 }
 
 bool is_unit(std::string_view word) {

@@ -30,13 +30,13 @@ Tensor host_rows(std::string_view function, const Tensor& rows) {
   return on_host(eval(rows));
 }
 
-std::vector<std::int64_t> rows_between(std::int64_t begin, std::int64_t end) {
-  std::vector<std::int64_t> rows(end - begin);
+}  // namespace
+
+RowIds rows_between(std::int64_t begin, std::int64_t end) {
+  RowIds rows(end - begin);
   std::iota(rows.begin(), rows.end(), begin);
   return rows;
 }
-
-}  // namespace
 
 Column::Column(const Tensor& rows, const Site& site) {
   const SiteScope scope(site);

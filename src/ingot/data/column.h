@@ -10,6 +10,12 @@
 
 namespace ingot {
 
+/// Numbers of examples.
+using RowIds = std::vector<std::int64_t>;
+
+/// From `begin` up to `end`, in order.
+RowIds rows_between(std::int64_t begin, std::int64_t end);
+
 /// Fills `out` with the row-major bytes of example `row`. It must be a pure function of `row` and
 /// `key`, from which it draws any random numbers, and may be called on any thread.
 using MakeExample =

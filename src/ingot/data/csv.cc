@@ -94,4 +94,11 @@ std::string csv_row(std::span<const std::string> cells) {
   return join(cells, ",", spell) + '\n';
 }
 
+std::vector<std::string> split_list(std::string_view text) {
+  std::vector<std::string> words;
+  for (const CsvRow& row : read_csv({"a list", text, "UTF-8"}, {.separator = ',', .strict = false}))
+    words.insert(words.end(), row.cells.begin(), row.cells.end());
+  return words;
+}
+
 }  // namespace ingot

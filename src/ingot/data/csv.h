@@ -38,4 +38,7 @@ std::vector<CsvRow> read_csv(const TextFile& file, const CsvOptions& options = {
 /// One row, with commas, quotes where they are needed, and a newline.
 std::string csv_row(std::span<const std::string> cells);
 
+/// The words of a list with commas between them, as a flag has it: a row of CSV.
+std::vector<std::string> split_list(std::string_view text);
+
 }  // namespace ingot

@@ -1,7 +1,6 @@
 #include "ingot/data/ctf.h"
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <limits>
 #include <unordered_map>
@@ -10,6 +9,7 @@
 #include "ingot/base/format.h"
 #include "ingot/base/log.h"
 #include "ingot/base/text.h"
+#include "ingot/data/scanner.h"
 #include "ingot/graph/leaves.h"
 
 namespace ingot {
@@ -22,10 +22,7 @@ constexpr std::int64_t kFreePadding = 1 << 24;
 template <class Number>
 std::optional<Number> parse(std::string_view text) {
   if (text.starts_with('+')) text.remove_prefix(1);
-  Number value{};
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (error != std::errc() || end != text.data() + text.size()) return std::nullopt;
-  return value;
+  return number_from<Number>(text);
 }
 
 struct Stream {

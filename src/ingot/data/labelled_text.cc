@@ -4,7 +4,7 @@
 
 #include "ingot/base/format.h"
 #include "ingot/base/text.h"
-#include "ingot/data/tidy.h"
+#include "ingot/data/tokens.h"
 
 namespace ingot {
 namespace {

@@ -98,6 +98,8 @@ std::vector<std::string> split_characters(std::string_view text) {
   return characters;
 }
 
+std::string tidied(std::string_view text) { return join(split_characters(text), ""); }
+
 std::string plain_form(std::string_view text) {
   if (is_plain_word(text)) return std::string(text);
   return join(split_at_spaces(to_utf8(normalized(text, Normalizer2::getNFKCInstance))), " ",

@@ -21,6 +21,10 @@ std::vector<std::string> split_words(std::string_view text, WordOptions options 
 /// becomes one " " between words, and nothing at the ends.
 std::vector<std::string> split_characters(std::string_view text);
 
+/// One spelling for labels and transcripts that look alike: form NFC, with one plain space for each
+/// run of white space, and none at the ends.
+std::string tidied(std::string_view text);
+
 /// In form NFKC, which has no full-width digits or ligatures, with one plain space for each run of
 /// white space, and none at the ends.
 std::string plain_form(std::string_view text);

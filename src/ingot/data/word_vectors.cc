@@ -2,13 +2,13 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <charconv>
 #include <cmath>
 #include <fstream>
 #include <unordered_map>
 #include <unordered_set>
 
 #include "ingot/base/format.h"
+#include "ingot/data/scanner.h"
 #include "ingot/graph/elementwise.h"
 #include "ingot/graph/leaves.h"
 #include "ingot/ops/indexing.h"
@@ -29,14 +29,6 @@ void split(std::string_view line, Fields& fields) {
     end = std::find_if(begin, line.end(), is_space);
     fields.emplace_back(begin, end);
   }
-}
-
-template <class T>
-std::optional<T> number(std::string_view field) {
-  T value{};
-  const char* const last = field.data() + field.size();
-  const auto [end, error] = std::from_chars(field.data(), last, value);
-  return error == std::errc() && end == last ? std::optional(value) : std::nullopt;
 }
 
 class VectorReader {
@@ -82,8 +74,8 @@ class VectorReader {
 
   /// Learns the width from the first line, and says whether that was word2vec's header.
   bool read_header(const Fields& fields) {
-    const auto count = number<std::int64_t>(fields.front());
-    const auto width = number<std::int64_t>(fields.back());
+    const auto count = number_from<std::int64_t>(fields.front());
+    const auto width = number_from<std::int64_t>(fields.back());
     if (fields.size() == 2 && count && width) promised_ = count;
     width_ = promised_ ? *width : std::ssize(fields) - 1;
     if (width_ < 1) reject("expected a word and at least one number.");
@@ -93,7 +85,7 @@ class VectorReader {
   // The numbers are counted from the end, as GloVe has words with spaces in them, such as ". . .".
   void read_entry(const Fields& fields) {
     const std::int64_t parts = std::ssize(fields) - width_;
-    if (parts < 1 || (parts > 1 && number<double>(fields[parts - 1]))) {
+    if (parts < 1 || (parts > 1 && number_from<double>(fields[parts - 1]))) {
       reject(fmt::format("expected {} numbers after '{}', got {}.", width_, printable(fields[0]),
                          fields.size() - 1));
     }
@@ -102,7 +94,7 @@ class VectorReader {
     if (!(keeps_all_ || wanted_.contains(word)) || !seen_.insert(word).second) return;
     words_.push_back(std::move(word));
     for (const std::string_view field : std::span(fields).subspan(parts)) {
-      values_.push_back(static_cast<float>(number<double>(field).value_or(NAN)));
+      values_.push_back(static_cast<float>(number_from<double>(field).value_or(NAN)));
       if (!std::isfinite(values_.back()))
         reject(fmt::format("expected a finite number, got '{}'.", printable(field)));
     }

@@ -5,7 +5,7 @@
 
 #include "ingot/base/format.h"
 #include "ingot/data/cells.h"
-#include "ingot/data/tidy.h"
+#include "ingot/data/tokens.h"
 #include "ingot/graph/leaves.h"
 
 namespace ingot::tasks {

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <nlohmann/json.hpp>
-#include <numeric>
 #include <set>
 
 #include "ingot/base/format.h"
@@ -200,8 +199,7 @@ Records typical_records(const ModelFile& file) {
 
 Model new_model(const ModelFile& file, const Records& records, const Format& format,
                 const std::string& task) {
-  RowIds rows(records.size());
-  std::iota(rows.begin(), rows.end(), 0);
+  const RowIds rows = rows_between(0, records.size());
   const Goal::Kind& goal = goal_named(task.empty() ? records.tasks[0] : task);
   return start_from(file, records, rows, format, goal, 0).model;
 }

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 #include <unordered_map>
 
 #include "ingot/base/format.h"
@@ -23,9 +22,7 @@ using Blocks = std::vector<RowIds>;
 /// Joins rows into blocks, by union and find.
 class Ties {
  public:
-  explicit Ties(std::int64_t rows) : parents_(rows) {
-    std::iota(parents_.begin(), parents_.end(), 0);
-  }
+  explicit Ties(std::int64_t rows) : parents_(rows_between(0, rows)) {}
 
   template <class Key>
   void join_equal(const std::vector<Key>& keys) {
@@ -154,11 +151,8 @@ Split split_rows(const Records& records, const SplitOptions& options) {
   }
   const std::int64_t quota = rows_to_hold_out(records, options.share);
   if (quota == 0) return split_with({}, count, "none");
-  if (records.consecutive) {
-    RowIds last(quota);
-    std::iota(last.begin(), last.end(), count - quota);
-    return split_with(last, count, "the end of the text");
-  }
+  if (records.consecutive)
+    return split_with(rows_between(count - quota, count), count, "the end of the text");
 
   const Blocks blocks = blocks_of(records, kind);
   if (kind == Kind::random) {

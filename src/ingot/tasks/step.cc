@@ -1,7 +1,6 @@
 #include "ingot/tasks/step.h"
 
 #include <algorithm>
-#include <numeric>
 
 #include "ingot/runtime/profiler.h"
 
@@ -30,8 +29,7 @@ GradientReport check_model_gradients(const Model& model, const Model::Examples& 
   const Model::Graph graph = model.graph(net, examples, recipe.loss);
   Tensors parameters;
   for (const auto& [name, weight] : net.parameters()) parameters.push_back(weight);
-  RowIds rows(std::min(kCheckedExamples, examples.columns.size()));
-  std::iota(rows.begin(), rows.end(), 0);
+  const RowIds rows = rows_between(0, std::min(kCheckedExamples, examples.columns.size()));
   return check_gradients(graph.loss.mean(), parameters,
                          {.inputs = graph.inputs,
                           .arguments = examples.columns.batch(rows),

@@ -11,7 +11,6 @@
 #include "ingot/base/text.h"
 #include "ingot/data/image_file.h"
 #include "ingot/data/image_folder.h"
-#include "ingot/data/tidy.h"
 #include "ingot/data/tokens.h"
 
 namespace ingot::tasks {

@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "ingot/base/format.h"
+#include "ingot/data/image.h"
 #include "ingot/tasks/formats/column_names.h"
 #include "ingot/tasks/formats/targets.h"
 #include "ingot/tasks/parts.h"
@@ -49,9 +50,7 @@ void check_rows(const std::string& name, const Tensor& array, const Records& rec
 
 void add_array(const std::string& name, const Tensor& array, Records& records) {
   check_rows(name, array, records);
-  const bool is_image =
-      array.dtype() == uint8 &&
-      (array.rank() == 3 || (array.rank() == 4 && (array.dim(3) == 1 || array.dim(3) == 3)));
+  const bool is_image = can_be_image(array.dtype(), std::span(array.shape()).subspan(1));
   const char* const kind = is_image ? "image" : array.rank() <= 2 ? "number" : "numbers";
   if (records.inputs.empty())
     records.preset = is_image ? "cnn" : array.rank() <= 2 ? "table" : "mlp";

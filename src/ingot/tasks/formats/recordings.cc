@@ -5,7 +5,6 @@
 
 #include "ingot/base/format.h"
 #include "ingot/data/image_file.h"
-#include "ingot/data/tidy.h"
 #include "ingot/data/tokens.h"
 #include "ingot/tasks/formats/images.h"
 #include "ingot/tasks/formats/table.h"

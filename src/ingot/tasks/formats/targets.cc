@@ -6,7 +6,7 @@
 
 #include "ingot/base/format.h"
 #include "ingot/base/log.h"
-#include "ingot/data/tidy.h"
+#include "ingot/data/tokens.h"
 #include "ingot/tasks/cell_values.h"
 
 namespace ingot::tasks {

@@ -1,10 +1,10 @@
 // Predicting one number. The network answers in standard deviations from the mean of the training
 // rows, and the loss is the squared error in those.
 
-#include <charconv>
 #include <cmath>
 
 #include "ingot/base/format.h"
+#include "ingot/data/scanner.h"
 #include "ingot/graph/elementwise.h"
 #include "ingot/graph/leaves.h"
 #include "ingot/ops/activations.h"
@@ -17,10 +17,8 @@ namespace {
 
 /// NaN unless it is a plain number.
 double amount_in(const std::string& target) {
-  double value = NAN;
-  const char* const end = target.data() + target.size();
-  const bool whole = std::from_chars(target.data(), end, value).ptr == end;
-  return whole && std::abs(value) <= kLargestNumber ? value : NAN;
+  const double value = number_from<double>(target).value_or(NAN);
+  return std::abs(value) <= kLargestNumber ? value : NAN;
 }
 
 std::vector<double> amounts_of(const Records& records) {

@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "ingot/base/format.h"
-#include "ingot/data/tidy.h"
 #include "ingot/data/tokens.h"
 #include "ingot/data/vocabulary.h"
 #include "ingot/graph/elementwise.h"

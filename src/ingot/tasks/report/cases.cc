@@ -1,10 +1,10 @@
 #include "ingot/tasks/report/cases.h"
 
 #include <algorithm>
-#include <charconv>
 #include <numeric>
 
 #include "ingot/data/image.h"
+#include "ingot/data/scanner.h"
 
 namespace ingot::tasks::report {
 namespace {
@@ -96,7 +96,7 @@ Cases cases_of(const Model& model, const Model::Examples& examples,
 std::vector<double> target_numbers(const Model::Examples& examples) {
   std::vector<double> numbers;
   for (const std::string& text : examples.targets)
-    std::from_chars(text.data(), text.data() + text.size(), numbers.emplace_back());
+    numbers.push_back(number_from<double>(text).value_or(0));
   return numbers;
 }
 

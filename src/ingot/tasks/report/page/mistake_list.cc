@@ -1,5 +1,5 @@
-#include <charconv>
 
+#include "ingot/data/scanner.h"
 #include "ingot/tasks/report/page/numbers.h"
 #include "ingot/tasks/report/page/page.h"
 
@@ -16,12 +16,8 @@ Html place_of(const Mistake& mistake) {
 
 /// With no more digits than its error leaves meaningful.
 std::string rounded_prediction(const Mistake& mistake) {
-  const auto parse = [](const std::string& text) {
-    double number = 0;
-    std::from_chars(text.data(), text.data() + text.size(), number);
-    return number;
-  };
-  return number_text(parse(mistake.predicted), parse(mistake.predicted) - parse(mistake.actual));
+  const double predicted = number_from<double>(mistake.predicted).value_or(0);
+  return number_text(predicted, predicted - number_from<double>(mistake.actual).value_or(0));
 }
 
 Html prediction_of(const Mistake& mistake) {
