@@ -21,11 +21,11 @@ tasks::TrainSettings settings_from(const ingot_train_options& options) {
   settings.read.task = text_or(options.task);
   settings.read.format = text_or(options.format);
   settings.read.encoding = text_or(options.encoding, settings.read.encoding);
-  settings.read.inputs = list_from(options.input);
-  settings.read.table = {.numbers = list_from(options.number),
-                         .categories = list_from(options.category),
-                         .dates = list_from(options.date),
-                         .texts = list_from(options.text),
+  settings.read.input = list_from(options.input);
+  settings.read.table = {.number = list_from(options.number),
+                         .category = list_from(options.category),
+                         .date = list_from(options.date),
+                         .text = list_from(options.text),
                          .ignore = list_from(options.ignore),
                          .decimal = text_or(options.decimal),
                          .date_order = text_or(options.date_order)};

@@ -82,12 +82,12 @@ void add_columns(CLI::App& command, tasks::ReadOptions& read) {
   command.option_defaults()->group("Columns");
   command.add_option("--task", read.task, "classify, regress, tag, transcribe or language");
   command.add_option("--target", read.target, "The column or stream to predict");
-  add_list(command, "--input", read.inputs, "Those to predict it from (default: all others)");
+  add_list(command, "--input", read.input, "Those to predict it from (default: all others)");
   add_list(command, "--ignore", read.table.ignore, "Columns to leave out");
-  add_list(command, "--number", read.table.numbers, "Columns to read as numbers");
-  add_list(command, "--category", read.table.categories, "Columns to read as categories");
-  add_list(command, "--date", read.table.dates, "Columns to read as dates");
-  add_list(command, "--text", read.table.texts, "Columns to read as running text");
+  add_list(command, "--number", read.table.number, "Columns to read as numbers");
+  add_list(command, "--category", read.table.category, "Columns to read as categories");
+  add_list(command, "--date", read.table.date, "Columns to read as dates");
+  add_list(command, "--text", read.table.text, "Columns to read as running text");
 }
 
 void add_seed(CLI::App& command, std::uint64_t& seed) {

@@ -92,7 +92,7 @@ TEST_F(Models, TakeARowAsTheyTakeItsFile) {
                          i % 2 == 0 ? "red" : "blue", i, i % 3, i);
   }
   fresh("rows.csv", table, "{ type = 'linear', size = 3 }",
-        {.target = "price", .table = {.texts = {"note"}}});
+        {.target = "price", .table = {.text = {"note"}}});
   const Model model = Model::load(folder / "run");
   const Prediction given = model.predict(
       {{"note", "a note of 1 words, and no 1 more"}, {"Kind", "blue"}, {"size", 1.125}});

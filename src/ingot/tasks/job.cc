@@ -109,16 +109,6 @@ Job streaming_job(Stream& stream, const Model* earlier, const TrainSettings& set
   return job;
 }
 
-void warn_of_column_flags(const ReadOptions& options) {
-  const TableOptions& table = options.table;
-  const Strings* const lists[] = {&options.inputs, &table.numbers, &table.categories,
-                                  &table.dates,    &table.texts,   &table.ignore};
-  if (std::ranges::all_of(lists, &Strings::empty)) return;
-  log_message(LogLevel::warning,
-              "With --init, the inputs and their types are the earlier run's, whatever --input, "
-              "--ignore, --number, --category, --date and --text say.");
-}
-
 Job read_job(const TrainSettings& settings) {
   ReadOptions options = settings.read;
   std::optional<Model> earlier;
@@ -128,7 +118,12 @@ Job read_job(const TrainSettings& settings) {
                        "Leave out --model, --size, --head, --features, --mean and --stddev.");
     }
     earlier = load_run(*settings.init);
-    warn_of_column_flags(options);
+    if (options.chooses_inputs()) {
+      log_message(
+          LogLevel::warning,
+          "With --init, the inputs and their types are the earlier run's, whatever --input, "
+          "--ignore, --number, --category, --date and --text say.");
+    }
     options = earlier->read_options(options, Purpose::train);
   } else if (!settings.model.empty()) {
     options = model_file_named(settings.model).read_options(options);

@@ -205,8 +205,8 @@ ReadOptions Model::read_options(ReadOptions options, Purpose purpose) const {
       (options.task.empty() && column_key(options.target) == column_key(target)))
     options.task = task_->name;
   options.model = description_;
-  options.inputs.clear();
-  for (const Input& input : inputs_) options.inputs.push_back(input.name);
+  options.input.clear();
+  for (const Input& input : inputs_) options.input.push_back(input.name);
   return file_->read_options(std::move(options));
 }
 

@@ -20,6 +20,12 @@ std::string list_some(const Items& items, Text text) {
 
 }  // namespace
 
+bool ReadOptions::chooses_inputs() const {
+  const Strings* const lists[] = {&input,          &table.ignore, &table.number,
+                                  &table.category, &table.date,   &table.text};
+  return !std::ranges::all_of(lists, &Strings::empty);
+}
+
 const TextFile& Source::text() const {
   if (!text_) text_.emplace(path, options.encoding);
   return *text_;
@@ -28,12 +34,8 @@ const TextFile& Source::text() const {
 std::string Source::extension() const { return fold_case(path.extension().string()); }
 
 void Source::refuse_names(std::string_view format) const {
-  const TableOptions& table = options.table;
-  const Strings* const lists[] = {&options.inputs, &table.numbers, &table.categories,
-                                  &table.dates,    &table.texts,   &table.ignore};
-  if (purpose != Purpose::train || options.model ||
-      (options.target.empty() && std::ranges::all_of(lists, &Strings::empty)))
-    return;
+  if (purpose != Purpose::train || options.model) return;
+  if (options.target.empty() && !options.chooses_inputs()) return;
   throw InputError(
       fmt::format("{}: it is read as {}, which has no named columns.", path.string(), format),
       "Leave out --target and --input, and any other flag that names columns.");

@@ -16,10 +16,10 @@ namespace ingot::tasks {
 /// What the user says of a table, where it should not be inferred.
 struct TableOptions {
   /// The names of columns to read as each type, and to leave out.
-  Strings numbers;
-  Strings categories;
-  Strings dates;
-  Strings texts;
+  Strings number;
+  Strings category;
+  Strings date;
+  Strings text;
   Strings ignore;
   /// More cells that stand for a missing value.
   Strings missing;
@@ -31,13 +31,17 @@ struct TableOptions {
   std::optional<std::int64_t> header;
 };
 
-/// How to read the data. What is empty is inferred, or taken from the run.
+/// How to read the data, under the names of the flags. What is empty is inferred, or taken from the
+/// run.
 struct ReadOptions {
+  /// Whether they choose the inputs or their types.
+  bool chooses_inputs() const;
+
   std::string format;
   std::string encoding = "UTF-8";
   /// The names of columns or streams.
   std::string target;
-  Strings inputs;
+  Strings input;
   /// The run's classes, if it has any, by which a label can be told from the start of a text.
   Strings classes;
   std::string task;

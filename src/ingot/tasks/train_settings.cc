@@ -52,11 +52,11 @@ Strings command_for(const TrainSettings& settings) {
   text("--encoding", read.encoding, ReadOptions().encoding);
   text("--task", read.task);
   text("--target", read.target);
-  for (const auto& [flag, names] : {std::pair("--input", &read.inputs),
-                                    {"--number", &read.table.numbers},
-                                    {"--category", &read.table.categories},
-                                    {"--date", &read.table.dates},
-                                    {"--text", &read.table.texts},
+  for (const auto& [flag, names] : {std::pair("--input", &read.input),
+                                    {"--number", &read.table.number},
+                                    {"--category", &read.table.category},
+                                    {"--date", &read.table.date},
+                                    {"--text", &read.table.text},
                                     {"--ignore", &read.table.ignore},
                                     {"--missing", &read.table.missing},
                                     {"--freeze", &settings.freeze}}) {

@@ -135,7 +135,7 @@ Records read_ctf(const Source& source) {
   const bool labelled = source.purpose != Purpose::predict || std::ranges::count(all, target) > 0;
   const CtfStream* const labels = labelled ? &stream_named(file, target, records) : nullptr;
 
-  Strings inputs = source.options.inputs;
+  Strings inputs = source.options.input;
   if (inputs.empty()) std::ranges::remove_copy(all, std::back_inserter(inputs), target);
   if (inputs.empty() || std::ranges::count(inputs, target) > 0) {
     throw InputError(

@@ -169,7 +169,7 @@ std::optional<Records> read_other_images(const Source& source, const Format& own
     if (format == &own) break;
     // The run's names for its columns mean nothing in another format.
     Source other = source;
-    other.options.inputs.clear();
+    other.options.input.clear();
     if (other.options.target == model->part("task").text("target")) other.options.target.clear();
     return format->read(other);
   }

@@ -89,7 +89,7 @@ Records read_arrays(const Source& source) {
     target = unnamed ? stems[1] : names[names.target(stem_of(options.target, suffix))];
   }
   Strings inputs;
-  for (const std::string& name : options.inputs)
+  for (const std::string& name : options.input)
     inputs.push_back(names[names.at(stem_of(name, suffix))]);
   if (inputs.empty()) std::ranges::remove_copy(stems, std::back_inserter(inputs), target);
   for (const std::string& name : options.table.ignore)

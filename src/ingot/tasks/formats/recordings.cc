@@ -51,7 +51,7 @@ Strings rough_cells(std::string_view line) {
 template <const Medium& kMedium>
 bool recognizes_list(const Source& source) {
   if (kMedium.is_named_by(source.path)) return true;
-  const auto& inputs = source.options.inputs;
+  const auto& inputs = source.options.input;
   const std::string input = inputs.size() == 1 ? fold_case(inputs[0]) : "path";
   const Strings& lines = source.text().lines();
   Strings above;
@@ -122,8 +122,8 @@ void add_paths(const Strings& cells, const fs::path& folder, Records& records) {
 
 Records read_list(const Source& source, const Medium& medium) {
   const ReadOptions& options = source.options;
-  if (options.inputs.size() > 1) throw InputError("--input should name one column of paths.");
-  const std::string input = options.inputs.empty() ? "path" : options.inputs[0];
+  if (options.input.size() > 1) throw InputError("--input should name one column of paths.");
+  const std::string input = options.input.empty() ? "path" : options.input[0];
   Records records{.origin = source.path, .inputs = {{.name = input, .kind = medium.encoder}}};
   if (medium.is_named_by(source.path)) {
     if (source.purpose != Purpose::predict) {

@@ -65,7 +65,7 @@ class TableReader {
       drop_rows_without_target();
     }
     // A row that came without a header has been taken for one, and must not vanish.
-    for (const std::string& name : options_.inputs) names_.at(name);
+    for (const std::string& name : options_.input) names_.at(name);
     if (table_.lines.empty()) return records_;
     records_.lines = table_.lines;
     spellings_ = infer_spellings(table_, given_);
@@ -113,7 +113,7 @@ class TableReader {
   void choose_target() {
     target_ = names_.target(options_.target);
     const auto is_target = [&](const std::string& name) { return names_.at(name) == *target_; };
-    if (std::ranges::any_of(options_.inputs, is_target)) {
+    if (std::ranges::any_of(options_.input, is_target)) {
       throw InputError(
           fmt::format("{}: the targets are in '{}', and the inputs must be other columns.",
                       records_.origin, printable(names_[*target_])),
@@ -151,10 +151,10 @@ class TableReader {
   std::map<std::size_t, ColumnType> named_types() const {
     const TableOptions& table = options_.table;
     std::map<std::size_t, ColumnType> types;
-    for (const auto& [names, type] : {std::pair(&table.numbers, ColumnType::number),
-                                      {&table.categories, ColumnType::category},
-                                      {&table.dates, ColumnType::date},
-                                      {&table.texts, ColumnType::text}}) {
+    for (const auto& [names, type] : {std::pair(&table.number, ColumnType::number),
+                                      {&table.category, ColumnType::category},
+                                      {&table.date, ColumnType::date},
+                                      {&table.text, ColumnType::text}}) {
       for (const std::string& name : *names) {
         if (types.try_emplace(names_.at(name), type).first->second != type)
           throw InputError(fmt::format("The column '{}' is given two types.", printable(name)));
@@ -166,14 +166,14 @@ class TableReader {
   /// In the order of their names, so that the order of the file changes nothing.
   std::vector<std::size_t> candidates() const {
     std::set<std::size_t> wanted;
-    for (const std::string& name : options_.inputs) wanted.insert(names_.at(name));
-    for (std::size_t i = 0; options_.inputs.empty() && i < table_.columns.size(); ++i)
+    for (const std::string& name : options_.input) wanted.insert(names_.at(name));
+    for (std::size_t i = 0; options_.input.empty() && i < table_.columns.size(); ++i)
       wanted.insert(i);
     wanted.erase(*target_);
     for (const std::string& name : options_.table.ignore) wanted.erase(names_.at(name));
     // Every group in the validation rows is new, so its name could only mislead.
     const SplitRule rule = SplitRule::parse(options_.split);
-    if (rule.kind == SplitRule::Kind::group && options_.inputs.empty())
+    if (rule.kind == SplitRule::Kind::group && options_.input.empty())
       wanted.erase(names_.at(rule.column));
 
     std::map<std::pair<std::string, std::string>, std::size_t> by_name;
@@ -187,7 +187,7 @@ class TableReader {
   void add_raw_inputs() {
     std::vector<std::size_t> columns = candidates();
     std::vector<std::size_t> named;
-    for (const std::string& name : options_.inputs) named.push_back(names_.at(name));
+    for (const std::string& name : options_.input) named.push_back(names_.at(name));
     std::ranges::sort(columns, {}, [&](std::size_t i) {
       return std::pair(std::ranges::find(named, i) - named.begin(), i);
     });
@@ -281,7 +281,7 @@ class TableReader {
 }  // namespace
 
 HeaderOptions header_options(const ReadOptions& options) {
-  HeaderOptions header{options.table.header, options.inputs};
+  HeaderOptions header{options.table.header, options.input};
   if (!options.target.empty()) header.expected.push_back(options.target);
   return header;
 }
