@@ -92,8 +92,13 @@ void predict(const tasks::InferenceSettings& settings, const tasks::Strings& kee
   }
 }
 
-void generate(const tasks::GenerationSettings& settings) {
-  fmt::print("{}\n", inert(settings.prompt + tasks::generate_text(settings)));
+void generate(const GenerationSettings& settings) {
+  const Model model = Model::load(settings.run, {.device = settings.device});
+  fmt::print("{}\n", inert(settings.prompt + model.generate(settings.prompt, settings.writing)));
+}
+
+void export_onnx(const std::filesystem::path& run, const std::filesystem::path& file) {
+  Model::load(run).export_onnx(file);
 }
 
 void inspect(const tasks::InspectSettings& settings, bool json) {

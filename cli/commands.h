@@ -7,12 +7,19 @@
 #include <string>
 #include <vector>
 
-#include "ingot/tasks/generation.h"
 #include "ingot/tasks/inference.h"
 #include "ingot/tasks/inspection.h"
+#include "ingot/tasks/trained_model.h"
 #include "ingot/tasks/training.h"
 
 namespace ingot::cli {
+
+struct GenerationSettings {
+  std::filesystem::path run;
+  std::string prompt;
+  WritingOptions writing;
+  CompileOptions device;
+};
 
 struct BenchSettings {
   std::vector<std::string> workloads;
@@ -28,7 +35,8 @@ struct BenchSettings {
 void train(const tasks::TrainSettings& settings, bool json);
 void eval(const tasks::InferenceSettings& settings, bool json);
 void predict(const tasks::InferenceSettings& settings, const tasks::Strings& keep);
-void generate(const tasks::GenerationSettings& settings);
+void generate(const GenerationSettings& settings);
+void export_onnx(const std::filesystem::path& run, const std::filesystem::path& file);
 void inspect(const tasks::InspectSettings& settings, bool json);
 void bench(const BenchSettings& settings, bool json);
 void list_devices(bool json);

@@ -13,7 +13,6 @@
 #include "ingot/base/log.h"
 #include "ingot/data/csv.h"
 #include "ingot/runtime/devices.h"
-#include "ingot/tasks/export.h"
 #include "ranks.h"
 #include "terminal.h"
 
@@ -218,20 +217,23 @@ void add_predict(CLI::App& app, tasks::InferenceSettings& settings, tasks::Strin
   command.callback([&] { predict(settings, keep); });
 }
 
-void add_generate(CLI::App& app, tasks::GenerationSettings& settings) {
+void add_generate(CLI::App& app, GenerationSettings& settings) {
   CLI::App& command = *app.add_subcommand("generate", "Continue a text with a language model");
   command.add_option("DIR", settings.run, "The run's folder")->required();
   command.add_option("--prompt", settings.prompt, "The start of the text");
-  command.add_option("--length", settings.length, "Characters to add")
+  command.add_option("--length", settings.writing.length, "Characters to add")
       ->transform(number_within(0, 1e9, "a whole number from 0 to 10^9"))
       ->capture_default_str();
   command
-      .add_option("--temperature", settings.temperature, "Higher is bolder; 0 takes the likeliest")
+      .add_option("--temperature", settings.writing.temperature,
+                  "Higher is bolder; 0 takes the likeliest")
       ->check(number_within(0, 100, "a number from 0 to 100"))
       ->capture_default_str();
-  command.add_option("--top-k", settings.top_k, "Draw from only this many likeliest characters")
+  command
+      .add_option("--top-k", settings.writing.top_k,
+                  "Draw from only this many likeliest characters")
       ->transform(number_within(0, 1e9, "a whole number, or 0 for all"));
-  add_seed(command, settings.seed);
+  add_seed(command, settings.writing.seed);
   add_device(command, settings.device);
   command.callback([&] { generate(settings); });
 }
@@ -240,7 +242,7 @@ void add_export(CLI::App& app, std::filesystem::path& run, std::filesystem::path
   CLI::App& command = *app.add_subcommand("export", "Write a trained model as an ONNX file");
   command.add_option("DIR", run, "The run's folder")->required();
   command.add_option("FILE.onnx", file, "The file to write")->required();
-  command.callback([&] { tasks::export_run(run, file); });
+  command.callback([&] { export_onnx(run, file); });
 }
 
 void add_inspect(CLI::App& app, tasks::InspectSettings& settings, bool& json) {
@@ -292,7 +294,7 @@ int run(int argc, char** argv) {
   tasks::TrainSettings train_settings;
   tasks::InferenceSettings inference_settings;
   tasks::Strings keep;
-  tasks::GenerationSettings generation_settings;
+  GenerationSettings generation_settings;
   std::filesystem::path exported;
   tasks::InspectSettings inspect_settings;
   BenchSettings bench_settings;

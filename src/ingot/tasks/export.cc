@@ -138,10 +138,4 @@ void export_model(const Model& model, const std::filesystem::path& file) {
              {.metadata = {{"ingot", metadata.to_json()}}});
 }
 
-void export_run(const std::filesystem::path& folder, const std::filesystem::path& file) {
-  const Model model = load_run(folder);
-  check_weights(folder, model, model.blank());
-  export_model(model, file);
-}
-
 }  // namespace ingot::tasks

@@ -9,6 +9,5 @@ namespace ingot::tasks {
 class Model;
 
 void export_model(const Model& model, const std::filesystem::path& file);
-void export_run(const std::filesystem::path& folder, const std::filesystem::path& file);
 
 }  // namespace ingot::tasks

@@ -10,28 +10,27 @@
 #include "ingot/graph/prim.h"
 #include "ingot/nn/generation.h"
 #include "ingot/tasks/language/alphabet.h"
-#include "ingot/tasks/run_folder.h"
 
 namespace ingot::tasks {
 namespace {
 
 constexpr std::int64_t kLongestGeneration = 100'000'000;
 
-void check_generation(const Model& model, const GenerationSettings& settings) {
+void check_generation(const Model& model, const WritingOptions& options) {
   if (model.task().name != "language") {
     throw InputError(
         fmt::format("This model's task is {}, so it cannot write text.", model.task().name),
         "Train one with --task language.");
   }
-  if (settings.length < 0 || settings.length > kLongestGeneration) {
+  if (options.length < 0 || options.length > kLongestGeneration) {
     throw InputError(fmt::format("The length should be from 0 to {}, not {}.", kLongestGeneration,
-                                 settings.length));
+                                 options.length));
   }
-  if (!(settings.temperature >= 0 && std::isfinite(settings.temperature)))
+  if (!(options.temperature >= 0 && std::isfinite(options.temperature)))
     throw InputError(
-        fmt::format("The temperature should be 0 or more, not {}.", settings.temperature));
-  if (settings.top_k < 0)
-    throw InputError(fmt::format("The top k should be 0 or more, not {}.", settings.top_k));
+        fmt::format("The temperature should be 0 or more, not {}.", options.temperature));
+  if (options.top_k < 0)
+    throw InputError(fmt::format("The top k should be 0 or more, not {}.", options.top_k));
 }
 
 /// Without the characters that the model lacks: it has never learned to read the unknown id.
@@ -55,29 +54,24 @@ std::vector<std::int64_t> prompt_ids(const Alphabet& alphabet, std::string_view 
 
 }  // namespace
 
-std::string generate_text(const GenerationSettings& settings) {
-  const Model model = load_run(settings.run);
-  check_weights(settings.run, model, model.blank());
-  return generate_text(model, settings);
-}
-
-std::string generate_text(const Model& model, const GenerationSettings& settings) {
-  check_generation(model, settings);
+std::string generate_text(const Model& model, const std::string& prompt,
+                          const WritingOptions& options, const CompileOptions& device) {
+  check_generation(model, options);
   const Description input = model.description().parts("inputs")[0];
   const Alphabet alphabet(input);
-  const std::vector<std::int64_t> prompt = prompt_ids(alphabet, precomposed(settings.prompt));
+  const std::vector<std::int64_t> start = prompt_ids(alphabet, precomposed(prompt));
   const auto logits = [&](const Tensor& ids, nn::KeyValueCache* cache) {
     const Padded text = {ids, broadcast_to(ids.dim(1), {1})};
     const Tensor all = model.apply(model.weights().inference(), {{text}}, {.cache = cache}).values;
     return where(prim::iota(alphabet.size()) < Vocabulary::kFirst, -HUGE_VAL, all);
   };
-  const Tensor ids = nn::generate(logits, asarray(prompt, {1, prompt.size()}), settings.length,
+  const Tensor ids = nn::generate(logits, asarray(start, {1, start.size()}), options.length,
                                   {.context = input.count("context"),
-                                   .temperature = settings.temperature,
-                                   .top_k = settings.top_k,
-                                   .seed = settings.seed,
+                                   .temperature = options.temperature,
+                                   .top_k = options.top_k,
+                                   .seed = options.seed,
                                    .cache = model.file().network.caches(),
-                                   .compile = settings.device});
+                                   .compile = device});
   return join(ids.to_vector<std::int64_t>(), "",
               [&](std::int64_t id) { return alphabet.spelling(id); });
 }

@@ -157,12 +157,7 @@ double Model::train_step(std::span<const Example> examples, std::span<const Valu
 
 std::string Model::generate(const std::string& prompt, const WritingOptions& options) const {
   const std::lock_guard lock(state_->mutex);
-  return tasks::generate_text(state_->model, {.prompt = prompt,
-                                              .length = options.length,
-                                              .temperature = options.temperature,
-                                              .top_k = options.top_k,
-                                              .seed = options.seed,
-                                              .device = state_->options.device});
+  return tasks::generate_text(state_->model, prompt, options, state_->options.device);
 }
 
 std::string Model::task() const { return std::string(state_->model.task().name); }
