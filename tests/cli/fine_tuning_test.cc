@@ -36,6 +36,13 @@ TEST_F(FineTuning, AnExportedRunIsTunedAgain) {
   EXPECT_TRUE(has(err, "new, since the file's classes are '0', '1'"));
 }
 
+TEST_F(FineTuning, InitRefusesTheWeightsOfAnotherModel) {
+  ASSERT_EQ(ingot("train d.npz --steps 1 --out mixed"), 0) << err;
+  write_file(folder / "mixed/weights.safetensors",
+             read_file(INGOT_SOURCE_DIR "/tests/fixtures/run-v3/weights.safetensors"));
+  expect_refusal("train d.npz --init mixed --steps 1 --out run", "does not go with model.json");
+}
+
 TEST_F(FineTuning, TheExampleTakesWhatInspectNames) {
   const auto found = result_of("inspect m.onnx");
   EXPECT_EQ(found["inputs"][0]["type"], "float32[batch, 2]");

@@ -39,13 +39,13 @@ std::string share_text(double share) { return fmt::format("{:.6f}", share); }
 }  // namespace
 
 Scores evaluate_run(const InferenceSettings& settings) {
-  const Model model = load_run(settings.run);
+  const Model model = load_unchecked_run(settings.run);
   const Records records = model.read(settings.data, settings.read, Purpose::score);
   return prepare(settings, model, records, Purpose::score).score();
 }
 
 std::vector<Strings> predict_run(const InferenceSettings& settings, const Strings& keep) {
-  const Model model = load_run(settings.run);
+  const Model model = load_unchecked_run(settings.run);
   const Records records = model.read(settings.data, settings.read, Purpose::predict);
   std::vector<Strings> table = {header_of(model)};
   const std::size_t width = table[0].size();

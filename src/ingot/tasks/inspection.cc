@@ -282,9 +282,7 @@ std::string inspect(const InspectSettings& settings, bool json) {
                        "Leave out --data, which is for model files.");
     }
     if (!is_run) return list_tensors(path, json);
-    const Model model = load_run(path);
-    check_weights(path, model, model.blank());
-    return shown(inspect(model));
+    return shown(inspect(load_run(path)));
   }
   if (names_onnx(settings.subject) && !settings.data) {
     const OnnxContents found = contents_of(path);

@@ -66,7 +66,7 @@ void save_run(const fs::path& folder, const Model& model) {
   model.weights().save(folder / kWeightsFile);
 }
 
-Model load_run(const fs::path& folder) {
+Model load_unchecked_run(const fs::path& folder) {
   if (std::error_code error; !fs::exists(folder / kModelFile, error) && !error) {
     throw InputError(
         fmt::format("{}: not a run folder: it has no {}.", folder.string(), kModelFile),
@@ -97,6 +97,12 @@ void check_weights(const fs::path& folder, const Model& model, const Model::Exam
                                  kModelFile, message.substr(0, message.find('\n'))),
                      "Use the two files as one run wrote them.");
   }
+}
+
+Model load_run(const fs::path& folder) {
+  Model model = load_unchecked_run(folder);
+  check_weights(folder, model, model.blank());
+  return model;
 }
 
 }  // namespace ingot::tasks

@@ -26,8 +26,11 @@ void create_folder(const std::filesystem::path& folder);
 void save_description(const std::filesystem::path& folder, const Model& model);
 /// Writes the description, and then the weights, which mark a run as done.
 void save_run(const std::filesystem::path& folder, const Model& model);
+
 /// A run that is not done gives the weights of its checkpoint, with a warning.
 Model load_run(const std::filesystem::path& folder);
+/// The same, for a caller that will `check_weights` on its own examples.
+Model load_unchecked_run(const std::filesystem::path& folder);
 
 /// Throws an `InputError` unless the loaded weights are those that the description calls for.
 /// Nothing is allocated for a layer that the file lacks.

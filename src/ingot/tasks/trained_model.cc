@@ -98,9 +98,7 @@ struct Model::State {
 };
 
 Model Model::load(const std::filesystem::path& folder, const ModelOptions& options) {
-  const tasks::Model model = tasks::load_run(folder);
-  tasks::check_weights(folder, model, model.blank());
-  return Model(std::make_shared<State>(model, options));
+  return Model(std::make_shared<State>(tasks::load_run(folder), options));
 }
 
 void Model::save(const std::filesystem::path& folder) const {
