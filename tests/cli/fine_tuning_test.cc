@@ -43,6 +43,14 @@ TEST_F(FineTuning, InitRefusesTheWeightsOfAnotherModel) {
   expect_refusal("train d.npz --init mixed --steps 1 --out run", "does not go with model.json");
 }
 
+TEST_F(FineTuning, LaterDataMayLackAnIgnoredArray) {
+  NamedTensors more = load_npz(folder / "d.npz");
+  more["id"] = asarray<std::int64_t>({0, 1, 2, 3});
+  save_npz(folder / "more.npz", more);
+  EXPECT_EQ(ingot("train more.npz --ignore id --test d.npz --steps 1 --out first"), 0) << err;
+  EXPECT_EQ(ingot("train d.npz --init first --ignore id --steps 1 --out second"), 0) << err;
+}
+
 TEST_F(FineTuning, TheExampleTakesWhatInspectNames) {
   const auto found = result_of("inspect m.onnx");
   EXPECT_EQ(found["inputs"][0]["type"], "float32[batch, 2]");

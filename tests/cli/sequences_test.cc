@@ -177,6 +177,16 @@ TEST_F(Streams, LinesWithoutIdsAreExamplesForAnMlp) {
   expect_refusal("predict run new", "each 'features' has 3 numbers, but the model takes 2");
 }
 
+TEST_F(Streams, AStreamCanBeIgnored) {
+  write_file(folder / "all.ctf", "|x 0 1 |noise 1 |y 0\n|x 1 0 |noise 0 |y 1\n");
+  write_file(folder / "test.ctf", "|x 0 2 |y 0\n");
+  EXPECT_EQ(
+      result_of(
+          "train all.ctf --ignore noise --test test.ctf --steps 1 --out run")["test"]["examples"],
+      1);
+  expect_refusal("train all.ctf --ignore nose --out other", "no stream 'nose'");
+}
+
 TEST_F(Streams, RefusesStreamsThatDoNotFit) {
   expect_refusal("train data --out run", "Name one with --target");
   expect_refusal("train data --out run --target y", "no stream 'y', only 'word', 'number'");

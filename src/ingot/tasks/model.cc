@@ -205,6 +205,7 @@ ReadOptions Model::read_options(ReadOptions options, Purpose purpose) const {
       (options.task.empty() && column_key(options.target) == column_key(target)))
     options.task = task_->name;
   options.model = description_;
+  options.table.ignore.clear();
   options.input.clear();
   for (const Input& input : inputs_) options.input.push_back(input.name);
   return file_->read_options(std::move(options));

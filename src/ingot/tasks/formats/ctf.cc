@@ -137,6 +137,8 @@ Records read_ctf(const Source& source) {
 
   Strings inputs = source.options.input;
   if (inputs.empty()) std::ranges::remove_copy(all, std::back_inserter(inputs), target);
+  for (const std::string& name : source.options.table.ignore)
+    std::erase(inputs, stream_named(file, name, records).name);
   if (inputs.empty() || std::ranges::count(inputs, target) > 0) {
     throw InputError(
         fmt::format("{}: the labels are in '{}', and the inputs must be other streams.",
