@@ -4,13 +4,9 @@
 #include <cmath>
 
 #include "ingot/base/format.h"
-#include "ingot/graph/elementwise.h"
 
 namespace ingot::tasks {
 namespace {
-
-/// In deviations: how far a feature grows as its value does.
-constexpr double kLinear = 4;
 
 /// In the order of their enumerations.
 using Words = std::array<std::string_view, 3>;
@@ -168,49 +164,6 @@ std::vector<Column> CellEncoder::encode_given(Field field, std::span<const Given
 Padded CellEncoder::features(const nn::Scope&, std::span<const Padded> columns,
                              std::int64_t) const {
   return columns[0];
-}
-
-Scale Scale::of(std::span<const double> values) {
-  // Welford's method, which leaves exactly 0 of equal values.
-  double count = 0;
-  double mean = 0;
-  double squares = 0;
-  for (const double value : values) {
-    const double step = value - mean;
-    mean += step / ++count;
-    squares += step * (value - mean);
-  }
-  return {mean, squares > 0 ? std::sqrt(squares) / std::sqrt(count) : 1};
-}
-
-Scale Scale::from(const Description& settings) {
-  const Scale scale{settings.number("mean"), settings.number("stddev")};
-  if (!(scale.stddev > 0)) settings.reject("stddev", "above 0");
-  return scale;
-}
-
-Description Scale::add_to(const Description& settings) const {
-  return settings.with("mean", mean).with("stddev", stddev);
-}
-
-float Scale::feature(double value) const {
-  const double z = standardize(value);
-  const double beyond = std::clamp(std::abs(z) - kLinear, 0.0, 1e30);
-  return static_cast<float>(std::clamp(z, -kLinear, kLinear) +
-                            std::copysign(std::log1p(beyond), z));
-}
-
-Tensor Scale::features(const Tensor& z) {
-  const Tensor near = minimum(abs(z), kLinear);
-  return sign(z) * (near + log(minimum(abs(z) - near, 1e30) + 1));
-}
-
-std::vector<double> present_values(std::span<const double> values, const RowIds& rows) {
-  std::vector<double> present;
-  for (const std::int64_t row : rows) {
-    if (!std::isnan(values[row])) present.push_back(values[row]);
-  }
-  return present;
 }
 
 }  // namespace ingot::tasks

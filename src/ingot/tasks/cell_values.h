@@ -42,25 +42,4 @@ class CellEncoder : public Encoder {
   Spelling spelling_;
 };
 
-/// The mean and the standard deviation of some values, by which they are brought near 0 and 1.
-struct Scale {
-  /// The deviation is 1 if they are all alike.
-  static Scale of(std::span<const double> values);
-  static Scale from(const Description& settings);
-  Description add_to(const Description& settings) const;
-
-  double standardize(double value) const { return (value - mean) / stddev; }
-  /// The same within a few deviations. Beyond them it grows as a logarithm does, so that a slip of
-  /// the keyboard does not swamp all other columns.
-  float feature(double value) const;
-  /// `feature` in a graph, of values that are standardized already.
-  static Tensor features(const Tensor& z);
-
-  double mean = 0;
-  double stddev = 1;
-};
-
-/// The values in the given rows, without NaN.
-std::vector<double> present_values(std::span<const double> values, const RowIds& rows);
-
 }  // namespace ingot::tasks

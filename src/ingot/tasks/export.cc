@@ -9,8 +9,8 @@
 #include "ingot/graph/leaves.h"
 #include "ingot/onnx/export.h"
 #include "ingot/ops/manipulation.h"
-#include "ingot/tasks/cell_values.h"
 #include "ingot/tasks/run_folder.h"
+#include "ingot/tasks/scale.h"
 
 namespace ingot::tasks {
 namespace {

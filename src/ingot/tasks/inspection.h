@@ -11,7 +11,7 @@ namespace ingot::tasks {
 
 struct Inspection {
   /// As `Model::summary` gives them.
-  std::vector<std::pair<std::string, std::string>> summary;
+  Notes summary;
   Trace layers;
   std::int64_t parameters = 0;
   /// Of all weights, running statistics among them.
@@ -25,8 +25,6 @@ struct Inspection {
 };
 
 Inspection inspect(const Model& model);
-/// A table of the layers, between the summary and the totals.
-std::string to_string(const Inspection& inspection);
 
 struct InspectSettings {
   /// A run folder, a model file, an ONNX file, a file of tensors or a preset.

@@ -17,12 +17,6 @@ constexpr std::int64_t kMostSteps = 50'000;
 /// In numbers, for a description that has been tampered with.
 constexpr std::int64_t kLargestExample = std::int64_t{1} << 30;
 
-void check_task(const Records& records, std::string_view task) {
-  if (std::ranges::count(records.tasks, task) > 0) return;
-  throw InputError(fmt::format("{}: its labels suit the task {}, and not {}.", records.origin,
-                               join(records.tasks, " or "), task));
-}
-
 void check_lengths(const Column& column, const Records& records) {
   for (std::int64_t row = 0; row < column.size(); ++row) {
     if (column.length(row) <= kMostSteps) continue;
@@ -112,30 +106,6 @@ bool suits(const Field& field, const Model::Input& input) {
 
 }  // namespace
 
-Description learn_goal(const Goal::Kind& task, const Records& records, const RowIds& rows) {
-  check_task(records, task.name);
-  return task.learn(
-      Description().with("name", std::string(task.name)).with("target", records.target_name),
-      records, rows);
-}
-
-Records read_records(const Source& source, const Format& format) {
-  Records records;
-  try {
-    records = format.read(source);
-  } catch (const InputError& error) {
-    const bool is_plain_table = &format == &kTableFormat && source.extension() == ".csv";
-    if (!source.options.format.empty() || !source.was_read_as_text() || is_plain_table) throw;
-    throw InputError(
-        error.what(),
-        fmt::format("It was read in the format '{}'. If it is in another, name that with --format.",
-                    format.name));
-  }
-  if (records.size() == 0 && source.purpose != Purpose::predict)
-    throw InputError(fmt::format("{}: it has no examples.", records.origin));
-  return records;
-}
-
 Description Model::learn(const Records& records, const RowIds& rows, const Format& format,
                          const Goal::Kind& task, const ModelFile& file,
                          const std::vector<Description>& encoders) {
@@ -211,12 +181,9 @@ ReadOptions Model::read_options(ReadOptions options, Purpose purpose) const {
   return file_->read_options(std::move(options));
 }
 
-Records Model::read(const Source& source) const {
-  return read_records(source, format_named(source.options.format));
-}
-
 Records Model::read(const std::filesystem::path& path, ReadOptions options, Purpose purpose) const {
-  return read(Source(path, read_options(std::move(options), purpose), purpose));
+  const Source source(path, read_options(std::move(options), purpose), purpose);
+  return read_records(source, format_named(source.options.format));
 }
 
 Model::Examples Model::Examples::select(const RowIds& rows) const {
@@ -249,7 +216,7 @@ Model::Examples Model::assemble(const std::vector<std::vector<Column>>& encoded,
     examples.input_columns.push_back(own.size());
   }
   if (purpose != Purpose::predict) {
-    check_task(records, task_->name);
+    records.check_task(task_->name);
     columns.push_back(goal_->encode(records, output_steps(encoded)));
     check_lengths(columns.back(), records);
     examples.targets = records.targets;

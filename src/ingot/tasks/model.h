@@ -45,8 +45,6 @@ class Model {
 
   /// `options`, completed so that more data is read as the training data was.
   ReadOptions read_options(ReadOptions options, Purpose purpose) const;
-  /// The source's options must come from `read_options`.
-  Records read(const Source& source) const;
   Records read(const std::filesystem::path& path, ReadOptions options, Purpose purpose) const;
 
   struct Examples {
@@ -92,11 +90,5 @@ class Model {
   const Goal::Kind* task_;
   std::shared_ptr<const Goal> goal_;
 };
-
-/// The description of a goal for these records, of which `rows` are to be trained on.
-Description learn_goal(const Goal::Kind& task, const Records& records, const RowIds& rows);
-
-/// Throws an `InputError` if the source has no examples, unless it is for a prediction.
-Records read_records(const Source& source, const Format& format);
 
 }  // namespace ingot::tasks

@@ -55,4 +55,28 @@ const Encoder::Kind& encoder_named(std::string_view name) {
 
 const Goal::Kind& goal_named(std::string_view name) { return find(kGoals, "task", name); }
 
+Records read_records(const Source& source, const Format& format) {
+  Records records;
+  try {
+    records = format.read(source);
+  } catch (const InputError& error) {
+    const bool is_plain_table = &format == &kTableFormat && source.extension() == ".csv";
+    if (!source.options.format.empty() || !source.was_read_as_text() || is_plain_table) throw;
+    throw InputError(
+        error.what(),
+        fmt::format("It was read in the format '{}'. If it is in another, name that with --format.",
+                    format.name));
+  }
+  if (records.size() == 0 && source.purpose != Purpose::predict)
+    throw InputError(fmt::format("{}: it has no examples.", records.origin));
+  return records;
+}
+
+Description learn_goal(const Goal::Kind& task, const Records& records, const RowIds& rows) {
+  records.check_task(task.name);
+  return task.learn(
+      Description().with("name", std::string(task.name)).with("target", records.target_name),
+      records, rows);
+}
+
 }  // namespace ingot::tasks

@@ -157,6 +157,12 @@ const Format& format_named(std::string_view name);
 const Encoder::Kind& encoder_named(std::string_view name);
 const Goal::Kind& goal_named(std::string_view name);
 
+/// Throws an `InputError` if the source has no examples, unless it is for a prediction.
+Records read_records(const Source& source, const Format& format);
+
+/// The description of a goal for these records, of which `rows` are to be trained on.
+Description learn_goal(const Goal::Kind& task, const Records& records, const RowIds& rows);
+
 extern const Format kIdxFormat, kCtfFormat, kRecordingsFormat, kCifarFormat, kImagesFormat,
     kImageListFormat, kFasttextFormat, kTrecFormat, kLabelledFormat, kPlainFormat, kTableFormat,
     kNpzFormat;

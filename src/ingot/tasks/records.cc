@@ -41,6 +41,12 @@ void Source::refuse_names(std::string_view format) const {
       "Leave out --target and --input, and any other flag that names columns.");
 }
 
+void Records::check_task(std::string_view task) const {
+  if (std::ranges::count(tasks, task) > 0) return;
+  throw InputError(fmt::format("{}: its labels suit the task {}, and not {}.", origin,
+                               join(tasks, " or "), task));
+}
+
 std::string Records::place(std::int64_t row) const {
   return lines.empty() ? fmt::format("example {}", row + 1) : fmt::format("line {}", lines[row]);
 }

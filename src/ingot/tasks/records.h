@@ -122,6 +122,8 @@ struct Records {
   bool consecutive = false;
 
   std::int64_t size() const { return inputs.empty() ? 0 : inputs[0].size(); }
+  /// Throws an `InputError` unless the targets allow the task.
+  void check_task(std::string_view task) const;
   /// "line 7", or "example 7".
   std::string place(std::int64_t row) const;
   /// Throws an `InputError` about one example.

@@ -5,6 +5,7 @@
 #include "ingot/distributed/group.h"
 #include "ingot/distributed/meeting.h"
 #include "ingot/tasks/checksum.h"
+#include "ingot/tasks/command_line.h"
 #include "ingot/tasks/run_folder.h"
 
 namespace ingot::tasks {

@@ -58,9 +58,4 @@ struct TrainSettings {
   CompileOptions device;
 };
 
-/// The words of a command that repeats the run, from "ingot" on.
-Strings command_for(const TrainSettings& settings);
-/// The words, quoted to be pasted into a shell. The line is UTF-8 even if a file's name is not.
-std::string shell_line(const Strings& words);
-
 }  // namespace ingot::tasks

@@ -7,7 +7,7 @@
 #include "ingot/tasks/export.h"
 #include "ingot/tasks/generation.h"
 #include "ingot/tasks/given.h"
-#include "ingot/tasks/inspection.h"
+#include "ingot/tasks/inspection_text.h"
 #include "ingot/tasks/run_folder.h"
 #include "ingot/tasks/scoring.h"
 #include "ingot/tasks/step.h"

@@ -6,6 +6,7 @@
 #include "ingot/cpu/team.h"
 #include "ingot/distributed/group.h"
 #include "ingot/distributed/meeting.h"
+#include "ingot/tasks/command_line.h"
 #include "ingot/tasks/curves.h"
 #include "ingot/tasks/job.h"
 #include "ingot/tasks/report/report.h"

@@ -13,6 +13,7 @@
 #include "ingot/ops/manipulation.h"
 #include "ingot/ops/math.h"
 #include "ingot/tasks/cell_values.h"
+#include "ingot/tasks/scale.h"
 
 namespace ingot::tasks {
 namespace {

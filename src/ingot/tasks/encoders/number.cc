@@ -11,6 +11,7 @@
 #include "ingot/graph/movement.h"
 #include "ingot/ops/indexing.h"
 #include "ingot/tasks/cell_values.h"
+#include "ingot/tasks/scale.h"
 
 namespace ingot::tasks {
 namespace {

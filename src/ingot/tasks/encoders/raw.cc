@@ -9,6 +9,7 @@
 #include "ingot/graph/leaves.h"
 #include "ingot/ops/manipulation.h"
 #include "ingot/tasks/cell_values.h"
+#include "ingot/tasks/scale.h"
 
 namespace ingot::tasks {
 namespace {

@@ -10,6 +10,7 @@
 #include "ingot/ops/activations.h"
 #include "ingot/ops/reduction.h"
 #include "ingot/tasks/cell_values.h"
+#include "ingot/tasks/scale.h"
 #include "ingot/train/metrics.h"
 
 namespace ingot::tasks {

@@ -8,11 +8,11 @@
 #include "ingot/graph/leaves.h"
 #include "ingot/graph/movement.h"
 #include "ingot/onnx/prepare.h"
-#include "ingot/tasks/cell_values.h"
 #include "ingot/tasks/pretrained/pretrained.h"
 #include "ingot/tasks/pretrained/surgery.h"
 #include "ingot/tasks/pretrained/weight_names.h"
 #include "ingot/tasks/pretrained/wiring.h"
+#include "ingot/tasks/scale.h"
 #include "ingot/tasks/suggestion.h"
 
 namespace ingot::tasks {
@@ -144,7 +144,7 @@ Start adopt(const Records& records, const RowIds& rows, const Format& format,
   const Strings buffers = possible_buffers(body.graph);
   const std::int64_t batch =
       body.graph.inputs.empty() ? 0 : fixed_size(body.graph.inputs[0], 0).value_or(0);
-  Wiring wiring = wire(records, file, options, body.graph.inputs);
+  Wiring wiring = wire(records, file, body.graph.inputs);
   const bool takes_any_batch = batch == 0 || free_batch(body, batch);
   for (Description& encoder : wiring.encoders) {
     if (const auto ids = rows_indexed_by(body.graph, encoder.text("onnx_input")))

@@ -73,12 +73,11 @@ Description standardized(const Description& encoder, const PretrainedOptions& op
 
 class Wirer {
  public:
-  Wirer(const Records& records, const ModelFile& file, const PretrainedOptions& options,
-        std::vector<GraphInput>& inputs)
+  Wirer(const Records& records, const ModelFile& file, std::vector<GraphInput>& inputs)
       : records_(records),
         file_(file),
-        options_(options),
-        is_scaled_(!options.mean.empty() || !options.stddev.empty()),
+        options_(file.pretrained),
+        is_scaled_(!options_.mean.empty() || !options_.stddev.empty()),
         matched_(match(records, inputs)) {}
 
   Wiring wire() {
@@ -170,8 +169,8 @@ class Wirer {
 
 }  // namespace
 
-Wiring wire(const Records& records, const ModelFile& file, const PretrainedOptions& options,
-            std::vector<GraphInput>& inputs) {
+Wiring wire(const Records& records, const ModelFile& file, std::vector<GraphInput>& inputs) {
+  const PretrainedOptions& options = file.pretrained;
   const auto is_positive = [](double value) { return value > 0 && std::isfinite(value); };
   if (!std::ranges::all_of(options.stddev, is_positive) ||
       !std::ranges::all_of(options.mean, [](double value) { return std::isfinite(value); }))
@@ -180,7 +179,7 @@ Wiring wire(const Records& records, const ModelFile& file, const PretrainedOptio
   for (GraphInput& input : inputs) {
     if (input.shape && !input.shape->empty()) input.shape->front() = std::string("batch");
   }
-  return Wirer(records, file, options, inputs).wire();
+  return Wirer(records, file, inputs).wire();
 }
 
 }  // namespace ingot::tasks

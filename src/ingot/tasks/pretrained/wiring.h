@@ -17,7 +17,7 @@ struct Wiring {
 
 /// Also makes `inputs` declare what they will be given: a batch of any size, and images of the size
 /// that was chosen.
-Wiring wire(const Records& records, const ModelFile& file, const PretrainedOptions& options,
+Wiring wire(const Records& records, const ModelFile& file,
             std::vector<onnx::format::Value>& inputs);
 
 }  // namespace ingot::tasks

@@ -32,7 +32,7 @@ struct FinishedRun {
   /// The step whose weights were kept, if not the last.
   std::optional<std::int64_t> kept_step;
   /// Topics and texts, as announced before the first step: what was found, and what was chosen.
-  std::vector<std::pair<std::string, std::string>> notices;
+  Notes notices;
   /// The words of a command that repeats the run, from "ingot" on, without quotes.
   Strings command;
   std::uint64_t seed = 0;

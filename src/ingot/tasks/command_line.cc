@@ -1,4 +1,4 @@
-#include "ingot/tasks/train_settings.h"
+#include "ingot/tasks/command_line.h"
 
 #include <unicode/ustring.h>
 

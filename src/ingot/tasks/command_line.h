@@ -1,0 +1,14 @@
+#pragma once
+
+// From a run's settings back to the command that gives them.
+
+#include "ingot/tasks/train_settings.h"
+
+namespace ingot::tasks {
+
+/// The words of a command that repeats the run, from "ingot" on.
+Strings command_for(const TrainSettings& settings);
+/// The words, quoted to be pasted into a shell. The line is UTF-8 even if a file's name is not.
+std::string shell_line(const Strings& words);
+
+}  // namespace ingot::tasks
