@@ -151,7 +151,7 @@ ingot_status ingot_train_step(ingot_model* model, const ingot_values* inputs,
 
 // What the shell does, for runs.
 
-/// The flags of `ingot train`. A list has commas between its names.
+/// The main flags of `ingot train`. A list has commas between its names.
 typedef struct ingot_train_options {
   int64_t size;
   const char* test;

@@ -1,6 +1,6 @@
 #pragma once
 
-// Which examples share a batch. An example's length is that in the first ragged column.
+// Which examples share a batch.
 
 #include <cstdint>
 #include <vector>
@@ -20,11 +20,12 @@ struct BatchOptions {
   std::uint64_t seed = 0;
 };
 
-/// One epoch of training: every example once, and every batch full but the last.
+/// One epoch of training: every example once, and every batch full but the last. An example's
+/// length is that in the first ragged column.
 std::vector<RowIds> shuffled_batches(const Dataset& examples, const BatchOptions& options);
 
 /// For scoring and prediction: every example once, from short to long, in batches of at most
-/// `batch` that shrink as the sequences, or the rows, grow.
+/// `batch` that shrink as the sequences, or the rows, grow. An example's length is its longest.
 std::vector<RowIds> sorted_batches(const Dataset& examples, std::int64_t batch);
 
 }  // namespace ingot

@@ -37,7 +37,7 @@ struct HeaderOptions {
 enum class EmptyRows : std::uint8_t { drop, keep };
 
 /// Finds the separator (a comma, semicolon, tab or bar) and the header. Titles, empty rows, repeats
-/// of the header and a last row of totals are left out, and one message in the log counts them.
+/// of the header and rows of totals are left out, and one message in the log counts them.
 Table read_table(const TextFile& file, const HeaderOptions& header = {},
                  EmptyRows empty = EmptyRows::drop);
 

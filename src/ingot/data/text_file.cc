@@ -22,8 +22,7 @@ constexpr std::string_view kNameTheEncoding =
     "Name its encoding with --encoding, such as windows-1252 or UTF-16.";
 constexpr std::string_view kIfNotText =
     "Save a workbook as CSV, unpack a compressed file first, and give an image or a recording by a "
-    "path that "
-    "ends in .png, .wav or the like. For text in UTF-16, add --encoding UTF-16.";
+    "path that ends in .png, .wav or the like. For text in UTF-16, add --encoding UTF-16.";
 /// ICU's lengths are 32-bit, and a byte may take three in UTF-8.
 constexpr std::size_t kMostBytes = std::size_t{512} << 20;
 constexpr std::size_t kLongestLine = std::size_t{16} << 20;

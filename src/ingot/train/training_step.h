@@ -16,7 +16,8 @@ class TrainingStep {
   TrainingStep(Function compiled);
 
   /// Compiles `loss` with the options' updates. Knowing the graph, `fit` can save every variable
-  /// in it, and can name the op behind a loss that is not finite. Such a step changes no variable.
+  /// in it, and can name the op behind a loss that is not finite. A step with such a loss changes
+  /// no variable.
   TrainingStep(const Tensors& inputs, const Tensor& loss, CompileOptions options,
                const Site& site = Site::here());
 

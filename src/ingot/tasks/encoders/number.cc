@@ -1,6 +1,7 @@
 // A table's column of numbers, or a matrix of several. A number becomes its standardized value and
 // its place in each of a few bins of equal counts, with which a network learns thresholds as easily
 // as a tree does (Gorishniy, Rubachev and Babenko, 2022). A missing one is the mean, with a flag.
+// Arrays of more axes, and sequences, go to numbers.cc.
 
 #include <algorithm>
 #include <cmath>

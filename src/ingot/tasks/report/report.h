@@ -42,7 +42,7 @@ struct FinishedRun {
 };
 
 /// Studies the run, on samples that its seed decides, and writes report.html into the folder. Logs
-/// a warning if one column gives the answers away.
+/// a warning if one column gives the answers away, or if the model is far worse than a constant.
 void write_report(const std::filesystem::path& folder, const FinishedRun& run);
 
 }  // namespace ingot::tasks
