@@ -1,24 +1,32 @@
-"""The README and docs/: links lead somewhere, names and flags exist, and the introductory pages run as written."""
+"""The README and docs/: links lead somewhere, names and flags exist, and the code compiles or runs as written."""
 
 import ast
 import functools
-import gzip
+import os
 import re
 import shlex
-import struct
 import subprocess
-import wave
+import sysconfig
 from pathlib import Path
 
+import nanobind
 import numpy as np
 import pytest
 
+import doc_givens
 import ingot as ig
 
 ROOT = Path(__file__).parents[2]
 INGOT = Path(ig.__file__).parents[2] / "bin" / "ingot"
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md"), ROOT / "bench/README.md"])
+TUTORIALS = sorted(ROOT.glob("docs/tutorials/*.md"))
+TRANSLATIONS = ROOT / "docs/coming-from.md"
+NEEDS_PYTORCH_OR_A_CARD = re.compile(r'torch\.onnx|device="cuda"\)')
 FENCED = re.compile(r"^```(\w*)\n(.*?)^```$", re.DOTALL | re.MULTILINE)
+COMPILERS = {
+    "c": os.environ.get("CC", "cc") + " -xc -std=c99 -pedantic-errors",
+    "cpp": os.environ.get("CXX", "c++") + " -xc++ -std=c++20",
+}
 FASHION_MNIST = "/usr/share/datasets/fashion-mnist"
 
 needs_command = pytest.mark.skipif(not INGOT.exists(), reason="the ingot command is not built")
@@ -28,8 +36,18 @@ def for_each(pages):
     return pytest.mark.parametrize("page", pages, ids=lambda page: str(page.relative_to(ROOT)))
 
 
+def numbered_blocks(page, language):
+    """The number of each block's first line, and its code."""
+    text = page.read_text()
+    return [(text.count("\n", 0, m.start(2)) + 1, m[2]) for m in FENCED.finditer(text) if m[1] == language]
+
+
 def blocks(page, language):
-    return [code for kind, code in FENCED.findall(page.read_text()) if kind == language]
+    return [code for _, code in numbered_blocks(page, language)]
+
+
+def having(language):
+    return [page for page in PAGES if blocks(page, language)]
 
 
 def prose(page):
@@ -91,70 +109,59 @@ def test_python_fragments_use_real_names(page):
                 functools.reduce(getattr, name.split(".")[1:], ig)
 
 
-def test_the_readmes_cxx_is_compiled():
+def test_the_readmes_cxx_is_run():
     source = (ROOT / "tests/nn/readme_test.cc").read_text()
     (code,) = blocks(ROOT / "README.md", "cpp")
     for paragraph in code.split("\n\n")[1:]:
         assert " ".join(paragraph.split()) in " ".join(source.split())
 
 
-@for_each([ROOT / "README.md", ROOT / "docs/arrays.md", ROOT / "docs/python.md"])
-def test_the_first_python_example_runs(page):
-    exec(blocks(page, "python")[0], {"ig": ig})
+@pytest.mark.parametrize("language", COMPILERS)
+def test_c_and_cxx_compile(language):
+    unit = doc_givens.PRELUDES[language]
+    for index, page in enumerate(PAGES):
+        for line, code in numbered_blocks(page, language):
+            special = (around for start, around in doc_givens.SURROUNDINGS.items() if code.startswith(start))
+            around = next(special, f"void block_{index}_{line}(void) {{ @ }}")
+            unit += around.replace("@", f'\n#line {line} "{page}"\n{code}') + "\n"
+    folders = [ROOT / folder for folder in ("src", "capi/include", "python/src", "tests")]
+    folders += [nanobind.include_dir(), sysconfig.get_path("include")]
+    command = [*COMPILERS[language].split(), "-fsyntax-only", *(f"-I{folder}" for folder in folders), "-"]
+    result = subprocess.run(command, input=unit, capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+
+
+@for_each([page for page in having("python") if page not in [*TUTORIALS, TRANSLATIONS]])
+def test_python_runs(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    for line, code in numbered_blocks(page, "python"):
+        program = compile("\n" * (line - 1) + code, page, "exec")
+        if not NEEDS_PYTORCH_OR_A_CARD.search(code):
+            names |= doc_givens.names_for(page)
+            exec(program, names)
+
+
+@for_each(having("toml"))
+def test_model_files_train(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    doc_givens.make_images(np.random.default_rng(0))
+    doc_givens.make_resnet()
+    for line, code in numbered_blocks(page, "toml"):
+        Path("model.toml").write_text(code if code.startswith("version") else "version = 1\nlayers = []\n" + code)
+        ig.train("photos", f"run-{line}", model="model.toml", steps=1)
 
 
 def test_the_translations_run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    page, names = ROOT / "docs/coming-from.md", {}
-    for code in blocks(page, "python"):
+    names = {}
+    for code in blocks(TRANSLATIONS, "python"):
         exec(code, names)
-    cells = re.findall(r"^\| `.*` \| (`.*`) \|$", prose(page), re.MULTILINE)
+    cells = re.findall(r"^\| `.*` \| (`.*`) \|$", prose(TRANSLATIONS), re.MULTILINE)
     assert cells
     for code in re.findall(r"`([^`]*)`", " ".join(cells)):
         exec(code, names)
 
-
-# Each tutorial runs on a few made-up examples, under the names of the real files.
-
-
-def make_tables(rng):
-    rows = ["species,island,bill_length_mm,bill_depth_mm,flipper_length_mm,body_mass_g,sex,year"]
-    for i in range(60):
-        sizes = ",".join(f"{size:.1f}" for size in rng.normal([44, 17, 200, 4200], 3))
-        rows.append(f"{'AB'[i % 2]},{['Dream', 'Biscoe'][i // 30]},{sizes},{'mf'[i % 3 % 2]},{2007 + i % 3}")
-    Path("penguins.csv").write_text("\n".join(rows))
-    wines = [f"{rng.normal(10):.2f};{rng.integers(3, 9)}" for _ in range(60)]
-    Path("winequality-red.csv").write_text("\n".join(["alcohol;quality", *wines]))
-
-
-def make_text(rng):
-    lines = [" ".join(rng.choice(["win", "a", "prize", "see", "you", "ROMEO:"], 6)) for _ in range(60)]
-    Path("SMSSpamCollection").write_text("".join(f"{rng.choice(['ham', 'spam'])}\t{line}\n" for line in lines))
-    Path("input.txt").write_text("\n".join(lines))
-
-
-def make_images(rng):
-    for folder in ("photos/cat", "photos/dog", "new-photos"):
-        Path(folder).mkdir(parents=True)
-        for i in range(10):
-            Path(f"{folder}/{i}.png").write_bytes(ig.data.to_png(rng.integers(0, 256, (16, 16, 3), np.uint8)))
-    Path("fashion-mnist").mkdir()
-    for part in ("train", "t10k"):
-        for name, shape in (("images-idx3", (20, 28, 28)), ("labels-idx1", (20,))):
-            content = struct.pack(f">HBB{len(shape)}I", 0, 8, len(shape), *shape)
-            content += rng.integers(0, 2, shape, np.uint8).tobytes()
-            Path(f"fashion-mnist/{part}-{name}-ubyte.gz").write_bytes(gzip.compress(content))
-
-
-def make_recordings(rng):
-    Path("recordings").mkdir()
-    for name in (f"recordings/{digit}_jackson_{index}.wav" for digit in (1, 7) for index in range(15)):
-        with wave.open(name, "wb") as file:
-            file.setparams((1, 2, 8000, 0, "NONE", ""))
-            file.writeframes(rng.integers(-3000, 3000, 2000, np.int16).tobytes())
-
-
-STAND_INS = {"tables": make_tables, "text": make_text, "images": make_images, "recordings": make_recordings}
 
 # `ingot`, with every training cut to two steps.
 SHORT_RUNS = f"""
@@ -166,11 +173,11 @@ ingot() {{
 
 
 @needs_command
-@for_each(sorted(ROOT.glob("docs/tutorials/*.md")))
+@for_each(TUTORIALS)
 def test_tutorial_runs(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    if page.stem in STAND_INS:
-        STAND_INS[page.stem](np.random.default_rng(0))
+    if page.stem in doc_givens.TUTORIAL_FILES:
+        doc_givens.TUTORIAL_FILES[page.stem](np.random.default_rng(0))
     names = {}
     for language, code in FENCED.findall(page.read_text()):
         if language == "python":
