@@ -141,7 +141,8 @@ void multiply_narrow(const Patches<T>& a, const Panels<T>& b, const Scattered<T>
     for (std::int64_t j = 0; j < n; ++j) {
       // A short sum leaves no time to spare, and the processor sees for itself that it streams.
       if (k > kRows) ahead.fetch(kMostLinesAhead);
-      Vec<T> sums[kRows] = {};
+      Vec<T> sums[kRows];
+      set_to_zero(sums);
       for (std::int64_t i = 0; i < k; ++i) {
         const Vec<T> right = load(b.data + j * b.panel_stride + i * b.row_stride);
 #pragma GCC unroll 8

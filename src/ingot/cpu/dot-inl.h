@@ -25,7 +25,8 @@ void add_scaled(T scale, const T* HWY_RESTRICT from, std::int64_t n, T* HWY_REST
 template <class T>
 T dot(const T* a, const T* b, std::int64_t n) {
   constexpr std::int64_t kSums = 4;  // independent, to hide the latency of a multiply-add
-  Vec<T> sums[kSums] = {};
+  Vec<T> sums[kSums];
+  set_to_zero(sums);
   std::int64_t i = 0;
   while (i + kSums * kLanes<T> <= n) {
     for (Vec<T>& sum : sums) {

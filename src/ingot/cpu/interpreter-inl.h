@@ -36,7 +36,8 @@ void interpret(std::span<const Code> codes, const Cursor* slots, std::int64_t ro
   for (std::int64_t row = 0; row < rows; ++row) {
     for (std::int64_t column = 0; column < width; column += kStep) {
       const std::int64_t bytes = column * std::int64_t{sizeof(T)};
-      V accumulator[kVectors] = {};
+      V accumulator[kVectors];
+      set_to_zero(accumulator);
       for (const Code& code : codes) {
         T* const at_a = reinterpret_cast<T*>(slots[code.a].at(row, bytes));
         switch (code.opcode) {

@@ -25,7 +25,8 @@ template <int kRows, int kVectors, class T>
 HWY_NOINLINE void tile(Strided<T> a, const T* b, std::int64_t b_stride, T* c, std::int64_t c_stride,
                        std::int64_t k, bool accumulate) {
   using V = Vec<T>;
-  V sums[kRows][kVectors] = {};
+  V sums[kRows][kVectors];
+  set_to_zero(sums);
   // Asking for c now hides its latency behind the loop.
 #pragma GCC unroll 6
   for (int r = 0; r < kRows; ++r) __builtin_prefetch(c + r * c_stride, 1);

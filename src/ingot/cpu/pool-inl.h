@@ -74,7 +74,7 @@ HWY_INLINE void fold_window(const PoolRow& row, const PoolReach& reach, const Fo
                             std::int64_t pixel, std::int64_t channel, std::int64_t n) {
   const bool empty = row.lines.empty() || reach.count == 0;
   const std::int64_t first = empty ? 0 : (row.lines[0] + reach.first).number;
-  Fold folds[kVectors];
+  Fold folds[kVectors] = {};  // g++ cannot compile the implicit constructor for NEON
   for (Fold& fold : folds) {
     fold = blank;
     fold.start(hn::Set(Tag<T>(), static_cast<T>(first)));

@@ -71,9 +71,11 @@ std::span<const Simd> runnable_simd() {
         {"neon", HWY_NEON, HWY_CHOOSE_NEON(table)},
         {"scalar", HWY_SCALAR | HWY_EMU128, HWY_CHOOSE_FALLBACK(table)},
     };
+    // Highway reports NEON only beside AES, which some processors lack and no kernel uses.
+    const std::int64_t supported = hwy::SupportedTargets() | HWY_STATIC_TARGET;
     std::vector<Simd> runnable;
     for (const auto& [name, bits, make] : targets) {
-      if (make != nullptr && (hwy::SupportedTargets() & bits) != 0) runnable.push_back(make(name));
+      if (make != nullptr && (supported & bits) != 0) runnable.push_back(make(name));
     }
     return runnable;
   }());

@@ -13,6 +13,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <limits>
+#include <type_traits>
 
 #include "ingot/cpu/simd.h"
 
@@ -36,6 +37,19 @@ constexpr T kInfinity = std::numeric_limits<T>::infinity();
 template <class V>
 HWY_INLINE V splat(double value) {
   return hn::Set(hn::DFromV<V>(), static_cast<Lane<V>>(value));
+}
+
+/// Zeroes an array of vectors, of any rank. `= {}` would not: NEON's constructor does nothing.
+template <class V, std::size_t N>
+HWY_INLINE void set_to_zero(V (&vectors)[N]) {
+#pragma GCC unroll 8
+  for (V& vector : vectors) {
+    if constexpr (std::is_array_v<V>) {
+      set_to_zero(vector);
+    } else {
+      vector = splat<V>(0);
+    }
+  }
 }
 
 template <class T>
