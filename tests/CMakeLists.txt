@@ -1,23 +1,26 @@
 find_package(GTest REQUIRED)
-find_package(ZLIB REQUIRED)
 include(GoogleTest)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
-if(INGOT_THREAD_TESTS)
+if(INGOT_CORE_ONLY)  # the op tables and the kernels
+  list(FILTER sources INCLUDE REGEX "/tests/(support|cpu|graph|nn|ops)/")
+  list(FILTER sources EXCLUDE REGEX "/(thread_ranks|embedding_test|readme_test).cc$")  # which need more than the core
+  set(library ingot::core)
+elseif(INGOT_THREAD_TESTS)
   list(FILTER sources INCLUDE REGEX "/tests/(support|cpu|distributed|graph|nn|ops|runtime|train)/")
   set(library ingot_train)
 else()
-  set(library ingot::ingot)
+  set(library ingot::ingot ZLIB::ZLIB)
 endif()
 add_executable(ingot_tests ${sources})
 target_include_directories(ingot_tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(ingot_tests PRIVATE ${library} GTest::gtest_main fmt::fmt nlohmann_json::nlohmann_json ZLIB::ZLIB)
+target_link_libraries(ingot_tests PRIVATE ${library} GTest::gtest_main fmt::fmt nlohmann_json::nlohmann_json)
 ingot_target(ingot_tests)
 ingot_precompile(ingot_tests <random> <gtest/gtest.h>)
 target_compile_options(ingot_tests PRIVATE -O0)  # halves their build time; the library does the work
 target_compile_definitions(ingot_tests PRIVATE
   INGOT_SOURCE_DIR="${PROJECT_SOURCE_DIR}" INGOT_COMMAND="$<TARGET_FILE_DIR:ingot_tests>/ingot")
-if(NOT INGOT_THREAD_TESTS)
+if(NOT INGOT_THREAD_TESTS AND NOT INGOT_CORE_ONLY)
   add_dependencies(ingot_tests ingot_cli example_trec example_new_head example_spoken_digits)
 endif()
 if(TARGET ingot_cuda)
