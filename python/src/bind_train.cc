@@ -133,8 +133,7 @@ void bind_train(nb::module_& m) {
         "block_momentum"_a = none, "device"_a = "cpu", "threads"_a = 0, "at_start"_a = none,
         "after_step"_a = none, "after_epoch"_a = none,
         "From a file or folder of examples to a run folder, as `ingot train` does it with the "
-        "flags of these names, but `inputs`, `numbers`, `categories`, `dates` and `texts` are "
-        "plural. What it chooses goes to the log. The callbacks are those of `fit`.");
+        "flags of these names. What it chooses goes to the log. The callbacks are those of `fit`.");
 }
 
 const Bindings kTrainBindings(bind_train);

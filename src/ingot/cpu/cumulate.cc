@@ -5,7 +5,7 @@
 
 #include "ingot/base/memory.h"
 #include "ingot/compiler/lines.h"
-#include "ingot/cpu/ordering.h"
+#include "ingot/cpu/kernel.h"
 
 namespace ingot::cpu {
 namespace {

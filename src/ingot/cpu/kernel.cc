@@ -5,9 +5,7 @@
 #include "ingot/cpu/collective.h"
 #include "ingot/cpu/convolution.h"
 #include "ingot/cpu/ctc.h"
-#include "ingot/cpu/layers.h"
 #include "ingot/cpu/linalg.h"
-#include "ingot/cpu/ordering.h"
 #include "ingot/cpu/picked.h"
 #include "ingot/cpu/rows.h"
 

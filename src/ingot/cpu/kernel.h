@@ -101,5 +101,11 @@ Task gather_task(const Step& step, const Machine& machine, const Sizes& sizes);
 Task scatter_task(const Step& step, const Machine& machine, const Sizes& sizes);
 Task check_task(const Step& step, const Machine& machine, const Sizes& sizes);
 Task random_task(const Step& step, const Machine& machine, const Sizes& sizes);
+Task argsort_task(const Step& step, const Machine& machine, const Sizes& sizes);
+Task searchsorted_task(const Step& step, const Machine& machine, const Sizes& sizes);
+Task cumulate_task(const Step& step, const Machine& machine, const Sizes& sizes);
+// These also serve their primitive's pullback.
+Task pool_task(const Step& step, const Machine& machine, const Sizes& sizes);
+Task normalize_task(const Step& step, const Machine& machine, const Sizes& sizes);
 
 }  // namespace ingot::cpu

@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "ingot/base/memory.h"
+#include "ingot/cpu/kernel.h"
 #include "ingot/cpu/layer_simd.h"
-#include "ingot/cpu/layers.h"
 
 namespace ingot::cpu {
 namespace {

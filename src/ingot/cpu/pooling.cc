@@ -8,8 +8,8 @@
 #include <utility>
 
 #include "ingot/base/memory.h"
+#include "ingot/cpu/kernel.h"
 #include "ingot/cpu/layer_simd.h"
-#include "ingot/cpu/layers.h"
 #include "ingot/graph/prim.h"
 
 namespace ingot::cpu {

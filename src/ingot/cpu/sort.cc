@@ -6,7 +6,7 @@
 
 #include "ingot/base/element.h"
 #include "ingot/compiler/lines.h"
-#include "ingot/cpu/ordering.h"
+#include "ingot/cpu/kernel.h"
 
 namespace ingot::cpu {
 namespace {
