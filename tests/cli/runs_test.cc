@@ -185,7 +185,7 @@ TEST(Streaming, GivesEachTrainingRowOnceAnEpochFromAnyPosition) {
   std::ranges::replace(table, ',', '|');
   write_file(folder / "big.csv", table);
   const tasks::Job job = tasks::Job::prepare(
-      {.data = folder / "big.csv", .read = {.target = "y", .inputs = {"x"}}, .window = 0.01});
+      {.data = folder / "big.csv", .read = {.target = "y", .input = {"x"}}, .window = 0.01});
   EXPECT_LT(job.records.size(), 1000);
   EXPECT_EQ(job.model.goal().classes().size(), 3);
   ASSERT_EQ(job.source.size + job.validation.columns.size(), 3000);
