@@ -175,8 +175,10 @@ TEST(Npy, BigEndianFortranOrderLoads) {
   EXPECT_TRUE(same_bits(from_npy(to_npy(array)), array));
   EXPECT_INPUT_ERROR(from_npy(npy_file(header, "ab")), "takes 12 bytes, but 2 follow");
   EXPECT_INPUT_ERROR(from_npy(npy_file(header, "").substr(0, 20)), "cut short");
-  EXPECT_INPUT_ERROR(from_npy(npy_file("{'descr': '<f8', 'shape': (4000000000, 4000000000)}", "")),
-                     "impossibly large");
+  EXPECT_INPUT_ERROR(
+      from_npy(npy_file(
+          "{'descr': '<f8', 'fortran_order': False, 'shape': (4000000000, 4000000000)}", "")),
+      "impossibly large");
 }
 
 TEST(Npy, ADamagedArchiveIsRefused) {

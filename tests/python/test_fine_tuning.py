@@ -110,7 +110,7 @@ def test_a_table_feeds_its_columns_in_order_and_a_regression_keeps_its_scale(tmp
     rows = [f"{d},{c},{i},{b},{a},{50 + a}" for i, (d, c, b, a) in enumerate(POINTS)]
     (tmp_path / "t.csv").write_text("\n".join(["d,c,id,b,a,price", *rows]))
     mean = np.float32([1, 2, 3, 4])
-    for name, columns, order in ("file", {"ignore": ["id"]}, 1), ("named", {"inputs": list("abcd")}, -1):
+    for name, columns, order in ("file", {"ignore": ["id"]}, 1), ("named", {"input": list("abcd")}, -1):
         settings = {"target": "price", "head": "keep", "mean": mean.tolist(), "stddev": [2], **columns}
         ig.train(tmp_path / "t.csv", tmp_path / name, model=model, **settings, **UNTRAINED)
         answers = ig.Model.load(tmp_path / name).predict_file(tmp_path / "t.csv")

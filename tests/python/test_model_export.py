@@ -50,7 +50,7 @@ def table(folder, rng, task="classify"):
         }
 
     rows = [row() | {"y": 1e4 + rng.normal() if task == "regress" else "ab"[i % 2]} for i in range(200)]
-    options = {"task": task, "target": "y", "categories": ["town"], "texts": ["note"], "numbers": ["logits"]}
+    options = {"task": task, "target": "y", "category": ["town"], "text": ["note"], "number": ["logits"]}
     odd = [
         {"price": None, "when": None, "colour": None, "town": None, "note": ""},
         {"price": 2e6, "when": "2000-02-29", "colour": " RED", "town": "unheard of"},
