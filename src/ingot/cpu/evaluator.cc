@@ -129,7 +129,7 @@ template <class Visit>
 void Evaluator::for_each_tile(const Rect& rect, const Visit& visit) const {
   // Whole blocks are worked on in place. The ragged edge of long rows is left for tiles of its own.
   const std::int64_t block = formula_.block_;
-  const std::int64_t even = rect.columns >= 4 * block ? rect.columns / block * block : 0;
+  const std::int64_t even = rect.columns >= 2 * block ? rect.columns / block * block : 0;
   for (const Range part : {Range{0, even}, Range{even, rect.columns}}) {
     if (part.size() == 0) continue;
     const std::int64_t width = std::min(part.size(), formula_.widest_tile_);

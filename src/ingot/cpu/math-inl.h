@@ -143,13 +143,19 @@ HWY_INLINE V log1p(V x) {
   return hn::IfThenElse(hn::Eq(sum, one), x, hn::IfThenElse(hn::IsFinite(y), y + lost_in_sum, y));
 }
 
+/// For an x whose exponential is a normal number.
+template <class V>
+HWY_INLINE V moderate_expm1(V x) {
+  V n;
+  const V p = reduce_exp(x, n);
+  const V scale = power_of_two(n);
+  return hn::MulAdd(p, scale, scale - splat<V>(1));
+}
+
 template <class V>
 HWY_INLINE V tanh(V x) {
-  V n;
   const V size = clamp(hn::Abs(x), 0, 20);
-  const V p = reduce_exp(size + size, n);
-  const V scale = power_of_two(n);
-  const V e = hn::MulAdd(p, scale, scale - splat<V>(1));
+  const V e = moderate_expm1(size + size);
   return hn::CopySign(e / (e + splat<V>(2)), x);
 }
 
@@ -166,19 +172,14 @@ HWY_INLINE V logaddexp(V a, V b) {
   return maximum(a, b) + log1p(exp(hn::Neg(gap)));
 }
 
-/// For float32. The polynomials are least-squares fits at Chebyshev nodes: of erf(x) / x in x^2 on
-/// [0, 1], and of log(erfc(x)) in x - 1 on [1, 4], weighted by erfc(x).
+/// For float32. The polynomial is a minimax fit of log(erfc(x)) / x on [0, 4], weighted for the
+/// relative error of erf(x).
 template <class V>
 HWY_INLINE V erf(V x) {
-  constexpr std::array kNear = {7.88249712e-05, -0.000801885499, 0.00518931194, -0.0268543288,
-                                0.112835975,    -0.376126269,    1.12837917};
-  constexpr std::array kFar = {-1.9585673e-05, 0.000278634545, -0.00199137087, 0.0100285382,
-                               -0.0415560883,  -0.843108413,   -2.63896743,    -1.84960551};
-  const V one = splat<V>(1);
+  constexpr std::array kFit = {-4.07081077e-05, 0.000381001762, -0.00125174926, -0.000205713071,
+                               0.0193217143,    -0.10281441,    -0.636616497,   -1.12837921};
   const V size = clamp(hn::Abs(x), 0, 4);
-  const V near = size * polynomial(size * size, kNear);
-  const V far = one - exp(polynomial(size - one, kFar));
-  return hn::CopySign(hn::IfThenElse(hn::Lt(size, one), near, far), x);
+  return hn::CopySign(moderate_expm1(size * polynomial(size, kFit)), x);
 }
 
 template <class T, Vec<T> (*f)(Vec<T>)>

@@ -47,7 +47,8 @@ class GroupNormalizer {
     for (std::int64_t channel = channels.begin; channel < channels.end; ++channel)
       settle_parameters(context, channel);
     worker.meet();
-    for (std::int64_t chunk = chunks.begin; chunk < chunks.end; ++chunk) apply(context, chunk);
+    // Backwards, since the last chunks are still in cache.
+    for (std::int64_t chunk = chunks.end; chunk-- > chunks.begin;) apply(context, chunk);
   }
 
  private:

@@ -101,6 +101,7 @@ HWY_INLINE V minimum(V a, V b) {
 /// `x` within [low, high], or NaN if it is.
 template <class V>
 HWY_INLINE V clamp(V x, double low, double high) {
+  if (kX86) return hn::Min(splat<V>(high), hn::Max(splat<V>(low), x));
   x = hn::IfThenElse(hn::Lt(x, splat<V>(low)), splat<V>(low), x);
   return hn::IfThenElse(hn::Gt(x, splat<V>(high)), splat<V>(high), x);
 }
