@@ -1,3 +1,5 @@
+#include <regex>
+
 #include "support/testing.h"
 
 namespace ingot::testing {
@@ -47,6 +49,18 @@ TEST(Plan, CondensesALargeGradientAsSoonAsItExists) {
       compile({x}, {loss}, {.updates = optim::SGD().minimize(loss, net)}).plan();
   EXPECT_TRUE(has(plan, "relu((convolution + a.bias"));
   EXPECT_LT(plan.find("convolution_filter("), plan.find("convolution_input(")) << plan;
+}
+
+TEST(Plan, KeepsOneArrayForAnActivationsGradient) {
+  const Tensor x = input("x", {"batch", 4});
+  for (const auto activation : {swish, gelu, gelu_tanh}) {
+    const nn::Scope net = nn::Weights().training();
+    const Tensor loss =
+        sum(square(nn::linear(net / "b", activation(nn::linear(net / "a", x, 8)), 3)));
+    const std::string plan =
+        compile({x}, {loss}, {.updates = optim::SGD().minimize(loss, net)}).plan();
+    EXPECT_TRUE(std::regex_search(plan, std::regex(R"(= chain\(matmul, t\d+\)\n)"))) << plan;
+  }
 }
 
 TEST(Plan, FoldsWhatIsKnown) {

@@ -54,7 +54,8 @@ const std::vector<OpCase> kElementwiseRows = {
      {kAny},
      0},
     {"activations",
-     OF_X(swish(x[0]) + gelu(x[0]) + softplus(x[0]) * leaky_relu(x[0]) + log_sigmoid(x[0])),
+     OF_X(swish(x[0]) + gelu(x[0]) * gelu_tanh(x[0]) + softplus(x[0]) * leaky_relu(x[0]) +
+          log_sigmoid(x[0])),
      {kAny}},
     {"empty", OF_X(exp(x[0]) + x[1]), {{{0, 3}}, {{3}}}},
 };

@@ -33,6 +33,7 @@ double exact(Op op, double a, double b, double c) {
     case Op::copy:
     case Op::stop_gradient:
     case Op::cast: return a;
+    case Op::sloped: return b;
     case Op::negative: return -a;
     case Op::abs: return std::abs(a);
     case Op::sign: return std::isnan(a) ? a : truth(a > 0) - truth(a < 0);

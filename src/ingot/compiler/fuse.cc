@@ -14,9 +14,6 @@
 namespace ingot {
 namespace {
 
-/// Bounds a kernel's scratch memory, and the work of lowering it.
-constexpr std::size_t kMostNodes = 96;
-
 /// Who reads a node. Groups are numbered from the last to run, so the earliest has the highest
 /// number.
 struct Readers {
@@ -62,7 +59,7 @@ int views_added(const Node& node, bool stored) {
 
 bool may_join(const Node& node, const Readers& readers, const Group& group, const Tally& tally,
               const Backend& backend) {
-  if (!readers.in_place || group.nodes.size() >= kMostNodes) return false;
+  if (!readers.in_place || group.nodes.size() >= Group::kMostNodes) return false;
   // A group that updates a variable runs last, so it must not hold what others wait for.
   if (readers.several && tally.updates) return false;
   const int rank = static_cast<int>(node.results[0].shape.size());

@@ -14,7 +14,7 @@ namespace ingot {
 
 // From graph to graph. Each takes the results and returns those that replace them.
 
-/// Removes custom gradients and marks, which pass their operands on.
+/// Removes custom gradients, slopes and marks, which pass their operands on.
 Tensors unwrap(const Tensors& results);
 /// Makes equal subexpressions one.
 Tensors merge(const Tensors& results);
@@ -48,6 +48,9 @@ void verify(std::string_view pass, const Graph& before, const Tensors& after);
 
 /// Nodes that run as one step, each after its operands.
 struct Group {
+  /// Bounds a kernel's scratch memory, and the work of lowering it.
+  static constexpr std::size_t kMostNodes = 96;
+
   Step::Form form;
   std::vector<NodePtr> nodes;
   /// For each node, whether anything outside the group reads it.
@@ -58,6 +61,9 @@ struct Group {
 /// `first_update` on are new values for variables. Unless `enabled`, each node stands alone.
 std::vector<Group> fuse(const Tensors& results, std::size_t first_update, bool enabled,
                         const Backend& backend);
+
+/// Where a group makes one array of several that an earlier group computed, that one makes it.
+void anticipate(std::vector<Group>& groups, const Tensors& results);
 
 /// Gives the groups buffers and formulas. The plans of bodies are left to the caller.
 Plan schedule(const Graph& graph, const std::vector<Group>& groups);

@@ -70,7 +70,9 @@ class Pipeline {
 
     const std::size_t first_update = graph.results.size() - targets.size();
     const bool fusing = options_.optimize && options_.fuse;
-    Plan plan = schedule(graph, fuse(graph.results, first_update, fusing, backend_));
+    std::vector<Group> groups = fuse(graph.results, first_update, fusing, backend_);
+    if (fusing) anticipate(groups, graph.results);
+    Plan plan = schedule(graph, groups);
     if (is_body && fusing) combine_maps(plan, backend_);
     for (Step& step : plan.steps) {
       for (const auto& body : step.node->attributes.bodies)

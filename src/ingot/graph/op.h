@@ -17,6 +17,7 @@ enum class Op : std::uint8_t {
   // elementwise
   copy,
   stop_gradient,
+  sloped,
   cast,
   negative,
   abs,
