@@ -29,7 +29,8 @@ def parse(line: str) -> tuple[list[Bar], str]:
         raise ValueError("it needs workloads with positive ratios")
     peers = [PEERS.get(side, side) for side in rows[0]["step_ms"] if side != "ingot"]
     against = f"the fastest of {', '.join(peers[:-1])} and {peers[-1]}" if len(peers) > 1 else peers[0]
-    return bars, f"Relative to {against}, on {str(result['device']).upper()}. Above 1, Ingot is faster."
+    subject = f"The {result['set']} set, relative" if result.get("set") else "Relative"
+    return bars, f"{subject} to {against}, on {str(result['device']).upper()}. Above 1, Ingot is faster."
 
 
 def text(x: float, y: float, content: str, attributes: str = "") -> str:

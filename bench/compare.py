@@ -23,6 +23,7 @@ TITLES = {
     "torch-graph": "CUDA graph",
     "jax": "JAX",
 }
+DENSE = ("mlp", "cnn", "resnet", "ctc", "gpt")  # where every framework runs much the same arithmetic
 FIGURES = ("step_ms", "first_step_ms", "peak_mib")
 
 
@@ -74,6 +75,8 @@ def run_once(side: str, name: str, options: argparse.Namespace) -> dict[str, Any
     result = result_of(f"{name} in {side}", command, FIGURES)
     if not all(isinstance(result[key], int | float) for key in FIGURES) or not 0 < result["step_ms"] < math.inf:
         raise BenchError(f"{name} in {side}: expected numbers and a positive step_ms, got {json.dumps(result)}.")
+    if not math.isclose(result.get("gflop", math.nan), workloads.flops(name) / 1e9, abs_tol=1e-4):
+        raise BenchError(f"{name} in {side}: its sizes are not those in workloads.py, since its gflop differs.")
     return result
 
 
@@ -114,6 +117,9 @@ def markdown(rows: list[Row]) -> str:
         )
     if len(rows) > 1:
         lines.append(["Geometric mean", *[""] * len(steps), f"{mean_ratio(rows):.2f}", "", ""])
+    dense = [row for row in rows if row.workload in DENSE]
+    if len(dense) == len(DENSE):
+        lines.append(["Mean of the five dense", *[""] * len(steps), f"{mean_ratio(dense):.2f}", "", ""])
     return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
 
 
@@ -148,7 +154,8 @@ def main() -> None:
     except BenchError as error:
         sys.exit(str(error))
     if options.json:
-        method = dict(device=options.device, rounds=options.rounds, seconds=options.seconds)
+        chosen = None if options.workloads else options.set or "standard"
+        method = dict(set=chosen, device=options.device, rounds=options.rounds, seconds=options.seconds)
         print(json.dumps(dict(method, workloads=[asdict(row) for row in rows], geometric_mean=mean_ratio(rows))))
     else:
         print(markdown(rows))

@@ -46,7 +46,7 @@ def textcnn(c: W.Sizes, dropout: float = 0.5) -> Workload:
 
     dense = [*convs.parameters(), *head.parameters()]
     with torch.device("cpu"):  # where Adagrad's step counts belong, since the host reads them
-        optimizers = [torch.optim.Adagrad(table.parameters(), 1e-2), torch.optim.Adagrad(dense, 1e-2)]
+        optimizers = [torch.optim.Adagrad(table.parameters(), 1e-2), torch.optim.Adagrad(dense, 1e-2, fused=x.is_cpu)]
     return Workload(tail, optimizers, (x, y), lambda: (table(x),))
 
 

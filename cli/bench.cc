@@ -73,9 +73,9 @@ void time_steps(const Workload& workload, const BenchSettings& settings, bool js
                {"peak_mib", peak},
                {"gflop", workload.flops / 1e9},
                {"loss", step()}};
-  std::string text =
-      fmt::format("{}: {:.3f} ms a step ({:.0f} GFLOP/s); first step {:.1f} ms; peak memory {} MiB",
-                  workload.name, median, workload.flops / median / 1e6, first, peak);
+  std::string text = fmt::format(
+      "{}: {:.3f} ms a step ({:.0f} GFLOP/s); first step {:.1f} ms; the process peaked at {} MiB",
+      workload.name, median, workload.flops / median / 1e6, first, peak);
   if (const int ranks = distributed::size(); ranks > 1) {
     line.update({{"ranks", ranks}, {"bytes_sent", sent}});
     text += fmt::format("; each of {} ranks does that, and sends {} bytes a step", ranks, sent);

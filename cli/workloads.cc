@@ -1,7 +1,5 @@
 #include "workloads.h"
 
-#include <ingot/ops/creation.h>
-
 #include <array>
 
 #include "workloads_gpt.h"
@@ -10,10 +8,6 @@
 
 namespace ingot::cli {
 namespace {
-
-Tensor random_labels(std::int64_t count, std::int64_t classes) {
-  return astype(random::uniform({count}, 0, classes), int64);
-}
 
 struct Mlp {
   int batch;
@@ -29,7 +23,7 @@ double Mlp::flops() const {
 }
 
 Tensors Mlp::random_batch() const {
-  return evaluate({random::normal({batch, sizes[0]}), random_labels(batch, sizes[3])});
+  return evaluate({random::normal({batch, sizes[0]}), random::integers({batch}, 0, sizes[3])});
 }
 
 Function Mlp::build(const nn::Scope& net, CompileOptions options) const {
@@ -64,8 +58,8 @@ double TextCnn::flops() const {
 }
 
 Tensors TextCnn::random_batch() const {
-  return evaluate({reshape(random_labels(std::int64_t{batch} * length, vocab), {batch, length}),
-                   random_labels(batch, classes)});
+  return evaluate(
+      {random::integers({batch, length}, 0, vocab), random::integers({batch}, 0, classes)});
 }
 
 Function TextCnn::build(const nn::Scope& net, CompileOptions options) const {
@@ -136,7 +130,7 @@ std::vector<Workload> standard_set() {
           "ctc",
           Ctc{.batch = 16, .steps = 100, .inputs = 40, .hidden = 128, .symbols = 29, .labels = 20}),
       sized("gpt",
-            Gpt{.batch = 12, .context = 64, .symbols = 65, .width = 128, .heads = 4, .layers = 4}),
+            Gpt{.batch = 12, .context = 64, .vocab = 65, .width = 128, .heads = 4, .layers = 4}),
       sized("gp", Gp{.points = 512, .dims = 8}),
   };
 }
@@ -161,9 +155,8 @@ std::vector<Workload> varied_set() {
       sized(
           "ctc-1",
           Ctc{.batch = 1, .steps = 333, .inputs = 81, .hidden = 192, .symbols = 47, .labels = 61}),
-      sized(
-          "gpt-long",
-          Gpt{.batch = 3, .context = 257, .symbols = 1001, .width = 216, .heads = 3, .layers = 3}),
+      sized("gpt-long",
+            Gpt{.batch = 3, .context = 257, .vocab = 1001, .width = 216, .heads = 3, .layers = 3}),
       sized("gp-10x", Gp{.points = 1103, .dims = 5}),
   };
 }

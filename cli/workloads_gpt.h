@@ -7,7 +7,7 @@ namespace ingot::cli {
 struct Gpt {
   int batch;
   int context;
-  int symbols;
+  int vocab;
   int width;
   int heads;
   int layers;

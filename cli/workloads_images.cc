@@ -1,8 +1,5 @@
 #include "workloads_images.h"
 
-#include <ingot/nn/normalization.h>
-#include <ingot/nn/pooling.h>
-
 namespace ingot::cli {
 namespace {
 

@@ -1,7 +1,5 @@
 #include "workloads_recurrent.h"
 
-#include <ingot/ops/creation.h>
-
 namespace ingot::cli {
 namespace {
 
