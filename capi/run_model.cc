@@ -112,7 +112,7 @@ ingot_status ingot_evaluate_file(const ingot_model* model, const char* data,
                 [&] { return values_of(run_of(model).evaluate_file(required(data, "data"))); });
 }
 
-ingot_status ingot_export(const ingot_model* model, const char* path) {
+ingot_status ingot_export_onnx(const ingot_model* model, const char* path) {
   return guarded(__func__, [&] { run_of(model).export_onnx(required(path, "path")); });
 }
 
@@ -120,11 +120,12 @@ ingot_status ingot_generate(const ingot_model* model, const char* prompt,
                             const ingot_generate_options* options, ingot_values** outputs) {
   return making(__func__, outputs, [&] {
     const ingot_generate_options given = complete(options);
-    const WritingOptions usual;
-    const WritingOptions writing = {
-        .length = unless_zero(given.length, 1e9, "length").value_or(usual.length),
-        .temperature =
-            unless_zero(given.temperature, 100, "temperature").value_or(usual.temperature),
+    const GenerateOptions usual;
+    const GenerateOptions writing = {
+        .length =
+            unless_zero(given.length, GenerateOptions::kLongest, "length").value_or(usual.length),
+        .temperature = unless_zero(given.temperature, GenerateOptions::kHottest, "temperature")
+                           .value_or(usual.temperature),
         .top_k = within(given.top_k, 0, 1e9, "top_k"),
         .seed = static_cast<std::uint64_t>(within(given.seed, 0, 1e18, "seed"))};
     Values values = std::make_unique<ingot_values>();

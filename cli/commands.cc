@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <charconv>
 #include <cmath>
 #include <nlohmann/json.hpp>
 
@@ -35,10 +34,8 @@ std::string to_text(const tasks::Scores& scores) {
 
 bool is_signed_number(std::string_view text) {
   if (!text.starts_with('+') && !text.starts_with('-')) return false;
-  double size = NAN;
-  const char* const last = text.data() + text.size();
-  return std::from_chars(text.data() + 1, last, size).ptr == last && std::isfinite(size) &&
-         !std::signbit(size);
+  const double size = number_from<double>(text.substr(1)).value_or(NAN);
+  return std::isfinite(size) && !std::signbit(size);
 }
 
 /// Whether a spreadsheet would run the cell, and not just show it.

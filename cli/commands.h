@@ -17,7 +17,7 @@ namespace ingot::cli {
 struct GenerationSettings {
   std::filesystem::path run;
   std::string prompt;
-  WritingOptions writing;
+  GenerateOptions writing;
   CompileOptions device;
 };
 

@@ -82,7 +82,7 @@ void add_columns(CLI::App& command, tasks::ReadOptions& read) {
   command.add_option("--task", read.task, "classify, regress, tag, transcribe or language");
   command.add_option("--target", read.target, "The column or stream to predict");
   add_list(command, "--input", read.input, "Those to predict it from (default: all others)");
-  add_list(command, "--ignore", read.table.ignore, "Columns to leave out");
+  add_list(command, "--ignore", read.table.ignore, "Columns, arrays or streams to leave out");
   add_list(command, "--number", read.table.number, "Columns to read as numbers");
   add_list(command, "--category", read.table.category, "Columns to read as categories");
   add_list(command, "--date", read.table.date, "Columns to read as dates");
@@ -222,12 +222,12 @@ void add_generate(CLI::App& app, GenerationSettings& settings) {
   command.add_option("DIR", settings.run, "The run's folder")->required();
   command.add_option("--prompt", settings.prompt, "The start of the text");
   command.add_option("--length", settings.writing.length, "Characters to add")
-      ->transform(number_within(0, 1e9, "a whole number from 0 to 10^9"))
+      ->transform(number_within(0, GenerateOptions::kLongest, "a whole number from 0 to 10^8"))
       ->capture_default_str();
   command
       .add_option("--temperature", settings.writing.temperature,
                   "Higher is bolder; 0 takes the likeliest")
-      ->check(number_within(0, 100, "a number from 0 to 100"))
+      ->check(number_within(0, GenerateOptions::kHottest, "a number from 0 to 100"))
       ->capture_default_str();
   command
       .add_option("--top-k", settings.writing.top_k,

@@ -160,7 +160,7 @@ function ingot_predict_file(Model: PIngotModel; Data: PAnsiChar;
   out Outputs: PIngotValues): TIngotStatus; cdecl; external IngotLibrary;
 function ingot_evaluate_file(Model: PIngotModel; Data: PAnsiChar;
   out Scores: PIngotValues): TIngotStatus; cdecl; external IngotLibrary;
-function ingot_export(Model: PIngotModel; Path: PAnsiChar): TIngotStatus;
+function ingot_export_onnx(Model: PIngotModel; Path: PAnsiChar): TIngotStatus;
   cdecl; external IngotLibrary;
 function ingot_generate(Model: PIngotModel; Prompt: PAnsiChar; Options: PIngotGenerateOptions;
   out Outputs: PIngotValues): TIngotStatus; cdecl; external IngotLibrary;

@@ -134,8 +134,8 @@ void bind_model(nb::module_& m) {
              std::int64_t top_k, std::uint64_t seed) {
             return model.generate(prompt, {length, temperature, top_k, seed});
           },
-          "prompt"_a = "", nb::kw_only(), "length"_a = WritingOptions().length,
-          "temperature"_a = WritingOptions().temperature, "top_k"_a = 0, "seed"_a = 0, unlocked,
+          "prompt"_a = "", nb::kw_only(), "length"_a = GenerateOptions().length,
+          "temperature"_a = GenerateOptions().temperature, "top_k"_a = 0, "seed"_a = 0, unlocked,
           "For the task 'language': what it writes after the prompt.")
       .def("evaluate", with_targets<&Model::evaluate>, "examples"_a, "targets"_a,
            "The loss and the task's metrics.")

@@ -75,7 +75,7 @@ static void null_is_refused(void) {
   REFUSED(ingot_train("data", NULL, NULL, &made), "`folder` is null");
   REFUSED(ingot_predict_file(NULL, "data", &made), "`model` is null");
   REFUSED(ingot_evaluate_file(NULL, "data", &made), "`model` is null");
-  REFUSED(ingot_export(NULL, "a.onnx"), "`model` is null");
+  REFUSED(ingot_export_onnx(NULL, "a.onnx"), "`model` is null");
   REFUSED(ingot_generate(NULL, "", NULL, &made), "`model` is null");
   ingot_values_free(NULL);
   ingot_model_free(NULL);

@@ -274,7 +274,7 @@ def test_a_run_does_what_it_does_in_python(tmp_path):
     np.testing.assert_array_equal(got["probabilities"], [one.probabilities for one in expected])
     scores = answer("evaluate", ours, values({"": texts}), values({"": ["HUM", "HUM"]}))
     assert scores == {name: [score] for name, score in theirs.evaluate(texts, ["HUM", "HUM"]).items()}
-    call("export", ours, tmp_path / "run.onnx")
+    call("export_onnx", ours, tmp_path / "run.onnx")
     onnx.checker.check_model(tmp_path / "run.onnx")
 
     assert answer("predict", ours, values({})) == {}

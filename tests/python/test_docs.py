@@ -138,7 +138,7 @@ def test_python_runs(page, tmp_path, monkeypatch):
     for line, code in numbered_blocks(page, "python"):
         program = compile("\n" * (line - 1) + code, page, "exec")
         if not NEEDS_PYTORCH_OR_A_CARD.search(code):
-            names |= doc_givens.names_for(page)
+            names |= doc_givens.names_for(page)  # each block is a fragment that stands on these
             exec(program, names)
 
 

@@ -194,16 +194,16 @@ ingot_status ingot_predict_file(const ingot_model* model, const char* data, ingo
 ingot_status ingot_evaluate_file(const ingot_model* model, const char* data, ingot_values** scores);
 
 /// Writes the model as an ONNX file, with its labels and preprocessing as metadata.
-ingot_status ingot_export(const ingot_model* model, const char* path);
+ingot_status ingot_export_onnx(const ingot_model* model, const char* path);
 
 /// The flags of `ingot generate`.
 typedef struct ingot_generate_options {
   int64_t size;
   /// In characters; by default 500.
   int64_t length;
-  /// By default 0.8.
+  /// 0 stands for the default, 0.8; for the likeliest character, set `top_k` to 1.
   double temperature;
-  /// Only so many of the likeliest characters can be drawn. With 1, the likeliest always is.
+  /// Only so many of the likeliest characters can be drawn.
   int64_t top_k;
   int64_t seed;
 } ingot_generate_options;

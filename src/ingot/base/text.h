@@ -2,7 +2,9 @@
 
 // Small pieces of text that messages, listings, traces and readers share.
 
+#include <charconv>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -21,5 +23,14 @@ std::string amount_of(std::int64_t count, std::string_view noun);
 
 /// The pieces between runs of ASCII white space.
 std::vector<std::string_view> split_at_spaces(std::string_view text);
+
+/// A number as programs write it, if the text is one and nothing more.
+template <class Number>
+std::optional<Number> number_from(std::string_view text) {
+  Number value{};
+  const char* const end = text.data() + text.size();
+  const auto [stop, error] = std::from_chars(text.data(), end, value);
+  return error == std::errc() && stop == end ? std::optional(value) : std::nullopt;
+}
 
 }  // namespace ingot

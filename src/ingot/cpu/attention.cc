@@ -4,7 +4,7 @@
 // The products run on the register tile, and leave out the strips that the limits mask. One thread
 // does all of a block of queries, or in the backward pass of a head, so no sum depends on them.
 
-#include "ingot/cpu/attention.h"
+#include "ingot/graph/attention.h"
 
 #include <algorithm>
 #include <cmath>
@@ -14,7 +14,7 @@
 #include "ingot/base/philox.h"
 #include "ingot/cpu/attention_simd.h"
 #include "ingot/cpu/gemm.h"
-#include "ingot/graph/attention.h"
+#include "ingot/cpu/kernel.h"
 
 namespace ingot::cpu {
 namespace {

@@ -3,8 +3,6 @@
 // A target of n labels has n + 1 blank states around its n label states. The backward recursion is
 // the forward one with the frames and the labels reversed, so one class serves for both.
 
-#include "ingot/cpu/ctc.h"
-
 #include <algorithm>
 #include <cmath>
 #include <limits>
@@ -12,6 +10,7 @@
 #include <utility>
 
 #include "ingot/base/memory.h"
+#include "ingot/cpu/kernel.h"
 
 namespace ingot::cpu {
 namespace {

@@ -1,13 +1,10 @@
 #include "ingot/cpu/kernel.h"
 
 #include "ingot/base/format.h"
-#include "ingot/cpu/attention.h"
 #include "ingot/cpu/collective.h"
 #include "ingot/cpu/convolution.h"
-#include "ingot/cpu/ctc.h"
 #include "ingot/cpu/linalg.h"
 #include "ingot/cpu/picked.h"
-#include "ingot/cpu/rows.h"
 
 namespace ingot::cpu {
 

@@ -90,6 +90,7 @@ Kernel load_kernel(const Step& step, const Machine& machine);
 
 // Each in the file of its name, or of its family.
 Kernel map_kernel(const Step& step, const Machine& machine);
+Kernel map_rows_kernel(const Step& step, const Machine& machine);
 Kernel reduce_kernel(const Step& step, const Machine& machine);
 Kernel matmul_kernel(const Step& step, const Machine& machine);
 Kernel scan_kernel(const Step& step, const Machine& machine);
@@ -104,7 +105,12 @@ Task random_task(const Step& step, const Machine& machine, const Sizes& sizes);
 Task argsort_task(const Step& step, const Machine& machine, const Sizes& sizes);
 Task searchsorted_task(const Step& step, const Machine& machine, const Sizes& sizes);
 Task cumulate_task(const Step& step, const Machine& machine, const Sizes& sizes);
+Task ctc_task(const Step& step, const Machine& machine, const Sizes& sizes);
+Task rows_task(const Step& step, const Machine& machine, const Sizes& sizes);
+Task merge_rows_task(const Step& step, const Machine& machine, const Sizes& sizes);
+Task update_rows_task(const Step& step, const Machine& machine, const Sizes& sizes);
 // These also serve their primitive's pullback.
+Task attention_task(const Step& step, const Machine& machine, const Sizes& sizes);
 Task pool_task(const Step& step, const Machine& machine, const Sizes& sizes);
 Task normalize_task(const Step& step, const Machine& machine, const Sizes& sizes);
 

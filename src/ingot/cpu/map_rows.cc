@@ -6,7 +6,7 @@
 
 #include "ingot/base/memory.h"
 #include "ingot/cpu/evaluator.h"
-#include "ingot/cpu/rows.h"
+#include "ingot/cpu/kernel.h"
 
 namespace ingot::cpu {
 namespace {

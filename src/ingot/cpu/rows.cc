@@ -1,8 +1,6 @@
 // rows, merge_rows and update_rows. One thread makes each row of a result, adding in the order of
 // the entries, so nothing depends on the threads.
 
-#include "ingot/cpu/rows.h"
-
 #include <algorithm>
 #include <cstring>
 #include <utility>

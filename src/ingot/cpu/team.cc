@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <atomic>
-#include <charconv>
 #include <deque>
 #include <system_error>
 #include <thread>
@@ -14,6 +13,7 @@
 #include "ingot/base/launch.h"
 #include "ingot/base/memory.h"
 #include "ingot/base/system.h"
+#include "ingot/base/text.h"
 
 namespace ingot::cpu {
 namespace {
@@ -142,10 +142,8 @@ void run_together(int threads, const std::function<void(const Worker&)>& work) {
 int default_threads() {
   const std::optional<std::string> text = environment("INGOT_THREADS");
   if (!text) return std::min(own_cores(), kMostThreads);
-  int threads = 0;
-  const char* const end = text->data() + text->size();
-  if (std::from_chars(text->data(), end, threads).ptr != end || threads < 1 ||
-      threads > kMostThreads) {
+  const int threads = number_from<int>(*text).value_or(0);
+  if (threads < 1 || threads > kMostThreads) {
     throw InputError(fmt::format("INGOT_THREADS is '{}'.", printable(*text)),
                      fmt::format("Set it to a whole number from 1 to {}.", kMostThreads));
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "ingot/base/text.h"
 #include "ingot/data/scanner.h"
 #include "ingot/data/tokens.h"
 

@@ -8,6 +8,7 @@
 #include <unordered_set>
 
 #include "ingot/base/format.h"
+#include "ingot/base/text.h"
 #include "ingot/data/scanner.h"
 #include "ingot/graph/elementwise.h"
 #include "ingot/graph/leaves.h"

@@ -1,13 +1,13 @@
 #include "ingot/gpu/plugins.h"
 
 #include <algorithm>
-#include <charconv>
 #include <map>
 
 #include "ingot/base/format.h"
 #include "ingot/base/immortal.h"
 #include "ingot/base/launch.h"
 #include "ingot/base/plugin_loader.h"
+#include "ingot/base/text.h"
 #include "ingot/gpu/binary_cache.h"
 
 namespace ingot::gpu {
@@ -70,9 +70,8 @@ Gpu& open_device(std::string_view name) {
   };
   const std::string_view kind = name.substr(0, name.find(':'));
   const std::string_view number = kind == name ? "0" : name.substr(kind.size() + 1);
-  int index = -1;
-  const char* const end = std::from_chars(number.begin(), number.end(), index).ptr;
-  if (std::ranges::count(kKinds, kind) == 0 || end != number.end() || index < 0) {
+  int index = number_from<int>(number).value_or(-1);
+  if (std::ranges::count(kKinds, kind) == 0 || index < 0) {
     refuse("a device is named cpu, cuda, cuda:N, opencl or opencl:N");
   }
 

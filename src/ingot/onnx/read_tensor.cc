@@ -3,10 +3,10 @@
 #include <onnx/onnx_pb.h>
 
 #include <algorithm>
-#include <charconv>
 #include <cstring>
 
 #include "ingot/base/format.h"
+#include "ingot/base/text.h"
 #include "ingot/graph/leaves.h"
 #include "ingot/onnx/limits.h"
 
@@ -50,11 +50,10 @@ std::string listed_bytes(const TensorProto& proto, DType dtype) {
 }
 
 std::size_t byte_count(std::string_view key, const std::string& text) {
-  std::size_t count = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), count);
-  if (error != std::errc() || end != text.data() + text.size())
+  const auto count = number_from<std::size_t>(text);
+  if (!count)
     fail("the {} of its external data, '{}', is not a count of bytes.", key, printable(text));
-  return count;
+  return *count;
 }
 
 bool lies_in(const fs::path& folder, const fs::path& file) {

@@ -14,21 +14,19 @@
 namespace ingot::tasks {
 namespace {
 
-constexpr std::int64_t kLongestGeneration = 100'000'000;
-
-void check_generation(const Model& model, const WritingOptions& options) {
+void check_generation(const Model& model, const GenerateOptions& options) {
   if (model.task().name != "language") {
     throw InputError(
         fmt::format("This model's task is {}, so it cannot write text.", model.task().name),
         "Train one with --task language.");
   }
-  if (options.length < 0 || options.length > kLongestGeneration) {
-    throw InputError(fmt::format("The length should be from 0 to {}, not {}.", kLongestGeneration,
-                                 options.length));
+  if (options.length < 0 || options.length > GenerateOptions::kLongest) {
+    throw InputError(fmt::format("The length should be from 0 to {}, not {}.",
+                                 GenerateOptions::kLongest, options.length));
   }
-  if (!(options.temperature >= 0 && std::isfinite(options.temperature)))
-    throw InputError(
-        fmt::format("The temperature should be 0 or more, not {}.", options.temperature));
+  if (!(options.temperature >= 0 && options.temperature <= GenerateOptions::kHottest))
+    throw InputError(fmt::format("The temperature should be from 0 to {}, not {}.",
+                                 GenerateOptions::kHottest, options.temperature));
   if (options.top_k < 0)
     throw InputError(fmt::format("The top k should be 0 or more, not {}.", options.top_k));
 }
@@ -55,7 +53,7 @@ std::vector<std::int64_t> prompt_ids(const Alphabet& alphabet, std::string_view 
 }  // namespace
 
 std::string generate_text(const Model& model, const std::string& prompt,
-                          const WritingOptions& options, const CompileOptions& device) {
+                          const GenerateOptions& options, const CompileOptions& device) {
   check_generation(model, options);
   const Description input = model.description().parts("inputs")[0];
   const Alphabet alphabet(input);

@@ -4,14 +4,14 @@
 
 #include <string>
 
+#include "ingot/tasks/generate_options.h"
 #include "ingot/tasks/model.h"
-#include "ingot/tasks/trained_model.h"
 
 namespace ingot::tasks {
 
 /// The text that follows `prompt`, which is in UTF-8. If that is empty, the text starts as after a
 /// line's end.
 std::string generate_text(const Model& model, const std::string& prompt,
-                          const WritingOptions& options, const CompileOptions& device);
+                          const GenerateOptions& options, const CompileOptions& device);
 
 }  // namespace ingot::tasks

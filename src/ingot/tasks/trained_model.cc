@@ -153,7 +153,7 @@ double Model::train_step(std::span<const Example> examples, std::span<const Valu
       tasks::encode_examples(state_->model, examples, targets, Purpose::train, "train_step"));
 }
 
-std::string Model::generate(const std::string& prompt, const WritingOptions& options) const {
+std::string Model::generate(const std::string& prompt, const GenerateOptions& options) const {
   const std::lock_guard lock(state_->mutex);
   return tasks::generate_text(state_->model, prompt, options, state_->options.device);
 }

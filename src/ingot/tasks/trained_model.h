@@ -11,6 +11,7 @@
 #include "ingot/nn/weights.h"
 #include "ingot/runtime/function.h"
 #include "ingot/tasks/example.h"
+#include "ingot/tasks/generate_options.h"
 
 namespace ingot {
 
@@ -30,16 +31,6 @@ struct ModelOptions {
   std::optional<double> lr;
   /// Above 1, the width of a beam search for transcripts.
   std::int64_t beam = 1;
-};
-
-/// As the flags of `ingot generate`.
-struct WritingOptions {
-  /// In characters.
-  std::int64_t length = 500;
-  double temperature = 0.8;
-  /// Above 0, only so many of the likeliest characters can be drawn.
-  std::int64_t top_k = 0;
-  std::uint64_t seed = 0;
 };
 
 /// Preprocessing, network and weights. Copies share them, and any thread may call one. A bad
@@ -65,7 +56,7 @@ class Model {
   std::vector<Prediction> predict_file(const std::filesystem::path& data) const;
 
   /// For the task "language": what it writes after the prompt.
-  std::string generate(const std::string& prompt, const WritingOptions& options = {}) const;
+  std::string generate(const std::string& prompt, const GenerateOptions& options = {}) const;
 
   /// "loss", and the task's metrics.
   using Scores = std::map<std::string, double>;

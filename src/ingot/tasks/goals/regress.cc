@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "ingot/base/format.h"
-#include "ingot/data/scanner.h"
+#include "ingot/base/text.h"
 #include "ingot/graph/elementwise.h"
 #include "ingot/graph/leaves.h"
 #include "ingot/ops/activations.h"

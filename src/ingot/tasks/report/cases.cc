@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "ingot/base/text.h"
 #include "ingot/data/image.h"
-#include "ingot/data/scanner.h"
 
 namespace ingot::tasks::report {
 namespace {

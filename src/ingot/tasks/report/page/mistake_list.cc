@@ -1,5 +1,4 @@
-
-#include "ingot/data/scanner.h"
+#include "ingot/base/text.h"
 #include "ingot/tasks/report/page/numbers.h"
 #include "ingot/tasks/report/page/page.h"
 
