@@ -1,10 +1,11 @@
 // These steps stay out of recordings, and so cut them: a start or a wait stands between two.
 
+#include "ingot/graph/collective.h"
+
 #include "ingot/compiler/complaints.h"
 #include "ingot/gpu/inspection.h"
 #include "ingot/gpu/kernel.h"
 #include "ingot/gpu/links.h"
-#include "ingot/graph/collective.h"
 
 namespace ingot::gpu {
 namespace {
