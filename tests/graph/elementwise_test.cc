@@ -77,6 +77,16 @@ TEST(Elementwise, KeepsAllSixtyFourBitsOfIntegers) {
   EXPECT_EQ((asarray({kLarge}) + (kLarge - 3)).item<std::int64_t>(), INT64_MAX);
 }
 
+TEST(Elementwise, AnOpenGatePassesItsOperandUnchanged) {
+  for (const auto activation : {swish, gelu, gelu_tanh}) {
+    for (const DType dtype : {float16, bfloat16, float32, float64}) {
+      const Tensor x = variable(astype(asarray({50.0, 100.0, 1000.0}), dtype));
+      EXPECT_TRUE(same_bits(activation(x), x));
+      EXPECT_TRUE(same_bits(grad(sum(activation(x)), {x})[0], ones_like(x)));
+    }
+  }
+}
+
 TEST(Elementwise, BroadcastsAsNumPyDoes) {
   EXPECT_TRUE(holds(asarray({1, 2}, {2, 1}) * asarray({10, 20, 30}), {10, 20, 30, 20, 40, 60}));
 }

@@ -1,4 +1,5 @@
 #include <cmath>
+#include <numbers>
 #include <stdexcept>
 
 #include "ingot/graph/node.h"
@@ -33,7 +34,10 @@ double exact(Op op, double a, double b, double c) {
     case Op::copy:
     case Op::stop_gradient:
     case Op::cast: return a;
-    case Op::sloped: return b;
+    case Op::swish: return a / (1 + std::exp(-a));
+    case Op::gelu: return a * std::erfc(-a / std::numbers::sqrt2) / 2;
+    case Op::gelu_tanh:
+      return a * (1 + std::tanh(std::sqrt(2 / std::numbers::pi) * (a + 0.044715 * a * a * a))) / 2;
     case Op::negative: return -a;
     case Op::abs: return std::abs(a);
     case Op::sign: return std::isnan(a) ? a : truth(a > 0) - truth(a < 0);

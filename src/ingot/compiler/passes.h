@@ -14,7 +14,7 @@ namespace ingot {
 
 // From graph to graph. Each takes the results and returns those that replace them.
 
-/// Removes custom gradients, slopes and marks, which pass their operands on.
+/// Removes custom gradients and marks, which pass their operands on, and spells out activations.
 Tensors unwrap(const Tensors& results);
 /// Makes equal subexpressions one.
 Tensors merge(const Tensors& results);

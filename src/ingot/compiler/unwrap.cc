@@ -1,6 +1,7 @@
 #include "ingot/compiler/passes.h"
 #include "ingot/graph/body.h"
 #include "ingot/graph/marks.h"
+#include "ingot/graph/primitive.h"
 #include "ingot/graph/walk.h"
 
 namespace ingot {
@@ -8,7 +9,8 @@ namespace ingot {
 Tensors unwrap(const Tensors& results) {
   return transform(results, [](const NodePtr& node) {
     if (mark_of(*node) != Mark::none) return node->operands;
-    if (node->op == Op::sloped) return Tensors{node->operands[1]};
+    const Primitive& entry = primitive(node->op);
+    if (entry.kind == Kind::elementwise && entry.composed != nullptr) return entry.composed(*node);
     return node->op == Op::custom_gradient ? part(node->operands, 0, std::ssize(node->results))
                                            : results_of(node);
   });

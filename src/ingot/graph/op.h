@@ -17,7 +17,6 @@ enum class Op : std::uint8_t {
   // elementwise
   copy,
   stop_gradient,
-  sloped,
   cast,
   negative,
   abs,
@@ -73,6 +72,10 @@ enum class Op : std::uint8_t {
   lgamma,
   polygamma,
   log_ndtr,
+  // activations
+  swish,
+  gelu,
+  gelu_tanh,
   // movement
   reshape,
   transpose,

@@ -108,6 +108,7 @@ std::span<const Primitive> random_primitives();
 std::span<const Primitive> scan_primitives();
 std::span<const Primitive> cond_primitives();
 std::span<const Primitive> special_primitives();
+std::span<const Primitive> activation_primitives();
 std::span<const Primitive> ordering_primitives();
 std::span<const Primitive> linalg_primitives();
 std::span<const Primitive> check_primitives();

@@ -22,7 +22,7 @@ bool is_total(const NodePtr& node) {
   constexpr Op kTotal[] = {Op::parameter, Op::copy, Op::negative,   Op::relu,     Op::tanh,
                            Op::sigmoid,   Op::add,  Op::subtract,   Op::multiply, Op::maximum,
                            Op::minimum,   Op::less, Op::less_equal, Op::where,    Op::concat,
-                           Op::matmul,    Op::cast, Op::chain,      Op::sloped};
+                           Op::matmul,    Op::cast, Op::swish,      Op::gelu,     Op::gelu_tanh};
   return kind_of(*node) == Kind::view || kind_of(*node) == Kind::splat ||
          std::ranges::count(kTotal, node->op) > 0;
 }

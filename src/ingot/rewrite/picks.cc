@@ -9,7 +9,6 @@
 #include "ingot/graph/leaves.h"
 #include "ingot/graph/prim.h"
 #include "ingot/graph/primitive.h"
-#include "ingot/graph/walk.h"
 #include "ingot/graph/windows.h"
 #include "ingot/ops/math.h"
 #include "ingot/rewrite/matcher.h"
@@ -21,7 +20,7 @@ namespace {
 /// The name of the gather that `pick_largest` makes. Its indices are in range by construction.
 constexpr std::string_view kLargest = "max_over_time";
 
-/// More than any activation has. It bounds the recursion.
+/// More than any activation has. It bounds the recursion, and the work on shared subexpressions.
 constexpr int kMostNodes = 48;
 
 /// `x`, with a step of zeros to pick from in a call where it has none.
@@ -54,14 +53,6 @@ class Picker {
       : positions_(std::move(positions)), match_(match) {}
 
   Tensor from(const Tensor& x) {
-    if (!picked_.contains(x.id())) picked_.emplace(x.id(), descend(x));
-    return picked_[x.id()];
-  }
-
-  bool met_product() const { return met_product_; }
-
- private:
-  Tensor descend(const Tensor& x) {
     const Node* const node = budget_-- > 0 ? match_.node(x) : nullptr;
     if (node == nullptr) return gathered(x);
     if (const auto value = match_.constant(x)) return full(positions_.shape(), *value, x.dtype());
@@ -75,6 +66,9 @@ class Picker {
     return make(node->op, operands, node->attributes);
   }
 
+  bool met_product() const { return met_product_; }
+
+ private:
   Tensor gathered(const Tensor& x) const { return pick(with_a_step(x), positions_, "pick"); }
 
   Tensor from_broadcast(const Tensor& x) const {
@@ -110,7 +104,6 @@ class Picker {
 
   Tensor positions_;
   const Matcher& match_;
-  ById<Tensor> picked_;
   int budget_ = kMostNodes;
   bool met_product_ = false;
 };

@@ -106,14 +106,9 @@ Tensors where_gradient(const Backward& b) {
   return {Tensor(), where(b.x(0), b.g(), 0), where(b.x(0), 0, b.g())};
 }
 
-/// sloped(x, y, slope) is y, with that derivative by x. `unwrap` removes it before any back end
-/// runs.
-Tensors sloped_gradient(const Backward& b) { return {chain(b.g(), b.x(2)), Tensor(), Tensor()}; }
-
 constexpr Primitive kElementwiseTable[] = {
     row(Op::copy, "copy", any_type, copy_gradient),
     row(Op::stop_gradient, "stop_gradient", any_type),
-    row(Op::sloped, "sloped", floating, sloped_gradient),
     row(Op::cast, "astype", infer_cast, cast_gradient),
     row(Op::negative, "negative", numeric, negative_gradient),
     row(Op::abs, "abs", any_type, by_derivative<d_abs>),

@@ -77,16 +77,15 @@ Tensor shifted(Op op, const Tensor& x, const Tensor& count) {
 /// `gelu`, as ONNX Runtime must see it spelled to run it in one pass.
 Tensor usual_gelu(const Node& product) {
   const Matcher match;
-  const Tensor& z = product.operands[0];
-  const auto beside_root = [&](const Tensor* x, Op op) -> const Tensor* {
-    const double root = Scalar(1 / sqrt2).astype(z.dtype()).real();
-    return x != nullptr && x->node().op == op ? match.beside(x->node(), root) : nullptr;
+  const Tensor& x = product.operands[0];
+  const auto beside = [&](const Tensor* y, Op op, double number) -> const Tensor* {
+    const double rounded = Scalar(number).astype(x.dtype()).real();
+    return y != nullptr && y->node().op == op ? match.beside(y->node(), rounded) : nullptr;
   };
-  const Tensor* const x = beside_root(&z, Op::multiply);
-  const Tensor* const call = beside_root(beside_root(&product.operands[1], Op::add), Op::multiply);
-  if (x == nullptr || call == nullptr || call->node().op != Op::erf || !operand(*call).is(z))
-    return {};
-  return *x * (erf(*x / sqrt2) + 1) * 0.5;
+  const Tensor* const call = beside(beside(&product.operands[1], Op::add, 0.5), Op::multiply, 0.5);
+  if (call == nullptr || call->node().op != Op::erf) return {};
+  const Tensor* const scaled = beside(&operand(*call), Op::multiply, 1 / sqrt2);
+  return scaled != nullptr && scaled->is(x) ? x * (erf(x / sqrt2) + 1) * 0.5 : Tensor();
 }
 
 }  // namespace
