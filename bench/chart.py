@@ -72,13 +72,16 @@ def main() -> None:
     parser.add_argument("results", nargs="?", type=Path, help="the output of compare.py (default: standard input)")
     parser.add_argument("--out", type=Path, default=DEFAULT_OUT, metavar="FILE", help="default: docs/speed.svg")
     options = parser.parse_args()
+    if options.out.suffix != ".svg":
+        parser.error(f"--out must end in .svg, got {options.out}")
     try:
         bars, caption = parse(options.results.read_text() if options.results else sys.stdin.read())
         options.out.write_text(draw(bars, caption), encoding="utf-8")
     except OSError as error:
         sys.exit(str(error))
     except (LookupError, TypeError, ValueError) as error:
-        sys.exit(f"{options.results or 'Standard input'} is not the output of `compare.py --json`: {error}")
+        cause = f"it has no {error}" if isinstance(error, KeyError) else error
+        sys.exit(f"{options.results or 'Standard input'} is not the output of `compare.py --json`: {cause}")
 
 
 if __name__ == "__main__":

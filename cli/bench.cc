@@ -43,7 +43,8 @@ std::function<double()> step_on(const Function& function, const Tensors& batch, 
   };
 }
 
-void time_steps(const Workload& workload, const BenchSettings& settings, bool json) {
+/// The peak memory is the process's, so it says nothing of a workload that does not run `alone`.
+void time_steps(const Workload& workload, const BenchSettings& settings, bool json, bool alone) {
   Tensors batch = workload.batch();
   for (Tensor& x : batch) x = to_device(x, settings.device.device);  // as the peers have it
   Clock::time_point start = Clock::now();
@@ -70,12 +71,12 @@ void time_steps(const Workload& workload, const BenchSettings& settings, bool js
                {"device", settings.device.device},
                {"step_ms", median},
                {"first_step_ms", first},
-               {"peak_mib", peak},
+               {"peak_mib", alone ? Json(peak) : Json()},
                {"gflop", workload.flops / 1e9},
                {"loss", step()}};
-  std::string text = fmt::format(
-      "{}: {:.3f} ms a step ({:.0f} GFLOP/s); first step {:.1f} ms; the process peaked at {} MiB",
-      workload.name, median, workload.flops / median / 1e6, first, peak);
+  std::string text = fmt::format("{}: {:.3f} ms a step ({:.0f} GFLOP/s); first step {:.1f} ms",
+                                 workload.name, median, workload.flops / median / 1e6, first);
+  if (alone) text += fmt::format("; peak memory {} MiB", peak);
   if (const int ranks = distributed::size(); ranks > 1) {
     line.update({{"ranks", ranks}, {"bytes_sent", sent}});
     text += fmt::format("; each of {} ranks does that, and sends {} bytes a step", ranks, sent);
@@ -124,7 +125,7 @@ void bench(const BenchSettings& settings, bool json) {
     } else if (settings.replay) {
       replay(workload, *settings.replay, settings.device);
     } else {
-      time_steps(workload, settings, json);
+      time_steps(workload, settings, json, chosen.size() == 1);
     }
   }
 }
