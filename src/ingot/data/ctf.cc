@@ -9,7 +9,6 @@
 #include "ingot/base/format.h"
 #include "ingot/base/log.h"
 #include "ingot/base/text.h"
-#include "ingot/data/scanner.h"
 #include "ingot/graph/leaves.h"
 
 namespace ingot {

@@ -9,7 +9,6 @@
 
 #include "ingot/base/format.h"
 #include "ingot/base/text.h"
-#include "ingot/data/scanner.h"
 #include "ingot/graph/elementwise.h"
 #include "ingot/graph/leaves.h"
 #include "ingot/ops/indexing.h"

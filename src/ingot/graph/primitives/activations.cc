@@ -11,54 +11,51 @@ namespace {
 
 using namespace elementwise_rules;
 
-struct Gated {
-  Tensor value;
-  Tensor slope;
-};
-
-/// y (1 - gate), spelled so that no rewrite makes a second sigmoid of it.
-Tensor times_rest(const Tensor& y, const Tensor& gate) { return y - y * gate; }
-
-Gated by_sigmoid(const Tensor& x) {
-  const Tensor gate = sigmoid(x);
+/// x g (1 - g), spelled so that no rewrite makes a second sigmoid of it.
+Tensor times_rest(const Tensor& x, const Tensor& gate) {
   const Tensor y = x * gate;
-  return {y, gate + times_rest(y, gate)};
+  return y - y * gate;
 }
 
-Gated by_normal(const Tensor& x) {
-  const Tensor z = x * (1 / std::numbers::sqrt2);
-  const Tensor gate = 0.5 + 0.5 * erf(z);
-  return {x * gate, exp(-(z * z)) * z * std::numbers::inv_sqrtpi + gate};
+Tensor swish_gate(const Tensor& x) { return sigmoid(x); }
+Tensor swish_slope(const Tensor& x, const Tensor& gate) { return gate + times_rest(x, gate); }
+
+constexpr double kRootHalf = 1 / std::numbers::sqrt2;
+
+Tensor gelu_gate(const Tensor& x) { return 0.5 + 0.5 * erf(x * kRootHalf); }
+Tensor gelu_slope(const Tensor& x, const Tensor& gate) {
+  const Tensor z = x * kRootHalf;
+  return exp(-(z * z)) * z * std::numbers::inv_sqrtpi + gate;
 }
+
+constexpr double kLinear = 2 * std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
+constexpr double kCubic = kLinear * 0.044715;
 
 // (1 + tanh(u)) / 2 is sigmoid(2 * u), which does not cancel where x is far below 0.
-Gated by_tanh(const Tensor& x) {
-  constexpr double kLinear = 2 * std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
-  constexpr double kCubic = kLinear * 0.044715;
-  const Tensor squared = x * x;
-  const Tensor gate = sigmoid(x * (kLinear + kCubic * squared));
-  const Tensor y = x * gate;
-  return {y, gate + chain(times_rest(y, gate), kLinear + 3 * kCubic * squared)};
+Tensor gelu_tanh_gate(const Tensor& x) { return sigmoid(x * (kLinear + kCubic * (x * x))); }
+Tensor gelu_tanh_slope(const Tensor& x, const Tensor& gate) {
+  return gate + chain(times_rest(x, gate), kLinear + 3 * kCubic * (x * x));
 }
 
 /// 16-bit floats are widened, and rounded once.
-template <Gated (*gated)(const Tensor&)>
+template <Tensor (*gate)(const Tensor&), Tensor (*slope)(const Tensor&, const Tensor&)>
 constexpr Primitive activation(Op op, std::string_view name) {
   Primitive entry = row(op, name, floating, [](const Backward& b) {
-    const DType dtype = b.x().dtype();
-    return Tensors{chain(b.g(), astype(gated(astype(b.x(), working_type(dtype))).slope, dtype))};
+    const Tensor x = astype(b.x(), working_type(b.x().dtype()));
+    return Tensors{chain(b.g(), astype(slope(x, gate(x)), b.x().dtype()))};
   });
   entry.composed = [](const Node& node) {
-    const Tensor& x = node.operands[0];
-    return Tensors{astype(gated(astype(x, working_type(x.dtype()))).value, x.dtype())};
+    const DType dtype = node.operands[0].dtype();
+    const Tensor x = astype(node.operands[0], working_type(dtype));
+    return Tensors{astype(x * gate(x), dtype)};
   };
   return entry;
 }
 
 constexpr Primitive kActivationTable[] = {
-    activation<by_sigmoid>(Op::swish, "swish"),
-    activation<by_normal>(Op::gelu, "gelu"),
-    activation<by_tanh>(Op::gelu_tanh, "gelu_tanh"),
+    activation<swish_gate, swish_slope>(Op::swish, "swish"),
+    activation<gelu_gate, gelu_slope>(Op::gelu, "gelu"),
+    activation<gelu_tanh_gate, gelu_tanh_slope>(Op::gelu_tanh, "gelu_tanh"),
 };
 
 }  // namespace
