@@ -21,6 +21,8 @@ void check(cl_int code, const char* call);
     return made;                                    \
   }()
 
+inline cl_mem buffer_of(Address address) { return static_cast<cl_mem>(address.buffer); }
+
 /// The text from one of the clGet...Info functions.
 template <class Query, class... Subject>
 std::string text_of(Query query, Subject... subject) {

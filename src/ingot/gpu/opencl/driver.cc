@@ -1,4 +1,3 @@
-#include <clblast.h>
 #include <fmt/core.h>
 #include <unistd.h>
 
@@ -6,11 +5,11 @@
 #include <set>
 
 #include "ingot/gpu/opencl/api.h"
+#include "ingot/gpu/opencl/blas.h"
 
 namespace ingot::gpu::opencl {
 namespace {
 
-cl_mem buffer_of(Address address) { return static_cast<cl_mem>(address.buffer); }
 cl_event event_of(const Event& event) { return static_cast<cl_event>(event.get()); }
 
 /// Some drivers run the queue, and compile for it, on threads of this process. Those must be idle
@@ -131,11 +130,8 @@ class OpenclDriver : public Driver {
   }
 
   void multiply(const Gemm& gemm) override {
-    // CLBlast reads c even where beta is 0, and 0 times a NaN left there would be NaN.
-    zero(gemm.c, gemm.batches * gemm.m * gemm.n * size_of(gemm.dtype));
     const std::scoped_lock lock(mutex_);
-    check(static_cast<cl_int>(gemm.dtype == float32 ? blast<float>(gemm) : blast<double>(gemm)),
-          "CLBlast's gemm");
+    multiply_on(device_, queue(), gemm);
   }
 
   Event mark(bool /*timed*/) override {
@@ -188,20 +184,6 @@ class OpenclDriver : public Driver {
     const cl_int code =
         clEnqueueFillBuffer(side_queue_, buffer, &pattern, 1, 0, 1, 0, nullptr, nullptr);
     return code == CL_SUCCESS ? clFinish(side_queue_) : code;
-  }
-
-  template <class T>
-  clblast::StatusCode blast(const Gemm& gemm) {
-    using clblast::Transpose;
-    const auto way = [](const Gemm::Operand& x) {
-      return x.transposed ? Transpose::kYes : Transpose::kNo;
-    };
-    const auto& [dtype, batches, m, n, k, a, b, c, tf32] = gemm;
-    return clblast::GemmStridedBatched<T>(clblast::Layout::kRowMajor, way(a), way(b), m, n, k, 1,
-                                          buffer_of(a.start), a.start.offset / sizeof(T), a.leading,
-                                          a.stride, buffer_of(b.start), b.start.offset / sizeof(T),
-                                          b.leading, b.stride, 0, buffer_of(c),
-                                          c.offset / sizeof(T), n, m * n, batches, &queue_);
   }
 
   cl_device_id device_;
