@@ -16,7 +16,7 @@ int steps(const Function& f) { return count(f.plan(), "  # plan_test.cc:"); }
 
 TEST(Plan, FusesAChainIntoItsReduction) {
   const Tensor x = input("x", {"n", 4});
-  const Function f = compile({x}, {sum(exp(x) * exp(x) + 0, 1)});
+  const Function f = compile({x}, {sum(exp(x) * exp(x) - 0, 1)});
   EXPECT_EQ(steps(f), 1);
   EXPECT_TRUE(has(f.plan(), "v1 = exp(x)\n      out1 = add over axes [1] of (v1 * v1)"));
 }
@@ -80,7 +80,7 @@ TEST(Plan, RunsALoopOnceForItsValueAndItsGradient) {
 
 TEST(Plan, RewritesCanBeSwitchedOff) {
   const Tensor x = input("x", {});
-  EXPECT_TRUE(has(compile({x}, {log(1 + x)}).plan(), "log1p(x)"));
+  EXPECT_TRUE(has(compile({x}, {log(1 + x)}).plan(), "log1p("));
   EXPECT_TRUE(has(compile({x}, {log(1 + x)}, {.rewrites = {.disable = {"stabilize"}}}).plan(),
                   "log((1 + x))"));
   EXPECT_ERROR(compile({x}, {x}, {.rewrites = {.disable = {"typo"}}}),

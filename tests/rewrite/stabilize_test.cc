@@ -39,6 +39,7 @@ const std::vector<Spelling> kSpellings = {
      {200},
      {200 + std::log(3)},
      {1}},
+    {"log_of_terms_added_to_zero", WRITTEN(log(0 + exp(x) + exp(x))), {200}, {200 + kLog2}, {1}},
     {"softmax", written_softmax, {1000, 1000}, {0.5, 0.5}, {0.25, -0.25}},
     {"softmax_of_all", WRITTEN(exp(x) / sum(exp(x))), {-1000, -1000}, {0.5, 0.5}, {0.25, -0.25}},
     {"log_of_softmax", WRITTEN(log(softmax(x))), {-500, 500}, {-1000, 0}, {1, -1}},

@@ -34,6 +34,7 @@ bool keeps_zeros(const Tensor& y, const Matcher& match) {
     const std::optional<Scalar> value = match.constant(other);
     return is_rows(other) || (value && value->real() * side >= 0);
   };
+  const auto is_sparse = [&](const Tensor& other) { return is_rows(other) || match.is(other, 0); };
   switch (y.node().op) {
     case Op::negative:
     case Op::abs:
@@ -43,10 +44,10 @@ bool keeps_zeros(const Tensor& y, const Matcher& match) {
     case Op::cast: return y.dtype() == float32 || y.dtype() == float64;
     case Op::divide: return !is_rows(x[1]);
     case Op::add:
-    case Op::subtract: return is_rows(x[0]) && is_rows(x[1]);
+    case Op::subtract: return is_sparse(x[0]) && is_sparse(x[1]);
     case Op::minimum: return is_limit(x[0], 1) && is_limit(x[1], 1);
     case Op::maximum: return is_limit(x[0], -1) && is_limit(x[1], -1);
-    case Op::where: return is_rows(x[1]) && is_limit(x[2], 1) && is_limit(x[2], -1);
+    case Op::where: return is_rows(x[1]) && is_sparse(x[2]);
     default: return false;
   }
 }

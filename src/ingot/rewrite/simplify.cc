@@ -1,5 +1,4 @@
-// Rewrites that save work. Apart from the sign of a zero and the rounding of a power, they change
-// no value.
+// Rewrites that save work. Apart from the rounding of a power, they change no value.
 
 #include <algorithm>
 #include <cmath>
@@ -38,15 +37,23 @@ Tensor constant_arithmetic(const Tensor& y, const Matcher& match) {
   }
 }
 
+/// Whether `x` is the zero with the sign of `zero`, or that of an integer dtype, which has one.
+bool is_signed_zero(const Tensor& x, double zero, const Matcher& match) {
+  return match.constant(x) == Scalar(zero).astype(x.dtype());
+}
+
 Tensor identity(const Tensor& y, const Matcher& match) {
   const Tensor* kept = nullptr;
   switch (y.node().op) {
     case Op::stop_gradient: return operand(y);
     // The guards of a shape assertion have been collected by now, and it has no other effect.
     case Op::check: return y.node().operands.size() == 1 ? operand(y) : Tensor();
-    case Op::add: kept = match.beside(y.node(), 0); break;
+    // -0 + 0 is +0, so it is -0 that adds nothing.
+    case Op::add:
+      if (is_signed_zero(operand(y, 1), -0.0, match)) return operand(y);
+      return is_signed_zero(operand(y), -0.0, match) ? operand(y, 1) : Tensor();
     case Op::multiply: kept = match.beside(y.node(), 1); break;
-    case Op::subtract: return match.is(operand(y, 1), 0) ? operand(y) : Tensor();
+    case Op::subtract: return is_signed_zero(operand(y, 1), 0, match) ? operand(y) : Tensor();
     case Op::divide: return match.is(operand(y, 1), 1) ? operand(y) : Tensor();
     default: break;
   }
@@ -71,6 +78,9 @@ Tensor plain_chain(const Tensor& y, const Matcher& match) {
   return harmless ? operand(y) * operand(y, 1) : Tensor();
 }
 
+/// pow(x, 0.5), which unlike sqrt(x) is +0 at -0, and +inf at -inf.
+Tensor half_power(const Tensor& x) { return abs(where(x == -HUGE_VAL, x, sqrt(x))); }
+
 Tensor small_power(const Tensor& y, const Matcher& match) {
   if (y.node().op != Op::pow) return {};
   const Tensor& x = operand(y);
@@ -80,8 +90,8 @@ Tensor small_power(const Tensor& y, const Matcher& match) {
   if (power(2)) return x * x;
   if (power(3)) return x * x * x;
   if (!is_floating(y.dtype())) return {};
-  if (power(0.5)) return sqrt(x);
-  if (power(-0.5)) return 1 / sqrt(x);
+  if (power(0.5)) return half_power(x);
+  if (power(-0.5)) return 1 / half_power(x);
   return power(-1) ? 1 / x : Tensor();
 }
 
@@ -119,7 +129,7 @@ Tensor broadcast_last(const Tensor& y, const Matcher& match) {
 constexpr Rewrite kSimplifyRules[] = {
     {"view_of_constant", "simplify", "reshape(full(c)) -> full(c)", view_of_constant},
     {"constant_arithmetic", "simplify", "2 * 3 -> 6", constant_arithmetic},
-    {"identity", "simplify", "x + 0, x * 1 -> x", identity},
+    {"identity", "simplify", "x - 0, x * 1 -> x", identity},
     {"negations", "simplify", "-(-x) -> x; a + (-b) -> a - b", negations},
     {"plain_chain", "simplify", "chain(g, c) -> g * c", plain_chain},
     {"small_power", "simplify", "pow(x, 2) -> x * x", small_power},

@@ -2,6 +2,9 @@
 //
 // `grad` tries them on graphs that no pass has touched, outermost node first. So each recognizes
 // its operands both as primitives and as users spell them, and none relies on another having run.
+//
+// Where the written form gives an exact zero, that is +0. So the rules subtract from 0 and add 0,
+// where a negation or a bare operand could give -0.
 
 #include <cmath>
 #include <functional>
@@ -12,7 +15,7 @@
 #include "ingot/graph/primitive.h"
 #include "ingot/graph/walk.h"
 #include "ingot/ops/activations.h"
-#include "ingot/ops/reduction.h"
+#include "ingot/ops/statistics.h"
 #include "ingot/rewrite/matcher.h"
 #include "ingot/rewrite/rules.h"
 
@@ -29,6 +32,9 @@ Tensor beneath_views(const Tensor& x, const Matcher& match, const Recognize& rec
                      int reach = kReach) {
   const Node* node = match.node(x);
   if (node == nullptr || reach == 0) return {};
+  // Python's sum() starts from 0, which changes no exponential.
+  if (const Tensor* term = node->op == Op::add ? match.beside(*node, 0) : nullptr)
+    return beneath_views(*term, match, recognize, reach - 1);
   const bool checks_shape = node->op == Op::check && node->operands.size() == 1;
   if (kind_of(*node) != Kind::view && node->op != Op::gather && !checks_shape) return recognize(x);
   Tensors operands = node->operands;
@@ -81,6 +87,12 @@ struct Softmax {
   Axes axes;
 };
 
+/// Sums of 16-bit floats are widened first, and rounded afterwards.
+Tensor beneath_cast(const Tensor& x, const Matcher& match) {
+  const Node* cast = match.as(x, Op::cast);
+  return cast != nullptr && is_floating(cast->operands[0].dtype()) ? cast->operands[0] : x;
+}
+
 /// Recognizes softmax(u) and exp(u) / sum(exp(u)).
 std::optional<Softmax> softmax_of(const Node& y, const Matcher& match) {
   if (y.op == Op::softmax) return Softmax{y.operands[0], y.attributes.ints};
@@ -93,15 +105,20 @@ std::optional<Softmax> softmax_of(const Node& y, const Matcher& match) {
   if (const Node* spread = match.as(below, Op::broadcast)) below = spread->operands[0];
   Shape aligned(logits.rank() - below.rank(), 1);
   aligned.insert(aligned.end(), below.shape().begin(), below.shape().end());
-  for (int i = 0; i < kReach && match.as(below, Op::reshape) != nullptr; ++i) {
-    below = Tensor(below.node().operands[0]);
+  for (int i = 0; i < kReach; ++i) {
+    below = match.as(below, Op::reshape) != nullptr ? Tensor(operand(below))
+                                                    : beneath_cast(below, match);
   }
   const Node* total = match.as(below, Op::reduce);
   if (total == nullptr || prim::combiner(total->attributes) != Op::add ||
-      below.shape() != aligned || !match.same(total->operands[0], y.operands[0])) {
+      below.shape() != aligned ||
+      !match.same(beneath_cast(total->operands[0], match), y.operands[0])) {
     return {};
   }
-  return Softmax{logits, total->attributes.ints};
+  // Nothing but -inf is 0 / 0 as written, where softmax() would give 0.
+  const Axes axes = total->attributes.ints;
+  const Tensor undefined = all(logits == -HUGE_VAL, axes, {.keepdims = true});
+  return Softmax{logits + where(undefined, NAN, zeros({}, logits.dtype())), axes};
 }
 
 /// The logarithm of `x` in a form that never computes `x`, if `x` is built from exponentials.
@@ -114,6 +131,10 @@ Tensor direct_log(const Tensor& x, const Matcher& match, int reach = kReach) {
     const Node& node = y.node();
     if (node.op == Op::exp) return node.operands[0];
     if (node.op == Op::size && node.attributes.dims[0].never_negative()) return log(y);
+    if (const Tensor uncast = beneath_cast(y, match); !uncast.is(y)) {
+      const Tensor logarithm = direct_log(uncast, match, reach - 1);
+      return logarithm.defined() ? astype(logarithm, y.dtype()) : Tensor();
+    }
     if (const auto found = softmax_of(node, match)) return log_softmax(found->logits, found->axes);
     if (const Tensor u = logit_of(node, match); u.defined()) return log_sigmoid(u);
     if (const Tensor u = logit_of_complement(node, match); u.defined()) return -softplus(u);
@@ -136,15 +157,17 @@ Tensor log_of_exponentials(const Tensor& y, const Matcher& match) {
   if (y.node().op != Op::log && y.node().op != Op::log1p) return {};
   const Tensor& x = y.node().operands[0];
   if (x.node().op == Op::size) return {};  // direct_log's own result for the divisor of a mean
-  return direct_log(y.node().op == Op::log ? x : 1 + x, match);
+  if (y.node().op == Op::log1p) return direct_log(1 + x, match);
+  const Tensor logarithm = direct_log(x, match);
+  return logarithm.defined() ? logarithm + 0 : Tensor();
 }
 
 Tensor log_of_one_plus(const Tensor& y, const Matcher& match) {
   const Node* inner = y.node().op == Op::log ? match.node(y.node().operands[0]) : nullptr;
   if (inner == nullptr) return {};
-  if (const Tensor* u = subtracted_from_one(*inner, match)) return log1p(-*u);
+  if (const Tensor* u = subtracted_from_one(*inner, match)) return log1p(0 - *u);
   const Tensor* u = inner->op == Op::add ? match.beside(*inner, 1) : nullptr;
-  return u != nullptr ? log1p(*u) : Tensor();
+  return u != nullptr ? log1p(*u + 0) : Tensor();
 }
 
 Tensor written_softmax(const Tensor& y, const Matcher& match) {
@@ -173,7 +196,7 @@ Tensor near_one(const Tensor& y, const Matcher& match, Op f, Tensor (*f_less_one
   const Tensor* term = first != nullptr ? first : subtracted_from_one(y.node(), match);
   const Node* call = term != nullptr ? match.as(*term, f) : nullptr;
   if (call == nullptr) return {};
-  return first != nullptr ? f_less_one(call->operands[0]) : -f_less_one(call->operands[0]);
+  return first != nullptr ? f_less_one(call->operands[0]) + 0 : 0 - f_less_one(call->operands[0]);
 }
 
 Tensor exp_less_one(const Tensor& y, const Matcher& match) {
