@@ -1,25 +1,35 @@
 // Placeholders, constants, ranges and grids.
 
+#include <cmath>
+
 #include "bind.h"
 #include "choice.h"
 #include "ingot/graph/leaves.h"
+#include "ingot/graph/promotion.h"
 #include "ingot/ops/creation.h"
 
 namespace ingot::python {
 namespace {
+
+/// As in NumPy, a fraction is cut off, but a number beyond the range of an integer is refused.
+Tensor filled(const Shape& shape, Scalar value, DType dtype) {
+  if (!is_integer(dtype)) return full(shape, value, dtype);
+  const Scalar whole = is_floating(value.dtype()) ? Scalar(std::trunc(value.real())) : value;
+  return full(shape, promoting::number_as("full", whole, dtype).scalar(), dtype);
+}
 
 void bind_leaves(nb::module_& m) {
   def(m, "input", input,
       "A placeholder for an argument of a compiled function. A size may be a name, such as "
       "'batch', which each call then decides.",
       "name"_a, "shape"_a, "dtype"_a = float32);
-  def(m, "full", full, "`fill_value` everywhere. It takes no memory.", "shape"_a, "fill_value"_a,
+  def(m, "full", filled, "`fill_value` everywhere. It takes no memory.", "shape"_a, "fill_value"_a,
       "dtype"_a = float32);
   def(m, "zeros", zeros, "0 everywhere.", "shape"_a, "dtype"_a = float32);
   def(m, "ones", ones, "1 everywhere.", "shape"_a, "dtype"_a = float32);
 
   const auto like = [](const Operand& x, Scalar value, std::optional<DType> dtype) {
-    return full(x.shape(), value, dtype.value_or(x.dtype()));
+    return filled(x.shape(), value, dtype.value_or(x.dtype()));
   };
   def(m, "full_like", like, "`fill_value` in the shape and dtype of `x`.", "x"_a, "fill_value"_a,
       "dtype"_a = nb::none());

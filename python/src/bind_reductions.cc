@@ -2,6 +2,7 @@
 
 #include "bind.h"
 #include "ingot/graph/elementwise.h"
+#include "ingot/graph/promotion.h"
 #include "ingot/ops/cumulative.h"
 #include "ingot/ops/reduction.h"
 #include "ingot/ops/statistics.h"
@@ -27,7 +28,8 @@ void bind_running_totals(nb::module_& m) {
         const auto end = [&](nb::handle given) {
           if (given.is_none()) return Tensor();
           const Operand operand = to_operand(given);
-          return astype(operand, result_type(x, operand));
+          const DType dtype = result_type(x, operand);
+          return operand.weak() ? promoting::number_as("diff", operand, dtype) : Tensor(operand);
         };
         return diff(x, {axis, n, end(prepend), end(append)});
       },

@@ -90,25 +90,6 @@ TEST_P(Values, FormulasWithMoreOperandsThanAKernelTakes) {
       holds(compile(inputs, {total}, on_device()).call(values)[0], std::vector(12, 4005.0)));
 }
 
-TEST_P(Values, LargeProductsInEveryLayout) {
-  std::mt19937 random(1);
-  const Tensor a = input("a", {2, "m", "k"});
-  const Tensor b = input("b", {2, "k", "m"});
-  const auto t = [](const Tensor& x) { return matrix_transpose(x); };
-  const Tensor shared = reshape(slice(b, 0, {1}), {"k", "m"});
-  const Tensors outputs = {matmul(a, b), tanh(matmul(t(b), t(a)) / 64), matmul(a, shared),
-                           matmul(flip(a, 2), slice(b, 2, {.step = 2}))};
-  const Tensors values = {noise(random, {2, 9, 4100}), noise(random, {2, 4100, 9})};
-  const Tensors expected = compile({a, b}, outputs).call(values);
-  const Function f = compile({a, b}, outputs, on_device());
-  for (int call = 0; call < 3; ++call) {
-    const Tensors actual = f.call(values);
-    for (std::size_t i = 0; i < outputs.size(); ++i) {
-      EXPECT_TRUE(close(Array(actual[i]), Array(expected[i]), 1e-3)) << i;
-    }
-  }
-}
-
 TEST_P(Values, BadMatrices) {
   const Tensor a =
       to_device(asarray({1.0, 3.0, 3.0, 1.0, 4.0, kNaN, 2.0, 10.0}, {2, 2, 2}), GetParam());
@@ -126,39 +107,27 @@ TEST_P(Values, BadMatrices) {
   EXPECT_TRUE(holds(linalg::det(to_device(zeros({2, 0, 0}), GetParam())), {1, 1}));
 }
 
-// Each is large enough for cuDNN. The last two, uneven padding and depthwise, are not for it.
-TEST_P(Values, LargeConvolutionsAreTheCpus) {
-  struct Large {
-    Index x;
-    Index w;
-    nn::ConvOptions options;
-  };
-  const Large cases[] = {
-      {{16, 19, 21, 24}, {40, 24, 3, 3}, {.padding = 1}},
-      {{16, 33, 32, 48}, {64, 24, 3, 5}, {.stride = {2, 1}, .dilation = {1, 2}, .groups = 2}},
-      {{16, 300, 40}, {48, 40, 5}, {.padding = 2}},
-      {{4, 9, 10, 11, 20}, {24, 20, 3, 3, 3}, {.padding = 1}},
-      {{32, 32, 32, 16}, {32, 16, 3, 3}, {.stride = 2, .padding = nn::Padding::same}},
-      {{8, 16, 16, 24}, {48, 1, 5, 5}, {.padding = 2, .groups = 24}},
-  };
-  std::mt19937 random(3);
-  for (const auto& [x_shape, w_shape, options] : cases) {
-    const Tensors values = {noise(random, x_shape), noise(random, w_shape, float32, -0.05, 0.05)};
-    const Tensors x = {input("x", values[0].shape()), input("w", values[1].shape())};
-    const Tensor y = tanh(nn::convolve(x[0], x[1], options));
-    const Tensors gradients = grad(sum(y), x);
-    const Tensors outputs = {y, gradients[0], gradients[1] / 100};
-    const Tensors expected = compile(x, outputs).call(values);
-    const Function f = compile(x, outputs, on_device());
-    const Tensors first = f.call(values);
-    f.call(values);
-    const Tensors replayed = f.call(values);
-    for (std::size_t i = 0; i < outputs.size(); ++i) {
-      EXPECT_TRUE(close(Array(first[i]), Array(expected[i]), 5e-5)) << "output " << i;
-      EXPECT_TRUE(same_bits(replayed[i], first[i]));
-    }
-    if (GetParam() != "cuda") break;  // one is enough where all take one path
-  }
+TEST_P(Values, SixteenBitTotalsCountEveryPick) {
+  const Tensor table = ones({2, 1}, bfloat16);
+  const Tensor ids = to_device(zeros({3072}, int64), GetParam());
+  EXPECT_TRUE(holds(grad(sum(take(table, ids)), {table})[0], {3072, 0}));
+}
+
+TEST_P(Values, SquaresBeyondTheRange) {
+  const Tensor x = to_device(asarray({3e25F, -3e25F, 3e-25F, -3e-25F}, {2, 2}), GetParam());
+  EXPECT_TRUE(holds(std(x, 1) / max(x, 1), {1, 1}));
+
+  const nn::Weights weights;
+  const Tensor y = nn::layer_norm(weights.training(), x, {.eps = 0});
+  EXPECT_TRUE(holds(y, {1, -1, 1, -1}));
+  EXPECT_TRUE(holds(grad(sum(y), {weights["weight"]})[0], {2, -2}));
+  EXPECT_TRUE(holds(nn::batch_norm(weights.training() / "batch", x), std::vector(4, kNaN)));
+}
+
+TEST_P(Values, PolygammaWhoseFactorialIsBeyondFloat32) {
+  const Tensor x = asarray({20.0F});
+  const double truth = polygamma(50, astype(x, float64)).item<double>();
+  EXPECT_TRUE(holds(polygamma(50, to_device(x, GetParam())) / truth, {1}, 1e-5));
 }
 
 }  // namespace

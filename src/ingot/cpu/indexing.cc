@@ -53,11 +53,44 @@ template <class T>
 T plus(T a, T b) {
   if constexpr (std::integral<T>) {
     return convert<T>(static_cast<std::uint64_t>(a) + static_cast<std::uint64_t>(b));
-  } else if constexpr (NarrowFloat<T>) {
-    return T::nearest(a.value() + b.value());
   } else {
     return a + b;
   }
+}
+
+// Each thread owns some rows of the result and writes to them in the order of the picks, so
+// nothing depends on the threads. Totals of another type than `T` are kept in the workspace.
+template <class T, class Total, class Combine>
+Task scatter_with(const Step& step, const Sizes& sizes, Combine combine) {
+  constexpr bool kWidens = !std::same_as<T, Total>;
+  const Picks picks(step, sizes);
+  const Place x(step.operands[0], sizes);
+  const Place values(step.operands[2], sizes);
+  const Place y(step.results[0], sizes);
+  const auto run = [=](const Context& context) {
+    const auto [batches, length, width] = picks.table;
+    const Range own = context.worker.share(batches * length);
+    const std::int64_t first = own.begin * width;
+    const std::int64_t end = own.end * width;
+    Total* const totals = reinterpret_cast<Total*>(kWidens ? context.workspace : context.at(y));
+    std::transform(context.at<T>(x) + first, context.at<T>(x) + end, totals + first,
+                   [](T value) { return convert<Total>(value); });
+    for (std::int64_t batch = 0; batch < batches; ++batch) {
+      if (length > 0 && (batch * length >= own.end || (batch + 1) * length <= own.begin)) continue;
+      for (std::int64_t pick = 0; pick < picks.count; ++pick) {
+        const std::int64_t row = picks.row(context, batch, pick);
+        if (row < own.begin || row >= own.end) continue;
+        const T* from = context.at<T>(values) + (batch * picks.count + pick) * width;
+        Total* const to = totals + row * width;
+        std::transform(to, to + width, from, to, combine);
+      }
+    }
+    if constexpr (kWidens)
+      std::transform(totals + first, totals + end, context.at<T>(y) + first, T::nearest);
+  };
+  const std::int64_t count = picks.table.outer * picks.table.length * picks.table.inner;
+  return {run, worth_sharing(picks.cycles() + picks.table.elements() / 4),
+          kWidens ? count * std::int64_t{sizeof(Total)} : 0};
 }
 
 }  // namespace
@@ -88,39 +121,14 @@ Task gather_task(const Step& step, const Machine& /*machine*/, const Sizes& size
   return {run, worth_sharing(picks.cycles())};
 }
 
-// Each thread owns some rows of the result and writes to them in the order of the picks, so
-// nothing depends on the threads.
 Task scatter_task(const Step& step, const Machine& /*machine*/, const Sizes& sizes) {
-  const Picks picks(step, sizes);
-  const Place x(step.operands[0], sizes);
-  const Place values(step.operands[2], sizes);
-  const Place y(step.results[0], sizes);
-  const bool adds = step.node->op == Op::scatter_add;
-  return visit_dtype(step.results[0].dtype, [&]<class T>(T) -> Task {
-    const auto run = [=](const Context& context) {
-      const auto [batches, length, width] =
-          std::tuple(picks.table.outer, picks.table.length, picks.table.inner);
-      const Range own = context.worker.share(batches * length);
-      T* const out = context.at<T>(y);
-      std::copy_n(context.at<T>(x) + own.begin * width, own.size() * width,
-                  out + own.begin * width);
-      for (std::int64_t batch = 0; batch < batches; ++batch) {
-        if (length > 0 && (batch * length >= own.end || (batch + 1) * length <= own.begin))
-          continue;
-        for (std::int64_t pick = 0; pick < picks.count; ++pick) {
-          const std::int64_t row = picks.row(context, batch, pick);
-          if (row < own.begin || row >= own.end) continue;
-          const T* from = context.at<T>(values) + (batch * picks.count + pick) * width;
-          T* const to = out + row * width;
-          if (adds) {
-            std::transform(from, from + width, to, to, [](T a, T b) { return plus(b, a); });
-          } else {
-            std::copy_n(from, width, to);
-          }
-        }
-      }
-    };
-    return {run, worth_sharing(picks.cycles() + picks.table.elements() / 4)};
+  return visit_dtype(step.results[0].dtype, [&]<class T>(T) {
+    if (step.node->op == Op::scatter)
+      return scatter_with<T, T>(step, sizes, [](T /*old*/, T value) { return value; });
+    // A total in 16 bits would stop growing after a few hundred picks.
+    using Total = std::conditional_t<NarrowFloat<T>, float, T>;
+    return scatter_with<T, Total>(
+        step, sizes, [](Total total, T value) { return plus(total, convert<Total>(value)); });
   });
 }
 

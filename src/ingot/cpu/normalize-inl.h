@@ -101,6 +101,19 @@ HWY_INLINE RowMoments moments_of_row(const T* x, const T* seed, const T* weight,
   return {total.sum / static_cast<double>(n), total.product / static_cast<double>(n)};
 }
 
+/// 1 / sqrt(variance + eps). A variance can be out of range where its root is not. That root is
+/// then found from the deviations, as shares of the largest.
+template <class T>
+T scale_of_row(const T* x, std::int64_t n, T mean, T variance, T eps) {
+  if (HWY_LIKELY(std::isnormal(variance + eps))) return 1 / std::sqrt(variance + eps);
+  double largest = std::numeric_limits<T>::min();
+  for (const T value : std::span(x, n)) largest = std::max<double>(largest, std::abs(value - mean));
+  double squares = 0;
+  for (const T value : std::span(x, n)) squares += std::pow((value - mean) / largest, 2);
+  const double deviation = largest * std::sqrt(squares / static_cast<double>(n));
+  return static_cast<T>(1 / std::hypot(deviation, std::sqrt(double{eps})));
+}
+
 // Each stage runs over all the rows before the next. A row's stages wait for one another, but one
 // stage of several rows can overlap.
 
@@ -119,7 +132,8 @@ void normalize_rows(const NormalizedRows<T>& in, const RowNorm<T>& norm, const T
   }
   for (std::int64_t row = 0; row < rows; ++row) {
     const Vec<T> center = hn::Set(Tag<T>(), mean[row]);
-    const Vec<T> scale = hn::Set(Tag<T>(), 1 / std::sqrt(variance[row] + eps));
+    const Vec<T> scale =
+        hn::Set(Tag<T>(), scale_of_row(x + row * n, n, mean[row], variance[row], eps));
     for (std::int64_t i = 0; i < n; i += kLanes<T>) {
       const Vec<T> standard = (load_some(x + row * n + i, n - i, T{0}) - center) * scale;
       store_some(hn::MulAdd(standard, load_some(weight + i, n - i, T{0}),
@@ -139,7 +153,7 @@ void pull_back_rows(const NormalizedRows<T>& in, const RowNorm<T>& norm, const T
   for (std::int64_t row = 0; row < rows; ++row)
     moments[row] = moments_of_row(x + row * n, seed + row * n, weight, n, mean[row]);
   for (std::int64_t row = 0; row < rows; ++row) {
-    const T root = 1 / std::sqrt(variance[row] + eps);
+    const T root = scale_of_row(x + row * n, n, mean[row], variance[row], eps);
     const V center = hn::Set(Tag<T>(), mean[row]);
     const V scale = hn::Set(Tag<T>(), root);
     const V level = splat<V>(centered ? moments[row].sum : 0);

@@ -77,7 +77,9 @@ class GroupNormalizer {
     return {first, first + width_};
   }
   double scale_of(const Context& context, std::int64_t group) const {
-    return 1 / std::sqrt(context.at<T>(step_.variance)[group] + step_.how.eps);
+    // After an overflow, a scale of 0 would pass for a result.
+    const T variance = context.at<T>(step_.variance)[group];
+    return std::isinf(variance) ? NAN : 1 / std::sqrt(variance + step_.how.eps);
   }
 
   /// Calls `visit(rows, first element, counts)` for each run of positions that are masked alike.

@@ -12,17 +12,20 @@ constexpr double kBernoulli[] = {1.0 / 12,         -1.0 / 720,     1.0 / 30240,
                                  -1.0 / 1209600,   1.0 / 47900160, -691.0 / 1307674368000,
                                  1.0 / 74724249600};
 
-double power(double x, int exponent) {
-  double result = 1;
-  for (int i = 0; i < exponent; ++i) result *= x;
+/// (s - 1)! / x^s. Alone, either part would leave the range long before the quotient does.
+double zeta_term(int s, double x) {
+  const double inverse = 1 / x;
+  double result = inverse;
+  for (int k = 1; k < s; ++k) result *= k * inverse;
   return result;
 }
 
-/// Hurwitz's sum of (x + k)^-s over k >= 0, for x >= 0; for s = 1, where that diverges, its finite
-/// part -digamma(x). It adds terms until the Euler-Maclaurin formula is exact for the rest.
+/// (s - 1)! times Hurwitz's sum of (x + k)^-s over k >= 0, for x >= 0; for s = 1, where that
+/// diverges, its finite part -digamma(x). It adds terms until the Euler-Maclaurin formula is exact
+/// for the rest.
 double zeta(int s, double x) {
   double sum = 0;
-  while (x < 8 + 2 * s) sum += power(1 / x++, s);
+  while (x < 8 + 2 * s) sum += zeta_term(s, x++);
 
   const double inverse = 1 / x;
   double series = 0.5;
@@ -33,8 +36,8 @@ double zeta(int s, double x) {
     rising *= next * (next + 1) * inverse * inverse;
     next += 2;
   }
-  const double integral = s == 1 ? -std::log(x) : power(inverse, s - 1) / (s - 1);
-  return sum + series * power(inverse, s) + integral;
+  const double integral = s == 1 ? -std::log(x) : zeta_term(s - 1, x);
+  return sum + series * zeta_term(s, x) + integral;
 }
 
 /// The same for x < 0. The terms left of zero are a stretch of the sum at the mirrored place.
@@ -56,9 +59,8 @@ double log_gamma(double x) {
 }
 
 double polygamma(int order, double x) {
-  double factor = -1;
-  for (int k = 1; k <= order; ++k) factor *= -k;
-  return factor * (x < 0 ? zeta_of_negative(order + 1, x) : zeta(order + 1, x));
+  const double sign = order % 2 == 0 ? -1 : 1;
+  return sign * (x < 0 ? zeta_of_negative(order + 1, x) : zeta(order + 1, x));
 }
 
 double log_normal_cdf(double x) {

@@ -56,6 +56,7 @@ Kernel normalize_kernel(const Step& step, const Loader& loader) {
   const Blanks blanks = module.use(dtype, {{"centered", how.centered() ? "1" : "0"},
                                            {"eps", literal(Scalar(how.eps).astype(dtype))}});
   module.include("compensated", {{"T", lane}});
+  module.include("spread", {{"T", lane}});
   include_across(module, lane, "add_" + lane);
 
   if (step.node->op == Op::normalize) {

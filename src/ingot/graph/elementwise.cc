@@ -88,9 +88,9 @@ Tensor expm1(const Operand& x) { return real(Op::expm1, x); }
 Tensor log(const Operand& x) { return real(Op::log, x); }
 Tensor log1p(const Operand& x) { return real(Op::log1p, x); }
 Tensor tanh(const Operand& x) { return real(Op::tanh, x); }
-Tensor sigmoid(const Operand& x) { return real(Op::sigmoid, x); }
-Tensor erf(const Operand& x) { return real(Op::erf, x); }
-Tensor erfc(const Operand& x) { return real(Op::erfc, x); }
+Tensor sigmoid(const Operand& x) { return make(Op::sigmoid, {as_real(x)}); }
+Tensor erf(const Operand& x) { return make(Op::erf, {as_real(x)}); }
+Tensor erfc(const Operand& x) { return make(Op::erfc, {as_real(x)}); }
 Tensor sin(const Operand& x) { return real(Op::sin, x); }
 Tensor cos(const Operand& x) { return real(Op::cos, x); }
 

@@ -47,6 +47,10 @@ DType real_type(const Operand& a, const Operand& b) {
   return promote(floating_type(a.dtype()), floating_type(b.dtype()));
 }
 
+Tensor as_real(const Operand& x) {
+  return is_floating(x.dtype()) ? Tensor(x) : astype(x, working_type(x.dtype()));
+}
+
 Tensor real(Op op, const Operand& x) { return make(op, {astype(x, floating_type(x.dtype()))}); }
 
 Tensor real(Op op, const Operand& a, const Operand& b) { return binary(op, a, b, real_type(a, b)); }

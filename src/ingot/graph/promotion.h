@@ -29,6 +29,10 @@ Tensor binary(Op op, const Operand& a, const Operand& b);
 /// that int8 and uint8 meet in float16.
 DType real_type(const Operand& a, const Operand& b);
 
+/// The argument of a function that NumPy lacks. As in SciPy and PyTorch, integers become float32 at
+/// the least.
+Tensor as_real(const Operand& x);
+
 /// A function of real numbers, for which integers become floats.
 Tensor real(Op op, const Operand& x);
 Tensor real(Op op, const Operand& a, const Operand& b);

@@ -39,7 +39,10 @@ Tensor dropout(const Scope& scope, const Operand& x, double rate) {
     fail("dropout: the rate must be from 0 to 1, got {}.", rate);
   if (!scope.training() || rate == 0) return x;
   if (rate == 1) return where(false, x, 0);
-  return where(random::bernoulli(x.shape(), rate, scope.generator()), 0, x * (1 / (1 - rate)));
+  // A factor that was rounded to 16 bits would bias every element the same way.
+  const Tensor wide = astype(x, working_type(x.dtype())) * (1 / (1 - rate));
+  const Tensor kept = is_floating(x.dtype()) ? astype(wide, x.dtype()) : wide;
+  return where(random::bernoulli(x.shape(), rate, scope.generator()), 0, kept);
 }
 
 Tensor gaussian_noise(const Scope& scope, const Operand& x, double stddev) {

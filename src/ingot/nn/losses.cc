@@ -12,6 +12,7 @@
 #include "ingot/ops/indexing.h"
 #include "ingot/ops/manipulation.h"
 #include "ingot/ops/reduction.h"
+#include "ingot/ops/scaling.h"
 
 namespace ingot::nn {
 namespace {
@@ -35,9 +36,12 @@ void check_targets(std::string_view function, const Tensor& outputs, const Tenso
   }
 }
 
+/// The terms of a loss can be too large or too small for 16 bits where the loss is not.
+Tensor widened(const Tensor& x) { return astype(x, working_type(x.dtype())); }
+
 Tensor errors(std::string_view function, const Tensor& predictions, const Tensor& targets) {
   check_targets(function, predictions, targets, predictions.shape());
-  return predictions - astype(targets, predictions.dtype());
+  return widened(predictions) - astype(targets, working_type(predictions.dtype()));
 }
 
 Tensor checked_class_weights(const Tensor& weights, const Tensor& logits) {
@@ -86,6 +90,13 @@ Tensor class_losses(const Tensor& scores, const Tensor& targets, const Tensor& w
   return mean_per(losses, if_counted(shares));
 }
 
+/// The vectors along the last axis, at length 1. As in PyTorch, each squared length gains 1e-12.
+Tensor direction(const Tensor& x) {
+  const Tensor scale = minimum(unit_scale(x, -1), 1);
+  const Tensor scaled = x * scale;
+  return scaled / sqrt(sum(square(scaled), -1, {.keepdims = true}) + 1e-12 * square(scale));
+}
+
 }  // namespace
 
 Tensor mean_per(const Operand& losses, const Operand& counts) {
@@ -114,17 +125,20 @@ Tensor cross_entropy(const Operand& logits, const Operand& targets,
                 {logits.shape().begin(), logits.shape().end() - (probabilities ? 0 : 1)});
   if (!(options.label_smoothing >= 0 && options.label_smoothing <= 1))
     fail("cross_entropy: label smoothing must be from 0 to 1, got {}.", options.label_smoothing);
-  const Tensor weights = checked_class_weights(options.class_weights, logits);
-  return (probabilities ? probability_losses : class_losses)(log_softmax(logits), targets, weights,
-                                                             options);
+  const Tensor scores = log_softmax(widened(logits));
+  const Tensor weights = checked_class_weights(options.class_weights, scores);
+  const auto losses = probabilities ? probability_losses : class_losses;
+  return astype(losses(scores, targets, weights, options), logits.dtype());
 }
 
 Tensor mse_loss(const Operand& predictions, const Operand& targets, LossOptions options) {
-  return reduced(square(errors("mse_loss", predictions, targets)), options.reduction);
+  const Tensor losses = square(errors("mse_loss", predictions, targets));
+  return astype(reduced(losses, options.reduction), predictions.dtype());
 }
 
 Tensor l1_loss(const Operand& predictions, const Operand& targets, LossOptions options) {
-  return reduced(abs(errors("l1_loss", predictions, targets)), options.reduction);
+  const Tensor losses = abs(errors("l1_loss", predictions, targets));
+  return astype(reduced(losses, options.reduction), predictions.dtype());
 }
 
 Tensor huber_loss(const Operand& predictions, const Operand& targets, HuberOptions options) {
@@ -132,8 +146,8 @@ Tensor huber_loss(const Operand& predictions, const Operand& targets, HuberOptio
   if (!(delta > 0)) fail("huber_loss: expected a delta above 0, got {}.", delta);
   const Tensor error = errors("huber_loss", predictions, targets);
   const Tensor size = abs(error);
-  return reduced(where(size < delta, 0.5 * square(error), delta * (size - 0.5 * delta)),
-                 options.reduction);
+  const Tensor losses = where(size < delta, 0.5 * square(error), delta * (size - 0.5 * delta));
+  return astype(reduced(losses, options.reduction), predictions.dtype());
 }
 
 Tensor binary_cross_entropy_with_logits(const Operand& logits, const Operand& targets,
@@ -159,13 +173,11 @@ Tensor cosine_embedding_loss(const Operand& a, const Operand& b, const Operand& 
   if (targets.rank() > 0)
     check_targets(kFunction, a, targets, {a.shape().begin(), a.shape().end() - 1});
   const DType wide = working_type(a.dtype());
-  const Tensor u = astype(a, wide);
-  const Tensor v = astype(b, wide);
-  const auto length = [](const Tensor& x) { return sqrt(sum(square(x), -1) + 1e-12); };
-  const Tensor cosine = astype(sum(u * v, -1) / (length(u) * length(v)), a.dtype());
+  const Tensor cosine = sum(direction(widened(a)) * direction(astype(b, wide)), -1);
   const Tensor signs = assert_that(targets, abs(astype(targets, wide)) == 1,
                                    "cosine_embedding_loss needs targets of 1 or -1");
-  return reduced(where(signs > 0, 1 - cosine, relu(cosine - options.margin)), options.reduction);
+  const Tensor losses = where(signs > 0, 1 - cosine, relu(cosine - options.margin));
+  return astype(reduced(losses, options.reduction), a.dtype());
 }
 
 }  // namespace ingot::nn

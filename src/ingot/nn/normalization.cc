@@ -1,5 +1,6 @@
 #include "ingot/nn/normalization.h"
 
+#include <cmath>
 #include <limits>
 
 #include "ingot/base/format.h"
@@ -102,7 +103,13 @@ class RunningStatistics {
     const auto blend = [&](const Variable& running, const Tensor& latest) {
       const Tensor mixed = (1 - momentum) * in_full_precision(so_far(running)) +
                            momentum * reshape(latest, running.shape());
-      scope_.update(running, astype(mixed, running.dtype()));
+      Tensor kept = astype(mixed, running.dtype());
+      if (kept.dtype() == float16) {
+        kept = assert_that(kept, kept != HUGE_VAL,
+                           "batch_norm's running variance is too large for float16; scale the "
+                           "input down, or use bfloat16 or float32");
+      }
+      scope_.update(running, kept);
     };
     blend(mean_, batch.mean);
     blend(variance_, batch.variance * (count / (count - 1)));

@@ -17,9 +17,12 @@ void require_matrices(std::string_view function, const Tensor& a) {
   if (a.rank() < 2) fail("{}: expected two or more axes, got {}.", function, a.shape());
 }
 
+/// As in NumPy, integers are factored in float64.
+DType factoring_type(DType dtype) { return is_floating(dtype) ? working_type(dtype) : float64; }
+
 Tensor real_matrices(std::string_view function, const Tensor& a) {
   require_matrices(function, a);
-  return astype(a, working_type(floating_type(a.dtype())));
+  return astype(a, factoring_type(a.dtype()));
 }
 
 /// The primitives check this too, but some stand behind a function of another name.
@@ -36,7 +39,7 @@ Shape batch_of(const Tensor& x) { return {x.shape().begin(), x.shape().end() - 2
 /// Brings vectors, dtypes and batches to the exact form that a solving primitive takes.
 Tensor solve_with(Op op, const Tensor& a, const Tensor& b, const Attributes& attributes) {
   const std::string_view function = to_string(op);
-  const DType dtype = working_type(floating_type(promote(a.dtype(), b.dtype())));
+  const DType dtype = factoring_type(promote(a.dtype(), b.dtype()));
   const Tensor matrices = square_matrices(function, astype(a, dtype));
   if (b.rank() == 0)
     fail("{}: expected a vector or matrices on the right, got a scalar.", function);

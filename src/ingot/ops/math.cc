@@ -36,7 +36,6 @@ struct FloatFormat {
 };
 
 /// It works in float32 at the least, so that narrow floats are rounded once.
-
 Tensor logarithm(const Operand& x, double base) {
   const Tensor value = astype(x, working_type(x.dtype()));
   const Tensor y = log(value) / std::log(base);
@@ -118,11 +117,18 @@ Tensor bitwise_right_shift(const Operand& x, const Operand& count) {
 Tensor tan(const Operand& x) { return real(Op::tan, x); }
 Tensor asin(const Operand& x) { return real(Op::asin, x); }
 Tensor acos(const Operand& x) { return real(Op::acos, x); }
-Tensor atan(const Operand& x) { return real(Op::atan2, x, true); }
-Tensor atan2(const Operand& y, const Operand& x) { return real(Op::atan2, y, x); }
+Tensor atan(const Operand& x) { return atan2(x, true); }
+Tensor atan2(const Operand& y, const Operand& x) {
+  // The gradient squares both, which float16 cannot do from 256 on.
+  const DType dtype = promoting::real_type(y, x);
+  return astype(binary(Op::atan2, y, x, working_type(dtype)), dtype);
+}
 Tensor sinh(const Operand& x) { return real(Op::sinh, x); }
 Tensor cosh(const Operand& x) { return real(Op::cosh, x); }
-Tensor asinh(const Operand& x) { return real(Op::asinh, x); }
+Tensor asinh(const Operand& x) {
+  // The gradient is found from the result, of which 16 bits keep too little.
+  return astype(real(Op::asinh, astype(x, working_type(x.dtype()))), floating_type(x.dtype()));
+}
 Tensor acosh(const Operand& x) { return real(Op::acosh, x); }
 Tensor atanh(const Operand& x) { return real(Op::atanh, x); }
 

@@ -5,6 +5,7 @@
 #include "ingot/base/format.h"
 #include "ingot/graph/elementwise.h"
 #include "ingot/graph/prim.h"
+#include "ingot/graph/promotion.h"
 
 namespace ingot {
 namespace {
@@ -19,19 +20,17 @@ Tensor finish(const Tensor& kept, const Axes& axes, ReduceOptions options) {
   return reshape(kept, shape);
 }
 
-Tensor reduce(std::string_view function, Op combine, const Tensor& x, const Over& over,
+/// Reduces in `wide`. Floats then return to their own dtype.
+Tensor reduce(std::string_view function, Op combine, const Tensor& x, DType wide, const Over& over,
               ReduceOptions options) {
   const Axes axes = over.resolve(function, x.rank());
-  return finish(prim::reduce(combine, x, axes), axes, options);
+  const Tensor y = finish(prim::reduce(combine, astype(x, wide), axes), axes, options);
+  return is_floating(x.dtype()) ? astype(y, x.dtype()) : y;
 }
 
-/// A sum or a product: of integers in int64, and of floats in float32 at the least.
-
-Tensor accumulate(std::string_view function, Op combine, const Tensor& x, const Over& over,
-                  ReduceOptions options) {
-  if (!is_floating(x.dtype())) return reduce(function, combine, astype(x, int64), over, options);
-  return astype(reduce(function, combine, astype(x, working_type(x.dtype())), over, options),
-                x.dtype());
+/// The gradient of an extreme counts its ties, of which there can be too many for 16 bits.
+DType extreme_type(const Tensor& x) {
+  return is_floating(x.dtype()) ? working_type(x.dtype()) : x.dtype();
 }
 
 Tensor position_of_max(std::string_view function, const Tensor& x, std::optional<int> axis,
@@ -49,7 +48,7 @@ Tensor normalize(Op op, const Tensor& x, const Over& over) {
   const Axes axes = over.resolve(to_string(op), x.rank());
   const auto along = [&](const Tensor& v, std::int64_t axis) {
     const Tensor y = prim::softmax(op, astype(v, working_type(v.dtype())), static_cast<int>(axis));
-    return astype(y, floating_type(v.dtype()));
+    return astype(y, v.dtype());
   };
   if (axes.size() == 1) return along(x, axes[0]);
 
@@ -87,11 +86,13 @@ Axes Over::resolve(std::string_view function, int rank) const {
 }
 
 Tensor sum(const Operand& x, const Over& axes, ReduceOptions options) {
-  return accumulate("sum", Op::add, x, axes, options);
+  return reduce("sum", Op::add, x, is_floating(x.dtype()) ? working_type(x.dtype()) : int64, axes,
+                options);
 }
 
 Tensor prod(const Operand& x, const Over& axes, ReduceOptions options) {
-  return accumulate("prod", Op::multiply, x, axes, options);
+  // Partial products can leave the range of float32 though the whole does not.
+  return reduce("prod", Op::multiply, x, is_floating(x.dtype()) ? float64 : int64, axes, options);
 }
 
 Tensor mean(const Operand& x, const Over& axes, ReduceOptions options) {
@@ -102,11 +103,11 @@ Tensor mean(const Operand& x, const Over& axes, ReduceOptions options) {
 }
 
 Tensor max(const Operand& x, const Over& axes, ReduceOptions options) {
-  return reduce("max", Op::maximum, x, axes, options);
+  return reduce("max", Op::maximum, x, extreme_type(x), axes, options);
 }
 
 Tensor min(const Operand& x, const Over& axes, ReduceOptions options) {
-  return reduce("min", Op::minimum, x, axes, options);
+  return reduce("min", Op::minimum, x, extreme_type(x), axes, options);
 }
 
 Tensor argmax(const Operand& x, std::optional<int> axis, ReduceOptions options) {
@@ -125,13 +126,15 @@ Tensor logsumexp(const Operand& x, const Over& axes, ReduceOptions options) {
   for (auto axis = resolved.rbegin(); axis != resolved.rend(); ++axis) {
     y = prim::softmax(Op::logsumexp, y, static_cast<int>(*axis));
   }
-  return finish(astype(y, floating_type(x.dtype())), resolved, options);
+  return finish(is_floating(x.dtype()) ? astype(y, x.dtype()) : y, resolved, options);
 }
 
-Tensor softmax(const Operand& x, const Over& axes) { return normalize(Op::softmax, x, axes); }
+Tensor softmax(const Operand& x, const Over& axes) {
+  return normalize(Op::softmax, promoting::as_real(x), axes);
+}
 
 Tensor log_softmax(const Operand& x, const Over& axes) {
-  return normalize(Op::log_softmax, x, axes);
+  return normalize(Op::log_softmax, promoting::as_real(x), axes);
 }
 
 }  // namespace ingot

@@ -42,8 +42,12 @@ Tensor count_nonzero(const Operand& x, const Over& axes, ReduceOptions options) 
 
 Tensor searchsorted(const Operand& sorted, const Operand& values, const SearchOptions& options) {
   // A number that the vector's dtype cannot hold still has a place in it.
-  const DType common = result_type(sorted, values);
-  const DType dtype = is_integer(common) && values.weak() ? int64 : common;
+  DType dtype = result_type(sorted, values);
+  if (const Scalar& number = values.node().attributes.value;
+      values.weak() &&
+      (values.node().op == Op::size || number.astype(dtype).real() != number.real())) {
+    dtype = is_floating(dtype) ? float64 : int64;
+  }
   const Tensor ascending = options.sorter.defined() ? take(sorted, options.sorter) : Tensor(sorted);
   return prim::searchsorted(astype(ascending, dtype), astype(values, dtype), options.right);
 }

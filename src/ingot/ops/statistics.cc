@@ -2,20 +2,29 @@
 
 #include "ingot/graph/elementwise.h"
 #include "ingot/graph/leaves.h"
+#include "ingot/ops/scaling.h"
 
 namespace ingot {
 namespace {
 
 DType statistic_type(const Tensor& x) { return is_floating(x.dtype()) ? x.dtype() : float64; }
 
-/// In float32 at the least, where the squares of narrow floats do not overflow.
-Tensor wide_variance(const Tensor& x, const Axes& axes, SpreadOptions options) {
+struct Spread {
+  /// That of the values times `scale`, whose squares stay in range.
+  Tensor variance;
+  Tensor scale;
+};
+
+Spread scaled_spread(const Tensor& x, const Axes& axes, SpreadOptions options) {
   const Tensor wide = astype(x, working_type(statistic_type(x)));
-  const Tensor deviation = wide - mean(wide, axes, {.keepdims = true});
+  const Tensor scale = unit_scale(wide, axes);
+  // In two spellings, the product fuses into both reductions, and is never stored.
+  const Tensor deviation = wide * scale - mean(scale * wide, axes, {.keepdims = true});
   Dim count = 1;
   for (const std::int64_t axis : axes) count = count * x.shape()[axis];
   const Tensor divisor = maximum(size_value(count, wide.dtype()) - options.correction, 0);
-  return sum(deviation * deviation, axes, {.keepdims = options.keepdims}) / divisor;
+  const Tensor squares = sum(deviation * deviation, axes, {.keepdims = options.keepdims});
+  return {squares / divisor, reshape(scale, squares.shape())};
 }
 
 /// A sum, unlike a maximum, has a value for no elements; and one of floats runs on vectors.
@@ -26,12 +35,13 @@ Tensor tally(const Tensor& flags, const Axes& axes, ReduceOptions options) {
 }  // namespace
 
 Tensor var(const Operand& x, const Over& axes, SpreadOptions options) {
-  return astype(wide_variance(x, axes.resolve("var", x.rank()), options), statistic_type(x));
+  const auto [variance, scale] = scaled_spread(x, axes.resolve("var", x.rank()), options);
+  return astype(variance / scale / scale, statistic_type(x));
 }
 
 Tensor std(const Operand& x, const Over& axes, SpreadOptions options) {
-  const Tensor variance = wide_variance(x, axes.resolve("std", x.rank()), options);
-  return astype(where(variance == 0, 0, sqrt(variance)), statistic_type(x));
+  const auto [variance, scale] = scaled_spread(x, axes.resolve("std", x.rank()), options);
+  return astype(where(variance == 0, 0, sqrt(variance) / scale), statistic_type(x));
 }
 
 Tensor all(const Operand& x, const Over& axes, ReduceOptions options) {

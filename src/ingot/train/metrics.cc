@@ -140,7 +140,14 @@ double mean_of(const Values& values, double (*term)(double)) {
   return total / static_cast<double>(values.size());
 }
 
-double squared(double x) { return x * x; }
+/// The squares are of shares of the largest value, so they stay in range.
+double root_mean_square(Values values) {
+  const double largest =
+      std::abs(std::ranges::max(values, {}, [](double x) { return std::abs(x); }));
+  const double scale = std::isnormal(largest) ? largest : 1;
+  for (double& value : values) value /= scale;
+  return scale * std::sqrt(mean_of(values, [](double x) { return x * x; }));
+}
 
 }  // namespace
 
@@ -224,7 +231,7 @@ double roc_auc(const Operand& targets, const Operand& scores) {
 }
 
 double rmse(const Operand& targets, const Operand& predictions) {
-  return std::sqrt(mean_of(errors_of("rmse", targets, predictions), squared));
+  return root_mean_square(errors_of("rmse", targets, predictions));
 }
 
 double mae(const Operand& targets, const Operand& predictions) {
@@ -232,13 +239,13 @@ double mae(const Operand& targets, const Operand& predictions) {
 }
 
 double r_squared(const Operand& targets, const Operand& predictions) {
-  const double error = mean_of(errors_of("r_squared", targets, predictions), squared);
+  const double error = root_mean_square(errors_of("r_squared", targets, predictions));
   Values deviations = targets.to_vector<double>();
   // The mean of equal numbers can be off by a rounding, which would pass for a variance.
   if (std::ranges::min(deviations) == std::ranges::max(deviations)) return error == 0 ? 1 : 0;
   const double mean = mean_of(deviations, [](double x) { return x; });
   for (double& deviation : deviations) deviation -= mean;
-  return 1 - error / mean_of(deviations, squared);
+  return 1 - std::pow(error / root_mean_square(deviations), 2);
 }
 
 double perplexity(const Operand& targets, const Operand& logits) {

@@ -25,7 +25,7 @@ KERNEL $name(IN($T, x), IN($T, weight), IN($T, bias), OUT($T, y), OUT($T, means)
   }
   const $T variance = across_add_$T(squares, square, lanes, 1) / n;
 
-  const $T scale = 1 / sqrt(variance + $eps);
+  const $T scale = row < rows ? 1 / spread_$T(x + row * n, n, mean, variance, $eps) : 0;
   for (i64 i = lane; i < end; i += lanes) {
     y[row * n + i] = fma((x[row * n + i] - mean) * scale, weight[i], bias[i]);
   }

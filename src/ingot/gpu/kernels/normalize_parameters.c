@@ -25,7 +25,8 @@ KERNEL $name(IN($T, x), IN($T, seed), IN($T, means), IN($T, variances), OUT($T, 
       product += partials[2 * row * n + channel];
       sum += partials[(2 * row + 1) * n + channel];
     } else {
-      const $T standard = (x[row * n + channel] - means[row]) / sqrt(variances[row] + $eps);
+      const $T spread = spread_$T(x + row * n, n, means[row], variances[row], $eps);
+      const $T standard = (x[row * n + channel] - means[row]) / spread;
       product = fma(seed[row * n + channel], standard, product);
       sum += seed[row * n + channel];
     }

@@ -14,7 +14,7 @@ KERNEL $name(IN($T, x), IN($T, weight), IN($T, seed), IN($T, means), IN($T, vari
   const int lane = lane_in_team(lanes, 1);
   const i64 end = row < rows ? n : 0;
   const $T mean = row < rows ? means[row] : 0;
-  const $T scale = row < rows ? 1 / sqrt(variances[row] + $eps) : 0;
+  const $T scale = row < rows ? 1 / spread_$T(x + row * n, n, mean, variances[row], $eps) : 0;
 
   $T level = 0;
   $T tilt = 0;

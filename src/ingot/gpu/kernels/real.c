@@ -66,9 +66,9 @@ DEVICE $T floor_divide_$T($T a, $T b) {
 
 // The special functions follow cpu/special.cc, which explains them.
 
-DEVICE $T inverse_power_$T($T x, int exponent) {
-  $T result = 1;
-  for (int i = 0; i < exponent; ++i) result /= x;
+DEVICE $T zeta_term_$T(int s, $T x) {
+  $T result = 1 / x;
+  for (int k = 1; k < s; ++k) result *= k / x;
   return result;
 }
 
@@ -78,21 +78,20 @@ DEVICE $T zeta_$T(int s, $T x) {
                           1 / REAL(47900160.0),   -691 / REAL(1307674368000.0),
                           1 / REAL(74724249600.0)};
   $T sum = 0;
-  for (; x < 8 + 2 * s; x += 1) sum += inverse_power_$T(x, s);
+  for (; x < 8 + 2 * s; x += 1) sum += zeta_term_$T(s, x);
   $T series = REAL(0.5);
   $T rising = s / x;
   for (int k = 0; k < 7; ++k) {
     series += bernoulli[k] * rising;
     rising *= (s + 2 * k + 1) * (s + 2 * k + 2) / x / x;
   }
-  const $T integral = s == 1 ? -log(x) : inverse_power_$T(x, s - 1) / (s - 1);
-  return sum + series * inverse_power_$T(x, s) + integral;
+  const $T integral = s == 1 ? -log(x) : zeta_term_$T(s - 1, x);
+  return sum + series * zeta_term_$T(s, x) + integral;
 }
 
 DEVICE $T polygamma_$T($T order, $T x) {
   const int s = (int)order + 1;
-  $T factor = -1;
-  for (int k = 1; k < s; ++k) factor *= -k;
+  const $T factor = s % 2 == 0 ? 1 : -1;
   if (!(x < 0)) return factor * zeta_$T(s, x);
   if (x == floor(x)) return factor * (s % 2 == 0 && isfinite(x) ? INFINITY : NAN);
   const $T mirrored = zeta_$T(s, ceil(x) - x) - zeta_$T(s, 1 - x);

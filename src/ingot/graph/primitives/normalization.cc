@@ -35,7 +35,10 @@ class Grouped {
   }
   /// Each call makes new nodes, which fuse into their one reader and so are never stored.
   Tensor deviations(const Tensor& mean) const { return live(x_ - mean); }
-  Tensor scale(const Tensor& variance) const { return 1 / sqrt(variance + how.eps); }
+  /// After an overflow, a scale of 0 would pass for a result. Infinity times 0 is NaN instead.
+  Tensor scale(const Tensor& variance) const {
+    return 1 / sqrt(variance + how.eps) + stop_gradient(variance) * 0;
+  }
   Tensor share(const Tensor& values) const { return values / count_; }
   /// The values are zero where they do not count.
   Tensor average(const Tensor& values) const {

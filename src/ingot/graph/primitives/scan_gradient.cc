@@ -104,7 +104,9 @@ class Totals {
 
  private:
   static bool is_linear(const Node& node) {
-    return kind_of(node) == Kind::view || node.op == Op::add || node.op == Op::negative ||
+    const bool rounds = node.op == Op::cast && node.operands[0].dtype() == float32 &&
+                        (node.attributes.dtype == float16 || node.attributes.dtype == bfloat16);
+    return rounds || kind_of(node) == Kind::view || node.op == Op::add || node.op == Op::negative ||
            node.op == Op::concat || node.op == Op::unslice;
   }
 
@@ -215,7 +217,9 @@ Tensors scan_gradient(const Backward& b) {
       sums.push_back(sum);
     } else {
       carried.push_back(i);
-      loop.next.push_back(loop.add_carry(zeros_like(b.x(i))) + of_step[i]);
+      // A total in 16 bits would stop growing after a few hundred steps.
+      const Tensor none = zeros(b.x(i).shape(), working_type(b.x(i).dtype()));
+      loop.next.push_back(loop.add_carry(none) + of_step[i]);
     }
   }
 
@@ -236,7 +240,8 @@ Tensors scan_gradient(const Backward& b) {
                       joined({part(outputs, std::ssize(stacked), std::ssize(outputs)),
                               part(b.operands, first_capture, count)}));
   Tensors gradients(count);
-  for (std::size_t k = 0; k < carried.size(); ++k) gradients[carried[k]] = last[k];
+  for (std::size_t k = 0; k < carried.size(); ++k)
+    gradients[carried[k]] = astype(last[k], b.x(carried[k]).dtype());
   for (std::size_t k = 0; k < stacked.size(); ++k) gradients[stacked[k]] = outputs[k];
   for (std::size_t k = 0; k < summed.size(); ++k) gradients[summed[k]] = sums[k];
   return gradients;

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "ingot/graph/movement.h"
+#include "ingot/graph/tensor.h"
+
+namespace ingot {
+
+/// A power of two for each line of `x` along `axes`, which stay with size 1. Times that, the line's
+/// sums and squares neither overflow nor vanish, and nothing is rounded. It has no gradient. `x` is
+/// float32 or float64.
+Tensor unit_scale(const Tensor& x, const Axes& axes);
+
+}  // namespace ingot
