@@ -28,7 +28,8 @@ tasks::TrainSettings settings_from(const ingot_train_options& options) {
                          .text = list_from(options.text),
                          .ignore = list_from(options.ignore),
                          .decimal = text_or(options.decimal),
-                         .date_order = text_or(options.date_order)};
+                         .date_order = text_or(options.date_order),
+                         .spellings = text_or(options.spellings)};
   settings.model = text_or(options.model);
   settings.init = path_if_any(options.init);
   settings.freeze = list_from(options.freeze);

@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "ingot/base/error.h"
+#include "ingot/base/format.h"
 #include "ingot/base/text.h"
 #include "ingot/data/csv.h"
 #include "ingot/runtime/devices.h"
@@ -22,12 +23,24 @@ Json to_json(const tasks::Scores& scores) {
   if (scores.examples == 0) return nullptr;
   Json object = {{"examples", scores.examples}, {"loss", scores.loss}};
   for (const Measure& metric : scores.metrics) object[metric.name] = metric.value;
+  if (object.contains("precision"))
+    object["scored_class"] = scores.scored_class.empty() ? Json() : Json(scores.scored_class);
   return object;
+}
+
+/// Says which class a score is of, or that it is a mean over the classes.
+std::string describe_score(const Measure& metric, const std::string& scored_class) {
+  const std::string text = describe(metric.name, metric.value);
+  const bool is_of_class =
+      metric.name == "precision" || metric.name == "recall" || metric.name == "f1";
+  if (scored_class.empty()) return is_of_class || metric.name == "auc" ? "mean " + text : text;
+  return is_of_class ? fmt::format("{} for '{}'", text, printable(scored_class)) : text;
 }
 
 std::string to_text(const tasks::Scores& scores) {
   std::string text;
-  for (const Measure& metric : scores.metrics) text += describe(metric.name, metric.value) + ", ";
+  for (const Measure& metric : scores.metrics)
+    text += describe_score(metric, scores.scored_class) + ", ";
   return fmt::format("{}{}, on {}", text, describe("loss", scores.loss),
                      amount_of(scores.examples, "example"));
 }

@@ -87,6 +87,8 @@ void add_columns(CLI::App& command, tasks::ReadOptions& read) {
   add_list(command, "--category", read.table.category, "Columns to read as categories");
   add_list(command, "--date", read.table.date, "Columns to read as dates");
   add_list(command, "--text", read.table.text, "Columns to read as running text");
+  command.add_option("--spellings", read.table.spellings,
+                     "same or distinct: what labels or categories like Apple and apple are");
 }
 
 void add_seed(CLI::App& command, std::uint64_t& seed) {

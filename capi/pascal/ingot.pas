@@ -16,7 +16,7 @@ uses
 const
   IngotLibrary = 'libingot_c.so';
 
-  INGOT_C_VERSION = 1;
+  INGOT_C_VERSION = 2;
 
   INGOT_OK = 0;
   INGOT_BAD_CALL = 1;
@@ -97,6 +97,7 @@ type
     Resume: Int64;
     Progress: TIngotProgress;
     User: Pointer;
+    Spellings: PAnsiChar;
   end;
 
   PIngotGenerateOptions = ^TIngotGenerateOptions;

@@ -21,12 +21,19 @@ bool is_sound(nb::handle object) {
          nb::isinstance<nb::int_>(object[1]) && !plain_number(object[0]);
 }
 
+nb::object example_helper(const char* name) {
+  return nb::module_::import_("ingot._examples").attr(name);
+}
+
 Value to_value(nb::handle object) {
   if (object.is_none()) return {};
   if (nb::isinstance<nb::str>(object)) return nb::cast<std::string>(object);
+  if (nb::isinstance<nb::float_>(object)) return nb::cast<double>(object);
+  if (std::int64_t whole = 0; PyLong_CheckExact(object.ptr()) && nb::try_cast(object, whole))
+    return whole;
+  if (const nb::object text = example_helper("cell_text")(object); !text.is_none())
+    return nb::cast<std::string>(text);
   if (nb::hasattr(object, "__fspath__")) return nb::cast<std::filesystem::path>(object).string();
-  if (nb::hasattr(object, "isoformat")) return nb::cast<std::string>(object.attr("isoformat")());
-  if (is_numpy_time(object) || nb::isinstance<nb::bool_>(object)) return nb::str(object).c_str();
   // As an array, it would lose its palette and its orientation.
   if (nb::hasattr(object, "getexif")) {
     fail(
@@ -39,27 +46,30 @@ Value to_value(nb::handle object) {
       fail("A sound should be one channel of floats, got {}{}.", samples.dtype(), samples.shape());
     return Audio{samples.to_vector<float>(), nb::cast<std::int64_t>(object[1])};
   }
-  if (nb::isinstance<nb::float_>(object) || nb::isinstance<nb::int_>(object))
-    return nb::cast<double>(object);
   if (!is_tensor_like(object) && nb::hasattr(object, "__float__"))  // a Decimal or a Fraction
     return static_cast<double>(nb::float_(object));
   return to_tensor(object);
 }
 
-/// Of a dict, only the values that the model takes are looked at: the others may be anything.
+/// Of a row, only the values that the model takes are looked at: the others may be anything.
 std::vector<Example> to_examples(nb::handle objects, const Model& model) {
   std::set<std::string> keys;
   for (const std::string& name : model.inputs()) keys.insert(column_key(name));
+  const auto takes = [&](const std::string& name) { return keys.contains(column_key(name)); };
+  const nb::object named_values = example_helper("named_values");
+  const nb::object is_input = nb::cpp_function(takes);
   std::vector<Example> examples;
   for (const nb::handle object : objects) {
-    if (!nb::isinstance<nb::dict>(object)) {
+    const nb::object named =
+        nb::isinstance<nb::dict>(object) ? nb::borrow(object) : named_values(object, is_input);
+    if (named.is_none()) {
       examples.emplace_back(to_value(object));
       continue;
     }
     std::vector<Example::Entry> row;
-    for (const auto [key, value] : nb::borrow<nb::dict>(object)) {
+    for (const auto [key, value] : nb::borrow<nb::dict>(named)) {
       const std::string name = nb::str(key).c_str();
-      if (keys.contains(column_key(name))) row.emplace_back(name, to_value(value));
+      if (!name.empty()) row.emplace_back(name, takes(name) ? to_value(value) : Value());
     }
     examples.emplace_back(std::move(row));
   }

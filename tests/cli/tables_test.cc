@@ -184,7 +184,7 @@ TEST_F(TableRuns, FineTuningReadsANewTargetAfreshAndNeverAnInput) {
   EXPECT_TRUE(has(err, "a number, 4 ±"));
   EXPECT_TRUE(has(err, "the inputs and their types are the earlier run's"));
   EXPECT_EQ(predicted("run --keep 'net_weight, x'", "x,Net Weight\n1,7").at(1).cells.at(1), "7");
-  expect_refusal("predict run t.csv --keep net_wieght", "Did you mean 'net weight'?");
+  expect_refusal("predict run t.csv --keep net_wieght", "Did you mean 'Net Weight'?");
 }
 
 TEST_F(TableRuns, ARunThatDivergesSaysSo) {

@@ -58,19 +58,31 @@ TEST(Cells, AMarkForNoValueMatchesAsCategoriesDo) {
 TEST(Cells, DatesAreReadAsPeopleWriteThem) {
   using enum DateOrder;
   constexpr double kLeapDay = 1'709'164'800;  // date -ud 2024-02-29 +%s
-  for (const char* cell : {"2024-02-29", "2024/2/29", "29/02/2024", "2/29/24", "29.02.2024",
-                           "29-Feb-24", "Thursday, February 29th, 2024", "2024-02-29 12:00 AM",
-                           "2024-02-29T05:30:00.0+05:30", "2024-02-29T00:00Z"})
+  for (const char* cell :
+       {"2024-02-29", "2024/2/29", "29/02/2024", "2/29/24", "29.02.2024", "29-Feb-24",
+        "Thursday, February 29th, 2024", "2024-02-29 12:00 AM", "2024-02-29T05:30:00.0+05:30",
+        "2024-02-29T00:00Z", "20240229", "20240229.0", "29022024", "20240229000000",
+        "20240229T0000Z", "2024年2月29日", "2024년 2월 29일 00:00"})
     EXPECT_EQ(parse_date(cell, unknown), kLeapDay) << cell;
   EXPECT_EQ(parse_date("01/03/2024", day_first), kLeapDay + 86'400);
   EXPECT_EQ(parse_date("03/01/2024", month_first), kLeapDay + 86'400);
   EXPECT_EQ(parse_date("2024-03", unknown), kLeapDay + 86'400);
   EXPECT_EQ(parse_date("1:30 pm", unknown), 13.5 * 3600);
   for (const char* cell : {"", "01/03/2024", "2023-02-29", "2024-13-01", "1.2.10", "May", "2024",
-                           "2024-02-29 24:00", "2024-02-29 noon", "10 11 12", "9999-12-31"})
+                           "2024-02-29 24:00", "2024-02-29 noon", "10 11 12", "9999-12-31",
+                           "20230229", "01032024", "12345678", "2024年13月1日"})
     EXPECT_FALSE(parse_date(cell, unknown)) << cell;
   EXPECT_FALSE(parse_date("2/29/24", day_first));
   EXPECT_EQ(Spelling().date("45351.5"), kLeapDay + 43'200);
+}
+
+TEST(Cells, DurationsAreReadAsPandasAndPythonWriteThem) {
+  for (const char* cell : {"36:00:30.5", "1 days 12:00:30.500000", "1 day, 12:00:30.5"})
+    EXPECT_EQ(parse_date(cell, DateOrder::unknown), 36 * 3600 + 30.5) << cell;
+  EXPECT_EQ(parse_duration("-1 days +23:00:00"), -3600);
+  EXPECT_EQ(parse_duration("-01:00:00"), -3600);
+  for (const char* cell : {"3 days", "25:30", "1:60:00", "1:00:60", "1:00:00 pm"})
+    EXPECT_FALSE(parse_duration(cell)) << cell;
 }
 
 TEST(Tables, WhatStandsAroundTheRowsIsCounted) {
@@ -91,12 +103,15 @@ TEST(Tables, WhatStandsAroundTheRowsIsCounted) {
 
 TEST(Tables, EmptyRowsAreKeptOnRequest) {
   const auto lines_kept = [](std::string_view bytes) {
-    return read_table(TextFile("t.csv", bytes, "UTF-8"), {}, EmptyRows::keep).lines;
+    return read_table(TextFile("t.csv", bytes, "UTF-8"), {}, OddRows::keep).lines;
   };
   using Lines = std::vector<std::int64_t>;
   EXPECT_EQ(lines_kept("a,b\n,\n1,2\n\n\"\"\n3,4\n,,\n\n"), (Lines{2, 3, 5, 6, 7}));
   EXPECT_EQ(lines_kept("a\tb\n\t\n"), Lines{2});
   EXPECT_EQ(lines_kept("text\none\n\ntwo\n\n"), (Lines{2, 3, 4}));
+  EXPECT_EQ(lines_kept("text\none\ntext"), (Lines{2, 3}));
+  EXPECT_EQ(lines_kept("name,a,b\nx,1,1\ny,2,2\nTotal,3,"), (Lines{2, 3, 4}));
+  EXPECT_EQ(lines_kept("5,,,\n1,2,3,4\n5,6,7,8"), (Lines{1, 2, 3}));
 }
 
 TEST(Tables, TotalsAreToldByTheirNumbersAndNotByAWordAlone) {
@@ -133,6 +148,36 @@ TEST(Tables, HeadersAndQuotesMayBeLacking) {
   EXPECT_INPUT_ERROR(read_table(TextFile("t.csv", "a,b\n1,2\n3", "UTF-8", {1, 100})), "line 103");
 }
 
+TEST(Tables, RowNamesNeedNoCellInTheHeader) {
+  for (const char separator : {' ', '\t', ',', ';'}) {
+    std::string text = "\"x\"|\"kind\"\n\"7\"|0.5|\"a b\"\n\"3\"|NA|\"c\"\n";
+    std::ranges::replace(text, '|', separator);
+    const Table table = table_from(text);
+    ASSERT_EQ(table.columns.size(), 3) << text;
+    EXPECT_EQ(infer_type(table.columns[0], {}), ColumnType::identifier);
+    EXPECT_EQ(table.columns[1].name, "x");
+    EXPECT_EQ(table.columns[1].cells, (TableCells{"0.5", "NA"}));
+    EXPECT_EQ(table.columns[2].cells, (TableCells{"a b", "c"}));
+  }
+  EXPECT_INPUT_ERROR(table_from("x,y\n1,5,a\n2,5,b", {.expected = {"y"}}),
+                     "expected 2 cells, got 3");
+}
+
+TEST(Tables, JsonLinesAreRows) {
+  const Table table = table_from(
+      "{\"a\": 9007199254740993, \"b\": \"\\u00e9\"}\n\n{\"c\": true, \"a\": 0.1, \"b\": null}");
+  ASSERT_EQ(table.columns.size(), 3);
+  EXPECT_EQ(table.columns[0].cells, (TableCells{"9007199254740993", "0.1"}));
+  EXPECT_EQ(table.columns[1].cells, (TableCells{"é", ""}));
+  EXPECT_EQ(table.columns[2].cells, (TableCells{"", "true"}));
+  EXPECT_EQ(table.lines, (std::vector<std::int64_t>{1, 3}));
+  EXPECT_INPUT_ERROR(table_from("{\"a\": 1}\n{\"a\": [1]}"), "line 2: this JSON is nested");
+  EXPECT_INPUT_ERROR(table_from("[\n{\"a\": 1}\n]"), "line 1: expected one whole JSON object");
+  std::string unshared;
+  for (int i = 0; i < 1100; ++i) unshared += "{\"" + std::to_string(i) + "\": 1}\n";
+  EXPECT_INPUT_ERROR(table_from(unshared), "absent keys may make 1048576 cells");
+}
+
 TEST(Tables, TypesAreInferred) {
   const auto type_of = [](const char* name, const std::function<std::string(int)>& cell) {
     Table table{.columns = {{name}}, .separator = ','};
@@ -153,6 +198,17 @@ TEST(Tables, TypesAreInferred) {
   EXPECT_EQ(type_of("", [&](int i) { return "one of " + scattered(i); }), "text");
   EXPECT_EQ(type_of("", [&](int i) { return "我喜欢北京" + scattered(i); }), "text");
   EXPECT_EQ(type_of("", [](int i) { return i % 2 == 0 ? "?" : ""; }), "constant");
+  EXPECT_EQ(type_of("Unnamed: 0", [](int i) { return std::to_string(i * 7 % 25); }), "identifier");
+  EXPECT_EQ(type_of("Row No.", scattered), "identifier");
+  EXPECT_EQ(type_of("rank", scattered), "number");
+  EXPECT_EQ(type_of("day", [](int i) { return std::to_string(20'240'101 + i % 28); }), "date");
+  EXPECT_EQ(type_of("size", [](int i) { return std::to_string(20'240'101 + i * 37 % 101); }),
+            "number");
+  EXPECT_EQ(type_of("", [&](int i) { return (i % 3 == 0 ? "<" : "") + scattered(i); }), "number");
+  EXPECT_EQ(type_of("", [](int i) { return i % 3 == 0 ? ">2" : std::to_string(i % 3); }),
+            "category");
+  EXPECT_EQ(type_of("", [](int i) { return i % 2 == 0 ? "004.2" : "250.1"; }), "category");
+  EXPECT_EQ(type_of("", [&](int i) { return "0" + scattered(i) + ".5"; }), "number");
 }
 
 TEST(Tables, AColumnThatCannotTellItsSpellingAsksTheOthers) {

@@ -99,7 +99,7 @@ TEST_F(Models, TakeARowAsTheyTakeItsFile) {
   EXPECT_NEAR(given.value.value(), model.predict_file(folder / "rows.csv")[1].value.value(), 1e-4);
   EXPECT_FALSE(given.confidence);
   EXPECT_TRUE(model.predict({{"note", kNaN}, {"kind", {}}, {"size", {}}}).value);
-  EXPECT_INPUT_ERROR(model.predict({{"note", ""}}), "it has no value named 'kind'");
+  EXPECT_INPUT_ERROR(model.predict({{"note", ""}}), "it has no value 'kind', only 'note'");
 }
 
 TEST_F(Models, TakeSequencesAsTheyTakeTheirFile) {

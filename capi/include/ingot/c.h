@@ -24,7 +24,7 @@ extern "C" {
 #pragma GCC visibility push(default)
 
 /// It rises when functions or options are added. What is there stays, as long as the soname does.
-#define INGOT_C_VERSION 1
+#define INGOT_C_VERSION 2
 
 /// The `INGOT_C_VERSION` of the library that is loaded.
 int32_t ingot_api_version(void);
@@ -182,6 +182,7 @@ typedef struct ingot_train_options {
   /// must return, and not throw or jump out.
   int32_t (*progress)(void* user, int64_t step, int64_t steps, double loss);
   void* user;
+  const char* spellings;
 } ingot_train_options;
 
 /// Trains on a file or folder, into a new `folder`. The scores are numbers, with names such

@@ -12,6 +12,8 @@ namespace {
 
 constexpr std::string_view kCurrencies[] = {"$", "€", "£", "¥", "₹", "₩", "₽", "R$"};
 constexpr std::size_t kLongestUnit = 8;
+/// What may stand between the words of a column's name.
+constexpr std::string_view kWordMarks = " _-.()[]";
 
 bool is_one_of(std::string_view cell, std::initializer_list<std::string_view> words) {
   return std::ranges::any_of(words, [&](std::string_view word) {
@@ -102,7 +104,15 @@ bool is_missing(std::string_view cell) {
                           "#value!", "#ref!", "#name?", "#num!", "#null!"});
 }
 
-std::string category_key(std::string_view cell) {
+bool is_missing_name(std::string_view cell) {
+  return is_missing(cell) && cell != "Na" && cell != "Nan";
+}
+
+std::optional<bool> parse_truth(std::string_view cell) {
+  return is_one_of(cell, {"true", "false"}) ? std::optional(cell.size() == 4) : std::nullopt;
+}
+
+std::string folded_key(std::string_view cell) {
   std::string key = fold_case(plain_form(cell));
   // Programs write 3 as 3.0 once a column has a gap.
   const std::size_t mark = key.find_first_not_of("-0123456789");
@@ -112,10 +122,28 @@ std::string category_key(std::string_view cell) {
 }
 
 std::string column_key(std::string_view name) {
-  std::string key = category_key(name);
-  std::erase_if(key,
-                [](char c) { return std::string_view(" _-.()[]").find(c) != std::string::npos; });
+  std::string key = folded_key(name);
+  std::erase_if(key, [](char c) { return kWordMarks.find(c) != kWordMarks.npos; });
   return key;
+}
+
+bool has_word(std::string_view name, std::initializer_list<std::string_view> words) {
+  std::string spaced;
+  for (const char c : name) {
+    const bool starts_word =
+        c >= 'A' && c <= 'Z' && !spaced.empty() && spaced.back() >= 'a' && spaced.back() <= 'z';
+    if (starts_word) spaced += ' ';
+    spaced += kWordMarks.find(c) == kWordMarks.npos ? c : ' ';
+  }
+  return std::ranges::any_of(split_at_spaces(spaced),
+                             [&](std::string_view word) { return is_one_of(word, words); });
+}
+
+std::string_view without_limit_sign(std::string_view cell) {
+  Scanner text(cell);
+  if (!(text.take("<") || text.take(">") || text.take("≤") || text.take("≥"))) return cell;
+  text.take("=");
+  return text.rest();
 }
 
 std::optional<Quantity> parse_number(std::string_view cell, DecimalMark mark) {
@@ -128,14 +156,18 @@ std::optional<Quantity> parse_number(std::string_view cell, DecimalMark mark) {
   return point ? point : comma;
 }
 
+bool Spelling::marks_gap(std::string_view cell) const {
+  return !missing.empty() && std::ranges::count(missing, folded_key(cell), folded_key) > 0;
+}
+
 bool Spelling::lacks_value(std::string_view cell, bool is_quantity) const {
-  return is_missing(cell) ||
-         (!missing.empty() && std::ranges::count(missing, category_key(cell), category_key) > 0) ||
+  return is_missing(cell) || marks_gap(cell) ||
          (is_quantity && is_one_of(cell, {"-", "--", "–", "—", ".", "none", "nat"}));
 }
 
 std::optional<double> Spelling::number(std::string_view cell) const {
-  const std::optional<Quantity> found = parse_number(cell, decimal);
+  const std::optional<Quantity> found =
+      parse_number(limits ? without_limit_sign(cell) : cell, decimal);
   // A unit may be left out, but not one that scales: 0.5 among percentages could be half a percent
   // or fifty, and 800 after 12k is hardly 800k.
   const bool scales = unit == "M" || is_one_of(unit, {"%", "‰", "k", "bn"});

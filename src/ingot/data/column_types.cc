@@ -33,27 +33,36 @@ struct Evidence {
   Votes<DecimalMark> marks;
   Votes<DateOrder> orders;
   std::map<std::string, std::size_t> units;
+  bool limits = false;
 };
 
 Evidence evidence_in(const TableColumn& column, const Spelling& given) {
   Evidence evidence;
   std::size_t present = 0;
   std::size_t numbers = 0;
+  std::size_t dates = 0;
   for (const std::string& cell : column.cells) {
     if (given.lacks_value(cell, /*is_quantity=*/true)) continue;
     ++present;
-    const auto point = parse_number(cell, DecimalMark::point);
+    const std::string_view bare = without_limit_sign(cell);
+    const auto point = parse_number(bare, DecimalMark::point);
     const auto comma =
-        cell.find_first_of(".,") == cell.npos ? point : parse_number(cell, DecimalMark::comma);
+        bare.find_first_of(".,") == bare.npos ? point : parse_number(bare, DecimalMark::comma);
     if (point || comma) {
       ++numbers;
       ++evidence.units[(point ? point : comma)->unit];
       evidence.marks.add(point.has_value(), comma.has_value());
-    } else {
-      evidence.orders.add(parse_date(cell, DateOrder::day_first).has_value(),
-                          parse_date(cell, DateOrder::month_first).has_value());
+      evidence.limits |= bare.size() < cell.size();
+    }
+    if ((!point && !comma) || is_compact_date(cell)) {
+      const bool day_first = parse_date(cell, DateOrder::day_first).has_value();
+      const bool month_first = parse_date(cell, DateOrder::month_first).has_value();
+      dates += day_first || month_first ? 1 : 0;
+      evidence.orders.add(day_first, month_first);
     }
   }
+  // Some identifiers of eight digits spell dates, which says nothing of how dates are written.
+  if (2 * numbers > present && 2 * dates < present) evidence.orders = {};
   // A list such as "1,2" among texts says nothing of how numbers are written.
   if (2 * numbers < present) evidence.marks = {};
   return evidence;
@@ -87,17 +96,39 @@ bool is_code(std::string_view cell) {
   return cell.size() > 2 && cell[0] == '0' && cell.find_first_not_of("0123456789") == cell.npos;
 }
 
+/// As the diagnosis 004.2 is. A measurement that is padded to a fixed width looks the same.
+bool is_dotted_code(std::string_view cell) {
+  const std::size_t dot = cell.find('.');
+  return dot != cell.npos && is_code(cell.substr(0, dot));
+}
+
+/// Whether it is where pandas and R write their row numbers, and has no name or one that those give
+/// it when they read such a file.
+bool is_row_index(const TableColumn& column) {
+  const std::string key = column_key(column.name);
+  return column.holds_row_names || key.starts_with("unnamed:0") || column.name == "...1" ||
+         key == "level0" || key == "indexlevel0" || key == "rownames";
+}
+
 /// "id", "user_id" and "userId" are, and "acid" is not.
 bool is_named_as_identifier(const std::string& name) {
   const std::string key = column_key(name);
-  const std::string folded = category_key(name);
+  const std::string folded = folded_key(name);
   return key == "id" || key == "index" || folded.ends_with("_id") || folded.ends_with(" id") ||
          name.ends_with("Id") || (name.ends_with("ID") && word_shape(name) != "AA");
 }
 
 bool is_named_as_date(const std::string& name) {
-  const std::string folded = category_key(name);
-  return folded.starts_with("date") || folded.ends_with("date") || folded.ends_with("_at");
+  const std::string folded = folded_key(name);
+  return folded.starts_with("date") || folded.ends_with("date") || folded.ends_with("_at") ||
+         has_word(name, {"date"});
+}
+
+/// Whether it is a name that people give to row numbers, but also to other things.
+bool may_name_rows(const std::string& name) {
+  constexpr std::string_view kNames[] = {"#",     "idx",    "no",        "nr",     "row",  "rowid",
+                                         "rowno", "rownum", "rownumber", "serial", "slno", "sno"};
+  return std::ranges::count(kNames, column_key(name)) > 0;
 }
 
 /// Whether whole numbers rise or fall through the file, with few gaps.
@@ -151,7 +182,9 @@ std::vector<Spelling> infer_spellings(const Table& table, const Spelling& given)
              first_known({given.decimal, own.marks.majority(), all.marks.unanimous(), usual}),
          .unit = unit == own.units.end() ? "" : unit->first,
          .order = first_known({given.order, own.orders.majority(), all.orders.unanimous()}),
-         .missing = given.missing});
+         .missing = given.missing,
+         .limits = own.limits,
+         .alike = given.alike});
   }
   return spellings;
 }
@@ -160,7 +193,7 @@ ColumnType infer_type(const TableColumn& column, const Spelling& spelling) {
   Views present;
   Views quantities;
   for (const std::string& cell : column.cells) {
-    if (!spelling.lacks_value(cell)) present.emplace_back(cell);
+    if (!spelling.lacks_name(cell)) present.emplace_back(cell);
     if (!spelling.lacks_value(cell, /*is_quantity=*/true)) quantities.emplace_back(cell);
   }
   const std::size_t values = distinct(present);
@@ -170,6 +203,8 @@ ColumnType infer_type(const TableColumn& column, const Spelling& spelling) {
 
   // What could be read in two ways counts, so that reading it is refused and not passed over.
   const auto is_number = [&](std::string_view cell) {
+    // Among a few values, "<18" and ">65" are the names of ranges.
+    if (values > kRowsToJudge) cell = without_limit_sign(cell);
     return Spelling{DecimalMark::point, spelling.unit}.number(cell) ||
            Spelling{DecimalMark::comma, spelling.unit}.number(cell);
   };
@@ -178,21 +213,30 @@ ColumnType infer_type(const TableColumn& column, const Spelling& spelling) {
   };
   // Only its name tells a column of days counted from one of other numbers.
   if (is_named_as_date(column.name) && mostly(quantities, is_date)) return ColumnType::date;
-  if (mostly(quantities, is_number) && std::ranges::none_of(quantities, is_code)) {
+  // Other numbers of eight digits hardly ever spell dates throughout.
+  if (!named && values > 2 && mostly(quantities, is_compact_date) && mostly(quantities, is_date))
+    return ColumnType::date;
+  const bool has_codes =
+      std::ranges::any_of(quantities, is_code) ||
+      (4 * values <= present.size() && std::ranges::any_of(quantities, is_dotted_code));
+  if (mostly(quantities, is_number) && !has_codes) {
     std::vector<double> wholes;
     for (const std::string_view cell : quantities) {
       const std::optional<double> value = spelling.number(cell);
       if (value && *value != std::floor(*value)) return ColumnType::number;
       if (value) wholes.push_back(*value);
     }
-    if ((named && unique) || is_counter(wholes)) return ColumnType::identifier;
+    if (((named || may_name_rows(column.name)) && unique) || is_row_index(column) ||
+        is_counter(wholes))
+      return ColumnType::identifier;
     return named && column_key(column.name) != "index" ? ColumnType::category : ColumnType::number;
   }
   if (mostly(quantities, is_date) && !mostly(quantities, is_number)) return ColumnType::date;
   if (mean_words(present) >= 2.5 && (2 * values > present.size() || values > 200))
     return ColumnType::text;
-  return unique && (named || present.size() >= kRowsToJudge) ? ColumnType::identifier
-                                                             : ColumnType::category;
+  return unique && (named || is_row_index(column) || present.size() >= kRowsToJudge)
+             ? ColumnType::identifier
+             : ColumnType::category;
 }
 
 }  // namespace ingot

@@ -143,9 +143,12 @@ class CtfReader {
     if (stream.sparse == false) return {stream.name, size, column(stream.values)};
 
     if (samples * size > std::max<std::int64_t>(kFreePadding, 64 * std::ssize(stream.values))) {
-      throw InputError(fmt::format("{}: one sample of '{}' has {} values, and most have far fewer.",
-                                   file_.name(), printable(stream.name), size),
-                       "Leave out the fullest samples.");
+      throw InputError(
+          fmt::format("{}: one sample of '{}' has {} values, and most have far fewer. "
+                      "Padding all to that may take {} values, or 64 for each that "
+                      "the stream has, and would take {}.",
+                      file_.name(), printable(stream.name), size, kFreePadding, samples * size),
+          "Leave out the fullest samples.");
     }
     std::vector<float> values(samples * size);
     std::vector<std::int64_t> indices(samples * size);

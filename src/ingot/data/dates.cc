@@ -1,10 +1,12 @@
-// `parse_date`, which cells.h declares.
+// The dates and durations that cells.h declares.
 
 #include <charconv>
 #include <chrono>
 #include <cmath>
 #include <tuple>
 
+#include "ingot/base/format.h"
+#include "ingot/base/text.h"
 #include "ingot/data/cells.h"
 #include "ingot/data/scanner.h"
 #include "ingot/data/tokens.h"
@@ -73,7 +75,27 @@ std::optional<double> seconds_at(DatePart year, DatePart month, DatePart day) {
   return 86'400.0 * static_cast<double>(chrono::sys_days(date).time_since_epoch().count());
 }
 
+/// As 2024年1月31日 is written in Chinese and Japanese, and 2024년 1월 31일 in Korean.
+std::optional<double> take_east_asian_date(Scanner& text) {
+  const auto take_part = [&](std::string_view han, std::string_view hangul) {
+    Scanner ahead = text;
+    ahead.take(" ");
+    const std::optional<DatePart> part = take_digits(ahead);
+    if (!part || !(ahead.take(han) || ahead.take(hangul))) return std::optional<DatePart>();
+    text = ahead;
+    return part;
+  };
+  const auto year = take_part("年", "년");
+  const auto month = year ? take_part("月", "월") : std::nullopt;
+  if (!year || !month) return std::nullopt;
+  return seconds_at(*year, *month, take_part("日", "일").value_or(DatePart{1, 1}));
+}
+
 std::optional<double> take_calendar_date(Scanner& text, DateOrder order) {
+  if (Scanner ahead = text; const std::optional<double> date = take_east_asian_date(ahead)) {
+    text = ahead;
+    return date;
+  }
   if (Scanner ahead = text; number_of_name(ahead.letters(), kWeekdays) > 0) {
     take_date_separator(ahead);
     text = ahead;
@@ -140,6 +162,16 @@ std::optional<double> take_time_of_day(Scanner& text) {
   return zone ? std::optional(seconds - *zone) : std::nullopt;
 }
 
+std::optional<double> parse_date_and_time(std::string_view plain, DateOrder order) {
+  Scanner text(plain);
+  const bool has_date = plain.find(':') > 2;
+  const std::optional<double> date = has_date ? take_calendar_date(text, order) : 0;
+  if (!date || text.done()) return date;
+  if (has_date && !(text.take("t") || text.take(" ") || text.take(", "))) return std::nullopt;
+  const std::optional<double> time = take_time_of_day(text);
+  return time && text.done() ? std::optional(*date + *time) : std::nullopt;
+}
+
 /// What a spreadsheet saves of a date that has lost its format, if that is from 1954 to 2063.
 std::optional<double> from_count_of_days(std::string_view cell) {
   constexpr double kDaysBefore1970 = 25'569;
@@ -148,19 +180,56 @@ std::optional<double> from_count_of_days(std::string_view cell) {
   return std::round((*days - kDaysBefore1970) * 86'400);
 }
 
+/// A compact date with its marks put in. No month is 19 or 20, so where the year stands is plain.
+std::string with_date_marks(std::string_view cell) {
+  const auto part = [&](std::size_t at, std::size_t size = 2) { return cell.substr(at, size); };
+  std::string text = part(4) <= "12" ? fmt::format("{}-{}-{}", part(0, 4), part(4), part(6))
+                                     : fmt::format("{}/{}/{}", part(0), part(2), part(4, 4));
+  Scanner rest(cell.substr(8));
+  if (rest.rest() == ".0") return text;
+  std::ignore = rest.take("t") || rest.take(" ");
+  const std::string_view time = rest.digits();
+  for (std::size_t i = 0; i < time.size(); i += 2)
+    text.append(i == 0 ? " " : ":").append(time.substr(i, 2));
+  return text.append(rest.rest());
+}
+
 }  // namespace
+
+std::optional<double> parse_duration(std::string_view cell) {
+  Scanner text(cell);
+  const auto take_count = [&] { return number_from<double>(text.digits()); };
+  const double sign = text.take("-") ? -1 : 1;
+  std::optional<double> hours = take_count();
+  double days = 0;
+  // As pandas and Python write it, the sign is that of the days alone.
+  const bool has_days = hours && (text.take(" days") || text.take(" day"));
+  if (has_days) {
+    days = sign * *hours;
+    std::ignore = text.take(", ") || text.take(" +") || text.take(" ");
+    hours = take_count();
+  }
+  const std::string_view rest = text.rest();
+  if (!hours || rest.size() < 6 || rest[0] != ':' || rest[3] != ':') return std::nullopt;
+  const auto minutes = number_from<unsigned>(rest.substr(1, 2));
+  const auto seconds = number_from<double>(rest.substr(4));
+  if (!minutes || !seconds || *minutes > 59 || !(*seconds >= 0 && *seconds < 60))
+    return std::nullopt;
+  return 86'400 * days + (has_days ? 1 : sign) * (3600 * *hours + 60 * *minutes + *seconds);
+}
+
+bool is_compact_date(std::string_view cell) {
+  const std::size_t digits = Scanner(cell).digits().size();
+  return digits == 8 || digits == 12 || digits == 14;
+}
 
 std::optional<double> parse_date(std::string_view cell, DateOrder order) {
   if (cell.size() > Scanner::kLongestValue) return std::nullopt;
   if (const std::optional<double> seconds = from_count_of_days(cell)) return seconds;
-  const std::string plain = plain_form(cell);
-  Scanner text(plain);
-  const bool has_date = plain.find(':') > 2;
-  const std::optional<double> date = has_date ? take_calendar_date(text, order) : 0;
-  if (!date || text.done()) return date;
-  if (has_date && !(text.take("t") || text.take(" ") || text.take(", "))) return std::nullopt;
-  const std::optional<double> time = take_time_of_day(text);
-  return time && text.done() ? std::optional(*date + *time) : std::nullopt;
+  std::string plain = plain_form(cell);
+  if (is_compact_date(plain)) plain = with_date_marks(plain);
+  if (const std::optional<double> seconds = parse_date_and_time(plain, order)) return seconds;
+  return parse_duration(plain);
 }
 
 }  // namespace ingot

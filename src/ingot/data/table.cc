@@ -8,15 +8,13 @@
 #include "ingot/base/format.h"
 #include "ingot/base/log.h"
 #include "ingot/data/cells.h"
+#include "ingot/data/json_lines.h"
 #include "ingot/data/totals.h"
 
 namespace ingot {
 namespace {
 
 using Cells = std::vector<std::string>;
-
-/// The header is looked for in this many lines.
-constexpr std::int64_t kHeadLines = 100;
 
 /// Whether it fills most of `width` cells, or all but that of an unnamed index.
 bool is_wide(const CsvRow& row, std::size_t width) {
@@ -56,11 +54,27 @@ bool looks_like_data(const CsvRow& row, const CsvRow& next) {
   return any;
 }
 
+/// Whether each of the `rows` starts with a name of its own, for which the header has no cell, as R
+/// writes them. A separator within a cell looks alike, so the header must be quoted as R's is,
+/// unless no cell would hold that separator.
+bool have_row_names(std::span<const CsvRow> rows, const CsvRow& header, const TextFile& file,
+                    char separator) {
+  if (separator != '\t' && !file.lines()[header.line - 1].starts_with('"')) return false;
+  std::set<std::string_view> names;
+  bool fills_last = false;
+  for (const CsvRow& row : rows) {
+    if (row.cells.size() != header.cells.size() + 1 || !names.insert(row.cells[0]).second)
+      return false;
+    fills_last |= !row.cells.back().empty();
+  }
+  return fills_last;
+}
+
 Layout layout_with(char separator, const TextFile& file, const HeaderOptions& options,
-                   const std::set<std::string>& expected) {
+                   const std::set<std::string>& expected, OddRows odd) {
   const std::int64_t first = std::max<std::int64_t>(options.line.value_or(1), 1);
   const std::vector<CsvRow> rows = read_csv(
-      file, {.separator = separator, .strict = false, .first_line = first, .lines = kHeadLines});
+      file, {.separator = separator, .strict = false, .first_line = first, .lines = kHeaderLines});
   if (rows.empty()) return {separator, first};
 
   // Titles fill few cells. A line of details may well have an expected name, but is narrow too.
@@ -84,20 +98,27 @@ Layout layout_with(char separator, const TextFile& file, const HeaderOptions& op
   const bool is_data =
       best->first == 0 && ((expected.size() > 1 && std::ranges::all_of(expected, is_made_up)) ||
                            (header + 1 != rows.end() && looks_like_data(*header, header[1])));
+  // Without a header, a first row with gaps is no title.
+  const bool starts_with_data = is_data && !options.line && rows[0].cells.size() == width &&
+                                (odd == OddRows::keep || looks_like_data(rows[0], *header));
+  const bool row_names = have_row_names({header + 1, rows.end()}, *header, file, separator);
   return {.separator = separator,
-          .line = options.line == 0 ? 1 : header->line,
+          .line = options.line == 0 || starts_with_data ? 1 : header->line,
           .has_header = options.line ? *options.line > 0 : !is_data,
           .matches = best->first,
-          .alike = width > 1 ? rows_of_width[width] : 0};
+          .alike = row_names   ? rows.end() - header
+                   : width > 1 ? rows_of_width[width]
+                               : 0};
 }
 
-Layout find_layout(const TextFile& file, const HeaderOptions& options) {
+Layout find_layout(const TextFile& file, const HeaderOptions& options, OddRows odd) {
   std::set<std::string> expected;
   for (const std::string& name : options.expected) expected.insert(column_key(name));
   std::vector<Layout> layouts;
   // Of equals the first wins. Commas come last, since numbers and texts hold them too.
   for (const char separator : {'\0', '\t', ';', '|', ','})
-    layouts.push_back(layout_with(separator, file, options, expected));
+    layouts.push_back(layout_with(separator, file, options, expected, odd));
+  if (has_spaced_header(file)) layouts.push_back(layout_with(' ', file, options, expected, odd));
   return std::ranges::max(
       layouts, {}, [](const Layout& layout) { return std::pair(layout.matches, layout.alike); });
 }
@@ -151,8 +172,10 @@ void add_row(CsvRow& row, const TextFile& file, Table& table) {
     file.reject(row.line,
                 fmt::format("expected {} cells, got {}, from '{}' on", width, row.cells.size(),
                             printable(row.cells[0])),
-                "Put a cell that holds the separator in double quotes, and delete notes around "
-                "the table. If the header is not where it was looked for, give --header LINE.");
+                fmt::format("Put a cell that holds the separator in double quotes, give row names "
+                            "a cell in the header, and delete notes around the table. If the "
+                            "header is not found, as after line {}, give --header LINE.",
+                            kHeaderLines));
   }
   for (std::size_t i = 0; i < width; ++i) table.columns[i].cells.emplace_back(trim(row.cells[i]));
   row.cells = Cells();  // or the table would be in memory twice
@@ -161,8 +184,14 @@ void add_row(CsvRow& row, const TextFile& file, Table& table) {
 
 }  // namespace
 
-Table read_table(const TextFile& file, const HeaderOptions& header, EmptyRows empty) {
-  const Layout layout = find_layout(file, header);
+bool has_spaced_header(const TextFile& file) {
+  const std::string_view line = file.first_line();
+  return line.starts_with('"') && line.ends_with('"') && line.find("\" \"") != line.npos;
+}
+
+Table read_table(const TextFile& file, const HeaderOptions& header, OddRows odd) {
+  if (looks_like_json(file)) return read_json_lines(file);
+  const Layout layout = find_layout(file, header, odd);
   Cells notes;
   std::vector<CsvRow> rows = rows_of(file, layout, notes);
   std::vector<CsvRow> empty_rows = take_empty_rows(rows);
@@ -173,16 +202,21 @@ Table read_table(const TextFile& file, const HeaderOptions& header, EmptyRows em
   note(layout.line - 1, "lines above the table");
   Cells names = layout.has_header ? rows[0].cells : Cells(rows[0].cells.size());
   if (layout.has_header) {
-    const auto repeats = std::erase_if(rows, [&](const CsvRow& row) { return row.cells == names; });
-    note(static_cast<std::int64_t>(repeats) - 1, "repeats of the header");
+    const CsvRow first = rows[0];
+    // In one column, a row may well say what the header does.
+    const auto headers = std::erase_if(rows, [&](const CsvRow& row) {
+      return names.size() > 1 ? row.cells == names : row.line == first.line;
+    });
+    note(static_cast<std::int64_t>(headers) - 1, "repeats of the header");
+    if (have_row_names(rows, first, file, layout.separator)) names.insert(names.begin(), "");
   } else if (!header.line) {
     notes.emplace_back("it has no header, so its columns are called column1, column2 and so on");
   }
-  drop_totals(rows, notes);
+  if (odd == OddRows::drop) drop_totals(rows, notes);
   // Some programs end the header with a separator, and not the rows.
   while (names.back().empty() && !rows.empty() && names.size() > rows[0].cells.size())
     names.pop_back();
-  if (empty == EmptyRows::keep) restore_empty_rows(empty_rows, names.size(), rows);
+  if (odd == OddRows::keep) restore_empty_rows(empty_rows, names.size(), rows);
   note(std::ssize(empty_rows), "empty rows");
 
   Table table{.columns = std::vector<TableColumn>(names.size()), .separator = layout.separator};
@@ -191,6 +225,7 @@ Table read_table(const TextFile& file, const HeaderOptions& header, EmptyRows em
     TableColumn& column = table.columns[i];
     const bool is_void =
         layout.has_header && std::ranges::all_of(column.cells, &std::string::empty);
+    column.holds_row_names = i == 0 && layout.has_header && names[i].empty();
     column.name =
         !names[i].empty() || is_void ? std::string(trim(names[i])) : fmt::format("column{}", i + 1);
   }

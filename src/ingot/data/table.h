@@ -1,6 +1,6 @@
 #pragma once
 
-// A CSV or TSV file as people save it, with whatever stands above, between and below its rows.
+// A table as people save it, with whatever stands above, between and below its rows.
 
 #include <cstdint>
 #include <optional>
@@ -15,6 +15,8 @@ struct TableColumn {
   /// One that has none is called "column3", by its place.
   std::string name;
   std::vector<std::string> cells;
+  /// Whether it is the first, and the header has no name for it.
+  bool holds_row_names = false;
 };
 
 struct Table {
@@ -25,6 +27,9 @@ struct Table {
   char separator = 0;
 };
 
+/// The header is looked for in this many lines.
+inline constexpr std::int64_t kHeaderLines = 100;
+
 struct HeaderOptions {
   /// The line with the columns' names, or 0 if there is none.
   std::optional<std::int64_t> line;
@@ -32,13 +37,17 @@ struct HeaderOptions {
   std::vector<std::string> expected;
 };
 
-/// What becomes of a row whose cells are all empty, such as `,,`. A blank line is such a row only
-/// within a table of one column.
-enum class EmptyRows : std::uint8_t { drop, keep };
+/// What becomes of the rows that may be no examples: those of totals, and those whose cells are all
+/// empty, such as `,,`. A blank line is such a row only within a table of one column.
+enum class OddRows : std::uint8_t { drop, keep };
 
-/// Finds the separator (a comma, semicolon, tab or bar) and the header. Titles, empty rows, repeats
-/// of the header and rows of totals are left out, and one message in the log counts them.
+/// Finds the separator (a comma, semicolon, tab or bar, or R's space) and the header; or reads JSON
+/// Lines. Titles, repeats of the header and odd rows are left out, and one message in the log
+/// counts them.
 Table read_table(const TextFile& file, const HeaderOptions& header = {},
-                 EmptyRows empty = EmptyRows::drop);
+                 OddRows odd = OddRows::drop);
+
+/// Whether it starts as R's `write.table` does: with quoted names, and spaces between them.
+bool has_spaced_header(const TextFile& file);
 
 }  // namespace ingot

@@ -17,7 +17,6 @@ namespace {
 
 constexpr std::string_view kSpaces = " \t";
 constexpr std::string_view kByteOrderMark = "\uFEFF";
-constexpr std::string_view kReplacement = "\uFFFD";
 constexpr std::string_view kNameTheEncoding =
     "Name its encoding with --encoding, such as windows-1252 or UTF-16.";
 constexpr std::string_view kIfNotText =
@@ -97,8 +96,7 @@ TextFile::TextFile(const std::filesystem::path& path, const std::string& encodin
 TextFile::TextFile(std::string name, std::string_view bytes, const std::string& encoding, Gap gap)
     : name_(std::move(name)), gap_(gap) {
   if (bytes.size() > kMostBytes) reject_size(name_);
-  bool damaged = false;
-  lines_ = split_lines(to_utf8(bytes, encoding, damaged));
+  lines_ = split_lines(to_utf8(bytes, encoding, has_undecoded_));
 
   const auto line_with = [&](std::string_view part) {
     const auto has_part = [&](const std::string& line) { return line.find(part) != line.npos; };
@@ -114,11 +112,11 @@ TextFile::TextFile(std::string name, std::string_view bytes, const std::string& 
     reject(line - lines_.begin() + 1, fmt::format("a line may take {} MiB, and this has {} bytes",
                                                   kLongestLine >> 20, line->size()));
   }
-  if (damaged) {
+  if (has_undecoded_) {
     log_message(
         LogLevel::warning,
         fmt::format("{}: bytes that are not {} are read as U+FFFD, here and on any later line. {}",
-                    place(line_with(kReplacement)), encoding, kNameTheEncoding));
+                    place(line_with(kUndecoded)), encoding, kNameTheEncoding));
   }
 }
 

@@ -17,6 +17,9 @@ struct Gap {
 /// The lines of a file of text, in UTF-8, for the readers of each format.
 class TextFile {
  public:
+  /// What stands for bytes that do not decode.
+  static constexpr std::string_view kUndecoded = "\uFFFD";
+
   /// Reads the file, or standard input for "-". `encoding` is any name that ICU knows. Bytes that
   /// do not decode become U+FFFD, with one warning. Lines end in LF, CRLF or CR.
   TextFile(const std::filesystem::path& path, const std::string& encoding = "UTF-8");
@@ -27,6 +30,7 @@ class TextFile {
   const std::vector<std::string>& lines() const { return lines_; }
   /// The first line that is not blank, trimmed; or nothing.
   std::string_view first_line() const;
+  bool has_undecoded() const { return has_undecoded_; }
   /// For messages.
   const std::string& name() const { return name_; }
 
@@ -39,6 +43,7 @@ class TextFile {
  private:
   std::string name_;
   Gap gap_;
+  bool has_undecoded_ = false;
   std::vector<std::string> lines_;
 };
 

@@ -82,12 +82,13 @@ class Reader {
     if (data_.size() <= sizeof length) reject("it has only {} bytes", data_.size());
     std::memcpy(&length, data_.data(), sizeof length);
     data_.remove_prefix(sizeof length);
-    if (data_[0] != '{' || length > kLongestHeader)
-      reject("it does not start with a safetensors header");
+    if (data_[0] != '{') reject("it does not start with a safetensors header");
+    if (length > kLongestHeader)
+      reject("a header may take {} bytes, and this one claims {}", kLongestHeader, length);
     if (length > data_.size())
       reject("it is cut short: the header takes {} bytes, but {} are left", length, data_.size());
     const auto shallow = [&](int depth, Json::parse_event_t, const Json&) {
-      if (depth > kDeepestHeader) reject("its header is nested too deeply");
+      if (depth > kDeepestHeader) reject("its header is nested more than {} deep", kDeepestHeader);
       return true;
     };
     Json header = Json::parse(data_.substr(0, length), shallow, /*allow_exceptions=*/false);
@@ -102,7 +103,7 @@ class Reader {
       return x.is_number_unsigned() && x.get<std::uint64_t>() <= INT64_MAX;
     };
     const auto found = entry.find(field);
-    if (found == entry.end() || !found->is_array() || found->size() > kMostStoredAxes ||
+    if (found == entry.end() || !found->is_array() ||
         !std::all_of(found->begin(), found->end(), is_count)) {
       reject("'{}' has no valid {}", printable(name), field);
     }
@@ -124,6 +125,10 @@ class Reader {
     }
     const std::vector<std::int64_t> shape = counts(name, entry, "shape");
     const std::vector<std::int64_t> range = counts(name, entry, "data_offsets");
+    if (shape.size() > kMostStoredAxes) {
+      reject("a tensor may have {} axes, and '{}' has {}", kMostStoredAxes, printable(name),
+             shape.size());
+    }
     if (range.size() != 2) reject("'{}' has no valid data_offsets", printable(name));
 
     const std::optional<std::int64_t> bytes = stored_bytes(*known, shape);

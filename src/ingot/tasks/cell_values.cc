@@ -12,6 +12,7 @@ namespace {
 using Words = std::array<std::string_view, 3>;
 constexpr Words kMarkWords = {"", "point", "comma"};
 constexpr Words kOrderWords = {"", "dmy", "mdy"};
+constexpr Words kAlikeWords = {"", "same", "distinct"};
 
 template <class Choice>
 Choice choice_named(std::string_view word, const Words& words, std::string_view what) {
@@ -29,7 +30,7 @@ void refuse_other_spelling(const Field& field, ColumnType type, std::int64_t row
   const bool is_date = type == ColumnType::date;
   Strings flags;
   for (const int choice : {1, 2}) {
-    const Spelling other{DecimalMark(choice), used.unit, DateOrder(choice)};
+    const Spelling other{DecimalMark(choice), used.unit, DateOrder(choice), {}, used.limits};
     if (is_date && other.date(cell))
       flags.push_back(fmt::format("--date-order {}", kOrderWords[choice]));
     if (!is_date && other.number(cell))
@@ -52,24 +53,45 @@ void refuse_other_spelling(const Field& field, ColumnType type, std::int64_t row
 /// Throws if the cell is a number, but of something else: to take it for missing would hide that.
 void refuse_other_unit(const Field& field, std::int64_t row, const Records& records) {
   const std::string& unit = field.spelling.unit;
-  if (!parse_number(field.texts[row], field.spelling.decimal)) return;
+  const std::string& cell = field.texts[row];
+  if (!parse_number(cell, field.spelling.decimal) && !parse_duration(cell)) return;
   records.reject(
       row,
-      fmt::format("'{}' in '{}' does not fit that column, whose numbers have {}",
-                  printable(field.texts[row]), printable(field.name),
+      fmt::format("'{}' in '{}' does not fit that column, whose numbers have {}", printable(cell),
+                  printable(field.name),
                   unit.empty() ? "no unit" : fmt::format("the unit '{}'", printable(unit))),
       "Write it as they are written.");
 }
 
+/// The seconds in a unit of time.
+std::optional<double> seconds_in(const std::string& unit) {
+  if (unit == "ms") return 1e-3;
+  if (has_word(unit, {"s", "sec", "secs", "seconds"})) return 1;
+  if (has_word(unit, {"min", "mins", "minutes"})) return 60;
+  if (has_word(unit, {"h", "hr", "hrs", "hours"})) return 3600;
+  if (has_word(unit, {"d", "day", "days"})) return 86'400;
+  return std::nullopt;
+}
+
+/// Beside a plain number, a cell may be a truth value, or a duration in a column with a unit of
+/// time.
+std::optional<double> number_in(const std::string& cell, const Spelling& spelling) {
+  if (const std::optional<double> number = spelling.number(cell)) return number;
+  if (const std::optional<bool> truth = parse_truth(cell)) return *truth ? 1 : 0;
+  const std::optional<double> seconds = parse_duration(cell);
+  const std::optional<double> unit = seconds ? seconds_in(spelling.unit) : std::nullopt;
+  return seconds && unit ? std::optional(*seconds / *unit) : std::nullopt;
+}
+
 /// A program's number, as the column would have it.
-std::string spelled(double value, const Spelling& spelling) {
-  std::string text = fmt::format("{}", value);
+std::string spelled(const Tensor& number, const Spelling& spelling) {
+  std::string text = number_text(number);
   if (spelling.decimal == DecimalMark::comma) std::ranges::replace(text, '.', ',');
   // With a fourth decimal, it cannot be taken for thousands.
   if (spelling.decimal == DecimalMark::unknown && text.size() > 4 && text[text.size() - 4] == '.' &&
       text.find('e') == text.npos)
     text += '0';
-  return std::isnan(value) ? "" : text + spelling.unit;
+  return std::isnan(number.item<double>()) ? "" : text + spelling.unit;
 }
 
 }  // namespace
@@ -82,6 +104,7 @@ Description with_spelling(const Description& settings, const Spelling& spelling)
   add("decimal", kMarkWords[static_cast<int>(spelling.decimal)]);
   add("unit", spelling.unit);
   add("date_order", kOrderWords[static_cast<int>(spelling.order)]);
+  if (spelling.limits) result = result.with("limits", true);
   return spelling.missing.empty() ? result : result.with("missing", spelling.missing);
 }
 
@@ -92,6 +115,7 @@ Spelling spelling_in(const Description& settings) {
                    .decimal = text("decimal"),
                    .date_order = text("date_order")});
   spelling.unit = text("unit");
+  spelling.limits = settings.flag("limits");
   return spelling;
 }
 
@@ -101,16 +125,32 @@ Spelling spelling_in(const TableOptions& options) {
   missing.erase(std::unique(missing.begin(), missing.end()), missing.end());
   return {.decimal = choice_named<DecimalMark>(options.decimal, kMarkWords, "decimal mark"),
           .order = choice_named<DateOrder>(options.date_order, kOrderWords, "order of dates"),
-          .missing = missing};
+          .missing = missing,
+          .alike = choice_named<Alike>(options.spellings, kAlikeWords, "rule for spellings")};
+}
+
+Spelling spelling_of_names(const Spelling& spelling) {
+  return {
+      .decimal = spelling.decimal == DecimalMark::comma ? spelling.decimal : DecimalMark::unknown,
+      .missing = spelling.missing};
+}
+
+std::string number_text(const Tensor& number) {
+  if (!is_floating(number.dtype())) return std::to_string(number.item<std::int64_t>());
+  const auto value = number.item<double>();
+  const bool is_short = number.dtype() != float64 && value != std::floor(value);
+  return is_short ? fmt::format("{}", static_cast<float>(value)) : fmt::format("{}", value);
 }
 
 std::vector<double> cell_values(const Field& field, ColumnType type) {
   const Spelling& spelling = field.spelling;
-  const auto read = type == ColumnType::date ? &Spelling::date : &Spelling::number;
+  const auto read = [&](const std::string& cell) {
+    return type == ColumnType::date ? spelling.date(cell) : number_in(cell, spelling);
+  };
   std::vector<double> values;
   values.reserve(field.texts.size());
   for (const std::string& cell : field.texts)
-    values.push_back(spelling.lacks_value(cell) ? NAN : (spelling.*read)(cell).value_or(NAN));
+    values.push_back(spelling.lacks_value(cell) ? NAN : read(cell).value_or(NAN));
   return values;
 }
 
@@ -152,7 +192,7 @@ std::vector<Column> CellEncoder::encode_given(Field field, std::span<const Given
       field.texts.emplace_back(trim(*text));
     } else if (const auto* number = std::get_if<Tensor>(&value);
                number != nullptr && number->size() == 1) {
-      field.texts.push_back(spelled(number->item<double>(), spelling_));
+      field.texts.push_back(spelled(*number, spelling_));
     } else {
       records.reject(std::ssize(field.texts),
                      fmt::format("expected a text or one number for '{}'", printable(field.name)));

@@ -14,7 +14,15 @@ Spelling spelling_in(const Description& settings);
 /// What the options say of every column. A word that they cannot have is an `InputError`.
 Spelling spelling_in(const TableOptions& options);
 
-/// The field's cells as numbers or dates, with NaN for each that gives none.
+/// As much of it as matters to categories and classes.
+Spelling spelling_of_names(const Spelling& spelling);
+
+/// A program's one number as a file would have it: with all the digits of an integer, and no more
+/// than tell a float from the others of its dtype.
+std::string number_text(const Tensor& number);
+
+/// The field's cells as numbers or dates, with NaN for each that gives none. As numbers, true and
+/// false are 1 and 0.
 std::vector<double> cell_values(const Field& field, ColumnType type);
 
 /// The same, after a check of the cells that are not missing and yet give none. One that another

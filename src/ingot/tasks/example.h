@@ -2,6 +2,7 @@
 
 // Raw examples in memory, as `Model` takes them.
 
+#include <cmath>
 #include <concepts>
 #include <initializer_list>
 #include <string>
@@ -21,10 +22,14 @@ class Value {
   /// A text; a cell, as the training file would spell it; or the path of an image or a recording.
   Value(std::string text) : content_(std::move(text)) {}
   Value(const char* text) : content_(text) {}
-  /// NaN is an empty cell.
+  /// NaN is an empty cell. An integer that a double cannot hold is kept as its digits.
   template <class Number>
     requires std::is_arithmetic_v<Number>
-  Value(Number number) : content_(static_cast<double>(number)) {}
+  Value(Number number) : content_(static_cast<double>(number)) {
+    if constexpr (std::is_integral_v<Number>) {
+      if (std::abs(static_cast<double>(number)) >= 0x1p53) content_ = std::to_string(number);
+    }
+  }
   /// An array; a sequence, along its first axis; or an image of any size, as uint8 [height, width]
   /// or [height, width, channels].
   Value(Tensor array) : content_(std::move(array)) {}

@@ -2,11 +2,14 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "ingot/base/format.h"
-#include "ingot/data/cells.h"
+#include "ingot/data/categories.h"
 #include "ingot/data/tokens.h"
 #include "ingot/graph/leaves.h"
+#include "ingot/tasks/cell_values.h"
+#include "ingot/tasks/formats/column_names.h"
 
 namespace ingot::tasks {
 namespace {
@@ -25,21 +28,47 @@ Given to_given(const Value& value) {
       value.content());
 }
 
-/// Names are matched as a table's are, unless one is there exactly.
-const Value& value_named(const Example& example, const std::string& name, bool is_only_input,
-                         const Records& records, std::int64_t row) {
-  const std::vector<Example::Entry>& values = example.values;
-  if (is_only_input && values.size() == 1 && values[0].first.empty()) return values[0].second;
-  auto found = std::ranges::find(values, name, &Example::Entry::first);
-  if (found == values.end()) {
-    found = std::ranges::find(values, column_key(name),
-                              [](const Example::Entry& entry) { return column_key(entry.first); });
-  }
-  if (found != values.end()) return found->second;
+/// The place among an example's values of each of the model's inputs.
+std::vector<std::size_t> places_of(const Strings& inputs, const Strings& names,
+                                   const std::string& target, const std::string& origin) {
+  if (inputs.size() == 1 && names == Strings{""}) return {0};
+  const std::string remedy = fmt::format("The model takes {}.", quoted_list(inputs));
+  return ColumnNames(names, origin, "value", remedy).each_of(inputs, {target});
+}
+
+/// In a table's column of texts, as in the file, a number is its digits and NA is no text.
+Given as_text_cell(const Given& value) {
+  if (const auto* const number = std::get_if<Tensor>(&value); number && number->size() == 1)
+    return as_text_cell(number_text(*number));
+  const auto* const text = std::get_if<std::string>(&value);
+  return text != nullptr && is_missing(trim(*text)) ? std::string() : value;
+}
+
+/// The values of each input, for all examples.
+std::vector<std::vector<Given>> values_by_input(const Model& model,
+                                                std::span<const Example> examples,
+                                                const Records& records) {
+  Strings inputs;
+  for (const Model::Input& input : model.inputs()) inputs.push_back(input.name);
+  const std::string target = model.description().part("task").text("target");
+  const bool is_table = model.description().text("format") == kTableFormat.name;
+  std::vector<std::vector<Given>> columns(inputs.size());
   Strings names;
-  for (const Field& field : records.inputs) names.push_back(field.name);
-  records.reject(row, fmt::format("it has no value named '{}'", printable(name)),
-                 fmt::format("The model takes {}.", quoted_list(names)));
+  std::vector<std::size_t> places;
+  for (std::int64_t row = 0; row < std::ssize(examples); ++row) {
+    const std::vector<Example::Entry>& values = examples[row].values;
+    if (row == 0 || !std::ranges::equal(values, names, {}, &Example::Entry::first)) {
+      names.clear();
+      for (const Example::Entry& entry : values) names.push_back(entry.first);
+      places = places_of(inputs, names, target, records.origin + ", " + records.place(row));
+    }
+    for (std::size_t i = 0; i < inputs.size(); ++i) {
+      Given value = to_given(values[places[i]].second);
+      const bool is_text_cell = is_table && model.inputs()[i].kind == kTextEncoder.name;
+      columns[i].push_back(is_text_cell ? as_text_cell(value) : std::move(value));
+    }
+  }
+  return columns;
 }
 
 std::string target_text(const Value& target, const Records& records, std::int64_t row) {
@@ -49,7 +78,21 @@ std::string target_text(const Value& target, const Records& records, std::int64_
   const auto* const array = std::get_if<Tensor>(&target.content());
   if (array == nullptr || array->rank() > 1)
     records.reject(row, "its target should be a string, a number, or a number for each step");
-  return join(array->to_vector<double>(), " ");
+  return array->size() == 1 ? number_text(*array) : join(array->to_vector<double>(), " ");
+}
+
+/// Spells each target as the model does: True may be its class 1, and 20 its class 020.
+void match_classes(const Model& model, Strings& targets) {
+  const Strings classes = model.goal().classes();
+  const std::set<std::string_view> exact(classes.begin(), classes.end());
+  std::optional<Categories> known;
+  for (std::string& target : targets) {
+    if (exact.contains(target)) continue;
+    if (!known) known.emplace(classes, spelling_in(model.description().part("task")).decimal);
+    std::optional<std::int64_t> position = known->find(target);
+    if (!position) position = known->find_like(target);
+    if (position) target = classes[*position];
+  }
 }
 
 }  // namespace
@@ -69,14 +112,11 @@ Model::Examples encode_examples(const Model& model, std::span<const Example> exa
   records.inputs[0].texts.resize(examples.size());  // by which the records know their size
   for (std::int64_t row = 0; row < std::ssize(targets); ++row)
     records.targets[row] = target_text(targets[row], records, row);
+  if (!targets.empty() && &model.task() == &kClassifyGoal) match_classes(model, records.targets);
 
   std::vector<std::vector<Column>> encoded;
-  for (const Model::Input& input : model.inputs()) {
-    std::vector<Given> values;
-    for (const Example& example : examples) {
-      values.push_back(to_given(value_named(example, input.name, model.inputs().size() == 1,
-                                            records, std::ssize(values))));
-    }
+  for (const std::vector<Given>& values : values_by_input(model, examples, records)) {
+    const Model::Input& input = model.inputs()[encoded.size()];
     encoded.push_back(input.encoder->encode_given({input.name, input.kind}, values, records));
   }
   return model.assemble(encoded, records, purpose);

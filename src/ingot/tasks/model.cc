@@ -79,7 +79,8 @@ Column blank_column(const Description& type) {
   Shape shape = {1};
   std::int64_t room = kLargestExample;
   for (const std::int64_t size : type.counts("shape")) {
-    if ((room /= size) == 0) type.reject("shape", "the shape of an example");
+    if ((room /= size) == 0)
+      type.reject("shape", fmt::format("that of up to {} numbers", kLargestExample));
     shape.emplace_back(size);
   }
   const Tensor values = zeros(shape, *dtype);

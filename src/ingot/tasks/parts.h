@@ -129,6 +129,8 @@ class Goal {
   virtual std::int64_t outputs() const = 0;
   /// The labels that it chooses among, if it does.
   virtual Strings classes() const { return {}; }
+  /// The class whose precision, recall and f1 `score` gives. Empty if those are means over classes.
+  virtual std::string scored_class() const { return {}; }
   /// Whether it can give every answer that `other`, a goal of the same kind, can.
   virtual bool covers(const Goal& other) const;
   /// The targets. `steps` has the number of answers that the network gives for each example.

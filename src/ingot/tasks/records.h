@@ -29,6 +29,9 @@ struct TableOptions {
   std::string date_order;
   /// The line with the columns' names. With 0 there is none, and they are numbered from 1.
   std::optional<std::int64_t> header;
+  /// "same" or "distinct": what labels and categories are that differ only as "Apple" and "apple"
+  /// do.
+  std::string spellings;
 };
 
 /// How to read the data, under the names of the flags. What is empty is inferred, or taken from the
@@ -94,6 +97,8 @@ struct Field {
   std::vector<Column> columns;
   /// If the texts are a table's cells, what is known of how they are written.
   Spelling spelling;
+  /// Whether the model's encoder is learned from these, so that none of their values is news.
+  bool is_learned_from = false;
 
   std::int64_t size() const { return columns.empty() ? std::ssize(texts) : columns[0].size(); }
 };
@@ -109,13 +114,15 @@ struct Records {
   std::string target_name;
   /// How a table wrote them.
   Spelling target_spelling;
-  /// What `predict --keep` can copy, by names in lower case.
+  /// What `predict --keep` can copy, by name.
   std::map<std::string, Strings> extras;
   /// The tasks that the targets allow, the most likely first; and the preset that suits the inputs.
   Strings tasks;
   std::string preset;
   /// Test data that came with these.
   std::optional<std::filesystem::path> test;
+  /// The examples that came set aside for validation, rising.
+  RowIds validation;
   /// Each example's time or the number of its group, if the options ask for such a split.
   std::vector<double> split_keys;
   /// Whether the examples are the pieces of one text, in order.

@@ -117,7 +117,8 @@ Outcome Predictor::run(const Model::Examples& examples) const {
   }
   if (outcome.losses.empty()) return outcome;
   all.loss = count > 0 ? total / count : 0;
-  outcome.scores = {examples.columns.size(), all.loss, model_.goal().score(examples.targets, all)};
+  outcome.scores = {examples.columns.size(), all.loss, model_.goal().score(examples.targets, all),
+                    model_.goal().scored_class()};
   return outcome;
 }
 

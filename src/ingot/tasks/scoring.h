@@ -10,6 +10,8 @@ struct Scores {
   std::int64_t examples = 0;
   double loss = 0;
   std::vector<Measure> metrics;
+  /// As the goal has it.
+  std::string scored_class;
 };
 
 struct PredictOptions {

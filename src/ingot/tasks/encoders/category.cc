@@ -1,13 +1,19 @@
 // A table's column of categories. A few become one feature each, less its mean; many get an
 // embedding. Either way, a value that training never saw is an average one. No value is a value.
 
+#include <unordered_map>
+
 #include "ingot/base/format.h"
+#include "ingot/base/log.h"
+#include "ingot/data/categories.h"
+#include "ingot/data/tokens.h"
 #include "ingot/graph/elementwise.h"
 #include "ingot/graph/leaves.h"
 #include "ingot/graph/prim.h"
 #include "ingot/ops/manipulation.h"
 #include "ingot/tasks/cell_values.h"
 #include "ingot/tasks/encoders/tokens.h"
+#include "ingot/tasks/formats/labels.h"
 
 namespace ingot::tasks {
 namespace {
@@ -15,22 +21,52 @@ namespace {
 constexpr std::int64_t kMostOneHot = 64;
 constexpr std::int64_t kWidestCategory = 16;
 
-std::string key_of_cell(const Field& field, std::int64_t row) {
-  return field.spelling.lacks_value(field.texts[row]) ? "" : category_key(field.texts[row]);
+/// Puts the first of each group in place of the others.
+void merge_keys(const std::vector<Strings>& groups, Strings& keys) {
+  std::unordered_map<std::string, std::string> usual;
+  for (const Strings& group : groups) {
+    for (const std::string& key : group) usual[key] = group[0];
+  }
+  for (std::string& key : keys) {
+    if (const auto found = usual.find(key); found != usual.end()) key = found->second;
+  }
+}
+
+/// A value that one row alone has teaches nothing, and could tell whose row that was.
+Description learn_values(const Description& settings, const Strings& keys) {
+  const Vocabulary values = Vocabulary::learn({&keys, 1}, {.min_count = 2, .limit = kMostTokens});
+  const std::int64_t count = values.size() - Vocabulary::kFirst;
+  std::vector<double> shares(count <= kMostOneHot ? count : 0);
+  for (std::size_t i = 0; i < keys.size() && !shares.empty(); ++i) {
+    const std::int64_t id = values.id(keys[i]);
+    if (id != Vocabulary::kUnknown) ++shares[id - Vocabulary::kFirst];
+  }
+  for (double& share : shares) share /= static_cast<double>(keys.size());
+  return settings.with("values", Strings(values.tokens().end() - count, values.tokens().end()))
+      .with("shares", shares);
 }
 
 Description learn_category(const Description& settings, const Field& field, const RowIds& rows) {
-  Strings seen[1];
-  for (const std::int64_t row : rows) seen[0].push_back(key_of_cell(field, row));
-  const Vocabulary values = Vocabulary::learn(seen, {.limit = kMostTokens});
-  const std::int64_t count = values.size() - Vocabulary::kFirst;
-  std::vector<double> shares(count <= kMostOneHot ? count : 0);
-  for (std::size_t i = 0; i < rows.size() && !shares.empty(); ++i)
-    ++shares[values.id(seen[0][i]) - Vocabulary::kFirst];
-  for (double& share : shares) share /= static_cast<double>(rows.size());
-  return with_spelling(settings, {.missing = field.spelling.missing})
-      .with("values", Strings(values.tokens().end() - count, values.tokens().end()))
-      .with("shares", shares);
+  const Spelling& spelling = field.spelling;
+  Strings keys;
+  ValueCounts counts;
+  for (const std::int64_t row : rows) {
+    const std::string& cell = field.texts[row];
+    ++counts[keys.emplace_back(spelling.lacks_name(cell) ? "" : value_key(cell, spelling.decimal))];
+  }
+  const std::vector<Strings> groups = alike_values(counts, spelling.decimal);
+  const std::optional<bool> same = are_alike_same(counts, spelling);
+  if (same.value_or(false)) merge_keys(groups, keys);
+  if (!same && !groups.empty()) {
+    log_message(LogLevel::info,
+                fmt::format("In '{}', values such as {} are kept apart. If they are one, add "
+                            "--spellings same.",
+                            printable(field.name), quoted_list(groups[0])));
+  }
+  return learn_values(with_spelling(settings, spelling_of_names(spelling))
+                          .with("exact", true)
+                          .with("alike", same.value_or(groups.empty())),
+                      keys);
 }
 
 /// A cell may be spelled like a reserved token, so those are not stored with the values.
@@ -45,7 +81,9 @@ class Category : public CellEncoder {
   explicit Category(const Description& settings)
       : CellEncoder(settings),
         values_(with_reserved(settings.texts("values"))),
-        shares_(settings.numbers("shares")) {
+        shares_(settings.numbers("shares")),
+        takes_alike_(settings.flag("alike")) {
+    if (settings.flag("exact")) exact_.emplace(settings.texts("values"), spelling().decimal);
     if (!shares_.empty() && std::ssize(shares_) != values_.size() - Vocabulary::kFirst)
       settings.reject("shares", "empty, or a number for each value");
   }
@@ -60,16 +98,21 @@ class Category : public CellEncoder {
   std::vector<Column> encode(const Field& field, const Records& records) const override {
     RowIds ids;
     RowIds unseen;
+    RowIds recased;
     for (std::int64_t row = 0; row < field.size(); ++row) {
-      const std::string key = key_of_cell(field, row);
-      if (ids.emplace_back(values_.id(key)) == Vocabulary::kUnknown && !key.empty())
-        unseen.push_back(row);
+      const std::string& cell = field.texts[row];
+      const bool lacks =
+          exact_ ? field.spelling.lacks_name(cell) : field.spelling.lacks_value(cell);
+      const auto [id, is_recased] = lacks ? Match{values_.id("")} : match(cell);
+      if (ids.emplace_back(id) == Vocabulary::kUnknown && !lacks) unseen.push_back(row);
+      if (is_recased) recased.push_back(row);
     }
-    records.warn(
-        unseen,
-        fmt::format("'{}' has a value that no training row has, which counts as an average one",
-                    printable(field.name)),
-        &field.texts);
+    const auto warn = [&](const RowIds& rows, std::string_view what) {
+      if (field.is_learned_from) return;
+      records.warn(rows, fmt::format("'{}' has {}", printable(field.name), what), &field.texts);
+    };
+    warn(recased, "a value in another case than the model's, which counts as that");
+    warn(unseen, "a value that no training row has, or only one, which counts as an average one");
     if (shares_.empty()) return {asarray(ids)};
     std::vector<float> features;
     for (const std::int64_t id : ids) {
@@ -100,9 +143,28 @@ class Category : public CellEncoder {
   }
 
  private:
+  struct Match {
+    std::int64_t id;
+    bool is_recased = false;
+  };
+
+  Match match(const std::string& cell) const {
+    if (!exact_) return {values_.id(folded_key(cell))};
+    if (const auto position = exact_->find(cell)) return {Vocabulary::kFirst + *position};
+    const std::optional<std::int64_t> position =
+        takes_alike_ ? exact_->find_like(cell) : std::nullopt;
+    if (!position) return {Vocabulary::kUnknown};
+    const std::int64_t id = Vocabulary::kFirst + *position;
+    return {id, fold_case(cell) == fold_case(values_.tokens()[id])};
+  }
+
   Vocabulary values_;
+  /// Nothing if the values are `folded_key`s, as they are up to version 3 of the run folder.
+  std::optional<Categories> exact_;
   /// Of each value among the training rows; none if they get an embedding.
   std::vector<double> shares_;
+  /// Whether a cell may stand for a value that it is only like. Not if training told such apart.
+  bool takes_alike_;
 };
 
 }  // namespace

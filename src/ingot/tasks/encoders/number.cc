@@ -132,9 +132,10 @@ class Number : public CellEncoder {
   std::string summary() const override {
     if (columns_.size() > 1) return fmt::format("{} numbers", columns_.size());
     const auto& [scale, edges, gaps] = columns_[0];
-    return fmt::format("number, {:.5g} ± {:.5g}{}{}{}", scale.mean, scale.stddev,
+    return fmt::format("number, {:.5g} ± {:.5g}{}{}{}{}", scale.mean, scale.stddev,
                        spelling().unit.empty() ? "" : ' ' + printable(spelling().unit),
                        spelling().decimal == DecimalMark::comma ? ", with a decimal comma" : "",
+                       spelling().limits ? ", with a limit such as <5 read as 5" : "",
                        gaps ? ", some missing" : "");
   }
 

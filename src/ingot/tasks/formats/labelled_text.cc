@@ -2,18 +2,18 @@
 
 #include "ingot/data/labelled_text.h"
 
-#include <set>
-
-#include "ingot/tasks/parts.h"
+#include "ingot/data/categories.h"
+#include "ingot/tasks/cell_values.h"
+#include "ingot/tasks/formats/labels.h"
 
 namespace ingot::tasks {
 namespace {
 
 /// Where labels are optional, a text may start with what only looks like one.
 void keep_known_labels(LabelledTexts& read, const Source& source) {
-  const std::set classes(source.options.classes.begin(), source.options.classes.end());
+  const Categories classes(source.options.classes);
   for (std::size_t i = 0; i < read.labels.size(); ++i) {
-    if (classes.contains(read.labels[i])) continue;
+    if (classes.find(read.labels[i])) continue;
     read.labels[i].clear();
     read.texts[i] = trim(source.text().lines()[read.lines[i] - 1]);
   }
@@ -26,13 +26,18 @@ Records read(const Source& source, TextFormat format) {
   // fastText's labels are marked, so no text is taken for one.
   if (!required && format != TextFormat::fasttext) keep_known_labels(examples, source);
   const auto& [texts, labels, lines] = examples;
-  return {.origin = source.text().name(),
-          .lines = lines,
-          .inputs = {{.name = "text", .kind = "text", .texts = texts}},
-          .targets = labels,
-          .extras = {{"label", labels}, {"text", texts}},
-          .tasks = {"classify"},
-          .preset = "textcnn"};
+  Records records{.origin = source.text().name(),
+                  .lines = lines,
+                  .inputs = {{.name = "text", .kind = "text", .texts = texts}},
+                  .targets = labels,
+                  .extras = {{"label", labels}, {"text", texts}},
+                  .tasks = {"classify"},
+                  .preset = "textcnn"};
+  if (required) {
+    set_labels({.texts = labels, .spelling = spelling_in(source.options.table)}, source, records);
+    refuse_undecoded(source, records);
+  }
+  return records;
 }
 
 template <TextFormat kFormat>

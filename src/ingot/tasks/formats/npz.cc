@@ -8,6 +8,7 @@
 
 #include "ingot/base/format.h"
 #include "ingot/data/image.h"
+#include "ingot/tasks/cell_values.h"
 #include "ingot/tasks/formats/column_names.h"
 #include "ingot/tasks/formats/targets.h"
 #include "ingot/tasks/parts.h"
@@ -63,6 +64,11 @@ Strings target_cells(const std::string& name, const Tensor& array, const Records
   const std::vector<double> values = array.to_vector<double>();
   const std::int64_t width = std::ssize(values) / records.size();
   Strings cells;
+  if (width == 1 && array.dtype() == int64) {  // a double would merge the large ones
+    for (const std::int64_t label : array.to_vector<std::int64_t>())
+      cells.push_back(std::to_string(label));
+    return cells;
+  }
   for (std::int64_t row = 0; row < records.size(); ++row) {
     const auto own = std::span(values).subspan(row * width, width);
     const std::int64_t one = std::ranges::find(own, 1.0) - own.begin();
@@ -88,9 +94,10 @@ Records read_arrays(const Source& source) {
     const bool unnamed = options.target.empty() && stems == Strings{"arr_0", "arr_1"};
     target = unnamed ? stems[1] : names[names.target(stem_of(options.target, suffix))];
   }
+  Strings wanted;
+  for (const std::string& name : options.input) wanted.push_back(stem_of(name, suffix));
   Strings inputs;
-  for (const std::string& name : options.input)
-    inputs.push_back(names[names.at(stem_of(name, suffix))]);
+  for (const std::size_t i : names.each_of(wanted, {options.target})) inputs.push_back(names[i]);
   if (inputs.empty()) std::ranges::remove_copy(stems, std::back_inserter(inputs), target);
   for (const std::string& name : options.table.ignore)
     std::erase(inputs, names[names.at(stem_of(name, suffix))]);
@@ -101,10 +108,11 @@ Records read_arrays(const Source& source) {
   for (const std::string& name : inputs) add_array(name, file.read(name + suffix), records);
   if (!target) return records;
 
-  const Field column{.name = *target,
-                     .texts = target_cells(*target, file.read(*target + suffix), records),
-                     .spelling = {.decimal = DecimalMark::point}};
-  set_targets(column, options, records);
+  const Field column{
+      .name = *target,
+      .texts = target_cells(*target, file.read(*target + suffix), records),
+      .spelling = {.decimal = DecimalMark::point, .alike = spelling_in(options.table).alike}};
+  set_targets(column, options.task, source, records);
   if (suffix == "_train" && !stems_before("_test", file).empty()) records.test = source.path;
   return records;
 }

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "ingot/base/format.h"
+#include "ingot/tasks/formats/labels.h"
 #include "ingot/tasks/language/alphabet.h"
 #include "ingot/tasks/parts.h"
 
@@ -51,6 +52,7 @@ Records read_plain(const Source& source) {
     throw InputError(fmt::format("{}: it is empty.", file.name()));
   } else {
     cut_into_windows(file, source.options.context, records);
+    refuse_undecoded(source, records);
   }
   return records;
 }

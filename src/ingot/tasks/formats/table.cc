@@ -1,4 +1,4 @@
-// A CSV or TSV table: one column holds the targets, and each other one is an input.
+// A table: one column holds the targets, and each other one is an input.
 
 #include "ingot/tasks/formats/table.h"
 
@@ -7,24 +7,59 @@
 
 #include "ingot/base/format.h"
 #include "ingot/base/log.h"
+#include "ingot/data/categories.h"
+#include "ingot/data/csv.h"
+#include "ingot/data/json_lines.h"
 #include "ingot/data/labelled_text.h"
 #include "ingot/data/tokens.h"
 #include "ingot/tasks/cell_values.h"
 #include "ingot/tasks/formats/column_names.h"
+#include "ingot/tasks/formats/labels.h"
 #include "ingot/tasks/formats/targets.h"
 #include "ingot/tasks/split.h"
 
 namespace ingot::tasks {
 namespace {
 
+/// Whether a file of tabs holds more than a label and a text on each line: a third column
+/// throughout, or a header.
+bool has_columns(const TextFile& file) {
+  constexpr std::int64_t kLinesToJudge = 1000;
+  const std::vector<CsvRow> rows =
+      read_csv(file, {.separator = '\t', .quoted = false, .lines = kLinesToJudge});
+  if (rows.size() < 2 || rows[0].cells.size() < 2) return false;
+  const Strings& first = rows[0].cells;
+  const auto rest = std::span(rows).subspan(1);
+  const auto is_wide = [](const CsvRow& row) {
+    return row.cells.size() > 2 && !row.cells.back().empty();
+  };
+  if (is_wide(rows[0]) && 10 * std::ranges::count_if(rest, is_wide) >= 9 * std::ssize(rest))
+    return true;
+  // A label comes again, and a column's name does not.
+  std::set<std::string_view> labels;
+  for (const CsvRow& row : rest) labels.insert(row.cells[0]);
+  if (labels.contains(first[0])) return false;
+  const auto is_word = [](const std::string& cell) { return split_words(cell).size() == 1; };
+  return std::ranges::any_of(first, ColumnNames::is_usual_target) ||
+         (std::ranges::all_of(first, is_word) && 20 * labels.size() <= rest.size());
+}
+
 bool is_table(const Source& source) {
   const std::string extension = source.extension();
   if (extension == ".csv") return true;
-  // Two columns of tabs, and no word of a target, are a label and a text.
-  if (source.options.target.empty())
-    return extension == ".tsv" && std::ranges::count(source.text().first_line(), '\t') > 1;
-  return extension == ".tsv" ||
-         text_format_of(source.text()).value_or(TextFormat::labelled) == TextFormat::labelled;
+  const TextFile& file = source.text();
+  if (looks_like_json(file) || has_spaced_header(file)) return true;
+  const bool has_target = !source.options.target.empty();
+  if (extension == ".tsv" && (has_target || std::ranges::count(file.first_line(), '\t') > 1))
+    return true;
+  return text_format_of(file).value_or(TextFormat::labelled) == TextFormat::labelled &&
+         (has_target || has_columns(file));
+}
+
+/// What may be why a table lacks a column.
+std::string header_remedy(const Source& source) {
+  if (source.options.table.header || std::ssize(source.text().lines()) <= kHeaderLines) return {};
+  return fmt::format("If the header stands after line {}, give --header LINE.", kHeaderLines);
 }
 
 /// Numbers in several units, as "549" and "7.3K", would otherwise pass for names.
@@ -51,12 +86,13 @@ void warn_of_mixed_units(const TableColumn& column, const std::string& origin) {
 class TableReader {
  public:
   explicit TableReader(const Source& source)
-      : options_(source.options),
+      : source_(source),
+        options_(source.options),
         purpose_(source.purpose),
         given_(spelling_in(options_.table)),
         table_(table_in(source, header_options(options_))),
         records_{.origin = source.text().name()},
-        names_(names_in(table_, records_.origin)) {}
+        names_(names_in(table_, records_.origin, header_remedy(source))) {}
 
   Records read() {
     if (table_.columns.empty()) return records_;
@@ -65,7 +101,7 @@ class TableReader {
       drop_rows_without_target();
     }
     // A row that came without a header has been taken for one, and must not vanish.
-    for (const std::string& name : options_.input) names_.at(name);
+    names_.each_of(options_.input, {options_.target});
     if (table_.lines.empty()) return records_;
     records_.lines = table_.lines;
     spellings_ = infer_spellings(table_, given_);
@@ -79,8 +115,9 @@ class TableReader {
     }
     if (target_) read_targets();
     if (purpose_ == Purpose::train) read_split_keys();
+    refuse_undecoded(source_, records_);
     for (TableColumn& column : table_.columns)
-      records_.extras.emplace(fold_case(column.name), std::move(column.cells));
+      records_.extras.emplace(column.name, std::move(column.cells));
     return std::move(records_);
   }
 
@@ -94,6 +131,7 @@ class TableReader {
     if (given_.order != DateOrder::unknown || spelling.order == DateOrder::unknown)
       spelling.order = spellings_[column].order;
     spelling.missing.insert(spelling.missing.end(), given_.missing.begin(), given_.missing.end());
+    spelling.alike = given_.alike;
     return spelling;
   }
 
@@ -106,6 +144,7 @@ class TableReader {
   void add_input(std::size_t column, std::string_view kind, const Description* learned = nullptr) {
     Field& field = records_.inputs.emplace_back(field_of(column, learned));
     field.kind = kind;
+    field.is_learned_from = learned == nullptr;
     if (kind == "text") std::ranges::replace_if(field.texts, is_missing, "");
   }
 
@@ -124,21 +163,62 @@ class TableReader {
     if (column_key(task.text("target")) == column_key(names_[*target_])) learned_target_ = task;
   }
 
+  /// The task that the options give, by its name or by the type of the target.
+  std::string given_task() const {
+    if (!options_.task.empty()) return options_.task;
+    const std::map<std::size_t, ColumnType> named = named_types();
+    if (!named.contains(*target_)) return {};
+    return named.at(*target_) == ColumnType::number ? "regress" : "classify";
+  }
+
+  /// The labels that are classes, though they would mean "no value" elsewhere.
+  std::set<std::string> classes_like_gaps(const Strings& cells) const {
+    std::set<std::string> classes;
+    if (learned_target_) classes.insert(options_.classes.begin(), options_.classes.end());
+    const auto is_target = [&](const std::string& name) { return names_.at(name) == *target_; };
+    if (purpose_ == Purpose::train && std::ranges::any_of(options_.table.category, is_target)) {
+      classes.insert(cells.begin(), cells.end());
+      classes.erase("");
+    } else if (!learned_target_) {
+      for (const std::string& label : labels_like_gaps(cells)) {
+        if (given_.marks_gap(label)) continue;
+        classes.insert(label);
+        log_message(
+            LogLevel::info,
+            fmt::format("{0}: '{1}' is taken as a class, since it looks like the others. If "
+                        "it means no value, add --missing '{1}'.",
+                        records_.origin, printable(label)));
+      }
+    }
+    return classes;
+  }
+
   void drop_rows_without_target() {
     Spelling spelling = learned_target_ ? spelling_in(*learned_target_) : Spelling();
     spelling.missing.insert(spelling.missing.end(), given_.missing.begin(), given_.missing.end());
     const Strings& cells = table_.columns[*target_].cells;
+    const bool amounts = given_task() == "regress";
+    const std::set<std::string> classes =
+        amounts ? std::set<std::string>() : classes_like_gaps(cells);
+    const auto lacks = [&](const std::string& cell) {
+      if (amounts) return spelling.lacks_value(cell, /*is_quantity=*/true);
+      return spelling.marks_gap(cell) || (is_missing_name(cell) && !classes.contains(cell));
+    };
     RowIds kept;
     RowIds dropped;
     for (std::int64_t row = 0; row < std::ssize(cells); ++row)
-      (spelling.lacks_value(cells[row], options_.task == "regress") ? dropped : kept)
-          .push_back(row);
+      (lacks(cells[row]) ? dropped : kept).push_back(row);
     if (dropped.empty()) return;
     const Records all{
         .origin = records_.origin, .lines = table_.lines, .inputs = {{.texts = cells}}};
     all.warn(dropped,
              fmt::format("'{}' is missing, so the row is left out", printable(names_[*target_])),
              &cells);
+    const auto is_word = [&](std::int64_t row) {
+      return !cells[row].empty() && !spelling.marks_gap(cells[row]);
+    };
+    if (const auto word = std::ranges::find_if(dropped, is_word); word != dropped.end())
+      dropped_word_ = cells[*word];
     const auto keep = [&](auto& values) {
       for (std::size_t i = 0; i < kept.size(); ++i) std::swap(values[i], values[kept[i]]);
       values.resize(kept.size());
@@ -206,6 +286,11 @@ class TableReader {
       if (type == ColumnType::identifier) {
         identifiers.push_back(names_[i]);
       } else if (type == ColumnType::constant) {
+        // It may only seem so.
+        refuse_undecoded(source_,
+                         {.origin = records_.origin,
+                          .lines = records_.lines,
+                          .inputs = {{.kind = "category", .texts = table_.columns[i].cells}}});
         constants.push_back(names_[i]);
       } else {
         add_input(i, to_string(type));
@@ -231,14 +316,12 @@ class TableReader {
   }
 
   void read_targets() {
-    ReadOptions options = options_;
-    if (options.task.empty()) {  // the type that the target is given tells the task
-      const std::map<std::size_t, ColumnType> named = named_types();
-      if (named.contains(*target_))
-        options.task = named.at(*target_) == ColumnType::number ? "regress" : "classify";
-    }
-    set_targets(field_of(*target_, learned_target_ ? &*learned_target_ : nullptr), options,
-                records_);
+    Field column = field_of(*target_, learned_target_ ? &*learned_target_ : nullptr);
+    column.spelling.limits = false;  // an error cannot be measured against a limit
+    set_targets(column, given_task(), source_, records_);
+    if (dropped_word_.empty() || learned_target_ || records_.tasks[0] != "classify") return;
+    log_message(LogLevel::info, fmt::format("If '{}' is a class, add --category '{}'.",
+                                            printable(dropped_word_), printable(column.name)));
   }
 
   void read_split_keys() {
@@ -246,10 +329,12 @@ class TableReader {
     if (kind == SplitRule::Kind::random) return;
     const Field field = field_of(names_.at(name));
     if (kind == SplitRule::Kind::group) {
+      // To take two groups for one leaks nothing, and to take one for two does.
       std::map<std::string, double> numbers;
       for (const std::string& cell : field.texts) {
         const auto next = static_cast<double>(numbers.size());
-        records_.split_keys.push_back(numbers.try_emplace(category_key(cell), next).first->second);
+        records_.split_keys.push_back(
+            numbers.try_emplace(likeness_key(cell, field.spelling.decimal), next).first->second);
       }
       return;
     }
@@ -261,11 +346,14 @@ class TableReader {
           fmt::format("'{}' is missing, so the row has no place in time", printable(field.name)),
           "Fill it in, or delete the row.");
     }
-    const bool is_number = parse_number(field.texts[0], field.spelling.decimal).has_value();
+    const bool is_number =
+        parse_number(field.texts[0], field.spelling.decimal) &&
+        infer_type(table_.columns[names_.at(name)], field.spelling) != ColumnType::date;
     records_.split_keys = checked_values(field, is_number ? ColumnType::number : ColumnType::date,
                                          records_, /*strict=*/true);
   }
 
+  const Source& source_;
   const ReadOptions& options_;
   Purpose purpose_;
   Spelling given_;
@@ -276,6 +364,8 @@ class TableReader {
   /// What a model knows of that column, unless it was trained on another.
   std::optional<Description> learned_target_;
   std::vector<Spelling> spellings_;
+  /// The first word among the targets that was taken for no value.
+  std::string dropped_word_;
 };
 
 }  // namespace
@@ -288,13 +378,13 @@ HeaderOptions header_options(const ReadOptions& options) {
 
 Table table_in(const Source& source, const HeaderOptions& header) {
   return read_table(source.text(), header,
-                    source.purpose == Purpose::predict ? EmptyRows::keep : EmptyRows::drop);
+                    source.purpose == Purpose::predict ? OddRows::keep : OddRows::drop);
 }
 
-ColumnNames names_in(const Table& table, std::string origin) {
+ColumnNames names_in(const Table& table, std::string origin, std::string remedy) {
   Strings names;
   for (const TableColumn& column : table.columns) names.push_back(column.name);
-  return {std::move(names), std::move(origin), "column"};
+  return {std::move(names), std::move(origin), "column", std::move(remedy)};
 }
 
 const Format kTableFormat = {"table", is_table,

@@ -8,8 +8,8 @@ namespace ingot::tasks {
 
 /// What the options tell of a table's header.
 HeaderOptions header_options(const ReadOptions& options);
-/// A prediction is owed for every row, so for that purpose the empty ones are kept.
+/// A prediction is owed for every row, so for that purpose the odd ones are kept.
 Table table_in(const Source& source, const HeaderOptions& header);
-ColumnNames names_in(const Table& table, std::string origin);
+ColumnNames names_in(const Table& table, std::string origin, std::string remedy = {});
 
 }  // namespace ingot::tasks

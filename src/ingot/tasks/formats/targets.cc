@@ -8,29 +8,73 @@
 #include "ingot/base/log.h"
 #include "ingot/data/tokens.h"
 #include "ingot/tasks/cell_values.h"
+#include "ingot/tasks/formats/labels.h"
 
 namespace ingot::tasks {
 namespace {
 
+/// Up to this many whole numbers are classes, whatever their column is called.
 constexpr std::size_t kMostNumberedClasses = 20;
+/// Classes repeat: each has at least this many examples on average.
+constexpr std::int64_t kLeastPerClass = 4;
+/// Above it, nobody needs telling that numbers were taken as amounts.
+constexpr std::size_t kMostLikelyClasses = 1000;
+
+using NumberCounts = std::map<double, std::int64_t>;
+
+bool is_named_as_class(std::string_view name) {
+  return has_word(name, {"label", "labels", "class", "classes", "category", "code", "id", "type",
+                         "kind", "cluster", "species", "letter", "topic", "intent"});
+}
+
+bool is_named_as_amount(std::string_view name) {
+  return has_word(name, {"age", "amount", "cost", "count", "days", "hours", "minutes", "price",
+                         "quantity", "rating", "sales", "score", "total", "years"});
+}
+
+/// Whether they run from 0 or 1 without a gap, and do not thin out as counts and measurements do.
+bool are_numbered_like_classes(const NumberCounts& counts) {
+  const double first = counts.begin()->first;
+  const auto [rarest, commonest] =
+      std::ranges::minmax_element(counts, {}, [](const auto& entry) { return entry.second; });
+  return (first == 0 || first == 1) &&
+         counts.rbegin()->first - first + 1 == static_cast<double>(counts.size()) &&
+         30 * rarest->second >= commonest->second;
+}
+
+/// For many different whole numbers.
+bool are_amounts(const NumberCounts& counts, std::int64_t rows, std::string_view name,
+                 const std::string& subject) {
+  if (is_named_as_amount(name) || 2 * std::ssize(counts) > rows) return true;
+  const bool numbered = are_numbered_like_classes(counts);
+  if (is_named_as_class(name)) return !numbered && kLeastPerClass * std::ssize(counts) > rows;
+  if (!numbered) return true;
+  throw InputError(subject + " could be classes or amounts.",
+                   "Say which with --task classify or --task regress.");
+}
 
 bool holds_amounts(const Field& column, const Records& records) {
   const ColumnType type = infer_type({.cells = column.texts}, column.spelling);
-  const bool counts = type == ColumnType::identifier && column.spelling.number(column.texts[0]);
-  if (type != ColumnType::number && !counts) return false;
-  std::set<double> values;
+  const bool is_counter = type == ColumnType::identifier && column.spelling.number(column.texts[0]);
+  if (type != ColumnType::number && !is_counter) return false;
+  NumberCounts counts;
   for (const double value : cell_values(column, ColumnType::number)) {
     if (std::isnan(value)) continue;
-    values.insert(value);
-    if (value != std::floor(value) || values.size() > kMostNumberedClasses) return true;
+    if (value != std::floor(value)) return true;
+    ++counts[value];
   }
-  if (values.size() > 2) {
-    log_message(LogLevel::info,
-                fmt::format("{}: the {} whole numbers in '{}' are taken as classes. If they are "
-                            "amounts, add --task regress.",
-                            records.origin, values.size(), printable(column.name)));
-  }
-  return values.empty();  // they can be read in two ways, which is refused later
+  if (counts.empty()) return true;  // they can be read in two ways, which is refused later
+  if (counts.size() <= 2) return false;
+  const std::string subject = fmt::format("{}: the {} whole numbers in '{}'", records.origin,
+                                          counts.size(), printable(column.name));
+  const bool amounts = counts.size() > kMostNumberedClasses &&
+                       are_amounts(counts, std::ssize(column.texts), column.name, subject);
+  if (amounts && counts.size() > kMostLikelyClasses) return true;
+  log_message(LogLevel::info,
+              fmt::format("{} are taken as {}. If they are {}, add --task {}.", subject,
+                          amounts ? "amounts" : "classes", amounts ? "classes" : "amounts",
+                          amounts ? "classify" : "regress"));
+  return amounts;
 }
 
 Strings amounts_in(const Field& column, const Records& records) {
@@ -40,44 +84,36 @@ Strings amounts_in(const Field& column, const Records& records) {
   return amounts;
 }
 
-/// Each as the model spells it, or else as most rows do.
-Strings labels_of(const Field& column, const Strings& classes, const Records& records) {
-  std::map<std::string_view, std::int64_t> counts;
-  for (const std::string& cell : column.texts) ++counts[cell];
-  std::map<std::string, std::pair<std::int64_t, std::string>> best;
-  for (const std::string& name : classes) best[category_key(name)] = {INT64_MAX, name};
-  for (const auto& [cell, count] : counts) {
-    auto& [most, label] = best[category_key(cell)];
-    if (count > most) std::tie(most, label) = std::pair(count, tidied(cell));
-  }
-  std::map<std::string_view, std::pair<std::string, bool>> label_of;
-  for (const auto& [cell, count] : counts) {
-    const std::string& label = best[category_key(cell)].second;
-    label_of[cell] = {label, label != tidied(cell)};
-  }
-  Strings labels;
-  RowIds respelled;
-  for (const std::string& cell : column.texts) {
-    const auto& [label, differs] = label_of[cell];
-    if (differs) respelled.push_back(std::ssize(labels));
-    labels.push_back(label);
-  }
-  records.warn(respelled, "the label is another spelling of a class, and counts as that",
-               &column.texts);
-  return labels;
-}
-
 }  // namespace
 
-void set_targets(const Field& column, const ReadOptions& options, Records& records) {
-  const bool regress =
-      options.task.empty() ? holds_amounts(column, records) : options.task == "regress";
+void set_targets(const Field& column, std::string_view task, const Source& source,
+                 Records& records) {
+  const bool regress = task.empty() ? holds_amounts(column, records) : task == "regress";
   records.target_name = column.name;
-  records.target_spelling =
-      regress ? column.spelling : Spelling{.missing = column.spelling.missing};
   records.tasks = {regress ? "regress" : "classify"};
-  records.targets =
-      regress ? amounts_in(column, records) : labels_of(column, options.classes, records);
+  records.target_spelling = regress ? column.spelling : spelling_of_names(column.spelling);
+  if (regress) {
+    records.targets = amounts_in(column, records);
+  } else {
+    set_labels(column, source, records);
+  }
+}
+
+Strings labels_like_gaps(const Strings& labels) {
+  const auto look_of = [](std::string_view label) {
+    return std::pair(label.size(), word_shape(label));
+  };
+  std::set<std::string_view> gaps;
+  std::set<std::string_view> others;
+  for (const std::string& label : labels) (is_missing_name(label) ? gaps : others).insert(label);
+  Strings alike;
+  for (const std::string_view gap : gaps) {
+    const auto looks_alike = [&](std::string_view other) { return look_of(other) == look_of(gap); };
+    // The longer ones, such as nan and null, are what programs write.
+    if (gap.size() <= 2 && !others.empty() && std::ranges::all_of(others, looks_alike))
+      alike.emplace_back(gap);
+  }
+  return alike;
 }
 
 }  // namespace ingot::tasks

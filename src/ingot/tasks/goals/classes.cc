@@ -108,6 +108,11 @@ class Classes : public Goal {
   std::int64_t outputs() const override { return std::ssize(names_); }
   Strings classes() const override { return names_; }
 
+  std::string scored_class() const override {
+    const std::optional<std::int64_t> id = rarer_of_two();
+    return id ? names_[*id] : "";
+  }
+
   Column encode(const Records& records, std::span<const std::int64_t> steps) const override {
     std::vector<std::int64_t> ids;
     std::vector<std::int64_t> lengths;
@@ -183,10 +188,11 @@ class Classes : public Goal {
     }
     const Tensor actual = asarray(actual_ids);
     const Tensor predicted = asarray(predicted_ids);
+    const metrics::ClassOptions scored{.positive = rarer_of_two()};
     std::vector<Measure> scores = {{"accuracy", metrics::accuracy(actual, predicted)},
-                                   {"precision", metrics::precision(actual, predicted)},
-                                   {"recall", metrics::recall(actual, predicted)},
-                                   {"f1", metrics::f1(actual, predicted)}};
+                                   {"precision", metrics::precision(actual, predicted, scored)},
+                                   {"recall", metrics::recall(actual, predicted, scored)},
+                                   {"f1", metrics::f1(actual, predicted, scored)}};
     if (per_step_) return scores;
     const Tensor chances =
         asarray(predictions.numbers, {targets.size(), outputs()}, {.copy = false});
@@ -199,6 +205,12 @@ class Classes : public Goal {
   }
 
  private:
+  /// Among the training rows. A mean with the common class would hide how often it is missed.
+  std::optional<std::int64_t> rarer_of_two() const {
+    if (outputs() != 2) return std::nullopt;
+    return counts_[0] < counts_[1] ? 0 : 1;
+  }
+
   std::int64_t id_of(std::string_view label) const {
     const auto found = ids_.find(label);
     return found == ids_.end() ? kUnseen : found->second;

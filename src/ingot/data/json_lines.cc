@@ -1,0 +1,76 @@
+#include "ingot/data/json_lines.h"
+
+#include <nlohmann/json.hpp>
+#include <unordered_map>
+
+#include "ingot/base/format.h"
+#include "ingot/data/scanner.h"
+
+namespace ingot {
+namespace {
+
+/// Absent keys may make this many cells, or 64 for each value that the file has.
+constexpr std::size_t kFreeEmptyCells = 1 << 20;
+
+nlohmann::json object_on_line(const TextFile& file, std::int64_t line) {
+  const auto flat = [&](int depth, nlohmann::json::parse_event_t, const nlohmann::json&) {
+    if (depth > 1) {
+      file.reject(line,
+                  "this JSON is nested, and a row's values must be texts, numbers or booleans",
+                  "Write JSON Lines with one flat object on each line, or save the table as CSV.");
+    }
+    return true;
+  };
+  auto object = nlohmann::json::parse(file.lines()[line - 1], flat, /*allow_exceptions=*/false);
+  if (!object.is_object()) {
+    file.reject(line, "expected one whole JSON object on the line",
+                "Write JSON Lines, as pandas does with to_json(orient='records', lines=True), or "
+                "save the table as CSV.");
+  }
+  return object;
+}
+
+std::string cell_of(const nlohmann::json& value) {
+  if (value.is_string()) return std::string(trim(value.get_ref<const std::string&>()));
+  return value.is_null() ? "" : value.dump();
+}
+
+}  // namespace
+
+bool looks_like_json(const TextFile& file) {
+  Scanner text(file.first_line());
+  const bool is_list = text.take("[");
+  const bool is_object = text.take("{");
+  const std::string_view rest = trim(text.rest());
+  return rest.empty() ? is_list || is_object : is_object && rest.starts_with('"');
+}
+
+Table read_json_lines(const TextFile& file) {
+  Table table{.separator = ','};  // so a decimal mark is a point
+  std::unordered_map<std::string, std::size_t> places;
+  std::size_t values = 0;
+  for (std::int64_t line = 1; line <= std::ssize(file.lines()); ++line) {
+    if (trim(file.lines()[line - 1]).empty()) continue;
+    const nlohmann::json object = object_on_line(file, line);
+    values += object.size();
+    table.lines.push_back(line);
+    for (const auto& [key, value] : object.items()) {
+      const auto [place, is_new] = places.try_emplace(key, places.size());
+      if (places.size() * table.lines.size() > std::max(kFreeEmptyCells, 64 * values)) {
+        file.reject(line,
+                    fmt::format("absent keys may make {} cells, or 64 for each value, and these "
+                                "objects share too few",
+                                kFreeEmptyCells),
+                    "Give every object the same keys.");
+      }
+      if (is_new) table.columns.push_back({key});
+      std::vector<std::string>& cells = table.columns[place->second].cells;
+      cells.resize(table.lines.size());
+      cells.back() = cell_of(value);
+    }
+  }
+  for (TableColumn& column : table.columns) column.cells.resize(table.lines.size());
+  return table;
+}
+
+}  // namespace ingot

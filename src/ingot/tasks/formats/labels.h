@@ -1,0 +1,31 @@
+#pragma once
+
+// From the labels that a file has to classes, in the same way for every format.
+
+#include <map>
+
+#include "ingot/tasks/records.h"
+
+namespace ingot::tasks {
+
+/// How often a column has each `value_key`.
+using ValueCounts = std::map<std::string, std::int64_t>;
+
+/// The keys that have a `likeness_key` in common, the most common first. Keys that are like no
+/// other are left out.
+std::vector<Strings> alike_values(const ValueCounts& counts, DecimalMark mark);
+
+/// Whether values that are alike are one, as the user says; or as is plain, since all mean yes or
+/// no.
+std::optional<bool> are_alike_same(const ValueCounts& counts, const Spelling& spelling);
+
+/// Makes the cells the targets of the records, whose inputs are there already. Each class is
+/// spelled as the model has it, or else as most rows do. Labels that may be one class or two are an
+/// `InputError`, unless the options say which.
+void set_labels(const Field& column, const Source& source, Records& records);
+
+/// Throws an `InputError` if bytes that did not decode could make different things one: in a target
+/// or a category that the model would learn, or in more than a few texts.
+void refuse_undecoded(const Source& source, const Records& records);
+
+}  // namespace ingot::tasks
