@@ -170,6 +170,9 @@ def test_losses_whose_terms_are_beyond_float16():
     many = tensor(np.zeros((1, 70_000)), "float16")
     smoothed = ig.nn.cross_entropy(many, np.eye(1, 70_000), label_smoothing=0.5)
     assert_rounds_to(smoothed, np.log(70_000))
+    rare = ig.nn.kl_div(many - 20, np.full(many.shape, 1e-8), reduction="sum")
+    assert_rounds_to(rare, 70_000 * special.rel_entr(1e-8, np.exp(-20)))
+    assert ig.nn.mean_per(np.full(1000, 255, np.uint8), np.eye(1, 1000)).item() == 255_000
 
 
 @pytest.mark.parametrize("scale", [1e-200, 1e200])

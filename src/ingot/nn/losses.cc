@@ -101,8 +101,8 @@ Tensor direction(const Tensor& x) {
 
 Tensor mean_per(const Operand& losses, const Operand& counts) {
   // The sums of float16 overflow in a large batch.
-  const DType dtype = floating_type(losses.dtype());
-  const DType wide = working_type(dtype);
+  const DType wide = working_type(losses.dtype());
+  const DType dtype = is_floating(losses.dtype()) ? losses.dtype() : wide;
   const Tensor total = marked(Mark::divisor, sum(astype(counts, wide)));
   return astype(sum(astype(losses, wide)) / where(total == 0, 1, total), dtype);
 }
@@ -159,10 +159,11 @@ Tensor binary_cross_entropy_with_logits(const Operand& logits, const Operand& ta
 
 Tensor kl_div(const Operand& log_probabilities, const Operand& targets, KlOptions options) {
   check_targets("kl_div", log_probabilities, targets, log_probabilities.shape());
-  const Tensor p = astype(targets, log_probabilities.dtype());
+  const DType dtype = log_probabilities.dtype();
+  const Tensor p = astype(targets, working_type(dtype));
   const Tensor terms = options.log_target ? chain(exp(p), p - log_probabilities)
                                           : chain(p, log(p) - log_probabilities);
-  return reduced(options.sum_classes ? sum(terms, -1) : terms, options.reduction);
+  return astype(reduced(options.sum_classes ? sum(terms, -1) : terms, options.reduction), dtype);
 }
 
 Tensor cosine_embedding_loss(const Operand& a, const Operand& b, const Operand& targets,
