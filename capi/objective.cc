@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include "call.h"
+#include "ingot/base/lock.h"
 #include "ingot/graph/elementwise.h"
 #include "ingot/graph/leaves.h"
 #include "ingot/graph/node.h"
@@ -119,7 +120,7 @@ Objective::Objective(onnx::Model model, const ingot_load_options& options, Compi
 double Objective::run(const Batch& batch, bool training) {
   Tensors arguments = batch.arguments;
   arguments.push_back(batch.targets);
-  const std::scoped_lock lock(mutex_);
+  const Lock lock(mutex_);
   check(batch);
   const TrainingStep step = step_for(batch, training);
   if (!training) return step.function().call(arguments)[0].item<double>();

@@ -17,7 +17,8 @@ file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/ingot_ml.dist-info/METADATA
 file(GLOB sources CONFIGURE_DEPENDS src/*.cc)
 nanobind_add_module(ingot_extension NB_SUPPRESS_WARNINGS ${sources})
 target_link_libraries(ingot_extension PRIVATE ingot::ingot fmt::fmt)
-target_link_options(ingot_extension PRIVATE LINKER:--exclude-libs,ALL)
+target_link_options(ingot_extension PRIVATE LINKER:--exclude-libs,ALL
+  LINKER:--wrap=__gxx_personality_v0)  # see src/threads.cc
 ingot_target(ingot_extension)
 ingot_precompile(ingot_extension src/bind.h)
 set_target_properties(ingot_extension PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package})

@@ -1,19 +1,34 @@
 #include "bind.h"
 
-#include <thread>
+#include <unistd.h>
 
 #include "ingot/graph/node.h"
 
 namespace ingot::python {
 
-void WithoutGil::take_back() const {
-  try {
-    PyEval_RestoreThread(state_);
-  } catch (...) {
-    // At exit, Python ends a daemon thread by unwinding it, which in a destructor would abort the
-    // process. The thread waits for the end here instead.
-    for (;;) std::this_thread::sleep_for(std::chrono::hours(1));
-  }
+namespace {
+
+/// Python gives signals to its main thread alone, so no other need take the GIL to ask.
+bool gets_signals() { return gettid() == getpid(); }
+
+}  // namespace
+
+bool Signals::take_interrupt() {
+  if (!gets_signals()) return false;
+  const nb::gil_scoped_acquire gil;
+  return gil.is_valid() && PyOS_InterruptOccurred() != 0;
+}
+
+bool Signals::pending() {
+  if (!take_interrupt()) return false;
+  PyErr_SetInterrupt();  // for `handle`
+  return true;
+}
+
+void Signals::handle() {
+  if (!gets_signals()) return;
+  const nb::gil_scoped_acquire gil;
+  if (gil.is_valid() && PyErr_CheckSignals() != 0) throw nb::python_error();
 }
 
 Tensor read(const Tensor& x) {

@@ -5,6 +5,7 @@
 #include <tuple>
 
 #include "casters.h"
+#include "ingot/base/interrupt.h"
 
 namespace ingot::python {
 
@@ -24,13 +25,24 @@ struct CallerScope : SiteScope {
   CallerScope() : SiteScope(python_site()) {}
 };
 
+/// While it lives, Ctrl-C ends a long call, and Python's signal handlers run where no lock is held.
+class Signals : public Interrupter {
+ public:
+  bool pending() override;
+  void handle() override;
+
+ protected:
+  /// Whether SIGINT has come. If so, Python forgets it.
+  static bool take_interrupt();
+};
+
 /// Anything that runs a plan, or waits for a variable, belongs in the scope of one of these.
 class WithoutGil {
  public:
   WithoutGil() : state_(PyEval_SaveThread()) {}
   WithoutGil(const WithoutGil&) = delete;
   WithoutGil& operator=(const WithoutGil&) = delete;
-  ~WithoutGil() { take_back(); }
+  ~WithoutGil() { PyEval_RestoreThread(state_); }
 
   /// Calls `function` with the GIL held, on the thread that released it.
   template <class Function>
@@ -38,15 +50,14 @@ class WithoutGil {
     struct Held {
       ~Held() { PyEval_SaveThread(); }
     };
-    take_back();
+    PyEval_RestoreThread(state_);
     const Held held;
     return function();
   }
 
  private:
-  void take_back() const;
-
   PyThreadState* state_;
+  Signals signals_;
 };
 
 /// The class `ingot.Tensor`, to add methods to.

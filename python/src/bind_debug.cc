@@ -26,6 +26,7 @@ Sink& python_sink() {
 void forward_to_python(LogLevel level, std::string_view message) {
   constexpr std::array kLevels = {"debug", "info", "warning", "error"};
   const nb::gil_scoped_acquire gil;
+  if (!gil.is_valid()) return;      // Python has ended, and this is a daemon thread
   const Sink sink = python_sink();  // a copy, since it may replace itself
   if (!sink) return;
   const nb::bytes text(message.data(), message.size());

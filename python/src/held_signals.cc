@@ -6,6 +6,8 @@
 #include <csignal>
 #include <mutex>
 
+#include "ingot/base/lock.h"
+
 namespace ingot::python {
 namespace {
 
@@ -35,14 +37,14 @@ void replace_handlers(void (*from)(int), void (*to)(int)) {
 }  // namespace
 
 HeldSignals::HeldSignals() {
-  const std::scoped_lock lock(holders_mutex);
+  const Lock lock(holders_mutex);
   ++holders;
   holding_process = getpid();
   replace_handlers(SIG_DFL, hold_signal);
 }
 
 HeldSignals::~HeldSignals() {
-  const std::scoped_lock lock(holders_mutex);
+  const Lock lock(holders_mutex);
   if (--holders > 0) return;
   replace_handlers(hold_signal, SIG_DFL);
   if (const int signal = held_signal.exchange(0)) std::raise(signal);

@@ -17,15 +17,17 @@ template <class State>
 using RunCallback = std::optional<nb::typed<nb::callable, nb::object(State)>>;
 
 /// Calls callbacks, and Python's signal handlers, on the thread that released the GIL.
-class RunCallbacks {
+class RunCallbacks : Signals {
  public:
   /// If the run `saves` checkpoints, SIGTERM waits for one, from the first callback on.
   RunCallbacks(const WithoutGil& unlocked, bool saves) : unlocked_(unlocked), saves_(saves) {}
+  ~RunCallbacks() override { pass_on_interrupt(); }
 
   /// What Python raises, KeyboardInterrupt above all, first stops the run in good order, with a
   /// checkpoint. `run` then raises it.
   template <class State>
   bool goes_on(const RunCallback<State>& callback, const State& state) {
+    started_ = true;
     if (saves_ && !signals_) signals_.emplace();
     try {
       return consult(callback, state) && !HeldSignals::pending();
@@ -52,13 +54,38 @@ class RunCallbacks {
  private:
   /// Taking the GIL after every step would slow short steps, and stall them behind other threads.
   static constexpr std::chrono::milliseconds kSignalPeriod{50};
+  /// How long Ctrl-C waits for the end of a step that no checkpoint would keep.
+  static constexpr std::chrono::seconds kGrace{1};
+
+  /// A first Ctrl-C is held for the next callback, and a second ends the run wherever it is.
+  bool pending() override {
+    if (!started_) return Signals::pending();
+    const auto now = std::chrono::steady_clock::now();
+    if (take_interrupt()) {
+      insists_ = held_since_ || raised_;
+      held_since_ = now;
+    }
+    return insists_ || (!saves_ && held_since_ && now > *held_since_ + kGrace);
+  }
+
+  void handle() override {
+    if (started_ && !pending()) return;
+    pass_on_interrupt();
+    Signals::handle();
+  }
+
+  void pass_on_interrupt() {
+    if (std::exchange(held_since_, {})) PyErr_SetInterrupt();
+    insists_ = false;
+  }
 
   template <class State>
   bool consult(const RunCallback<State>& callback, const State& state) {
     const auto now = std::chrono::steady_clock::now();
-    if (!callback && now < due_) return true;
+    if (!callback && !held_since_ && now < due_) return true;
     due_ = now + kSignalPeriod;
     return unlocked_.locked([&] {
+      pass_on_interrupt();
       if (PyErr_CheckSignals() != 0) throw nb::python_error();
       if (!callback) return true;
       const nb::object answer = (*callback)(State(state));
@@ -68,6 +95,9 @@ class RunCallbacks {
 
   const WithoutGil& unlocked_;
   bool saves_;
+  bool started_ = false;
+  std::optional<std::chrono::steady_clock::time_point> held_since_;
+  bool insists_ = false;
   std::optional<HeldSignals> signals_;
   std::chrono::steady_clock::time_point due_;
   std::exception_ptr raised_;

@@ -9,6 +9,7 @@
 #include "ingot/base/format.h"
 #include "ingot/base/held_log.h"
 #include "ingot/base/immortal.h"
+#include "ingot/base/lock.h"
 #include "ingot/base/system.h"
 
 namespace ingot {
@@ -24,6 +25,12 @@ LogSink& current_sink() {
     fmt::print(stderr, "ingot {}: {}\n", kLevels[static_cast<int>(level)], message);
   });
   return sink;
+}
+
+/// It is called without the lock, since it may log, or take locks of its own.
+LogSink copy_of_sink() {
+  const Lock lock(sink_mutex);
+  return current_sink();
 }
 
 int lowest_level() {
@@ -43,7 +50,7 @@ HeldLog::HeldLog() : outer_(std::exchange(held_log, this)) {}
 HeldLog::~HeldLog() { held_log = outer_; }
 
 LogSink set_log_sink(LogSink sink) {
-  const std::scoped_lock lock(sink_mutex);
+  const Lock lock(sink_mutex);
   return std::exchange(current_sink(), std::move(sink));
 }
 
@@ -58,10 +65,7 @@ void log_message(LogLevel level, std::string_view message) {
     held_log->messages.emplace_back(level, message);
     return;
   }
-  std::unique_lock lock(sink_mutex);
-  const LogSink sink = current_sink();
-  lock.unlock();  // a sink may log, or take locks of its own
-  if (sink) sink(level, message);
+  if (const LogSink sink = copy_of_sink()) sink(level, message);
 }
 
 }  // namespace ingot

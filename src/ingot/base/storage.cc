@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "ingot/base/lock.h"
+
 namespace ingot {
 
 Storage::Storage(Memory host, std::int64_t bytes, Accelerator* home)
@@ -19,13 +21,13 @@ void Storage::refresh_host() {
 }
 
 const Memory& Storage::on_host() {
-  const std::scoped_lock lock(mutex_);
+  const Lock lock(mutex_);
   refresh_host();
   return host_;
 }
 
 std::shared_ptr<Block> Storage::on(Accelerator& device) {
-  const std::scoped_lock lock(mutex_);
+  const Lock lock(mutex_);
   auto copy = std::ranges::find(copies_, &device, &Copy::device);
   if (copy == copies_.end()) copy = copies_.insert(copy, {&device, device.allocate(bytes_), false});
   if (!copy->fresh) {
@@ -42,7 +44,7 @@ void Storage::assign(std::span<const std::byte> bytes) {
 }
 
 void Storage::changed_on(const Accelerator* device) {
-  const std::scoped_lock lock(mutex_);
+  const Lock lock(mutex_);
   ++version_;
   host_fresh_ = device == nullptr;
   for (Copy& copy : copies_) copy.fresh = copy.device == device;

@@ -310,6 +310,7 @@ Task attention_task_in(const AttentionShape& shape, bool backward) {
   const auto attend = [=](const Context& context) {
     const Range share = context.worker.share(heads * blocks);
     for (std::int64_t at = share.begin; at < share.end; ++at) {
+      if (blocks > 1) interruption_point();
       // From both ends in turn, since under a causal mask the later blocks cost more.
       const std::int64_t turn = at % blocks;
       const std::int64_t block = turn % 2 == 0 ? turn / 2 : blocks - 1 - turn / 2;
@@ -320,8 +321,10 @@ Task attention_task_in(const AttentionShape& shape, bool backward) {
     const Range share = context.worker.share(heads);
     for (std::int64_t head = share.begin; head < share.end; ++head) {
       // Even without queries there are gradients to clear.
-      for (std::int64_t block = 0; block == 0 || block < blocks; ++block)
+      for (std::int64_t block = 0; block == 0 || block < blocks; ++block) {
+        if (blocks > 1) interruption_point();
         QueryBlock<T>(shape, context, head, block * kBlockQueries).pull_back();
+      }
     }
   };
   const double pairs = static_cast<double>(heads * shape.queries) * static_cast<double>(shape.keys);

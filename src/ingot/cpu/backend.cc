@@ -89,7 +89,7 @@ class CpuProgram : public Program {
       const FloatMode mode;
       sequence.run({worker, buffers_.data(), arena, arena + scratch_offset(worker.index), &status});
     };
-    run_together(threads, std::cref(work));
+    run_interruptibly(threads, std::cref(work));
     return status.outcome();
   }
 

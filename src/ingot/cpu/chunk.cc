@@ -63,6 +63,7 @@ void Chunk<T>::divide(std::int64_t index, T divisor) const {
 template <class T>
 void Chunk<T>::eliminate(Range block, Strided<T> band, Range known) const {
   if (known.size() == 0) return;
+  interruption_point();
   alignas(kAlignment) T sums[kChunk * kChunk];
   for (std::int64_t along = known.begin; along < known.end; along += kDepth) {
     const Panels<T> panels{row(along), stride_, kernels_->panel_width};

@@ -84,6 +84,7 @@ class BoxWalk {
       const Range boxes = part_of(blocks.count(), part, parts);
       share.begin += range.size();
       for (std::int64_t index = boxes.begin; index < boxes.end; ++index) {
+        interruption_point();
         const Box box = blocks[index];
         BoxJob<T> job{box,
                       blocks.read(context.at<const T>(source_), box, windows),

@@ -5,8 +5,15 @@
 #include <initializer_list>
 #include <limits>
 
+#include "ingot/cpu/team.h"
+
 namespace ingot::cpu {
 namespace {
+
+/// Once for each column. A small matrix is done too soon to pay for that.
+void mind_interrupts(Columns a) {
+  if (a.length > 64) interruption_point();
+}
 
 constexpr double kEpsilon = std::numeric_limits<double>::epsilon();
 /// Beside elements near 1, this counts as zero. Its fourth power is still a normal number.
@@ -72,6 +79,7 @@ void multiply_reflections(Columns a, const double* weights, std::int64_t count, 
                           Columns q) {
   set_identity(q);
   for (std::int64_t j = count - 1; j >= 0; --j) {
+    mind_interrupts(a);
     const std::int64_t top = j + shift;
     for (std::int64_t k = top; k < q.count; ++k)
       reflect(q[k] + top, a[j] + top, weights[j], a.length - top);
@@ -102,6 +110,7 @@ void tridiagonalize(Columns a, double* diagonal, double* beside, Columns q, doub
   double* const weights = spare;
   double* const w = spare + n;
   for (std::int64_t j = 0; j + 1 < n; ++j) {
+    mind_interrupts(a);
     const std::int64_t top = j + 1;
     const std::int64_t rest = n - top;
     double* const v = a[j] + top;
@@ -151,6 +160,7 @@ bool jacobi_sweep(Columns a, Columns v, double* squares) {
   const double tolerance = kEpsilon * std::sqrt(static_cast<double>(a.length));
   bool rotated = false;
   for (std::int64_t p = 0; p < a.count; ++p) {
+    mind_interrupts(a);
     for (std::int64_t q = p + 1; q < a.count; ++q) {
       if (std::min(squares[p], squares[q]) < kNegligible * kNegligible) continue;
       const double overlap = dot(a[p], a[q], a.length);
@@ -173,6 +183,7 @@ bool jacobi_sweep(Columns a, Columns v, double* squares) {
 void decompose_qr(Columns a, Columns q, double* spare) {
   const std::int64_t steps = std::min(a.length, a.count);
   for (std::int64_t j = 0; j < steps; ++j) {
+    mind_interrupts(a);
     spare[j] = find_reflection(a[j] + j, a.length - j);
     for (std::int64_t k = j + 1; k < a.count; ++k)
       reflect(a[k] + j, a[j] + j, spare[j], a.length - j);
@@ -197,6 +208,7 @@ void decompose_symmetric(Columns a, double* values, Columns vectors, double* spa
     if (first == last) {
       --last;
     } else {
+      mind_interrupts(a);
       chase_bulge(values, beside, first, last, vectors);
     }
   }

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "ingot/base/memory.h"
+#include "ingot/cpu/team.h"
 
 namespace ingot::cpu {
 namespace {
@@ -93,6 +94,7 @@ void Gemm<T>::multiply_block(Strided<T> a, Runs runs, Strided<T> b, std::int64_t
 
   for (std::int64_t along = 0; along == 0 || along < k_; along += depth_) {
     const std::int64_t k = std::min(depth_, k_ - along);
+    if (along > 0 || m > kDeepest) interruption_point();  // a small product should not pay for it
     Panels<T> panels{b.from(along, 0).data, b.row_stride, packed_ ? k_ * panel : panel};
     if (pack_b && !packed_) {
       kernels_->pack(b.from(along, 0), k, n, room);

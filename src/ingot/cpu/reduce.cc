@@ -79,8 +79,10 @@ class Reduction {
         short_rows(context, evaluator);
       } else {
         const Range units = context.worker.share(groups_ * row_units_ * column_units_);
-        for (std::int64_t unit = units.begin; unit < units.end; ++unit)
+        for (std::int64_t unit = units.begin; unit < units.end; ++unit) {
+          if (unit % 256 == 255) interruption_point();
           first_stage(context, evaluator, unit);
+        }
       }
     }
     if (chunks_ == 1) return;

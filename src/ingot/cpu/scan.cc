@@ -20,6 +20,8 @@ namespace {
 constexpr std::int64_t kFewestInBand = 4;
 /// Bands of a smaller carry would fight over its cache lines.
 constexpr std::int64_t kLeastBandBytes = 256;
+/// A body with large steps has interruption points of its own.
+constexpr std::int64_t kStepsUninterrupted = 64;
 
 /// A product in the body by a matrix from outside the loop.
 struct Projection {
@@ -193,6 +195,7 @@ class BoundLoop {
         const bool skipped = step == 0 && loop_->projections[i].starts_at_zero;
         buffers[loop_->panels_entry(i)] = skipped ? nullptr : context.workspace + panels_[i];
       }
+      if ((step + 1) % kStepsUninterrupted == 0) interruption_point();
       if (step > 0) own.worker.meet();
       body.run(own);
       for (int i = 0; i < layout.carries; ++i) buffers[in_[i].buffer] = buffers[out_[i].buffer];

@@ -46,9 +46,8 @@ void Sequence::find_barriers() {
   std::vector<Footprint> since_barrier;
   for (std::size_t i = 0; i < tasks_.size(); ++i) {
     Footprint footprint(*plan_, layout_, i);
-    // Before the commits, every worker must know of every failure.
-    bool needed =
-        (i == plan_->first_commit && plan_->can_fail()) || since_barrier.size() > kMostStepsUnmet;
+    // Before the commits, every worker must know of every failure, and of an interrupt.
+    bool needed = i == plan_->first_commit || since_barrier.size() > kMostStepsUnmet;
     for (std::size_t back = 1; !needed && back <= since_barrier.size(); ++back) {
       // Steps that are not shared all run on the first worker, and so in order.
       needed = (tasks_[i].shared || tasks_[i - back].shared) &&
@@ -91,10 +90,12 @@ void Sequence::run(const Context& context) const {
     if (barrier_before_[i]) context.worker.meet();
     if (i == plan_->first_commit) {
       if (context.status->failed()) return;
+      pass_point_of_no_return();
       // An optimizer's averages decay into the subnormals, where some processors are 100 times
       // slower.
       FloatMode::flush_subnormals();
     }
+    if (tasks_[i].shared) interruption_point();
     observed ? run_and_report(i, context) : run_step(i, context);
   }
 }

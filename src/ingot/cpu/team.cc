@@ -10,6 +10,7 @@
 #include <thread>
 
 #include "ingot/base/format.h"
+#include "ingot/base/interrupt.h"
 #include "ingot/base/launch.h"
 #include "ingot/base/memory.h"
 #include "ingot/base/system.h"
@@ -52,16 +53,33 @@ class Barrier {
       arrived_.store(0, std::memory_order_relaxed);
       released_.raise();
     } else if (wait) {
-      released_.wait_past(round);
+      // A thread that breaks the barrier after this test also ends the round.
+      if (!is_broken()) released_.wait_past(round);
     }
   }
 
+  /// Until it is mended, nobody waits here.
+  void break_open() {
+    broken_ = true;
+    released_.raise();
+  }
+  bool is_broken() const { return broken_; }
+  void mend() {
+    if (!is_broken()) return;
+    arrived_ = 0;
+    broken_ = false;
+  }
+
  private:
+  alignas(kAlignment) std::atomic<bool> broken_ = false;
   alignas(kAlignment) std::atomic<int> arrived_ = 0;
   Signal released_;
 };
 
 namespace {
+
+/// This thread's place in a run that can still be interrupted.
+thread_local const Worker* interruptible = nullptr;
 
 class Team {
  public:
@@ -72,6 +90,7 @@ class Team {
     count_ = hire(threads - 1) + 1;
     for (int i = 0; i + 1 < count_; ++i) starts_[i].raise();
     take_part(0);
+    barrier_.mend();
     taken_.store(false, std::memory_order_release);
     return true;
   }
@@ -99,10 +118,11 @@ class Team {
   void take_part(int index) {
     const Worker worker{index, count_, &barrier_};
     (*work_)(worker);
-    barrier_.arrive(worker.count, /*wait=*/index == 0);
+    finish_.arrive(worker.count, /*wait=*/index == 0);
   }
 
   Barrier barrier_;
+  Barrier finish_;
   std::deque<Signal> starts_;
   std::atomic<bool> taken_ = false;
   const std::function<void(const Worker&)>* work_ = nullptr;
@@ -132,12 +152,38 @@ Range part_of(std::int64_t total, std::int64_t index, std::int64_t parts, std::i
 }
 
 void Worker::meet() const {
-  if (count > 1) barrier->arrive(count, /*wait=*/true);
+  if (count == 1) return;
+  barrier->arrive(count, /*wait=*/true);
+  if (barrier->is_broken()) throw Interrupted();
 }
 
 void run_together(int threads, const std::function<void(const Worker&)>& work) {
   if (threads == 1 || !team().run(threads, work)) work(Worker());
 }
+
+void run_interruptibly(int threads, const std::function<void(const Worker&)>& work) {
+  std::atomic<bool> interrupted = false;
+  const auto guarded = [&](const Worker& worker) {
+    interruptible = &worker;
+    try {
+      work(worker);
+    } catch (const Interrupted&) {
+      interrupted = true;
+      if (worker.count > 1) worker.barrier->break_open();
+    }
+    interruptible = nullptr;
+  };
+  run_together(threads, std::cref(guarded));
+  if (interrupted) throw Interrupted();
+}
+
+void interruption_point() {
+  const Worker* const worker = interruptible;
+  if (worker == nullptr) return;
+  if (worker->index == 0 ? interrupt_pending() : worker->barrier->is_broken()) throw Interrupted();
+}
+
+void pass_point_of_no_return() { interruptible = nullptr; }
 
 int default_threads() {
   const std::optional<std::string> text = environment("INGOT_THREADS");

@@ -36,6 +36,14 @@ struct Worker {
 /// While another thread has the team, the caller works alone. `work` must not throw.
 void run_together(int threads, const std::function<void(const Worker&)>& work);
 
+/// The same, but at an interrupt every worker leaves `work` at its next `interruption_point` or
+/// meeting, and then this throws `Interrupted`.
+void run_interruptibly(int threads, const std::function<void(const Worker&)>& work);
+/// For the outer loop of any kernel that can run for seconds.
+void interruption_point();
+/// Every worker calls this after the same meeting. From there on, the run goes to its end.
+void pass_point_of_no_return();
+
 inline constexpr int kMostThreads = 4096;
 
 /// `INGOT_THREADS`, or else the cores that this process may use.

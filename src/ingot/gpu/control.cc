@@ -1,5 +1,6 @@
 // scan and cond. The host drives both, by putting the steps of their bodies in the queue.
 
+#include "ingot/base/interrupt.h"
 #include "ingot/gpu/kernel.h"
 #include "ingot/gpu/sequence.h"
 #include "ingot/graph/scan.h"
@@ -51,6 +52,7 @@ struct Loop {
     const std::span<const Wire> sequences(&body.in[layout.carries], layout.sequences);
     const std::span<const Wire> outputs = std::span(body.out).subspan(layout.carries);
     for (std::int64_t step = 0; step < length; ++step) {
+      if (interrupt_pending()) throw Interrupted();
       const std::int64_t row = layout.reverse ? length - 1 - step : step;
       for (const std::span<const Wire> wires : {sequences, outputs}) {
         for (const Wire& wire : wires) {

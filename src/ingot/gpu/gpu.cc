@@ -1,8 +1,7 @@
 #include "ingot/gpu/gpu.h"
 
-#include <pthread.h>
-
 #include "ingot/base/format.h"
+#include "ingot/base/lock.h"
 #include "ingot/base/log.h"
 
 namespace ingot::gpu {
@@ -10,17 +9,12 @@ namespace {
 
 constexpr std::int64_t kDockBytes = 4 << 20;
 
-/// Since the first guard was made, along this process's ancestors.
-int forks = 0;
-
 }  // namespace
 
-ForkGuard::ForkGuard() : forks_(forks) {
-  [[maybe_unused]] static const int watching = pthread_atfork(nullptr, nullptr, [] { ++forks; });
-}
+ForkGuard::ForkGuard() : forks_(fork_generation()) {}
 
 void ForkGuard::check(std::string_view device) const {
-  if (forks == forks_) return;
+  if (fork_generation() == forks_) return;
   throw Error(fmt::format("{} cannot be used after a fork, since the parent had loaded its driver.",
                           device),
               "Start the process afresh: in Python's multiprocessing, with 'spawn'.");

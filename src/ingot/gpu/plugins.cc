@@ -6,6 +6,7 @@
 #include "ingot/base/format.h"
 #include "ingot/base/immortal.h"
 #include "ingot/base/launch.h"
+#include "ingot/base/lock.h"
 #include "ingot/base/plugin_loader.h"
 #include "ingot/base/text.h"
 #include "ingot/gpu/binary_cache.h"
@@ -59,7 +60,7 @@ Family& family_of(std::string_view kind) {
 }  // namespace
 
 const Listing& list_devices(std::string_view kind) {
-  const std::scoped_lock lock(mutex);
+  const Lock lock(mutex);
   return family_of(kind).listing;
 }
 
@@ -75,7 +76,7 @@ Gpu& open_device(std::string_view name) {
     refuse("a device is named cpu, cuda, cuda:N, opencl or opencl:N");
   }
 
-  const std::scoped_lock lock(mutex);
+  const Lock lock(mutex);
   Family& family = family_of(kind);
   const auto count = std::ssize(family.listing.descriptions);
   if (count == 0) refuse(family.listing.obstacle);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "ingot/base/lock.h"
 #include "ingot/base/memory.h"
 
 namespace ingot::gpu {
@@ -21,7 +22,7 @@ void* Pool::take(std::int64_t bytes) {
   const std::int64_t capacity = driver_.capabilities().memory_bytes;
   if (bytes > capacity) return nullptr;
   bytes = size_class(bytes);
-  const std::scoped_lock lock(mutex_);
+  const Lock lock(mutex_);
   if (auto idle = idle_.extract(bytes)) {
     idle_bytes_ -= bytes;
     return idle.mapped();
@@ -33,12 +34,12 @@ void* Pool::take(std::int64_t bytes) {
 }
 
 void Pool::give_back(void* buffer, std::int64_t bytes) {
-  const std::scoped_lock lock(mutex_);
+  const Lock lock(mutex_);
   idle_bytes_ += idle_.emplace(size_class(bytes), buffer)->first;
 }
 
 void Pool::trim() {
-  const std::scoped_lock lock(mutex_);
+  const Lock lock(mutex_);
   empty();
 }
 

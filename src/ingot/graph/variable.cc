@@ -1,9 +1,9 @@
 #include "ingot/graph/variable.h"
 
 #include <algorithm>
-#include <mutex>
 
 #include "ingot/base/format.h"
+#include "ingot/base/lock.h"
 #include "ingot/graph/elementwise.h"
 #include "ingot/graph/leaves.h"
 #include "ingot/graph/movement.h"
@@ -40,14 +40,14 @@ const std::string& Variable::name() const { return node().attributes.text; }
 Tensor Variable::value() const {
   VariableState& state = *node().attributes.state;
   const std::size_t bytes = size().value() * size_of(dtype());
-  const std::shared_lock lock(state.mutex);
+  const Lock<std::shared_mutex, std::shared_lock> lock(state.mutex);
   return from_bytes({state.storage.on_host().get(), bytes}, shape(), dtype());
 }
 
 void Variable::assign(const Operand& value) const {
   const Tensor source = eval(conform("assign", *this, value));
   VariableState& state = *node().attributes.state;
-  const std::unique_lock lock(state.mutex);
+  const Lock lock(state.mutex);
   state.storage.assign(source.bytes());
 }
 

@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "ingot/base/format.h"
+#include "ingot/base/interrupt.h"
 #include "ingot/graph/checks.h"
 #include "ingot/graph/ctc.h"
 #include "ingot/graph/elementwise.h"
@@ -115,6 +116,7 @@ std::vector<std::vector<Hypothesis>> ctc_beam_decode(const Operand& logits, cons
   for (std::int64_t i = 0; i < std::ssize(frames); ++i) {
     PrefixBeam beam(options);
     for (std::int64_t t = 0; t < frames[i]; ++t) {
+      check_interrupt();
       if (!beam.read(std::span(scores).subspan((i * time + t) * classes, classes)))
         reject_frame(kName, i, t);
     }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ingot/base/format.h"
+#include "ingot/base/lock.h"
 #include "ingot/graph/leaves.h"
 #include "ingot/onnx/importer.h"
 
@@ -45,7 +46,7 @@ Tensors ModelRunner::run(const Tensors& arguments, const RunOptions& options) {
          printable(model_.file.graph.inputs[i].name));
   }
   const Tensors values = evaluate(arguments);
-  const std::scoped_lock lock(mutex_);
+  const Lock lock(mutex_);
   if (const Function* found = find_exact(values, options)) return found->call(values);
   if (const std::optional<Function> function = general(options)) {
     try {

@@ -31,7 +31,7 @@ class ModelRunner {
   const Prepared& model_;
   nn::Weights weights_;
 
-  std::mutex mutex_;
+  std::recursive_mutex mutex_;  // a signal's handler may run the model too
   LruCache<std::string, Function> functions_;
   bool may_be_general_ = true;
   /// For each input, whether its elements have been seen to decide a shape.

@@ -3,6 +3,8 @@
 #include <set>
 
 #include "ingot/base/format.h"
+#include "ingot/base/interrupt.h"
+#include "ingot/base/lock.h"
 #include "ingot/graph/walk.h"
 #include "ingot/runtime/cross_check.h"
 #include "ingot/runtime/watch.h"
@@ -68,6 +70,16 @@ Executable::Executable(const Graph& graph, const std::vector<Variable>& targets,
 Executable::~Executable() = default;
 
 Tensors Executable::run(std::span<const Tensor> arguments, VariableLocks* lenders) {
+  for (;;) {
+    try {
+      return run_watched(arguments, lenders);
+    } catch (const Interrupted&) {
+      handle_interrupt();  // nothing was committed, so if this returns the call can start again
+    }
+  }
+}
+
+Tensors Executable::run_watched(std::span<const Tensor> arguments, VariableLocks* lenders) {
   if (!prints_ && !nan_guard_ && !profiling()) return run_locked(arguments, lenders, nullptr);
   Watch watch(plan(), nan_guard_);
   Tensors results;
@@ -84,25 +96,25 @@ Tensors Executable::run(std::span<const Tensor> arguments, VariableLocks* lender
 
 Tensors Executable::run_locked(std::span<const Tensor> arguments, VariableLocks* lenders,
                                Observer* observer) {
-  const std::scoped_lock turn(mutex_);
+  const Lock turn(mutex_);
   try {
     signature_.match(arguments, sizes_);
   } catch (const Error& error) {
     runner_.refuse(error);
     throw;
   }
-  const std::scoped_lock variables(lenders != nullptr ? *lenders : variables_);
+  const Lock variables(lenders != nullptr ? *lenders : variables_);
   return cross_check_ ? cross_check_->run(runner_, arguments, sizes_, observer)
                       : runner_.run(arguments, sizes_, observer);
 }
 
 void Executable::refuse(const Error& error) {
-  const std::scoped_lock turn(mutex_);
+  const Lock turn(mutex_);
   runner_.refuse(error);
 }
 
 void Executable::shrink_to(std::int64_t bytes) {
-  const std::scoped_lock turn(mutex_);
+  const Lock turn(mutex_);
   runner_.shrink_to(bytes);
 }
 

@@ -45,6 +45,7 @@ class Executable {
   bool prints() const { return prints_; }
 
  private:
+  Tensors run_watched(std::span<const Tensor> arguments, VariableLocks* lenders);
   Tensors run_locked(std::span<const Tensor> arguments, VariableLocks* lenders, Observer* observer);
 
   Signature signature_;

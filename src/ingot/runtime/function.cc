@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "ingot/base/format.h"
+#include "ingot/base/interrupt.h"
 #include "ingot/base/launch.h"
+#include "ingot/base/lock.h"
 #include "ingot/graph/elementwise.h"
 #include "ingot/graph/leaves.h"
 #include "ingot/graph/promotion.h"
@@ -16,6 +18,7 @@ namespace ingot {
 Function compile(const Tensors& inputs, const Tensors& outputs, const CompileOptions& options,
                  const Site& site) {
   const SiteScope scope(site);
+  const CriticalSection section;  // the first compile fills tables, which a fork must not halve
   Graph graph{inputs, outputs};
   std::vector<Variable> targets;
   for (const auto& [variable, value] : options.updates) {
@@ -57,6 +60,7 @@ Tensor Function::argument(std::size_t index, const Operand& value) const {
 
 Tensors Function::call(std::span<const Tensor> arguments, const Site& site) const {
   const SiteScope scope(site);
+  check_interrupt();
   const auto holds_value = [](const Tensor& x) { return x.node().op == Op::data; };
   if (std::ranges::all_of(arguments, holds_value)) return executable().run(arguments);
   Tensors values;

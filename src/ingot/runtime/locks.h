@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "ingot/base/lock.h"
 #include "ingot/graph/node.h"
 
 namespace ingot {
@@ -22,9 +23,19 @@ class VariableLocks {
       writes ? state->mutex.lock() : state->mutex.lock_shared();
   }
 
-  void unlock() {
-    for (const auto& [state, writes] : entries_)
-      writes ? state->mutex.unlock() : state->mutex.unlock_shared();
+  bool try_lock() {
+    const auto taken = std::ranges::find_if_not(entries_, [](const Entry& entry) {
+      return entry.writes ? entry.state->mutex.try_lock() : entry.state->mutex.try_lock_shared();
+    });
+    if (taken == entries_.end()) return true;
+    std::for_each(entries_.begin(), taken, release);
+    return false;
+  }
+
+  void unlock() { std::ranges::for_each(entries_, release); }
+
+  friend void renew(VariableLocks& locks) {
+    for (const Entry& entry : locks.entries_) renew(entry.state->mutex);
   }
 
  private:
@@ -32,6 +43,11 @@ class VariableLocks {
     VariableState* state;
     bool writes;
   };
+
+  static void release(const Entry& entry) {
+    entry.writes ? entry.state->mutex.unlock() : entry.state->mutex.unlock_shared();
+  }
+
   std::vector<Entry> entries_;
 };
 

@@ -7,6 +7,7 @@
 #include <thread>
 #include <tuple>
 
+#include "ingot/base/lock.h"
 #include "ingot/base/text.h"
 #include "ingot/graph/origin.h"
 #include "ingot/graph/primitive.h"
@@ -71,7 +72,7 @@ std::string billions_per_second(double amount, double seconds) {
 bool profiling() { return running.load(std::memory_order_relaxed) != nullptr; }
 
 void record(const CallTiming& timing) {
-  const std::scoped_lock lock(mutex);
+  const Lock lock(mutex);
   if (!profiling()) return;
   Profiler::Recording& recording = *running;
   std::unordered_map<const Step*, std::size_t> number_of;
@@ -100,7 +101,7 @@ void record(const CallTiming& timing) {
 }
 
 Profiler::Profiler() : recording_(std::make_unique<Recording>()) {
-  const std::scoped_lock lock(mutex);
+  const Lock lock(mutex);
   if (profiling()) throw Error("Profiler: another one is running.", "Stop that one first.");
   running = recording_.get();
 }
@@ -108,12 +109,12 @@ Profiler::Profiler() : recording_(std::make_unique<Recording>()) {
 Profiler::~Profiler() { stop(); }
 
 void Profiler::stop() {
-  const std::scoped_lock lock(mutex);
+  const Lock lock(mutex);
   if (running == recording_.get()) running = nullptr;
 }
 
 std::vector<KernelProfile> Profiler::kernels() const {
-  const std::scoped_lock lock(mutex);
+  const Lock lock(mutex);
   std::vector<KernelProfile> kernels = recording_->kernels;
   std::ranges::sort(kernels, std::greater(), &KernelProfile::seconds);
   return kernels;
@@ -140,7 +141,7 @@ std::string Profiler::report() const {
 }
 
 std::string Profiler::chrome_trace() const {
-  const std::scoped_lock lock(mutex);
+  const Lock lock(mutex);
   const auto event = [&](const Recording::Event& run) {
     const KernelProfile& kernel = recording_->kernels[run.kernel];
     return fmt::format(

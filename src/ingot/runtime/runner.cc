@@ -1,6 +1,7 @@
 #include "ingot/runtime/runner.h"
 
 #include "ingot/base/format.h"
+#include "ingot/base/interrupt.h"
 #include "ingot/compiler/collectives.h"
 #include "ingot/runtime/agreement.h"
 #include "ingot/runtime/blame.h"
@@ -57,6 +58,9 @@ Tensors Runner::run(std::span<const Tensor> arguments, const std::vector<std::in
   if (ranks_ && agree_to_call(*ranks_, bound.digest, observer != nullptr, std::cref(describe)) &&
       observer == nullptr)
     observer = &bystander;
+  // The other ranks would wait for ever for one that backed out.
+  std::optional<Interrupter> shield;
+  if (ranks_) shield.emplace();
   Outcome outcome = bound.binding->run(arguments, observer);
   if (!outcome.failure) return std::move(outcome.results);
   if (is_collective(outcome.failure->node->op)) throw FailedElsewhere(outcome.failure->cause);

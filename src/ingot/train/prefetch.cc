@@ -1,48 +1,77 @@
 #include "ingot/train/prefetch.h"
 
+#include <condition_variable>
+#include <deque>
+#include <exception>
+#include <mutex>
+#include <thread>
+#include <tuple>
+
+#include "ingot/base/lock.h"
+
 namespace ingot {
+
+struct Prefetcher::Queue {
+  std::mutex mutex;  // for the three below
+  std::deque<Tensors> ready;
+  std::exception_ptr error;
+  bool closing = false;
+  std::condition_variable changed;
+  std::thread worker;
+  int generation = fork_generation();
+};
 
 Prefetcher::Prefetcher(std::function<Tensors(std::int64_t)> make, std::int64_t begin,
                        std::int64_t end, std::int64_t ahead)
     : make_(std::move(make)), index_(begin), end_(end), ahead_(ahead) {
-  if (ahead > 0) worker_ = std::thread(&Prefetcher::work, this);
+  if (ahead <= 0) return;
+  queue_ = std::make_unique<Queue>();
+  queue_->worker = std::thread(&Prefetcher::work, this, std::ref(*queue_), begin);
 }
 
 Prefetcher::~Prefetcher() {
-  if (!worker_.joinable()) return;
-  std::unique_lock lock(mutex_);
-  closing_ = true;
+  if (!has_thread()) return;
+  std::unique_lock lock(queue_->mutex);
+  queue_->closing = true;
   lock.unlock();
-  changed_.notify_one();
-  worker_.join();
+  queue_->changed.notify_one();
+  queue_->worker.join();
 }
 
-void Prefetcher::work() {
+bool Prefetcher::has_thread() {
+  // Even to destroy the parent's queue would wait for its thread.
+  if (queue_ && queue_->generation != fork_generation()) std::ignore = queue_.release();
+  return queue_ != nullptr;
+}
+
+void Prefetcher::work(Queue& queue, std::int64_t begin) const {
   try {
-    while (index_ < end_) {
-      Tensors batch = make_(index_++);
-      std::unique_lock lock(mutex_);
-      ready_.push_back(std::move(batch));
-      changed_.notify_one();
-      changed_.wait(lock, [&] { return closing_ || std::ssize(ready_) < ahead_; });
-      if (closing_) return;
+    for (std::int64_t index = begin; index < end_; ++index) {
+      Tensors batch = make_(index);
+      std::unique_lock lock(queue.mutex);
+      queue.ready.push_back(std::move(batch));
+      queue.changed.notify_one();
+      queue.changed.wait(lock, [&] { return queue.closing || std::ssize(queue.ready) < ahead_; });
+      if (queue.closing) return;
     }
   } catch (...) {
-    const std::scoped_lock lock(mutex_);
-    error_ = std::current_exception();
-    changed_.notify_one();
+    const std::scoped_lock lock(queue.mutex);
+    queue.error = std::current_exception();
+    queue.changed.notify_one();
   }
 }
 
 Tensors Prefetcher::next() {
-  if (!worker_.joinable()) return make_(index_++);
-  std::unique_lock lock(mutex_);
-  changed_.wait(lock, [&] { return !ready_.empty() || error_; });
-  if (ready_.empty()) std::rethrow_exception(error_);
-  Tensors batch = std::move(ready_.front());
-  ready_.pop_front();
+  const std::int64_t index = index_++;
+  if (!has_thread()) return make_(index);
+  Queue& queue = *queue_;
+  std::unique_lock lock(queue.mutex);
+  queue.changed.wait(lock, [&] { return !queue.ready.empty() || queue.error; });
+  if (queue.ready.empty()) std::rethrow_exception(queue.error);
+  Tensors batch = std::move(queue.ready.front());
+  queue.ready.pop_front();
   // Each waking takes a core from the step's threads, so it should make several batches.
-  if (std::ssize(ready_) <= ahead_ / 2) changed_.notify_one();
+  if (std::ssize(queue.ready) <= ahead_ / 2) queue.changed.notify_one();
   return batch;
 }
 

@@ -1,12 +1,8 @@
 #pragma once
 
-#include <condition_variable>
 #include <cstdint>
-#include <deque>
-#include <exception>
 #include <functional>
-#include <mutex>
-#include <thread>
+#include <memory>
 
 #include "ingot/graph/tensor.h"
 
@@ -26,19 +22,17 @@ class Prefetcher {
   Tensors next();
 
  private:
-  void work();
+  struct Queue;
+
+  void work(Queue& queue, std::int64_t begin) const;
+  /// False in a forked child, which makes the remaining batches itself.
+  bool has_thread();
 
   std::function<Tensors(std::int64_t)> make_;
   std::int64_t index_;
   std::int64_t end_;
   std::int64_t ahead_;
-
-  std::mutex mutex_;  // for the three below
-  std::deque<Tensors> ready_;
-  std::exception_ptr error_;
-  bool closing_ = false;
-  std::condition_variable changed_;
-  std::thread worker_;
+  std::unique_ptr<Queue> queue_;
 };
 
 }  // namespace ingot

@@ -1,0 +1,49 @@
+#include "ingot/base/interrupt.h"
+
+#include <ctime>
+#include <utility>
+
+#include "ingot/base/lock.h"
+
+namespace ingot {
+namespace {
+
+/// Python takes 5 ms to answer while another of its threads is busy.
+constexpr std::chrono::milliseconds kInterruptPeriod{200};
+
+thread_local Interrupter* interrupter = nullptr;
+
+/// Several times cheaper than `steady_clock`.
+std::chrono::nanoseconds coarse_time() {
+  timespec now{};
+  clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+  return std::chrono::seconds(now.tv_sec) + std::chrono::nanoseconds(now.tv_nsec);
+}
+
+/// Where a call can be ended, all that it guards is whole, and so a fork can go ahead too.
+bool time_to_consult() {
+  yield_to_fork();
+  return interrupter != nullptr && interrupter->is_due();
+}
+
+}  // namespace
+
+Interrupter::Interrupter() : outer_(std::exchange(interrupter, this)) {}
+
+Interrupter::~Interrupter() { interrupter = outer_; }
+
+bool Interrupter::is_due() {
+  const std::chrono::nanoseconds now = coarse_time();
+  if (now < due_) return false;
+  return std::exchange(due_, now + kInterruptPeriod).count() != 0;
+}
+
+void check_interrupt() {
+  if (time_to_consult() && (!in_critical_section() || interrupter->pending())) handle_interrupt();
+}
+
+bool interrupt_pending() { return time_to_consult() && interrupter->pending(); }
+
+void handle_interrupt() { interrupter->handle(); }
+
+}  // namespace ingot
