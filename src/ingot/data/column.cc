@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "ingot/base/format.h"
+#include "ingot/base/interrupt.h"
 #include "ingot/base/philox.h"
 #include "ingot/graph/leaves.h"
 #include "ingot/graph/node.h"
@@ -76,6 +77,7 @@ Tensor Column::gather(std::span<const std::int64_t> rows, std::uint64_t key) con
   for (const std::int64_t row : rows) {
     const std::int64_t bytes = length(row) * step_bytes_;
     if (make_) {
+      check_interrupt();
       (*make_)(row, derive_key(key, row), {to, to + bytes});
     } else {
       std::copy_n(from + start(row) * step_bytes_, bytes, to);

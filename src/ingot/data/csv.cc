@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "ingot/base/format.h"
+#include "ingot/base/interrupt.h"
 
 namespace ingot {
 namespace {
@@ -34,6 +35,7 @@ class Parser {
   std::vector<CsvRow> parse() {
     for (std::int64_t left = options_.lines; left > 0 && line_ < std::ssize(file_.lines());
          --left) {
+      check_interrupt();
       const std::string text = file_.lines()[line_++] + '\n';
       if (csv_parse(&parser_, text.data(), text.size(), end_cell, end_row, this) != text.size())
         reject("a quote stands within a cell, or one that opens a cell is not closed");

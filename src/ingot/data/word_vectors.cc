@@ -8,6 +8,7 @@
 #include <unordered_set>
 
 #include "ingot/base/format.h"
+#include "ingot/base/interrupt.h"
 #include "ingot/base/text.h"
 #include "ingot/graph/elementwise.h"
 #include "ingot/graph/leaves.h"
@@ -43,6 +44,7 @@ class VectorReader {
     std::ifstream file(path_, std::ios::binary);
     Fields fields;
     for (std::string line; std::getline(file, line);) {
+      check_interrupt();
       constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
       if (++line_ == 1 && line.starts_with(kByteOrderMark)) line.erase(0, kByteOrderMark.size());
       if (line.find('\0') != std::string::npos) {
