@@ -20,6 +20,9 @@ ingot_precompile(ingot_tests <random> <gtest/gtest.h>)
 target_compile_options(ingot_tests PRIVATE -O0)  # halves their build time; the library does the work
 target_compile_definitions(ingot_tests PRIVATE
   INGOT_SOURCE_DIR="${PROJECT_SOURCE_DIR}" INGOT_COMMAND="$<TARGET_FILE_DIR:ingot_tests>/ingot")
+if(INGOT_SANITIZE)
+  target_compile_definitions(ingot_tests PRIVATE INGOT_SANITIZED)
+endif()
 if(NOT INGOT_THREAD_TESTS AND NOT INGOT_CORE_ONLY)
   add_dependencies(ingot_tests ingot_cli example_trec example_new_head example_spoken_digits)
 endif()

@@ -1,7 +1,9 @@
 # Run as a script: the kernel templates under Oclgrind, which reports faults only in its log.
 
 find_program(oclgrind oclgrind)
-if(NOT oclgrind)
+if(NOT oclgrind AND "$ENV{CI}")
+  message(FATAL_ERROR "Oclgrind is not installed.")
+elseif(NOT oclgrind)
   message("Skipped: Oclgrind is not installed.")
   return()
 endif()

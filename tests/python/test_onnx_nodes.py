@@ -1,4 +1,4 @@
-"""The onnx package's own node tests, through `ig.onnx.Backend`. Each must pass, or be refused by name."""
+"""The onnx package's own node tests, through `ig.onnx.Backend`. Each must pass, but for what Ingot leaves out."""
 
 import re
 import warnings
@@ -10,13 +10,20 @@ import ingot as ig
 
 onnx = pytest.importorskip("onnx")
 
-PLAIN_TYPES = {
-    getattr(onnx.TensorProto, name) for name in ["FLOAT", "DOUBLE", "INT8", "INT16", "INT32", "INT64", "UINT8", "BOOL"]
-}
+# Any other refusal is a failure.
 LEFT_OUT = re.compile(
-    "Quantize|Dequantize|QLinear|Integer|Sequence[A-Z]|ToSequence|Optional|Window|DFT|STFT|Mel|NonMax|TfIdf|ImageDecoder"
+    r"Ingot does not support (optional values|sequences|the type (float[48]|u?int[24]\b|uint(16|32|64)|string)"
+    r"|the operators? (ai\.onnx\.|\w*(Quantize|Dequantize|QLinear|Integer|Window)|Optional|String|Regex|Pack|Unpack"
+    r"|Sequence(Construct|Empty|Insert|Map)|DFT|STFT|Mel|NonMax|TfIdf|ImageDecoder|CausalConv|GroupedMatMul"
+    r"|LinearAttention))|the type uint32 is not supported"
 )
-REFUSAL = re.compile(r"Ingot does not support (the operators?|the type|sequences|optional|maps)|is not supported")
+REFUSED_CASES = {
+    "test_averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True",
+    "test_loop11",
+    "test_maxunpool_export_4d",
+    "test_roialign_mode_max",
+    "test_scan_sum",
+}
 
 
 @pytest.fixture(scope="module")
@@ -55,26 +62,16 @@ def check(case):
 
 
 def outcome(case):
-    """Whether it passed or was refused; otherwise what went wrong."""
+    """Whether it passed or was refused as expected; otherwise what went wrong."""
     try:
         check(case)
     except (ig.Error, AssertionError) as error:
-        return "refused" if isinstance(error, ig.InputError) and REFUSAL.search(str(error)) else str(error)
+        expected = LEFT_OUT.search(str(error)) or (case.name in REFUSED_CASES and "is not supported" in str(error))
+        return "refused" if isinstance(error, ig.InputError) and expected else str(error)
     return "passed"
 
 
-def must_pass(case):
-    """Plain tensors and standard operators up to opset 26, without the families that Ingot leaves out."""
-    graph = case.model.graph
-    return (
-        all(value.type.tensor_type.elem_type in PLAIN_TYPES for value in [*graph.input, *graph.output])
-        and all(opset.domain == "" and opset.version <= 26 for opset in case.model.opset_import)
-        and not any(LEFT_OUT.search(node.op_type) for node in graph.node)
-    )
-
-
-def test_each_case_passes_or_is_refused_by_name(cases):
+def test_each_case_passes_unless_it_is_known_to_be_refused(cases):
     outcomes = {case.name: outcome(case) for case in cases}
     assert {name: text for name, text in outcomes.items() if text not in ("passed", "refused")} == {}
-    required = [case.name for case in cases if must_pass(case)]
-    assert sum(outcomes[name] == "passed" for name in required) >= max(1100, 0.98 * len(required))
+    assert list(outcomes.values()).count("passed") >= 1756
