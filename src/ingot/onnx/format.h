@@ -2,6 +2,7 @@
 
 // An ONNX file as plain values. Only the reader and the writer know of protobuf.
 
+#include <array>
 #include <cstdint>
 #include <filesystem>
 #include <map>
@@ -29,6 +30,8 @@ using Attribute = std::variant<std::int64_t, float, std::string, Tensor, std::ve
                                std::shared_ptr<const Graph>, Reference>;
 using Attributes = std::map<std::string, Attribute, std::less<>>;
 
+using Metadata = std::map<std::string, std::string, std::less<>>;
+
 struct Node {
   std::string op;
   /// An empty name leaves an optional input or output out.
@@ -38,6 +41,8 @@ struct Node {
   std::string name;
   /// Empty for the standard operators.
   std::string domain;
+  /// The call in PyTorch that it is a part of, as the exporter has recorded it; or empty.
+  std::string torch_call;
 };
 
 /// An axis: unknown, a number, or a name.
@@ -60,6 +65,13 @@ struct Initializer {
   Tensor value;
 };
 
+/// What a weight was before it was exported. One that is `altered` stands for something else than
+/// one parameter, so to train it would be to train another model.
+enum class Origin : std::uint8_t { parameter, buffer, constant, altered };
+/// In a file that Ingot writes, a value's metadata has one of these names under this key.
+inline constexpr std::string_view kOriginKey = "ingot.origin";
+inline constexpr std::array kOriginNames = {"parameter", "buffer", "constant", "altered"};
+
 struct Graph {
   std::string name;
   std::vector<Value> inputs;
@@ -67,6 +79,8 @@ struct Graph {
   std::vector<Initializer> initializers;
   /// Each follows the nodes that it reads.
   std::vector<Node> nodes;
+  /// By name, as far as the file tells.
+  std::map<std::string, Origin> origins;
 };
 
 /// For each domain, the version of its operators.

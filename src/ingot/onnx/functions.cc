@@ -37,6 +37,7 @@ class Inliner {
 
   format::Graph copy(const format::Graph& graph, const Instance& instance, int depth) {
     format::Graph result{graph.name, graph.inputs, graph.outputs, graph.initializers};
+    if (depth == 0) result.origins = graph.origins;
     charge(graph.name.size());
     for (format::Value& value : result.inputs) rename(value, instance);
     for (format::Value& value : result.outputs) rename(value, instance);
@@ -67,8 +68,9 @@ class Inliner {
   }
 
   format::Node copy(const format::Node& node, const Instance& instance, int depth) {
-    format::Node result{node.op, node.inputs, node.outputs, {}, node.name, node.domain};
-    charge(node.op.size() + node.domain.size());
+    format::Node result{node.op,   node.inputs, node.outputs,   {},
+                        node.name, node.domain, node.torch_call};
+    charge(node.op.size() + node.domain.size() + node.torch_call.size());
     if (!node.name.empty()) result.name.insert(0, instance.prefix);
     charge(result.name.size());
     for (std::string& name : result.inputs) rename(name, instance);

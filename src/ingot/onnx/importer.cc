@@ -4,10 +4,13 @@
 #include <cctype>
 
 #include "ingot/base/format.h"
+#include "ingot/graph/checks.h"
+#include "ingot/graph/custom.h"
 #include "ingot/graph/leaves.h"
 #include "ingot/graph/primitive.h"
 #include "ingot/onnx/limits.h"
 #include "ingot/onnx/operators/table.h"
+#include "ingot/onnx/pytorch.h"
 
 namespace ingot::onnx {
 namespace {
@@ -103,8 +106,9 @@ Tensors Importer::build(const format::Graph& graph, const Tensors& arguments,
     values_.back()[graph.inputs[i].name] = arguments[i];
   for (std::size_t i = 0; i < graph.initializers.size(); ++i) {
     const format::Initializer& given = graph.initializers[i];
-    const Role role = &graph == &model_.file.graph ? model_.roles[i] : Role::constant;
-    if (used.contains(given.name)) values_.back()[given.name] = place(given, role, scope_);
+    if (!used.contains(given.name)) continue;
+    values_.back()[given.name] =
+        &graph == &model_.file.graph ? weight(i) : as_constant(given.value);
   }
   for (int i = 0; i < std::ssize(graph.nodes); ++i) {
     try {
@@ -122,12 +126,20 @@ void Importer::build(const format::Node& node, int number) {
   // A body may be built more than once, and so may each one inside it.
   if (++built_ > 2 * kMostNodes) fail("the model takes over {} steps to build.", 2 * kMostNodes);
   const SiteScope scope{Site(std::make_shared<NodeTrace>(model_.origin, node, number))};
+  const Operator& row = *find_operator(node);
   Tensors inputs;
-  for (const std::string& name : node.inputs)
-    inputs.push_back(name.empty() ? Tensor() : value_of(name));
+  for (const std::string& name : node.inputs) {
+    const bool is_sequence = row.sequence == Sequence::reads && inputs.empty();
+    inputs.push_back(name.empty() || is_sequence ? Tensor() : value_of(name));
+  }
   const Call call(*this, node, std::move(inputs));
-  const Tensors outputs = find_operator(node)->rule(call);
+  const Tensors outputs = row.rule(call);
   call.check_all_asked();
+  if (row.sequence == Sequence::makes) {
+    built_ += std::ssize(outputs);
+    if (call.wants(0)) values_.back()[node.outputs[0]] = outputs;
+    return;
+  }
   for (int i = 0; i < call.output_count(); ++i) {
     if (!call.wants(i)) continue;
     if (i >= std::ssize(outputs) || !outputs[i].defined())
@@ -137,14 +149,34 @@ void Importer::build(const format::Node& node, int number) {
   }
 }
 
-const Tensor& Importer::value_of(std::string_view name) const {
+Tensor Importer::weight(std::size_t index) const {
+  const format::Graph& graph = model_.file.graph;
+  const format::Initializer& given = graph.initializers[index];
+  const Tensor x = place(given, model_.roles[index], scope_);
+  const auto origin = graph.origins.find(given.name);
+  if (!scope_.training() || origin == graph.origins.end() ||
+      origin->second != format::Origin::altered)
+    return x;
+  // It may well be frozen, or lie under a head that is trained alone. So only its gradient fails.
+  const auto refuse = [&](const Tensors&, const Tensors&, const Tensors& g) -> Tensors {
+    return {assert_that(g[0], zeros({}, bool_), pytorch::refusal_to_train(given.name))};
+  };
+  return custom_gradient([](const Tensors& same) { return same; }, refuse)(x);
+}
+
+const Importer::Value& Importer::find(std::string_view name) const {
   for (auto values = values_.rbegin(); values != values_.rend(); ++values) {
     const auto found = values->find(name);
-    if (found == values->end()) continue;
-    if (!found->second.defined()) fail("the input '{}' is needed, but not given.", printable(name));
-    return found->second;
+    if (found != values->end()) return found->second;
   }
   fail("there is no value named '{}'.", printable(name));
+}
+
+const Tensor& Importer::value_of(std::string_view name) const {
+  const Tensor* const x = std::get_if<Tensor>(&find(name));
+  if (x == nullptr) Call::refuse("a sequence that anything but SequenceAt reads");
+  if (!x->defined()) fail("the input '{}' is needed, but not given.", printable(name));
+  return *x;
 }
 
 Tensor Importer::read(const Tensor& x) {

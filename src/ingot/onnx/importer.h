@@ -5,6 +5,7 @@
 #include <string>
 #include <unordered_map>
 #include <unordered_set>
+#include <variant>
 #include <vector>
 
 #include "ingot/nn/weights.h"
@@ -28,12 +29,17 @@ class Importer {
 
  private:
   friend class Call;
-  using Values = std::unordered_map<std::string_view, Tensor>;
+  /// A tensor, or a sequence of them.
+  using Value = std::variant<Tensor, Tensors>;
+  using Values = std::unordered_map<std::string_view, Value>;
 
   /// The values of these names, or else the graph's outputs.
   Tensors build(const format::Graph& graph, const Tensors& arguments,
                 std::vector<std::string_view> names = {});
   void build(const format::Node& node, int number);
+  /// An initializer of the main graph.
+  Tensor weight(std::size_t index) const;
+  const Value& find(std::string_view name) const;
   const Tensor& value_of(std::string_view name) const;
   /// The elements of `x`, now.
   Tensor read(const Tensor& x);

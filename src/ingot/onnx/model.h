@@ -38,8 +38,8 @@ class Model {
   /// format.h, only `Value` and `Extent` are sure to stay as they are.
   const format::File& file() const;
 
-  /// The initializers of floats, under the file's names. Running statistics are state, and the
-  /// others are parameters. Scalars, and settings such as Resize's scales, are not among them.
+  /// The initializers of floats, under the file's names. Running statistics and PyTorch's buffers
+  /// are state, and the others are parameters. Constants, such as Resize's scales, are not here.
   const nn::Weights& weights() const;
 
   /// An `input` for each of `inputs()`. An axis of no fixed size is a named dimension.

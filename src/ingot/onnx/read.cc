@@ -1,37 +1,20 @@
 // From the bytes of an ONNX file to plain values.
 
-#include <google/protobuf/unknown_field_set.h>
 #include <onnx/onnx_pb.h>
 
+#include <algorithm>
 #include <climits>
 
 #include "ingot/base/format.h"
 #include "ingot/graph/leaves.h"
 #include "ingot/onnx/format.h"
+#include "ingot/onnx/newer_fields.h"
+#include "ingot/onnx/pytorch.h"
 #include "ingot/onnx/read_tensor.h"
 #include "ingot/onnx/types.h"
 
 namespace ingot::onnx::format {
 namespace {
-
-// Fields that are newer than the oldest libonnx that Ingot builds with.
-constexpr int kNodeOverload = 8;
-constexpr int kNodeMetadata = 9;
-constexpr int kFunctionDefaults = 11;
-constexpr int kFunctionOverload = 13;
-
-/// The bytes of each entry of a field, whether or not this libonnx knows it.
-std::vector<std::string> newer_field(const google::protobuf::Message& message, int number) {
-  google::protobuf::UnknownFieldSet fields;
-  fields.ParseFromString(message.SerializeAsString());
-  std::vector<std::string> entries;
-  for (int i = 0; i < fields.field_count(); ++i) {
-    const google::protobuf::UnknownField& field = fields.field(i);
-    if (field.number() == number && field.type() == field.TYPE_LENGTH_DELIMITED)
-      entries.emplace_back(field.length_delimited());
-  }
-  return entries;
-}
 
 /// Functions of one name are told apart by their overloads.
 std::string overloaded(std::string name, const google::protobuf::Message& message, int field) {
@@ -43,17 +26,26 @@ std::string overloaded(std::string name, const google::protobuf::Message& messag
 
 /// PyTorch's older exporter puts the module into a node's name, as in "/qkv/MatMul". The newer one
 /// has it in metadata, as in "['', 'qkv', 'linear']", which would not outlast a save.
-std::string name_with_module(const ::onnx::NodeProto& node) {
+std::string name_with_module(const ::onnx::NodeProto& node, std::string_view scopes) {
   if (!node.name().starts_with("node_") || node.op_type() == "Constant") return node.name();
-  for (const std::string& bytes : newer_field(node, kNodeMetadata)) {
-    ::onnx::StringStringEntryProto entry;
-    if (!entry.ParseFromString(bytes) || entry.key() != "pkg.torch.onnx.name_scopes") continue;
-    std::string_view scopes = entry.value();
-    scopes = scopes.substr(0, scopes.rfind("', '"));  // the last is the op itself
-    const std::size_t last = scopes.rfind("', '");
-    if (last != scopes.npos) return fmt::format("/{}/{}", scopes.substr(last + 4), node.name());
+  scopes = scopes.substr(0, scopes.rfind("', '"));  // the last is the op itself
+  const std::size_t last = scopes.rfind("', '");
+  if (last == scopes.npos) return node.name();
+  return fmt::format("/{}/{}", scopes.substr(last + 4), node.name());
+}
+
+/// From what PyTorch has recorded, or Ingot in saving.
+void read_origins(const ::onnx::GraphProto& proto, Graph& graph) {
+  std::map<std::string, Metadata> of_values;
+  for (const auto& value : proto.value_info()) {
+    Metadata& metadata = of_values[value.name()];
+    metadata.merge(metadata_of(value, kValueMetadata));
+    const auto* const name = std::ranges::find(kOriginNames, metadata[std::string(kOriginKey)]);
+    if (name != kOriginNames.end())
+      graph.origins[value.name()] = static_cast<Origin>(name - kOriginNames.begin());
   }
-  return node.name();
+  const Metadata of_graph = metadata_of(proto, kGraphMetadata);
+  if (!of_graph.empty()) pytorch::find_origins(graph, of_graph, of_values);
 }
 
 std::string domain_named(const std::string& name) { return name == "ai.onnx" ? "" : name; }
@@ -83,6 +75,11 @@ class Reader {
     file_.ir_version = model.ir_version();
     file_.opsets = opsets_in(model.opset_import());
     file_.graph = get(model.graph());
+    read_origins(model.graph(), file_.graph);
+    if (model.producer_name() == "pytorch") {
+      pytorch::separate_namesakes(file_.graph);
+      pytorch::switch_to_prediction(file_.graph);
+    }
     for (const auto& function : model.functions()) file_.functions.push_back(get(function));
     for (const auto& entry : model.metadata_props()) file_.metadata[entry.key()] = entry.value();
     return std::move(file_);
@@ -143,11 +140,13 @@ class Reader {
   }
 
   Node get(const ::onnx::NodeProto& proto) {
+    Metadata metadata = metadata_of(proto, kNodeMetadata);
     Node node{.op = proto.op_type(),
               .inputs = {proto.input().begin(), proto.input().end()},
               .outputs = {proto.output().begin(), proto.output().end()},
-              .name = name_with_module(proto),
-              .domain = domain_named(proto.domain())};
+              .name = name_with_module(proto, metadata["pkg.torch.onnx.name_scopes"]),
+              .domain = domain_named(proto.domain()),
+              .torch_call = metadata[std::string(kTorchCallKey)]};
     if (has_functions_) node.op = overloaded(node.op, proto, kNodeOverload);
     for (const auto& entry : proto.attribute()) node.attributes[entry.name()] = get(entry);
     return node;

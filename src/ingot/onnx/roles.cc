@@ -1,4 +1,4 @@
-// A file does not say which of its initializers were trained. Their types and uses do.
+// Few files say which of their initializers were trained. For the others, types and uses tell.
 
 #include <algorithm>
 #include <cmath>
@@ -26,6 +26,15 @@ bool holds_extremes(const Tensor& value) {
 /// PyTorch writes some numbers of a formula, such as attention's scale, with an axis.
 bool is_exporters_number(const format::Initializer& initializer) {
   return initializer.name.starts_with("val_") && initializer.value.shape() == Shape{1};
+}
+
+Role role_by_origin(format::Origin origin, Role by_use) {
+  switch (origin) {
+    case format::Origin::parameter: return by_use == Role::state ? Role::state : Role::parameter;
+    case format::Origin::buffer: return by_use == Role::constant ? Role::constant : Role::state;
+    case format::Origin::constant: return Role::constant;
+    default: return by_use == Role::constant ? Role::constant : Role::parameter;
+  }
 }
 
 class Uses {
@@ -96,7 +105,12 @@ std::vector<Role> find_roles(const format::Graph& graph) {
   const Uses uses(graph);
   std::vector<Role> roles;
   roles.reserve(graph.initializers.size());
-  for (const format::Initializer& given : graph.initializers) roles.push_back(uses.role_of(given));
+  for (const format::Initializer& given : graph.initializers) {
+    const auto origin = graph.origins.find(given.name);
+    const Role by_use = uses.role_of(given);
+    const bool is_told = origin != graph.origins.end() && is_floating(given.value.dtype());
+    roles.push_back(is_told ? role_by_origin(origin->second, by_use) : by_use);
+  }
   return roles;
 }
 

@@ -8,6 +8,7 @@
 
 #include "ingot/base/format.h"
 #include "ingot/onnx/format.h"
+#include "ingot/onnx/newer_fields.h"
 #include "ingot/onnx/types.h"
 
 namespace ingot::onnx::format {
@@ -94,6 +95,7 @@ class Writer {
     out.set_op_type(node.op);
     if (!node.name.empty()) out.set_name(node.name);
     if (!node.domain.empty()) out.set_domain(node.domain);
+    if (!node.torch_call.empty()) add_metadata(out, kNodeMetadata, kTorchCallKey, node.torch_call);
     for (const std::string& name : node.inputs) out.add_input(name);
     for (const std::string& name : node.outputs) out.add_output(name);
     for (const auto& [name, value] : node.attributes) put(name, value, *out.add_attribute());
@@ -101,12 +103,24 @@ class Writer {
 
   void put(const Graph& graph, ::onnx::GraphProto& out) {
     out.set_name(graph.name.empty() ? "graph" : graph.name);
-    for (const Value& value : graph.inputs) put(value, *out.add_input());
+    const auto put_origin = [&](const Value& value) {
+      const auto origin = graph.origins.find(value.name);
+      if (origin == graph.origins.end()) return;
+      auto& described = *out.add_value_info();
+      put(value, described);
+      add_metadata(described, kValueMetadata, kOriginKey,
+                   kOriginNames.at(static_cast<std::size_t>(origin->second)));
+    };
+    for (const Value& value : graph.inputs) {
+      put(value, *out.add_input());
+      put_origin(value);
+    }
     for (const Value& value : graph.outputs) put(value, *out.add_output());
     for (const auto& [name, value] : graph.initializers) {
       auto& tensor = *out.add_initializer();
       tensor.set_name(name);
       put(value, tensor);
+      put_origin({name, value.dtype()});
     }
     for (const Node& node : graph.nodes) put(node, *out.add_node());
   }

@@ -42,6 +42,13 @@ const Tensor& Call::operator[](int input) const {
   return inputs_[input];
 }
 
+const Tensors& Call::sequence() const {
+  const Tensors* const items =
+      inputs_.empty() ? nullptr : std::get_if<Tensors>(&importer_.find(node_.inputs[0]));
+  if (items == nullptr) fail("expected a sequence as input 0.");
+  return *items;
+}
+
 Tensors Call::inputs(int first) const {
   Tensors rest;
   for (int i = first; i < std::ssize(inputs_); ++i) rest.push_back((*this)[i]);

@@ -12,6 +12,7 @@
 
 #include "ingot/nn/weights.h"
 #include "ingot/onnx/format.h"
+#include "ingot/onnx/pytorch.h"
 
 namespace ingot::onnx {
 
@@ -30,6 +31,7 @@ class Call {
   Call(Importer& importer, const format::Node& node, Tensors inputs);
 
   const std::string& op() const { return node_.op; }
+  pytorch::TorchCall torch_call() const { return pytorch::TorchCall(node_); }
   /// The version of the standard operators that the file uses.
   std::int64_t opset() const;
   /// The scope that the model is applied in, for its generator and its updates.
@@ -42,6 +44,8 @@ class Call {
   const Tensor& operator[](int input) const;
   /// An empty tensor if it is not given.
   Tensor optional(int input) const { return has(input) ? (*this)[input] : Tensor(); }
+  /// The items of the first input, for a row that reads a sequence.
+  const Tensors& sequence() const;
   /// All from `first` on.
   Tensors inputs(int first = 0) const;
 

@@ -114,11 +114,15 @@ Tensor reinterpreted(const Call& call) {
   return from_bytes(value.bytes(), x.shape(), dtype);
 }
 
+Tensor passed_on(const Call& call) {
+  return call.torch_call().function.starts_with("aten.detach") ? stop_gradient(call[0]) : call[0];
+}
+
 }  // namespace
 
 Operators elementwise_operators() {
   return {
-      {"Identity", [](const Call& call) { return call[0]; }},
+      {"Identity", passed_on},
       {"Cast", [](const Call& call) { return converted(call, call.dtype("to")); }},
       {"CastLike", [](const Call& call) { return converted(call, call[1].dtype()); }},
       {"BitCast", reinterpreted},

@@ -6,6 +6,7 @@
 #include <map>
 
 #include "ingot/base/format.h"
+#include "ingot/base/text.h"
 #include "ingot/graph/elementwise.h"
 #include "ingot/graph/leaves.h"
 #include "ingot/graph/prim.h"
@@ -200,14 +201,22 @@ Tensors unique_slices(const Call& call) {
   return {take(x, asarray(firsts), axis), asarray(firsts), asarray(inverse), asarray(counts)};
 }
 
+Tensor gathered(const Call& call) {
+  const Tensor rows = take(call[0], call[1], call.axis("axis", call[0].rank(), 0));
+  // In PyTorch, the row of an embedding's `padding_idx` gets no gradient.
+  const pytorch::TorchCall torch = call.torch_call();
+  if (!call.training() || torch.function != "aten.embedding.default" || torch.arguments.size() < 3)
+    return rows;
+  const std::int64_t padding = number_from<std::int64_t>(torch.arguments[2]).value_or(-1);
+  if (padding < 0) return rows;
+  return where(expand_dims(astype(call[1], int64) == padding, -1), stop_gradient(rows), rows);
+}
+
 }  // namespace
 
 Operators indexing_operators() {
   return {
-      {"Gather",
-       [](const Call& call) {
-         return take(call[0], call[1], call.axis("axis", call[0].rank(), 0));
-       }},
+      {"Gather", gathered},
       {"GatherElements", gathered_elements},
       {"GatherND", gathered_tuples},
       {"Scatter", scattered_elements},

@@ -51,9 +51,14 @@ Outputs batch_normalization(const Call& call) {
     return channels_first(astype((x - vector(3)) * scale + vector(2), dtype));
   }
 
+  const Dim count = x.dim(0) * product(sizes_from(call[0], 2));
   const prim::Normalized batch =
-      by_groups(x, 1, x.dim(0) * product(sizes_from(call[0], 2)), call[1], call[2],
-                {Statistics::batch, x.dim(-1).value(), eps});
+      by_groups(x, 1, count, call[1], call[2], {Statistics::batch, x.dim(-1).value(), eps});
+  // PyTorch's running variance is the unbiased one, and ONNX's is not.
+  const Tensor n = size_value(count, batch.variance.dtype());
+  const Tensor variance = call.torch_call().function.empty()
+                              ? batch.variance
+                              : batch.variance * (n / maximum(n - 1, 1));
   const auto running = [&](const Tensor& old, const Tensor& latest) {
     const Tensor next =
         astype(momentum * per_channel(old, x) + (1 - momentum) * squeeze(latest, 0), old.dtype());
@@ -61,7 +66,7 @@ Outputs batch_normalization(const Call& call) {
     return next;
   };
   return {channels_first(astype(batch.y, dtype)), running(call[3], batch.mean),
-          running(call[4], batch.variance)};
+          running(call[4], variance)};
 }
 
 Tensor each_example(const Call& call, std::int64_t groups, const Tensor& weight,

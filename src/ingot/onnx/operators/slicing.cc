@@ -4,11 +4,13 @@
 #include <numeric>
 
 #include "ingot/base/format.h"
+#include "ingot/base/memory.h"
 #include "ingot/graph/movement.h"
 #include "ingot/graph/node.h"
 #include "ingot/onnx/limits.h"
 #include "ingot/onnx/operators/table.h"
 #include "ingot/onnx/sizes.h"
+#include "ingot/ops/manipulation.h"
 #include "ingot/ops/pad.h"
 #include "ingot/ops/reduction.h"
 
@@ -63,6 +65,18 @@ Tensor sliced(const Call& call) {
   return y;
 }
 
+Tensors parts_of(const Tensor& x, int axis, const Shape& sizes) {
+  Tensors parts;
+  Dim start = 0;
+  for (const Dim& length : sizes) {
+    parts.push_back(prim::slice(x, axis, start, length));
+    start = start + length;
+  }
+  if ((x.dim(axis) - start).is_constant() && start != x.dim(axis))
+    fail("the parts {} do not add up to {}.", sizes, x.dim(axis));
+  return parts;
+}
+
 Tensors split_parts(const Call& call) {
   const int axis = call.axis("axis", call[0].rank(), 0);
   const Dim& size = call[0].dim(axis);
@@ -74,15 +88,31 @@ Tensors split_parts(const Call& call) {
   }
   if (std::ssize(sizes) != count || call.integer("num_outputs", count) != count)
     fail("it has {} outputs, but asks for another number of parts.", count);
-  Tensors parts;
-  Dim start = 0;
-  for (const Dim& length : sizes) {
-    parts.push_back(prim::slice(call[0], axis, start, length));
-    start = start + length;
-  }
-  if ((size - start).is_constant() && start != size)
-    fail("the parts {} do not add up to {}.", sizes, size);
+  return parts_of(call[0], axis, sizes);
+}
+
+Tensors split_to_sequence(const Call& call) {
+  const int axis = call.axis("axis", call[0].rank(), 0);
+  const bool squeezes = !call.flag("keepdims", true) && !call.has(1);
+  if (call.has(1) && call[1].rank() > 0) return parts_of(call[0], axis, call.sizes_in(1));
+  const Dim& size = call[0].dim(axis);
+  const Dim each = call.has(1) ? call.size_in(1) : Dim(1);
+  if (each.is_constant() && each.value() < 1) fail("expected parts of 1 or more, got {}.", each);
+  const std::int64_t count = ceil_div(size.value(), each.value());
+  if (count > kMostNodes) fail("{} parts are past the limit of {}.", count, kMostNodes);
+  Shape sizes;
+  for (std::int64_t i = 0; i < count; ++i) sizes.push_back(min(each, size - each * i));
+  Tensors parts = parts_of(call[0], axis, sizes);
+  for (Tensor& part : parts) part = squeezes ? squeeze(part, axis) : part;
   return parts;
+}
+
+Tensor sequence_item(const Call& call) {
+  const Tensors& items = call.sequence();
+  const std::int64_t position = call.size_in(1).value();
+  if (position < -std::ssize(items) || position >= std::ssize(items))
+    fail("the position {} is outside a sequence of {}.", position, items.size());
+  return items[position < 0 ? position + std::ssize(items) : position];
 }
 
 /// As `pad`, but a negative margin cuts elements off.
@@ -135,6 +165,8 @@ Operators slicing_operators() {
   return {
       {"Slice", sliced, {1, 2}},
       {"Split", split_parts, {1}},
+      {"SplitToSequence", split_to_sequence, {}, {}, Sequence::makes},
+      {"SequenceAt", sequence_item, {}, {}, Sequence::reads},
       {"Pad", padded_input, {1, 2}},
       {"CenterCropPad", centred},
   };

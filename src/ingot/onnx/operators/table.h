@@ -20,6 +20,9 @@ struct Outputs : Tensors {
   Outputs(std::initializer_list<Tensor> outputs) : Tensors(outputs) {}
 };
 
+/// Whether an operator's outputs are the items of one sequence, or its first input is a sequence.
+enum class Sequence : std::uint8_t { none, makes, reads };
+
 struct Operator {
   std::string_view name;
   std::function<Outputs(const Call&)> rule;
@@ -28,6 +31,7 @@ struct Operator {
   std::vector<int> settings = {};
   /// The inputs at which an initializer is a variable that optimizers leave alone.
   std::vector<int> statistics = {};
+  Sequence sequence = Sequence::none;
 };
 
 using Operators = std::vector<Operator>;

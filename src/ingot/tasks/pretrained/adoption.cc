@@ -8,6 +8,8 @@
 #include "ingot/graph/leaves.h"
 #include "ingot/graph/movement.h"
 #include "ingot/onnx/prepare.h"
+#include "ingot/onnx/pytorch.h"
+#include "ingot/tasks/freezing.h"
 #include "ingot/tasks/pretrained/pretrained.h"
 #include "ingot/tasks/pretrained/surgery.h"
 #include "ingot/tasks/pretrained/weight_names.h"
@@ -102,7 +104,7 @@ void check_value(const format::Graph& graph, const std::string& name, const std:
                    did_you_mean(name, values));
 }
 
-/// In a file that has PyTorch's names, the parameters that are no layer's weight or bias.
+/// In a file that has PyTorch's names and no more, the parameters that are no weight or bias.
 Strings possible_buffers(const format::Graph& graph) {
   const std::vector<onnx::Role> roles = onnx::find_roles(graph);
   Strings names;
@@ -110,11 +112,30 @@ Strings possible_buffers(const format::Graph& graph) {
   for (std::size_t i = 0; i < roles.size(); ++i) {
     const std::string& name = graph.initializers[i].name;
     has_layers = has_layers || name.ends_with(".weight");
-    if (roles[i] == onnx::Role::parameter && name.find("weight") == name.npos &&
-        name.find("bias") == name.npos)
+    if (roles[i] == onnx::Role::parameter && !graph.origins.contains(name) &&
+        name.find("weight") == name.npos && name.find("bias") == name.npos)
       names.push_back(name);
   }
   return has_layers ? names : Strings();
+}
+
+/// Refuses a file from PyTorch that would train or predict as another model than its module.
+void check_faithful(const Model& model, const Strings& freeze, const std::string& origin) {
+  const format::Graph& graph = model.pretrained()->graph();
+  const Strings frozen =
+      freeze.empty() ? Strings() : with_frozen(model, freeze).file().recipe.frozen;
+  for (const auto& [name, source] : graph.origins) {
+    const std::string weight = fmt::format("{}.{}", kPretrainedScope, name);
+    if (source == format::Origin::altered && model.weights().contains(weight) &&
+        std::ranges::count(frozen, weight) == 0)
+      throw InputError(fmt::format("{}: {}.", origin, onnx::pytorch::refusal_to_train(name)));
+  }
+  for (const format::Node& node : graph.nodes) {
+    if (node.torch_call.empty() || !node.op.starts_with("Random")) continue;
+    throw InputError(fmt::format("{}: {} would draw random numbers in prediction too.", origin,
+                                 onnx::describe(node)),
+                     "Call eval() on the part of the module that draws them, and export it again.");
+  }
 }
 
 }  // namespace
@@ -165,12 +186,13 @@ Start adopt(const Records& records, const RowIds& rows, const Format& format,
                                  "two examples, and dynamic_shapes=({{0: \"batch\"}},).",
                                  batch));
   }
+  check_faithful(model, file.recipe.freeze, origin);
   Notes notes = {{"onnx", fmt::format("up to '{}', at {} times the rate",
                                       printable(ending.features), file.recipe.pretrained_rate)},
                  {"head", settle_head(whole, own_head(whole, ending), model, options.head)}};
   if (!buffers.empty()) {
     notes.emplace_back("buffers",
-                       fmt::format("ONNX does not mark them, so these count as parameters; "
+                       fmt::format("the file does not mark them, so these count as parameters; "
                                    "--freeze keeps any as it is: {}",
                                    quoted_list(buffers)));
   }

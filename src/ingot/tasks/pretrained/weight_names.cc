@@ -146,6 +146,9 @@ std::map<std::string, std::string> tidy_weights(format::Graph& graph) {
   };
   for (format::Initializer& weight : graph.initializers) rename(weight.name);
   for (format::Node& node : graph.nodes) std::ranges::for_each(node.inputs, rename);
+  for (const auto& [name, better] : renamed) {
+    if (graph.origins.contains(name)) graph.origins[better] = graph.origins[name];
+  }
   order_by_use(graph);
 
   std::map<std::string, std::string> former;
