@@ -1,5 +1,6 @@
 #include "ingot/onnx/model.h"
 
+#include "ingot/base/lock.h"
 #include "ingot/base/system.h"
 #include "ingot/onnx/importer.h"
 #include "ingot/onnx/runner.h"
@@ -13,7 +14,8 @@ struct Model::State {
   Prepared model;
   /// Filled on first use: a model that is only applied under another scope needs no such copy.
   nn::Weights weights;
-  std::once_flag filled;
+  bool is_filled = false;
+  std::mutex filling;
   ModelRunner runner;
 };
 
@@ -37,11 +39,13 @@ const std::vector<format::Value>& Model::outputs() const { return file().graph.o
 const std::map<std::string, std::string>& Model::metadata() const { return file().metadata; }
 
 const nn::Weights& Model::weights() const {
-  std::call_once(state_->filled, [&] {
+  const Lock lock(state_->filling);
+  if (!state_->is_filled) {
     const nn::Scope root = state_->weights.training();
     for (std::size_t i = 0; i < state_->model.roles.size(); ++i)
       place(file().graph.initializers[i], state_->model.roles[i], root);
-  });
+    state_->is_filled = true;
+  }
   return state_->weights;
 }
 
