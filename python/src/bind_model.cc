@@ -60,8 +60,9 @@ std::vector<Example> to_examples(nb::handle objects, const Model& model) {
   const nb::object is_input = nb::cpp_function(takes);
   std::vector<Example> examples;
   for (const nb::handle object : objects) {
-    const nb::object named =
-        nb::isinstance<nb::dict>(object) ? nb::borrow(object) : named_values(object, is_input);
+    const nb::object named = nb::isinstance<nb::dict>(object)  ? nb::borrow(object)
+                             : nb::isinstance<nb::str>(object) ? nb::none()
+                                                               : named_values(object, is_input);
     if (named.is_none()) {
       examples.emplace_back(to_value(object));
       continue;

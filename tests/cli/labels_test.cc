@@ -63,6 +63,9 @@ TEST_F(LabelRuns, WordsThatDifferInCaseAreTheUsersToJudgeUnlessOneIsASlip) {
   EXPECT_EQ(classes_of("t.csv --spellings distinct"), (Labels{"Polish", "polish", "wax"}));
   EXPECT_EQ(classes_of("t.csv --spellings same"), (Labels{"Polish", "wax"}));
 
+  write_table({"1.1", "1.10", "1.2"});
+  expect_refusal("train t.csv --task classify --out refused", "may be one class or two");
+
   write_table({"spam", "ham"});
   write_file(folder / "t.csv", read_file(folder / "t.csv") + "Spam,3\n");
   EXPECT_EQ(classes_of("t.csv"), (Labels{"ham", "spam"}));
@@ -121,6 +124,36 @@ TEST_F(LabelRuns, AFileOfTabsIsATableIfItHasAHeaderOrMoreColumns) {
        {std::pair("mood\treview\n", "{}\tit is {}"), {"mood\tx\tz\n", "{0}\t{1}\t{1}"}}) {
     write_rows("t.txt", header, row, {"good", "bad"});
     expect_refusal("train t.txt --out refused", "Name one with --target");
+  }
+}
+
+TEST_F(LabelRuns, AModelOfOneColumnAnswersFromNoOther) {
+  const auto expect_refused = [&](const char* bytes, const char* cause) {
+    write_file(folder / "new.csv", bytes);
+    EXPECT_EQ(ingot("predict run new.csv"), 2) << bytes;
+    EXPECT_TRUE(has(err, cause));
+  };
+  write_rows("t.csv", "", "{1}.5,{0}", {"a", "b"});
+  model_of("t.csv --target column2");
+  expect_refused("weight\n1\n2", "line 1: it looks like a header");
+  expect_refused(",weight\n0,7\n1,8", "line 1: it looks like a header");
+
+  write_rows("t.csv", "note,label\n", "it is day {1},{0}", {"a", "b"});
+  model_of("t.csv");
+  expect_refused("id,kind\n1,memo\n2,note\n3,memo", "line 3: it has the name of a column");
+
+  write_rows("t.txt", "", "{}\tit is day {}", {"a", "b"});
+  model_of("t.txt");
+  expect_refused("id,title\n1,it is day", "it has no column 'text'");
+  write_file(folder / "lines.txt", "it is day 3\n");
+  ASSERT_EQ(ingot("predict run lines.txt"), 0);
+  const std::string expected = out;
+  for (const auto& [name, bytes] : {std::pair("new.csv", "id,text\n1,it is day 3"),
+                                    {"new.tsv", "id\ttext\n1\tit is day 3"},
+                                    {"new.jsonl", R"({"id": 1, "text": "it is day 3"})"}}) {
+    write_file(folder / name, bytes);
+    ASSERT_EQ(ingot(std::string("predict run ") + name), 0) << err;
+    EXPECT_EQ(out, expected) << name;
   }
 }
 

@@ -88,6 +88,7 @@ TEST_F(TableRuns, WhatCannotBeReadForSureIsNamed) {
       {"a;y\n1,234;1\n2,345;2", "--task regress", "line 2: '1,234' in 'a' can be read in two ways"},
       {"a,y\n1/2/2024,1\n3/2/2024,2", "--task regress", "--date-order dmy or --date-order mdy"},
       {"a,y\n1,2\n2,lots", "--task regress", "line 3: expected a number in 'y', got 'lots'"},
+      {"a,y\n1,2\n2,1e200", "--task regress", "expected a number up to 1e+100 and 100 bytes"},
       {"a,size\n1,x\n2,y", "--target sise", "only 'a', 'size'.\n  Did you mean 'size'?"},
       {"a,y\n1,x\n2,y", "--ignore a", "no column to predict 'y' from"},
       {"a,y\n1,x\n2,y", "--text a --date a", "is given two types"},

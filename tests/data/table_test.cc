@@ -67,6 +67,7 @@ TEST(Cells, DatesAreReadAsPeopleWriteThem) {
   EXPECT_EQ(parse_date("01/03/2024", day_first), kLeapDay + 86'400);
   EXPECT_EQ(parse_date("03/01/2024", month_first), kLeapDay + 86'400);
   EXPECT_EQ(parse_date("2024-03", unknown), kLeapDay + 86'400);
+  EXPECT_EQ(parse_date("202403", unknown), kLeapDay + 86'400);
   EXPECT_EQ(parse_date("1:30 pm", unknown), 13.5 * 3600);
   for (const char* cell : {"", "01/03/2024", "2023-02-29", "2024-13-01", "1.2.10", "May", "2024",
                            "2024-02-29 24:00", "2024-02-29 noon", "10 11 12", "9999-12-31",

@@ -54,6 +54,9 @@ TEST(Safetensors, ALyingHeaderIsRefused) {
   EXPECT_TRUE(has(read(entry("[4]", "[0,4]", "F8\\u001b")), "F8\\x1b, which Ingot lacks"));
   EXPECT_TRUE(has(read("7"), "no valid dtype"));
   EXPECT_TRUE(has(read(std::string(100'000, '[')), "nested more than 8 deep"));
+  std::string axes = "[1";
+  for (int axis = 0; axis < 64; ++axis) axes += ",1";
+  EXPECT_TRUE(has(read(entry(axes + "]", "[0,1]")), "may have 64 axes"));
   EXPECT_INPUT_ERROR(load("/no/such.safetensors"), "No such file");
   EXPECT_INPUT_ERROR(load("weights.pt"), "Use .safetensors");
 }

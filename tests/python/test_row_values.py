@@ -42,6 +42,7 @@ def answers_in_file(model, folder, cells):
         ),
         (["0.1", "0.20"], {"category": "x"}, [[0.1, np.float32(0.1)], [0.2]]),
         (["", "Na", "K"], {}, [[None, np.nan, pd.NA, pd.NaT, np.datetime64("NaT"), np.ma.masked], ["Na"], ["K"]]),
+        (["", "NA", "EU"], {}, [[None, pd.NA], ["NA"], ["EU"]]),
         (["NA", "1.5", "2.5"], {}, [[pd.NA, pd.NaT, np.timedelta64("NaT")], [1.5], [2.5]]),
         (["20240131", "20240201", "20240305"], {}, [[20240131, dt.date(2024, 1, 31)], [20240201.0], ["2024-03-05"]]),
         (

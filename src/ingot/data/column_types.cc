@@ -5,6 +5,7 @@
 #include <map>
 #include <unordered_set>
 
+#include "ingot/base/interrupt.h"
 #include "ingot/base/text.h"
 #include "ingot/data/tokens.h"
 
@@ -42,6 +43,7 @@ Evidence evidence_in(const TableColumn& column, const Spelling& given) {
   std::size_t numbers = 0;
   std::size_t dates = 0;
   for (const std::string& cell : column.cells) {
+    check_interrupt();
     if (given.lacks_value(cell, /*is_quantity=*/true)) continue;
     ++present;
     const std::string_view bare = without_limit_sign(cell);
@@ -121,7 +123,7 @@ bool is_named_as_identifier(const std::string& name) {
 bool is_named_as_date(const std::string& name) {
   const std::string folded = folded_key(name);
   return folded.starts_with("date") || folded.ends_with("date") || folded.ends_with("_at") ||
-         has_word(name, {"date"});
+         has_word(name, {"date", "datum", "fecha"}) || folded == "day" || folded == "month";
 }
 
 /// Whether it is a name that people give to row numbers, but also to other things.
@@ -193,6 +195,7 @@ ColumnType infer_type(const TableColumn& column, const Spelling& spelling) {
   Views present;
   Views quantities;
   for (const std::string& cell : column.cells) {
+    check_interrupt();
     if (!spelling.lacks_name(cell)) present.emplace_back(cell);
     if (!spelling.lacks_value(cell, /*is_quantity=*/true)) quantities.emplace_back(cell);
   }

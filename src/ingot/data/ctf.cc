@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "ingot/base/format.h"
+#include "ingot/base/interrupt.h"
 #include "ingot/base/log.h"
 #include "ingot/base/text.h"
 #include "ingot/graph/leaves.h"
@@ -42,6 +43,7 @@ class CtfReader {
   Ctf read() {
     for (const std::string& line : file_.lines()) {
       ++line_;
+      check_interrupt();
       read_line(line);
     }
     for (Stream& stream : streams_) result_.streams.push_back(finish(stream));

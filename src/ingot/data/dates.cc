@@ -227,6 +227,8 @@ std::optional<double> parse_date(std::string_view cell, DateOrder order) {
   if (cell.size() > Scanner::kLongestValue) return std::nullopt;
   if (const std::optional<double> seconds = from_count_of_days(cell)) return seconds;
   std::string plain = plain_form(cell);
+  const auto month = plain.size() == 6 ? number_from<int>(plain) : std::nullopt;
+  if (month >= 190'001 && month <= 209'912) plain.insert(4, "-");  // as 202401
   if (is_compact_date(plain)) plain = with_date_marks(plain);
   if (const std::optional<double> seconds = parse_date_and_time(plain, order)) return seconds;
   return parse_duration(plain);

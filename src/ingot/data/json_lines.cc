@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "ingot/base/format.h"
+#include "ingot/base/interrupt.h"
 #include "ingot/data/scanner.h"
 
 namespace ingot {
@@ -24,8 +25,8 @@ nlohmann::json object_on_line(const TextFile& file, std::int64_t line) {
   auto object = nlohmann::json::parse(file.lines()[line - 1], flat, /*allow_exceptions=*/false);
   if (!object.is_object()) {
     file.reject(line, "expected one whole JSON object on the line",
-                "Write JSON Lines, as pandas does with to_json(orient='records', lines=True), or "
-                "save the table as CSV.");
+                "Write JSON Lines, with null and not NaN, as pandas does with "
+                "to_json(orient='records', lines=True); or save the table as CSV.");
   }
   return object;
 }
@@ -50,6 +51,7 @@ Table read_json_lines(const TextFile& file) {
   std::unordered_map<std::string, std::size_t> places;
   std::size_t values = 0;
   for (std::int64_t line = 1; line <= std::ssize(file.lines()); ++line) {
+    check_interrupt();
     if (trim(file.lines()[line - 1]).empty()) continue;
     const nlohmann::json object = object_on_line(file, line);
     values += object.size();

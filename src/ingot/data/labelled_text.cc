@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ingot/base/format.h"
+#include "ingot/base/interrupt.h"
 #include "ingot/base/text.h"
 #include "ingot/data/tokens.h"
 
@@ -82,6 +83,7 @@ LabelledTexts read_labelled_texts(const TextFile& file, TextFormat format, Label
   std::int64_t number = 0;
   for (const std::string& line : file.lines()) {
     ++number;
+    check_interrupt();
     if (options.required && trim(line).empty()) continue;
     auto [text, labels] = syntax.cut(line);
     if (options.required && labels.empty()) {

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "ingot/base/format.h"
+#include "ingot/base/interrupt.h"
 #include "ingot/base/log.h"
 #include "ingot/data/cells.h"
 #include "ingot/data/json_lines.h"
@@ -41,18 +42,25 @@ struct Layout {
   std::int64_t matches = 0;
   /// The rows that have as many cells as it has, if that is more than one.
   std::int64_t alike = 0;
+  /// Whether the header could be a row that happens to hold the one expected name, since a full row
+  /// stands right above it.
+  bool is_doubtful = false;
 };
 
-/// Whether it has numbers wherever the next row does.
-bool looks_like_data(const CsvRow& row, const CsvRow& next) {
-  bool any = false;
-  for (std::size_t i = 0; i < std::min(row.cells.size(), next.cells.size()); ++i) {
-    if (!holds_number(next.cells[i]) || is_missing(row.cells[i])) continue;
-    if (!holds_number(row.cells[i])) return false;
-    any = true;
+/// What a row has in the places where the next has numbers.
+struct AboveNumbers {
+  AboveNumbers(const CsvRow& row, const CsvRow& next) {
+    for (std::size_t i = 0; i < std::min(row.cells.size(), next.cells.size()); ++i) {
+      if (holds_number(next.cells[i]) && !is_missing(row.cells[i]))
+        (holds_number(row.cells[i]) ? numbers : words) = true;
+    }
   }
-  return any;
-}
+  bool looks_like_data() const { return numbers && !words; }
+  bool looks_like_names() const { return words && !numbers; }
+
+  bool numbers = false;
+  bool words = false;
+};
 
 /// Whether each of the `rows` starts with a name of its own, for which the header has no cell, as R
 /// writes them. A separator within a cell looks alike, so the header must be quoted as R's is,
@@ -96,19 +104,25 @@ Layout layout_with(char separator, const TextFile& file, const HeaderOptions& op
   const auto header = rows.begin() + (best - merits.begin());
   const std::size_t width = header->cells.size();
   const bool is_data =
-      best->first == 0 && ((expected.size() > 1 && std::ranges::all_of(expected, is_made_up)) ||
-                           (header + 1 != rows.end() && looks_like_data(*header, header[1])));
+      best->first == 0 &&
+      ((expected.size() > 1 && std::ranges::all_of(expected, is_made_up)) ||
+       (header + 1 != rows.end() && AboveNumbers(*header, header[1]).looks_like_data()));
   // Without a header, a first row with gaps is no title.
-  const bool starts_with_data = is_data && !options.line && rows[0].cells.size() == width &&
-                                (odd == OddRows::keep || looks_like_data(rows[0], *header));
+  const bool starts_with_data =
+      is_data && !options.line && rows[0].cells.size() == width &&
+      (odd == OddRows::keep || AboveNumbers(rows[0], *header).looks_like_data());
   const bool row_names = have_row_names({header + 1, rows.end()}, *header, file, separator);
+  const bool follows_full_row = header != rows.begin() && header[-1].line + 1 == header->line &&
+                                header[-1].cells.size() == width &&
+                                std::ranges::count(header[-1].cells, "") == 0;
   return {.separator = separator,
           .line = options.line == 0 || starts_with_data ? 1 : header->line,
           .has_header = options.line ? *options.line > 0 : !is_data,
           .matches = best->first,
           .alike = row_names   ? rows.end() - header
                    : width > 1 ? rows_of_width[width]
-                               : 0};
+                               : 0,
+          .is_doubtful = best->first == 1 && follows_full_row};
 }
 
 Layout find_layout(const TextFile& file, const HeaderOptions& options, OddRows odd) {
@@ -166,6 +180,7 @@ void restore_empty_rows(std::vector<CsvRow>& empty, std::size_t width, std::vect
 }
 
 void add_row(CsvRow& row, const TextFile& file, Table& table) {
+  check_interrupt();
   const std::size_t width = table.columns.size();
   while (row.cells.size() > width && row.cells.back().empty()) row.cells.pop_back();
   if (row.cells.size() != width) {
@@ -192,6 +207,11 @@ bool has_spaced_header(const TextFile& file) {
 Table read_table(const TextFile& file, const HeaderOptions& header, OddRows odd) {
   if (looks_like_json(file)) return read_json_lines(file);
   const Layout layout = find_layout(file, header, odd);
+  if (layout.is_doubtful && odd == OddRows::keep) {
+    file.reject(layout.line,
+                "it has the name of a column that is needed, but may be one of the rows",
+                "Put that name in the first line; or if this is the header, say so with --header.");
+  }
   Cells notes;
   std::vector<CsvRow> rows = rows_of(file, layout, notes);
   std::vector<CsvRow> empty_rows = take_empty_rows(rows);
@@ -220,6 +240,8 @@ Table read_table(const TextFile& file, const HeaderOptions& header, OddRows odd)
   note(std::ssize(empty_rows), "empty rows");
 
   Table table{.columns = std::vector<TableColumn>(names.size()), .separator = layout.separator};
+  table.may_start_with_names = !layout.has_header && !header.line && rows.size() > 1 &&
+                               AboveNumbers(rows[0], rows[1]).looks_like_names();
   for (CsvRow& row : rows) add_row(row, file, table);
   for (std::size_t i = 0; i < names.size(); ++i) {
     TableColumn& column = table.columns[i];

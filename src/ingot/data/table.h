@@ -25,6 +25,9 @@ struct Table {
   std::vector<std::int64_t> lines;
   /// 0 if there is one column.
   char separator = 0;
+  /// Whether the first row was taken for data only since numbered columns were expected: it has
+  /// words where the next has numbers.
+  bool may_start_with_names = false;
 };
 
 /// The header is looked for in this many lines.

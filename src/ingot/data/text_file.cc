@@ -9,6 +9,7 @@
 #include <iterator>
 
 #include "ingot/base/format.h"
+#include "ingot/base/interrupt.h"
 #include "ingot/base/log.h"
 #include "ingot/base/system.h"
 
@@ -54,6 +55,7 @@ std::string to_utf8(std::string_view bytes, const std::string& encoding, bool& d
 std::vector<std::string> split_lines(std::string_view text) {
   std::vector<std::string> lines;
   while (!text.empty()) {
+    check_interrupt();
     std::string_view line = text.substr(0, text.find_first_of("\r\n"));
     text.remove_prefix(line.size());
     text.remove_prefix(text.starts_with("\r\n") ? 2 : text.empty() ? 0 : 1);

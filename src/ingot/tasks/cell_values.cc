@@ -4,6 +4,8 @@
 #include <cmath>
 
 #include "ingot/base/format.h"
+#include "ingot/base/interrupt.h"
+#include "ingot/data/scanner.h"
 
 namespace ingot::tasks {
 namespace {
@@ -61,6 +63,16 @@ void refuse_other_unit(const Field& field, std::int64_t row, const Records& reco
                   printable(field.name),
                   unit.empty() ? "no unit" : fmt::format("the unit '{}'", printable(unit))),
       "Write it as they are written.");
+}
+
+/// What a stray cell should have been, with the limits if it may be past them.
+std::string expectation(const std::string& stray, ColumnType type, const std::string& unit) {
+  if (type == ColumnType::date) return "a date of the years 1000 to 2999";
+  const bool is_plain = stray.find_first_not_of("+-.0123456789eE") == stray.npos;
+  return fmt::format(
+      "a number{}{}", unit.empty() ? "" : " of " + printable(unit),
+      is_plain ? fmt::format(" up to {} and {} bytes", kLargestNumber, Scanner::kLongestValue)
+               : "");
 }
 
 /// The seconds in a unit of time.
@@ -145,6 +157,7 @@ std::string number_text(const Tensor& number) {
 std::vector<double> cell_values(const Field& field, ColumnType type) {
   const Spelling& spelling = field.spelling;
   const auto read = [&](const std::string& cell) {
+    check_interrupt();
     return type == ColumnType::date ? spelling.date(cell) : number_in(cell, spelling);
   };
   std::vector<double> values;
@@ -168,10 +181,8 @@ std::vector<double> checked_values(const Field& field, ColumnType type, const Re
       strays.push_back(row);
     }
   }
-  const std::string& unit = field.spelling.unit;
-  const std::string expected =
-      fmt::format("a {}{}", to_string(type),
-                  type == ColumnType::date || unit.empty() ? "" : " of " + printable(unit));
+  if (strays.empty()) return values;
+  const std::string expected = expectation(field.texts[strays[0]], type, field.spelling.unit);
   if (strays.size() > (strict ? 0 : std::max<std::size_t>(read, 1))) {
     records.reject(strays[0],
                    fmt::format("expected {} in '{}', got '{}'", expected, printable(field.name),

@@ -32,6 +32,10 @@ Given to_given(const Value& value) {
 std::vector<std::size_t> places_of(const Strings& inputs, const Strings& names,
                                    const std::string& target, const std::string& origin) {
   if (inputs.size() == 1 && names == Strings{""}) return {0};
+  std::vector<std::size_t> places;
+  for (const std::string& input : inputs)
+    places.push_back(std::ranges::find(names, input) - names.begin());
+  if (std::ranges::count(places, names.size()) == 0) return places;  // as is usual, and far quicker
   const std::string remedy = fmt::format("The model takes {}.", quoted_list(inputs));
   return ColumnNames(names, origin, "value", remedy).each_of(inputs, {target});
 }

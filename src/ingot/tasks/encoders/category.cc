@@ -1,9 +1,11 @@
 // A table's column of categories. A few become one feature each, less its mean; many get an
 // embedding. Either way, a value that training never saw is an average one. No value is a value.
 
+#include <algorithm>
 #include <unordered_map>
 
 #include "ingot/base/format.h"
+#include "ingot/base/interrupt.h"
 #include "ingot/base/log.h"
 #include "ingot/data/categories.h"
 #include "ingot/data/tokens.h"
@@ -48,11 +50,17 @@ Description learn_values(const Description& settings, const Strings& keys) {
 
 Description learn_category(const Description& settings, const Field& field, const RowIds& rows) {
   const Spelling& spelling = field.spelling;
+  // Where gaps are left empty, NA among other codes is one of them.
+  const Strings codes =
+      std::ranges::count(field.texts, "") > 0 ? labels_like_gaps(field.texts) : Strings();
   Strings keys;
   ValueCounts counts;
   for (const std::int64_t row : rows) {
+    check_interrupt();
     const std::string& cell = field.texts[row];
-    ++counts[keys.emplace_back(spelling.lacks_name(cell) ? "" : value_key(cell, spelling.decimal))];
+    const bool lacks =
+        spelling.marks_gap(cell) || (is_missing_name(cell) && std::ranges::count(codes, cell) == 0);
+    ++counts[keys.emplace_back(lacks ? "" : value_key(cell, spelling.decimal))];
   }
   const std::vector<Strings> groups = alike_values(counts, spelling.decimal);
   const std::optional<bool> same = are_alike_same(counts, spelling);
@@ -91,7 +99,8 @@ class Category : public CellEncoder {
   std::string summary() const override {
     Strings names(values_.tokens().begin() + Vocabulary::kFirst, values_.tokens().end());
     const bool gaps = std::erase(names, "") > 0;
-    return fmt::format("category of {}: {}{}", names.size(), quoted_list(names),
+    return fmt::format("category of {}{}{}", names.size(),
+                       names.empty() ? "" : ": " + quoted_list(names),
                        gaps ? ", some missing" : "");
   }
 
@@ -100,9 +109,9 @@ class Category : public CellEncoder {
     RowIds unseen;
     RowIds recased;
     for (std::int64_t row = 0; row < field.size(); ++row) {
+      check_interrupt();
       const std::string& cell = field.texts[row];
-      const bool lacks =
-          exact_ ? field.spelling.lacks_name(cell) : field.spelling.lacks_value(cell);
+      const bool lacks = field.spelling.marks_gap(cell) || is_gap(cell);
       const auto [id, is_recased] = lacks ? Match{values_.id("")} : match(cell);
       if (ids.emplace_back(id) == Vocabulary::kUnknown && !lacks) unseen.push_back(row);
       if (is_recased) recased.push_back(row);
@@ -147,6 +156,10 @@ class Category : public CellEncoder {
     std::int64_t id;
     bool is_recased = false;
   };
+
+  bool is_gap(const std::string& cell) const {
+    return exact_ ? is_missing_name(cell) && !exact_->find(cell) : is_missing(cell);
+  }
 
   Match match(const std::string& cell) const {
     if (!exact_) return {values_.id(folded_key(cell))};

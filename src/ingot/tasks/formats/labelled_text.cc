@@ -2,7 +2,10 @@
 
 #include "ingot/data/labelled_text.h"
 
+#include <algorithm>
+
 #include "ingot/data/categories.h"
+#include "ingot/data/csv.h"
 #include "ingot/tasks/cell_values.h"
 #include "ingot/tasks/formats/labels.h"
 
@@ -19,7 +22,21 @@ void keep_known_labels(LabelledTexts& read, const Source& source) {
   }
 }
 
+/// Whether texts to predict from come as a table, whose header and other columns are no texts.
+bool is_table_of_texts(const Source& source) {
+  const TextFile& file = source.text();
+  const std::string extension = source.extension();
+  if (extension == ".jsonl") return true;
+  const std::optional<TextFormat> format = text_format_of(file);
+  if (!format) return extension == ".csv";
+  const std::vector<CsvRow> head = read_csv(file, {.separator = '\t', .quoted = false, .lines = 1});
+  return !head.empty() && std::ranges::count(head[0].cells, "text", column_key) > 0 &&
+         !Categories(source.options.classes).find(head[0].cells[0]);
+}
+
 Records read(const Source& source, TextFormat format) {
+  if (source.purpose == Purpose::predict && is_table_of_texts(source))
+    return kTableFormat.read(source);
   source.refuse_names("labelled text");
   const bool required = source.purpose != Purpose::predict;
   LabelledTexts examples = read_labelled_texts(source.text(), format, {.required = required});

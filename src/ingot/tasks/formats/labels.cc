@@ -12,8 +12,9 @@
 namespace ingot::tasks {
 namespace {
 
-/// A spelling is a slip if another is this many times as common.
-constexpr std::int64_t kUsualPerSlip = 20;
+/// A word in another case is a slip if it has so few rows, and the usual one so many for each.
+constexpr std::int64_t kMostSlips = 3;
+constexpr std::int64_t kUsualPerSlip = 10;
 /// A model's own class counts as this many rows, so that its spelling stands.
 constexpr std::int64_t kModelsCount = INT32_MAX;
 /// A stray byte in fewer than one of this many texts costs a model nothing.
@@ -78,10 +79,17 @@ class ClassFinder {
       if (!same.value_or(!are_symbols)) continue;
       for (const std::string& key : std::span(keys).subspan(1)) {
         if (known.find(key)) continue;
-        if (!same && counts_[key] * kUsualPerSlip > counts_[keys[0]]) refuse(key, keys[0]);
+        if (!same && !is_slip(key, keys[0])) refuse(key, keys[0]);
         names_[key] = names_[keys[0]];
       }
     }
+  }
+
+  bool is_slip(const std::string& key, const std::string& usual) const {
+    const std::int64_t count = counts_.at(key);
+    return fold_case(key) == fold_case(usual) &&
+           (counts_.at(usual) >= kModelsCount ||
+            (count <= kMostSlips && count * kUsualPerSlip <= counts_.at(usual)));
   }
 
   [[noreturn]] void refuse(const std::string& key, const std::string& usual) {
@@ -119,10 +127,25 @@ std::vector<Strings> alike_values(const ValueCounts& counts, DecimalMark mark) {
 std::optional<bool> are_alike_same(const ValueCounts& counts, const Spelling& spelling) {
   if (spelling.alike != Alike::unknown) return spelling.alike == Alike::same;
   const bool all_truths = std::ranges::all_of(counts, [](const auto& entry) {
-    const std::string key = likeness_key(entry.first);
-    return key.empty() || key == "0" || key == "1";
+    constexpr std::string_view kTruths[] = {"", "0", "1", "false", "true", "no", "yes"};
+    return std::ranges::count(kTruths, fold_case(entry.first)) > 0;
   });
   return all_truths ? std::optional(true) : std::nullopt;
+}
+
+Strings labels_like_gaps(const Strings& labels) {
+  Strings alike;
+  // The longer words, such as nan and null, are what programs write.
+  for (const std::string gap : {"NA", "na", "?"}) {
+    const std::string shape = word_shape(gap);
+    const auto fits = [&](const std::string& label) {
+      return is_missing_name(label) || (label.size() == gap.size() && word_shape(label) == shape);
+    };
+    if (std::ranges::count(labels, gap) > 0 && std::ranges::all_of(labels, fits) &&
+        !std::ranges::all_of(labels, is_missing_name))
+      alike.push_back(gap);
+  }
+  return alike;
 }
 
 void set_labels(const Field& column, const Source& source, Records& records) {

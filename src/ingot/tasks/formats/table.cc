@@ -96,6 +96,12 @@ class TableReader {
 
   Records read() {
     if (table_.columns.empty()) return records_;
+    if (table_.may_start_with_names && purpose_ != Purpose::train) {
+      source_.text().reject(table_.lines[0],
+                            "it looks like a header, but the model's columns have no names",
+                            "Delete it, and keep the columns in the order of the training file. If "
+                            "it is a row, add --header 0.");
+    }
     if (purpose_ != Purpose::predict) {
       choose_target();
       drop_rows_without_target();

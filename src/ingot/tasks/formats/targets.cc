@@ -2,11 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
-#include <set>
+#include <map>
 
 #include "ingot/base/format.h"
 #include "ingot/base/log.h"
-#include "ingot/data/tokens.h"
 #include "ingot/tasks/cell_values.h"
 #include "ingot/tasks/formats/labels.h"
 
@@ -17,8 +16,8 @@ namespace {
 constexpr std::size_t kMostNumberedClasses = 20;
 /// Classes repeat: each has at least this many examples on average.
 constexpr std::int64_t kLeastPerClass = 4;
-/// Above it, nobody needs telling that numbers were taken as amounts.
-constexpr std::size_t kMostLikelyClasses = 1000;
+/// More whole numbers than this are amounts, unless their name says otherwise.
+constexpr std::size_t kMostLikelyClasses = 2000;
 
 using NumberCounts = std::map<double, std::int64_t>;
 
@@ -57,11 +56,13 @@ bool holds_amounts(const Field& column, const Records& records) {
   const ColumnType type = infer_type({.cells = column.texts}, column.spelling);
   const bool is_counter = type == ColumnType::identifier && column.spelling.number(column.texts[0]);
   if (type != ColumnType::number && !is_counter) return false;
+  const bool named_as_class = is_named_as_class(column.name);
   NumberCounts counts;
   for (const double value : cell_values(column, ColumnType::number)) {
     if (std::isnan(value)) continue;
     if (value != std::floor(value)) return true;
     ++counts[value];
+    if (counts.size() > kMostLikelyClasses && !named_as_class) return true;
   }
   if (counts.empty()) return true;  // they can be read in two ways, which is refused later
   if (counts.size() <= 2) return false;
@@ -69,7 +70,6 @@ bool holds_amounts(const Field& column, const Records& records) {
                                           counts.size(), printable(column.name));
   const bool amounts = counts.size() > kMostNumberedClasses &&
                        are_amounts(counts, std::ssize(column.texts), column.name, subject);
-  if (amounts && counts.size() > kMostLikelyClasses) return true;
   log_message(LogLevel::info,
               fmt::format("{} are taken as {}. If they are {}, add --task {}.", subject,
                           amounts ? "amounts" : "classes", amounts ? "classes" : "amounts",
@@ -97,23 +97,6 @@ void set_targets(const Field& column, std::string_view task, const Source& sourc
   } else {
     set_labels(column, source, records);
   }
-}
-
-Strings labels_like_gaps(const Strings& labels) {
-  const auto look_of = [](std::string_view label) {
-    return std::pair(label.size(), word_shape(label));
-  };
-  std::set<std::string_view> gaps;
-  std::set<std::string_view> others;
-  for (const std::string& label : labels) (is_missing_name(label) ? gaps : others).insert(label);
-  Strings alike;
-  for (const std::string_view gap : gaps) {
-    const auto looks_alike = [&](std::string_view other) { return look_of(other) == look_of(gap); };
-    // The longer ones, such as nan and null, are what programs write.
-    if (gap.size() <= 2 && !others.empty() && std::ranges::all_of(others, looks_alike))
-      alike.emplace_back(gap);
-  }
-  return alike;
 }
 
 }  // namespace ingot::tasks

@@ -10,8 +10,4 @@ namespace ingot::tasks {
 void set_targets(const Field& column, std::string_view task, const Source& source,
                  Records& records);
 
-/// The cells among `labels` that would mean "no value" elsewhere, but are spelled like the others:
-/// NA among the continents EU and AS, or ? among other marks.
-Strings labels_like_gaps(const Strings& labels);
-
 }  // namespace ingot::tasks
