@@ -164,6 +164,12 @@ TEST_F(LabelRuns, AHeaderPastTheLimitIsSaidToBe) {
   EXPECT_EQ(classes_of("t.csv --header 101"), (Labels{"p", "q"}));
 }
 
+TEST_F(LabelRuns, PaddingPastTheLimitIsSaidToBe) {
+  write_rows("t.ctf", "|x " + join(numbers(0, 5000), ":1 ") + ":1 |y 0\n", "|y {} |x {}:1",
+             {"0", "1"}, 5000);
+  expect_refusal("train t.ctf --out run", "may take 16777216 values");
+}
+
 TEST_F(LabelRuns, TwoClassesAreScoredByTheRarerAndMoreByAMean) {
   write_file(folder / "t.csv", "x,label\n" + join(std::vector<int>(20), "", [](int) {
                                  return "0,usual\n0,usual\n0,usual\n1,rare\n";
