@@ -3,6 +3,7 @@
 #include <nanobind/stl/filesystem.h>
 
 #include "bind.h"
+#include "calls.h"
 #include "ingot/data/word_vectors.h"
 #include "ingot/nn/embedding.h"
 #include "ingot/nn/layers.h"
@@ -113,7 +114,13 @@ void bind_weights(nb::module_& m) {
       .def("copy_from", &Weights::copy_from, "other"_a, unlocked,
            "Gives each variable the value of its name in `other`, and adds the names it lacks.")
       .def("save", &Weights::save, "path"_a, unlocked, "Writes the values to a file, atomically.")
-      .def("load", &Weights::load, "path"_a, unlocked, "As `copy_from`, from a file.");
+      .def(
+          "load",
+          [](const Weights& weights, const std::filesystem::path& path,
+             const std::vector<std::string>& ignore) { weights.load(path, {ignore}); },
+          "path"_a, nb::kw_only(), "ignore"_a = nb::tuple(), unlocked,
+          "As `copy_from`, from a file, without the weights and scopes in `ignore`. Weights that "
+          "miss their layers are an error.");
 }
 
 void bind_scope(nb::module_& m) {
@@ -128,6 +135,12 @@ void bind_scope(nb::module_& m) {
   def(type, "update", &Scope::update,
       "Records a new value for a state variable, which `minimize` includes.", "variable"_a,
       "value"_a);
+  type.def(
+      "track",
+      [](const Scope& scope, const Tensor& y, nb::handle updates) {
+        return scope.track(y, to_updates(updates));
+      },
+      "y"_a, "updates"_a, "`y`. A function that computes it also makes these updates.");
   const auto def_variable = [&](const char* method, auto find, const char* doc) {
     def(
         type, method,

@@ -1,3 +1,4 @@
+#include "ingot/graph/implied_updates.h"
 #include "support/op_table.h"
 
 namespace ingot::testing {
@@ -243,12 +244,66 @@ TEST(Generation, GivesItsWholeContextToAModelThatIgnoresTheCache) {
                     {1, 2, 3, 3}));
 }
 
-TEST(Generation, StartsAgainFromTheLaterHalfOfAFullContext) {
+/// Greedy, with each id from a graph of its own.
+Tensor written_by_hand(const nn::LanguageModel& model, Tensor ids, int length, int context) {
+  for (int i = 0; i < length; ++i) {
+    const std::int64_t time = ids.dim(1).value();
+    const Tensor logits =
+        model(slice(ids, 1, {std::max<std::int64_t>(time - context, 0), time}), {});
+    ids = eval(concat({ids, argmax(prim::slice(logits, 1, logits.dim(1) - 1, 1), -1)}, 1));
+  }
+  return eval(prim::slice(ids, 1, ids.dim(1) - length, length));
+}
+
+TEST(Generation, SlidesAFullContext) {
   const nn::LanguageModel model = tiny_language_model(nn::Weights());
-  const nn::GenerateOptions greedy{.context = 4, .temperature = 0};
-  const Tensor ids = nn::generate(model, asarray({8, 8, 1, 5, 9, 2}, {1, 6}), 4, greedy);
-  const Tensor half = concat({asarray<std::int64_t>({2}, {1, 1}), slice(ids, 1, {0, 1})}, 1);
-  EXPECT_TRUE(same_bits(eval(slice(ids, 1, {1, 4})), nn::generate(model, half, 3, greedy)));
+  const Tensor prompt = asarray<std::int64_t>({8, 1, 5, 9}, {2, 2});
+  EXPECT_TRUE(same_bits(nn::generate(model, prompt, 9, {.context = 5, .temperature = 0}),
+                        written_by_hand(model, prompt, 9, 5)));
+}
+
+TEST(Generation, IsNotMisledByTheCacheWhereAModelLooksBackInOtherWays) {
+  const nn::Scope net = nn::Weights(1).inference();
+  const std::function<Tensor(const Tensor&)> layers[] = {
+      [&](const Tensor& x) { return 5 * nn::lstm(net / "lstm", x, 8).outputs; },
+      [&](const Tensor& x) { return nn::sinusoidal_positions(0.3 * x); },
+      [&](const Tensor& x) {
+        return nn::conv1d(net / "far", x, 8, 2, {.dilation = 5, .padding = nn::Padding::causal});
+      }};
+  for (const auto& layer : layers) {
+    const auto model = [&](const Tensor& ids, nn::KeyValueCache* cache) {
+      const Tensor x = layer(nn::embedding(net / "table", ids, {.rows = 11, .width = 8}));
+      return nn::linear(net / "head",
+                        nn::transformer_block(net / "block", x, {.causal = true, .cache = cache}),
+                        11);
+    };
+    const Tensor prompt = asarray<std::int64_t>({3, 7}, {1, 2});
+    EXPECT_TRUE(same_bits(nn::generate(model, prompt, 8, {.temperature = 0}),
+                          written_by_hand(model, prompt, 8, 99)));
+    EXPECT_TRUE(same_bits(nn::generate(model, prompt, 8, {.temperature = 0.3}),
+                          nn::generate(model, prompt, 8, {.temperature = 0.3, .cache = false})));
+  }
+}
+
+TEST(Generation, ReadsEachStepOnceMoreAtMost) {
+  const Variable read = variable(zeros({}, int64));
+  const nn::LanguageModel inner = tiny_language_model(nn::Weights());
+  const auto model = [&](const Tensor& ids, nn::KeyValueCache* cache) {
+    return implying(inner(ids, cache), {{read, read + ids.dim(1)}});
+  };
+  nn::generate(model, asarray({1, 5}, {1, 2}), 10);
+  EXPECT_EQ(read.item<int>(), 2 + 8 + 11);
+}
+
+TEST(Generation, ACacheNeedsNoUpdatesFromTheCaller) {
+  nn::KeyValueCache cache(1, 5);
+  const Tensor ids = input("ids", {1, "time"}, int64);
+  const nn::LanguageModel model = tiny_language_model(nn::Weights());
+  const Function read = compile({ids}, {model(ids, &cache)});
+  const Tensor text = asarray<std::int64_t>({1, 5, 9}, {1, 3});
+  read(slice(text, 1, {0, 2}));
+  EXPECT_TRUE(close(Array(read(slice(text, 1, {2, 3}))[0]),
+                    Array(slice(model(text, nullptr), 1, {2, 3})), 1e-5));
 }
 
 TEST(Generation, SamplesByTemperatureAmongTheTopK) {

@@ -176,8 +176,9 @@ Tensor multi_head_attention(const Scope& scope, const Operand& x, const MultiHea
                                   .mask = options.mask,
                                   .dropout = scope.training() ? options.dropout : 0,
                                   .generator = scope.generator()});
-  return linear(scope / "out_proj", reshape(heads, x.shape()), width,
-                {.bias = options.bias, .bias_init = init::constant(0)});
+  return linear(
+      scope / "out_proj", reshape(heads, x.shape()), width,
+      {.bias = options.bias, .bias_init = options.bias ? init::constant(0) : Initializer()});
 }
 
 }  // namespace ingot::nn

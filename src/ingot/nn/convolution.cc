@@ -8,6 +8,7 @@
 #include "ingot/graph/elementwise.h"
 #include "ingot/graph/prim.h"
 #include "ingot/nn/default_init.h"
+#include "ingot/nn/optional_bias.h"
 #include "ingot/nn/spatial.h"
 #include "ingot/ops/indexing.h"
 #include "ingot/ops/math.h"
@@ -243,6 +244,7 @@ Tensor conv_layer(std::string_view function, int rank, bool transposed, const Sc
   const Tensor weight = parameter("weight", shape, options.weight_init);
   const Tensor y =
       (transposed ? convolve_transposed_as : convolve_as)(function, x, weight, options);
+  if (!options.bias) omit_bias(function, scope, "bias", options.bias_init);
   return options.bias ? y + parameter("bias", {filters}, options.bias_init) : y;
 }
 
@@ -254,6 +256,7 @@ Tensor separable_layer(std::string_view function, int rank, const Scope& scope, 
   ConvOptions apart = options;
   apart.groups = fixed_channels(function, rank, x, filters, options.groups);
   apart.bias = false;
+  apart.bias_init = {};
   apart.depth_multiplier = 1;
   const Tensor y = conv_layer(function, rank, false, scope / "depthwise", x,
                               apart.groups * options.depth_multiplier, size, apart);
@@ -262,6 +265,12 @@ Tensor separable_layer(std::string_view function, int rank, const Scope& scope, 
                      .bias = options.bias,
                      .weight_init = options.weight_init,
                      .bias_init = options.bias_init});
+}
+
+void refuse_layer_options(std::string_view function, const ConvOptions& options) {
+  if (options.weight_init || options.bias_init || options.depth_multiplier != 1)
+    fail("{}: initializers and depth_multiplier are for layers, which make their weights.",
+         function);
 }
 
 }  // namespace
@@ -274,10 +283,12 @@ Padding Padding::ends(PerAxis before, PerAxis after) {
 }
 
 Tensor convolve(const Operand& x, const Operand& weight, const ConvOptions& options) {
+  refuse_layer_options("convolve", options);
   return convolve_as("convolve", x, weight, options);
 }
 
 Tensor convolve_transposed(const Operand& x, const Operand& weight, const ConvOptions& options) {
+  refuse_layer_options("convolve_transposed", options);
   return convolve_transposed_as("convolve_transposed", x, weight, options);
 }
 

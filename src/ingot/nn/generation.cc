@@ -8,6 +8,7 @@
 #include "ingot/graph/elementwise.h"
 #include "ingot/graph/leaves.h"
 #include "ingot/graph/node.h"
+#include "ingot/graph/prim.h"
 #include "ingot/ops/indexing.h"
 #include "ingot/ops/manipulation.h"
 #include "ingot/ops/reduction.h"
@@ -25,15 +26,80 @@ Tensor latest_ids(const IdRows& rows, std::int64_t count) {
   return asarray(ids, {rows.size(), count});
 }
 
-/// The id that follows each row of `ids`.
-Tensor next_ids(const LanguageModel& model, const Tensor& ids, KeyValueCache* cache,
-                const GenerateOptions& options) {
-  const Tensor logits = model(ids, cache);
-  if (logits.rank() != 3)
-    fail("generate: expected logits of [batch, time, classes], got {}.", logits.shape());
-  const Tensor last = squeeze(prim::slice(logits, 1, logits.dim(1) - 1, 1), 1);
-  return sample(last, {options.temperature, options.top_k, random::Generator(options.seed)});
+Tensor last_steps(const Tensor& x, const Dim& count) {
+  return prim::slice(x, 1, x.dim(1) - count, count);
 }
+
+/// Enough to tell two readings of a text apart: the highest logit of each step and its class, as
+/// [batch, time, 2].
+Tensor peaks_of(const Tensor& logits) {
+  return stack({astype(max(logits, -1), float64), astype(argmax(logits, -1), float64)}, -1);
+}
+
+/// Draws ids one after another.
+class Writer {
+ public:
+  Writer(const LanguageModel& model, std::int64_t batch, std::int64_t context,
+         const GenerateOptions& options)
+      : context_(context),
+        cache_(batch, context),
+        generator_(options.seed),
+        first_state_(generator_.state().value()) {
+    const Tensor ids = input("ids", {batch, "time"}, int64);
+    const Tensor logits = model(ids, options.cache ? &cache_ : nullptr);
+    if (logits.rank() != 3)
+      fail("generate: expected logits of [batch, time, classes], got {}.", logits.shape());
+    tolerance_ = size_of(logits.dtype()) < size_of(float32) ? 2e-2 : 1e-4;
+    Tensors results = {sample(squeeze(last_steps(logits, 1), 1),
+                              {options.temperature, options.top_k, generator_})};
+    if (caches()) results.push_back(peaks_of(logits));
+    step_ = compile({ids}, results, options.compile);
+  }
+
+  bool caches() const { return cache_.updates().begin() != cache_.updates().end(); }
+
+  /// Adds `length` ids to each row, the first `cached` of them with the cache. The next comes from
+  /// reading the whole text, which shows whether the cache has changed any logits, as it does if
+  /// the model also looks back by other means. Then this gives nothing.
+  std::optional<IdRows> write(IdRows rows, std::int64_t length, std::int64_t cached) const {
+    generator_.state().assign(first_state_);
+    std::vector<double> seen;
+    for (std::int64_t made = 0; made < length; ++made) {
+      // The cache cannot slide: what it holds depends on the steps that would leave.
+      const bool continues = made > 0 && made < cached;
+      if (!continues && caches()) cache_.clear();
+      const Tensors results =
+          step_(latest_ids(rows, continues ? 1 : std::min(std::ssize(rows[0]), context_)));
+      if (continues) {
+        const std::vector<double> peaks = results[1].to_vector<double>();
+        seen.insert(seen.end(), peaks.begin(), peaks.end());
+      } else if (made == cached && cached > 1 && !agrees(seen, results[1], cached - 1)) {
+        return {};
+      }
+      const std::vector<std::int64_t> ids = results[0].to_vector<std::int64_t>();
+      for (std::size_t i = 0; i < rows.size(); ++i) rows[i].push_back(ids[i]);
+    }
+    return rows;
+  }
+
+ private:
+  /// Whether `seen` has the `peaks` of the `count` steps before the last, step by step.
+  bool agrees(const std::vector<double>& seen, const Tensor& peaks, std::int64_t count) const {
+    const std::int64_t time = peaks.dim(1).value();
+    if (time <= count) return false;
+    const Tensor whole = permute_dims(prim::slice(peaks, 1, time - 1 - count, count), {1, 0, 2});
+    return std::ranges::equal(seen, whole.to_vector<double>(), [&](double a, double b) {
+      return std::abs(a - b) <= tolerance_ * (1 + std::abs(b));
+    });
+  }
+
+  std::int64_t context_;
+  KeyValueCache cache_;
+  random::Generator generator_;
+  Tensor first_state_;
+  double tolerance_;
+  Function step_;
+};
 
 }  // namespace
 
@@ -74,28 +140,11 @@ Tensor generate(const LanguageModel& model, const Operand& prompt, std::int64_t 
 
   const std::int64_t context =
       options.context > 0 ? std::min(options.context, time + length) : time + length;
-  KeyValueCache cache(std::ssize(rows), context);
-  const Tensor latest = input("ids", {rows.size(), "time"}, int64);
-  const Tensor drawn = next_ids(model, latest, options.cache ? &cache : nullptr, options);
-  // A model that keeps nothing but the length must read its whole context each time.
-  const Updates kept = cache.updates();
-  const bool caches = std::distance(kept.begin(), kept.end()) > 1;
-  CompileOptions how = options.compile;
-  if (caches) how.updates |= kept;
-  const Function next = compile({latest}, {drawn}, how);
-  for (std::int64_t made = 0, cached = 0; made < length; ++made) {
-    std::int64_t fresh = caches && made > 0 ? 1 : std::min(time + made, context);
-    if (caches && cached == context) {
-      // The cache cannot slide: what it holds depends on the steps that would leave.
-      cache.clear();
-      cached = 0;
-      fresh = (context + 1) / 2;
-    }
-    const auto ids = next(latest_ids(rows, fresh))[0].to_vector<std::int64_t>();
-    for (std::size_t i = 0; i < rows.size(); ++i) rows[i].push_back(ids[i]);
-    cached += fresh;
-  }
-  return latest_ids(rows, length);
+  const Writer writer(model, std::ssize(rows), context, options);
+  const std::int64_t cached = writer.caches() ? std::min(length - 1, context - time) : 0;
+  std::optional<IdRows> written = writer.write(rows, length, cached);
+  if (!written) written = writer.write(rows, length, 0);
+  return latest_ids(written.value(), length);
 }
 
 }  // namespace ingot::nn

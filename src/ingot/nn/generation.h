@@ -20,8 +20,9 @@ struct SampleOptions {
 /// int64 positions along the last axis of `logits`, drawn with the probabilities of their softmax.
 Tensor sample(const Operand& logits, const SampleOptions& options = {});
 
-/// From ids [batch, time] to the logits [batch, time, classes] of what follows each. It passes the
-/// cache, which may be null, to its blocks, and starts its positions at the cache's `length()`.
+/// From ids [batch, time] to the logits [batch, time, classes] of what follows each. To gain by the
+/// cache, which may be null, it passes that to its blocks, starts its positions at the cache's
+/// `length()`, and looks back in no other way.
 using LanguageModel = std::function<Tensor(const Tensor& ids, KeyValueCache* cache)>;
 
 struct GenerateOptions {
@@ -30,9 +31,8 @@ struct GenerateOptions {
   double temperature = 1;
   std::int64_t top_k = 0;
   std::uint64_t seed = 0;
-  /// With a cache, each new id costs one step; a full context starts again from its later half.
-  /// Without, each costs a whole context, but the model may look back by other means than
-  /// attention.
+  /// With a cache, each new id costs one step until the context is full. Without, each costs a
+  /// whole context. The ids are the same.
   bool cache = true;
   CompileOptions compile;
 };

@@ -3,6 +3,7 @@
 #include "ingot/base/format.h"
 #include "ingot/graph/checks.h"
 #include "ingot/graph/elementwise.h"
+#include "ingot/graph/implied_updates.h"
 #include "ingot/graph/leaves.h"
 #include "ingot/graph/prim.h"
 #include "ingot/ops/subscript.h"
@@ -37,13 +38,12 @@ Tensor KeyValueCache::append(const Tensor& steps) {
       assert_that(length_, length_ + time <= capacity_,
                   fmt::format("the key-value cache is full: it holds {} steps", capacity_));
   const Tensor all = set_at(kept, {Slice{}, start + prim::iota(time)}, fitted);
-  appended_->steps = time;
-  appended_->updates.add({kept, all});
-  return all;
+  if (!appended_->length.defined()) appended_->length = length_ + time;
+  const Updates updates = {{kept, all}, {length_, appended_->length}};
+  appended_->updates |= updates;
+  return implying(all, updates);
 }
 
-Updates KeyValueCache::updates() const {
-  return appended_->updates | Updates{{length_, length_ + appended_->steps}};
-}
+Updates KeyValueCache::updates() const { return appended_->updates; }
 
 }  // namespace ingot::nn

@@ -8,7 +8,7 @@
 namespace ingot::nn {
 
 /// The keys and values of the steps that a causal model has read, so that a call need read only
-/// the new ones. It serves one graph: build that with the cache, and compile it with `updates()`.
+/// the new ones. It serves one graph, whose calls keep their steps in it.
 /// Copies share their contents.
 class KeyValueCache {
  public:
@@ -23,7 +23,7 @@ class KeyValueCache {
   /// [batch, capacity, ...]. A call that would exceed the capacity fails, and changes nothing.
   std::pair<Tensor, Tensor> append(const Operand& keys, const Operand& values);
 
-  /// What makes a call keep its steps.
+  /// What a call changes. `compile` finds these by itself.
   Updates updates() const;
   /// Starts new sequences.
   void clear() const { length_.assign(0); }
@@ -31,7 +31,8 @@ class KeyValueCache {
  private:
   /// What the layers have appended.
   struct Appended {
-    Dim steps;
+    /// The length after a call.
+    Tensor length;
     Updates updates;
   };
 

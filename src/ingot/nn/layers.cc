@@ -7,6 +7,7 @@
 #include "ingot/graph/leaves.h"
 #include "ingot/graph/node.h"
 #include "ingot/nn/default_init.h"
+#include "ingot/nn/optional_bias.h"
 #include "ingot/ops/manipulation.h"
 #include "ingot/ops/products.h"
 
@@ -21,7 +22,10 @@ Tensor linear(const Scope& scope, const Operand& x, std::int64_t features,
   const Tensor weight = scope.parameter("weight", {features, x.dim(-1)},
                                         or_default(options.weight_init, x.dim(-1)), x.dtype());
   const Tensor y = matmul(x, matrix_transpose(weight));
-  if (!options.bias) return y;
+  if (!options.bias) {
+    omit_bias("linear", scope, "bias", options.bias_init);
+    return y;
+  }
   return y +
          scope.parameter("bias", {features}, or_default(options.bias_init, x.dim(-1)), x.dtype());
 }

@@ -38,6 +38,7 @@ Shape position_sizes(const Tensor& x, int first = 0) {
 struct Affine {
   Affine(const Scope& scope, const Tensor& x, bool has_weight, bool has_bias) {
     const auto vector = [&](std::string_view name, double first, bool learned) {
+      if (!learned) scope.omit(name);
       if (!learned) return in_full_precision(full({x.dim(-1)}, first, x.dtype()));
       return in_full_precision(
           scope.parameter(name, {x.dim(-1)}, init::constant(first), x.dtype()));
@@ -98,33 +99,25 @@ class RunningStatistics {
     return astype((in_full_precision(x) - mean_) * scale + affine.bias, x.dtype());
   }
 
-  /// The variance that is kept is the unbiased one.
-  void include(const prim::Normalized& batch, const Tensor& count, double momentum) const {
-    const auto blend = [&](const Variable& running, const Tensor& latest) {
-      const Tensor mixed = (1 - momentum) * in_full_precision(so_far(running)) +
-                           momentum * reshape(latest, running.shape());
+  /// The batch's result, whose use updates the statistics. The kept variance is the unbiased one.
+  Tensor include(const prim::Normalized& batch, const Tensor& count, double momentum) const {
+    const auto blend = [&](const Variable& running, const Tensor& latest) -> Update {
+      const Tensor mixed =
+          (1 - momentum) * in_full_precision(running) + momentum * reshape(latest, running.shape());
       Tensor kept = astype(mixed, running.dtype());
       if (kept.dtype() == float16) {
         kept = assert_that(kept, kept != HUGE_VAL,
                            "batch_norm's running variance is too large for float16; scale the "
                            "input down, or use bfloat16 or float32");
       }
-      scope_.update(running, kept);
+      return {running, kept};
     };
-    blend(mean_, batch.mean);
-    blend(variance_, batch.variance * (count / (count - 1)));
-    scope_.update(batches_, so_far(batches_) + 1);
+    return scope_.track(batch.y, {blend(mean_, batch.mean),
+                                  blend(variance_, batch.variance * (count / (count - 1))),
+                                  {batches_, batches_ + 1}});
   }
 
  private:
-  /// Its value after the earlier uses of this layer in the step.
-  Tensor so_far(const Variable& variable) const {
-    for (const Update& update : scope_.updates()) {
-      if (update.variable.is(variable)) return update.value;
-    }
-    return variable;
-  }
-
   Scope scope_;
   Variable mean_;
   Variable variance_;
@@ -142,7 +135,13 @@ Tensor batch_norm(const Scope& scope, const Operand& x, const BatchNormOptions& 
       counted_positions("batch_norm", x, options.lengths, options.length_axis, options.mask);
   Affine affine(scope, x, options.affine, options.affine);
   std::optional<RunningStatistics> running;
-  if (options.track_running_stats) running.emplace(scope, x);
+  if (options.track_running_stats) {
+    running.emplace(scope, x);
+  } else if (options.momentum != BatchNormOptions().momentum) {
+    fail("batch_norm: the momentum is for running statistics, and track_running_stats is off.");
+  } else {
+    scope.omit("running_mean");
+  }
   if (running && !scope.training()) {
     const Tensor y = running->apply(x, affine, options.eps);
     return mask.defined() ? where(expand_dims(mask, -1), y, 0) : y;
@@ -157,8 +156,8 @@ Tensor batch_norm(const Scope& scope, const Operand& x, const BatchNormOptions& 
   }
   const prim::Normalized batch = standardized(x, 1, positions, affine, mask,
                                               {Statistics::batch, x.dim(-1).value(), options.eps});
-  if (running) running->include(batch, astype(count, batch.mean.dtype()), options.momentum);
-  return batch.y;
+  if (!running) return batch.y;
+  return running->include(batch, astype(count, batch.mean.dtype()), options.momentum);
 }
 
 Tensor group_norm(const Scope& scope, const Operand& x, std::int64_t groups,

@@ -27,8 +27,8 @@ struct BatchNormOptions {
 };
 
 /// Each channel of [batch, ..., channels], over all other axes. In training it uses the batch's
-/// statistics, which need more than one value per channel, and records updates of `running_mean`,
-/// `running_var` and `num_batches_tracked` in the scope. In prediction it uses those.
+/// statistics, which need more than one value per channel, and a function that computes it updates
+/// `running_mean`, `running_var` and `num_batches_tracked`. In prediction it uses those.
 Tensor batch_norm(const Scope& scope, const Operand& x, const BatchNormOptions& options = {});
 
 struct GroupNormOptions {

@@ -10,6 +10,7 @@
 #include "ingot/nn/default_init.h"
 #include "ingot/nn/layers.h"
 #include "ingot/nn/lengths.h"
+#include "ingot/nn/optional_bias.h"
 #include "ingot/ops/manipulation.h"
 #include "ingot/ops/products.h"
 
@@ -57,6 +58,7 @@ class Stack {
 
   Recurrent run(const Tensor& x) const {
     check(x);
+    check_omissions();
     Tensor steps = permute_dims(x, {1, 0, 2});
     std::vector<Tensors> states(cell_.states);
     for (int layer = 0; layer < options_.layers; ++layer) {
@@ -106,6 +108,17 @@ class Stack {
              name, to_string(expected), to_string(type_of(given)));
       }
     }
+  }
+
+  void check_omissions() const {
+    if (options_.dropout != 0 && options_.layers == 1) {
+      throw Error(fmt::format("{}: its dropout acts between layers, and there is one.", cell_.name),
+                  "Apply `dropout` to its input or its outputs.");
+    }
+    if (!options_.bias) omit_bias(cell_.name, scope_, "bias_ih_l0", options_.bias_init);
+    if (!options_.hidden_bias) scope_.omit("bias_hh_l0");
+    if (directions_ == 1) scope_.omit("weight_ih_l0_reverse");
+    scope_.omit(fmt::format("weight_ih_l{}", options_.layers));
   }
 
   /// One layer in one direction, over [time, batch, features].

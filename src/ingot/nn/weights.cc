@@ -6,7 +6,9 @@
 
 #include "ingot/base/format.h"
 #include "ingot/graph/body.h"
+#include "ingot/graph/implied_updates.h"
 #include "ingot/graph/walk.h"
+#include "ingot/nn/loaded_names.h"
 
 namespace ingot::nn {
 
@@ -14,6 +16,10 @@ namespace {
 
 std::string names_of(const Weights& weights) {
   return printable(join(weights, ", ", [](const Weights::Entry& entry) { return entry.first; }));
+}
+
+bool is_within(const std::string& name, const std::string& scope) {
+  return name == scope || name.starts_with(scope + '.');
 }
 
 }  // namespace
@@ -32,8 +38,7 @@ struct Weights::Store {
   std::vector<Entry> entries;
   std::map<std::string, Variable, std::less<>> by_name;
   std::set<std::string> trainable;
-  /// Where weights were last loaded from, if they were.
-  std::string origin;
+  LoadedNames loaded;
 };
 
 Weights::Weights(std::uint64_t seed) : store_(std::make_shared<Store>(seed)) {}
@@ -44,6 +49,7 @@ Scope Weights::inference() const { return {*this, false}; }
 
 Variable Weights::operator[](std::string_view name) const {
   const auto found = store_->by_name.find(name);
+  store_->loaded.note_use(name);
   if (found != store_->by_name.end()) return found->second;
 
   throw Error(fmt::format("There is no weight named '{}'.", name),
@@ -85,13 +91,14 @@ void Weights::take(const NamedTensors& values, std::string_view origin) const {
     }
   }
   for (const auto& [name, value] : values) {
+    store_->loaded.add(name, type_of(value), /*used=*/contains(name));
     if (contains(name)) {
-      (*this)[name].assign(value);
+      store_->by_name[name].assign(value);
     } else {
       store_->add(name, value);
     }
   }
-  store_->origin = origin;
+  store_->loaded.origin = origin;
 }
 
 Weights Weights::clone() const {
@@ -107,8 +114,24 @@ void Weights::copy_from(const Weights& other) const { take(other.values(), "copy
 
 void Weights::save(const std::filesystem::path& path) const { ingot::save(path, {begin(), end()}); }
 
-void Weights::load(const std::filesystem::path& path) const {
-  take(ingot::load(path, {.mmap = true}), path.string());
+void Weights::load(const std::filesystem::path& path, const WeightsLoadOptions& options) const {
+  NamedTensors values = ingot::load(path, {.mmap = true});
+  for (const std::string& scope : options.ignore) {
+    const auto is_ignored = [&](const auto& entry) { return is_within(entry.first, scope); };
+    if (std::erase_if(values, is_ignored) == 0)
+      throw InputError(fmt::format("{}: it has no '{}' to ignore.", path.string(), scope));
+    for (const auto& [name, variable] : *this) {
+      if (is_within(name, scope)) values[name] = variable.value();
+    }
+  }
+  for (const auto& [name, value] : values) {
+    if (store_->trainable.empty() || contains(name)) continue;
+    throw InputError(
+        fmt::format("{}: no layer uses its '{}'.", path.string(), printable(name)),
+        "Build the model as it was saved, or name what it lacks in `ignore`. It has: " +
+            names_of(*this));
+  }
+  take(values, path.string());
 }
 
 Scope::Scope(Weights weights, bool training)
@@ -139,13 +162,14 @@ Variable Scope::state(std::string_view name, const Shape& shape, const Initializ
                 "Layers with one name share their weights; give this one another name.");
   }
   Weights::Store& store = *weights_.store_;
-  if (!training_ && !store.origin.empty()) {
+  if (!training_ && !store.loaded.origin.empty()) {
     throw Error(
         fmt::format(
             "'{}' is not among the weights from {}, so it would predict with random values.", path,
-            store.origin),
+            store.loaded.origin),
         "There are: " + names_of(weights_));
   }
+  store.loaded.check_new(path, wanted);
   const IterationScope outside_loops;
   const Tensor first = initializer(shape, {dtype, store.first_values / "first" / path});
   if (type_of(first) != wanted) {
@@ -162,14 +186,30 @@ Variable Scope::parameter(std::string_view name, const Shape& shape, const Initi
   return result;
 }
 
+void Scope::omit(std::string_view name) const {
+  weights_.store_->loaded.check_omitted((*this / name).path_);
+}
+
 std::vector<Weights::Entry> Scope::parameters() const {
+  const Weights::Store& store = *weights_.store_;
   std::vector<Weights::Entry> found;
-  for (const Weights::Entry& entry : weights_) {
-    const bool inside =
-        path_.empty() || entry.first == path_ || entry.first.starts_with(path_ + '.');
-    if (inside && weights_.store_->trainable.contains(entry.first)) found.push_back(entry);
+  for (const auto& [name, weight] : weights_) {
+    if (!store.trainable.contains(name) || !(path_.empty() || is_within(name, path_))) continue;
+    store.loaded.check_trained(name, type_of(weight));
+    found.emplace_back(name, weight);
   }
   return found;
+}
+
+Tensor Scope::track(const Operand& y, const Updates& updates) const {
+  for (auto [variable, value] : updates) {
+    for (const Update& earlier : *updates_) {
+      if (earlier.variable.is(variable))
+        value = substitute({value}, {{variable.id(), earlier.value}})[0];
+    }
+    update(variable, value);
+  }
+  return implying(y, updates);
 }
 
 void Scope::update(const Variable& variable, const Operand& value) const {

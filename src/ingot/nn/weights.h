@@ -17,6 +17,11 @@ namespace ingot::nn {
 
 class Scope;
 
+struct WeightsLoadOptions {
+  /// Weights and scopes in the file that are left out, such as a head that is being replaced.
+  std::vector<std::string> ignore;
+};
+
 /// An ordered map from names, such as "hidden.weight", to variables. Copies share their variables;
 /// `clone` does not.
 class Weights {
@@ -46,8 +51,9 @@ class Weights {
   /// has. If a name is missing or a type differs, it throws and changes nothing.
   void copy_from(const Weights& other) const;
   void save(const std::filesystem::path& path) const;
-  /// As `copy_from`, from a file. It may come before the layers are built, or after.
-  void load(const std::filesystem::path& path) const;
+  /// As `copy_from`, from a file. After the layers are built, it throws if the file has more than
+  /// they do. Before, they throw if they would pass over what seems meant for them.
+  void load(const std::filesystem::path& path, const WeightsLoadOptions& options = {}) const;
 
  private:
   friend class Scope;
@@ -76,11 +82,18 @@ class Scope {
   Variable state(std::string_view name, const Shape& shape, const Initializer& initializer,
                  DType dtype = float32, const Site& site = Site::here()) const;
 
-  /// The trainable variables under this scope, with their full names.
+  /// For a layer whose options leave out this weight: throws if it was loaded.
+  void omit(std::string_view name) const;
+
+  /// The trainable variables under this scope, with their full names. Throws if some are new where
+  /// loaded weights seem meant.
   std::vector<Weights::Entry> parameters() const;
 
   /// Records a new value for a state variable. `minimize` includes it in its updates.
   void update(const Variable& variable, const Operand& value) const;
+  /// `y`, a layer's result. A function that computes it makes these updates of the layer's state,
+  /// which are recorded too. Those of a layer that is applied twice follow each other.
+  Tensor track(const Operand& y, const Updates& updates) const;
   /// All that were recorded through the root that this scope came from.
   const Updates& updates() const { return *updates_; }
 

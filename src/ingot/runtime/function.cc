@@ -7,6 +7,7 @@
 #include "ingot/base/launch.h"
 #include "ingot/base/lock.h"
 #include "ingot/graph/elementwise.h"
+#include "ingot/graph/implied_updates.h"
 #include "ingot/graph/leaves.h"
 #include "ingot/graph/promotion.h"
 #include "ingot/graph/walk.h"
@@ -19,17 +20,17 @@ Function compile(const Tensors& inputs, const Tensors& outputs, const CompileOpt
                  const Site& site) {
   const SiteScope scope(site);
   const CriticalSection section;  // the first compile fills tables, which a fork must not halve
+  const Updates updates = with_implied_updates(outputs, options.updates);
   Graph graph{inputs, outputs};
   std::vector<Variable> targets;
-  for (const auto& [variable, value] : options.updates) {
+  for (const auto& [variable, value] : updates) {
     targets.push_back(variable);
     graph.results.push_back(value);
   }
   check_inputs("compile", inputs, graph.results);
   for (const NodePtr& node : topological_order(graph.results)) {
     const Tensor state(node);
-    if (node->op != Op::variable || !node->attributes.state->advances ||
-        options.updates.contains(state))
+    if (node->op != Op::variable || !node->attributes.state->advances || updates.contains(state))
       continue;
     targets.emplace_back(state);
     graph.results.push_back(state + asarray<std::int64_t>({0, 1, 0}));

@@ -7,6 +7,7 @@
 #include "ingot/base/format.h"
 #include "ingot/graph/checks.h"
 #include "ingot/graph/collective.h"
+#include "ingot/graph/implied_updates.h"
 #include "ingot/graph/leaves.h"
 #include "ingot/graph/walk.h"
 #include "ingot/runtime/definition.h"
@@ -46,6 +47,7 @@ TrainingStep::TrainingStep(Function compiled) : function_(std::move(compiled)) {
   if (definition == nullptr || definition->outputs.empty()) return;
   loss_ = checked_loss(definition->outputs[0]);
   options_ = definition->options;
+  options_.updates = with_implied_updates(definition->outputs, options_.updates);
 }
 
 TrainingStep::TrainingStep(const Tensors& inputs, const Tensor& loss, CompileOptions options,
@@ -53,6 +55,7 @@ TrainingStep::TrainingStep(const Tensors& inputs, const Tensor& loss, CompileOpt
     : options_(std::move(options)) {
   const SiteScope scope(site);
   loss_ = checked_loss(loss);
+  options_.updates = with_implied_updates({loss_}, options_.updates);
   function_ = compile(inputs, {loss_}, options_);
 }
 

@@ -60,13 +60,15 @@ Outputs batch_normalization(const Call& call) {
                               ? batch.variance
                               : batch.variance * (n / maximum(n - 1, 1));
   const auto running = [&](const Tensor& old, const Tensor& latest) {
-    const Tensor next =
-        astype(momentum * per_channel(old, x) + (1 - momentum) * squeeze(latest, 0), old.dtype());
-    if (tracks) call.scope().update(Variable(old), next);
-    return next;
+    return astype(momentum * per_channel(old, x) + (1 - momentum) * squeeze(latest, 0),
+                  old.dtype());
   };
-  return {channels_first(astype(batch.y, dtype)), running(call[3], batch.mean),
-          running(call[4], variance)};
+  const Tensor next_mean = running(call[3], batch.mean);
+  const Tensor next_variance = running(call[4], variance);
+  Tensor y = batch.y;
+  if (tracks)
+    y = call.scope().track(y, {{Variable(call[3]), next_mean}, {Variable(call[4]), next_variance}});
+  return {channels_first(astype(y, dtype)), next_mean, next_variance};
 }
 
 Tensor each_example(const Call& call, std::int64_t groups, const Tensor& weight,

@@ -39,7 +39,7 @@ Layer read_recurrent(Section& settings) {
         .lengths = x.lengths,
         .direction = both && !demands.causal ? nn::Direction::both : nn::Direction::forward,
         .layers = depth,
-        .dropout = dropout};
+        .dropout = depth > 1 ? dropout : 0};
     return Padded{kLayer(scope, x.values, size, options).outputs, x.lengths};
   });
 }

@@ -1,0 +1,17 @@
+#pragma once
+
+// Updates that belong to a computation, as a batch norm's statistics do, and so are made by every
+// function that holds it. The caller has nothing to pass on, and so nothing to forget.
+
+#include "ingot/graph/variable.h"
+
+namespace ingot {
+
+/// `x`. A function that computes it, or a gradient through it, also makes the updates.
+Tensor implying(const Tensor& x, const Updates& updates);
+
+/// `given`, and the updates of other variables that they and the `outputs` imply. Several of one
+/// variable follow each other, in the order in which they were built.
+Updates with_implied_updates(const Tensors& outputs, Updates given);
+
+}  // namespace ingot
