@@ -166,6 +166,56 @@ TEST(ParallelStep, MatchesOneProcess) {
   expect_as_one_process({"by hand", perceptron, by_hand});
 }
 
+TEST(ParallelStep, SumsOverTheWholeBatch) {
+  using Combine = std::function<Tensor(const Tensor& losses, const Tensor& penalty)>;
+  const auto in_loop = [](const Tensor& losses, const Tensor& /*penalty*/) {
+    const auto step = [&](const Tensor& total, const Tensor& share) {
+      return std::pair(total + sum(share * losses), share);
+    };
+    return scan(step, zeros({}), asarray({0.1F, 0.2F})).first;
+  };
+  const std::pair<const char*, Combine> cases[] = {
+      {"sum", [](const Tensor& x, const Tensor&) { return sum(x); }},
+      {"fixed divisor", [](const Tensor& x, const Tensor&) { return sum(x) / 6; }},
+      {"own mean", [](const Tensor& x, const Tensor&) { return sum(x / x.dim(0)); }},
+      {"mixed", [](const Tensor& x, const Tensor& p) { return 0.5 * sum(x) + mean(x * x) + p; }},
+      {"shared penalty", [](const Tensor& x, const Tensor& p) { return (sum(x) + p) / x.dim(0); }},
+      {"product", [](const Tensor& x, const Tensor&) { return 0.2 * matmul(x, x); }},
+      {"loop", in_loop}};
+  for (const auto& [name, combine] : cases) {
+    const Network network = [&](const nn::Scope& net, const Tensor& ids, const Tensor& labels) {
+      const Tensor losses = nn::cross_entropy(nn::linear(net, features_of(ids), kClasses), labels,
+                                              {.reduction = nn::Reduction::none});
+      return combine(0.2 * losses, sum(square(net.parameters()[0].second)));
+    };
+    expect_as_one_process({name, network, sgd});
+  }
+}
+
+TEST(ParallelStep, RefusesASumWhoseGradientItCannotScale) {
+  on_ranks(2, [](const Group& ranks) {
+    const Tensor x = input("x", {"batch"});
+    const Variable w = variable(ones({}));
+    const Tensor loss = sum(w * x);
+    EXPECT_ERROR(ParallelStep({x}, loss, {.updates = {{w, w - grad(loss, {w})[0]}}}, ranks),
+                 "the loss sums over the batch");
+  });
+}
+
+TEST(ParallelStep, CountsOverTheWholeBatch) {
+  const Network network = [](const nn::Scope& net, const Tensor& ids, const Tensor& labels) {
+    const auto count = [&](const char* name, const Operand& more) {
+      const Variable so_far = net.state(name, {}, nn::init::constant(0), int64);
+      net.update(so_far, so_far + more);
+    };
+    count("steps", 1);
+    count("examples", ids.dim(0));
+    count("tokens", sum(ids < 15));
+    return perceptron(net, ids, labels);
+  };
+  expect_as_one_process({"counters", network, sgd});
+}
+
 TEST(ParallelStep, DividesByTheWholeBatchsWeights) {
   const Network weighted = [](const nn::Scope& net, const Tensor& ids, const Tensor& labels) {
     const Tensor logits = nn::linear(net / "head", features_of(ids), kClasses);

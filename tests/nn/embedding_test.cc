@@ -5,7 +5,6 @@
 
 #include "ingot/data/word_vectors.h"
 #include "ingot/graph/rows.h"
-#include "support/log_capture.h"
 #include "support/op_table.h"
 
 namespace ingot::testing {
@@ -175,36 +174,28 @@ TEST(SparseGradient, HasTheSameBitsOnAnyNumberOfThreads) {
 
 TEST_P(EmbeddingOnDevice, TrainsAsOnTheCpu) { EXPECT_TRUE(trains_as_written(on_device())); }
 
-TEST(SparseGradient, LazyWarnsOfATableWhoseGradientIsDense) {
-  const nn::Scope net = nn::Weights().training();
-  const Tensor table = net.parameter("table", {2, 2}, nn::init::constant(1));
-  const Tensor other = net.parameter("other", {2, 2}, nn::init::constant(1));
-  const Tensor ids = input("ids", {3, 1}, int64);
-  const auto looked_up = [&](const Tensor& at) {
-    return sum(matmul(nn::lookup(table, at), other));
+TEST(SparseGradient, LazyLeavesOtherRowsAloneWhereTheGradientIsDense) {
+  const Tensor ids = asarray<std::int64_t>({2, 0}, {2, 1});
+  const auto trained = [&](const std::function<Tensor(const Tensor& table)>& loss) {
+    const Variable table = variable(ones({3, 1}), "table");
+    const optim::SGD sgd({.lr = 0.25, .weight_decay = 1, .lazy = true});
+    compile({}, {}, {.updates = sgd.minimize(loss(table), {table})})();
+    return table.value();
   };
-  const auto in_scan = [&](bool recompute) {
+  const auto in_scan = [&](const Tensor& table) {
     const auto step = [&](const Tensor& c, const Tensor& at) {
-      return std::pair(c + looked_up(at), c);
+      return std::pair(c + sum(nn::lookup(table, at)), c);
     };
-    return scan(step, zeros({}), ids, {.recompute = recompute}).first;
+    return scan(step, zeros({}), ids, {.recompute = true}).first;
   };
-  const auto warnings = [&](const Tensor& loss, bool lazy = true) {
-    const LogCapture log;
-    optim::Adam({.lazy = lazy}).minimize(loss, net);
-    return log.messages;
+  const auto in_cond = [&](const Tensor& table) {
+    return cond(
+        sum(ids) > 0, [&] { return sum(nn::lookup(table, ids)); }, [] { return zeros({}); });
   };
-  const Tensor in_cond =
-      cond(sum(ids) > 0, [&] { return looked_up(ids); }, [] { return zeros({}); });
-  const Tensor tied = looked_up(ids) + sum(matmul(other, table));
-  for (const Tensor& loss : {in_scan(true), in_cond, tied}) {
-    const std::vector<std::string> messages = warnings(loss);
-    ASSERT_EQ(messages.size(), 1U);
-    EXPECT_TRUE(has(messages[0], "`lazy` has no effect on 'table'"));
-    EXPECT_TRUE(warnings(loss, false).empty());
-  }
-  EXPECT_TRUE(warnings(looked_up(ids)).empty());
-  EXPECT_TRUE(warnings(in_scan(false)).empty());
+  const auto tied = [&](const Tensor& table) { return sum(nn::lookup(table, ids)) + sum(table); };
+  EXPECT_TRUE(holds(trained(in_scan), {0.5, 1, 0.5}));
+  EXPECT_TRUE(holds(trained(in_cond), {0.5, 1, 0.5}));
+  EXPECT_TRUE(holds(trained(tied), {0.25, 0.5, 0.25}));
 }
 
 TEST(SparseGradient, OtherUpdatesStillSeeTheOldTable) {

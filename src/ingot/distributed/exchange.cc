@@ -10,6 +10,7 @@
 #include "ingot/graph/elementwise.h"
 #include "ingot/graph/leaves.h"
 #include "ingot/graph/marks.h"
+#include "ingot/optim/whole_batch.h"
 #include "ingot/rewrite/rules.h"
 
 namespace ingot::distributed {
@@ -99,6 +100,14 @@ std::vector<Variable> trained_in(const Tensors& roots) {
   return trained;
 }
 
+/// What `value` adds to the counter, if that is a size or a sum over examples; or an empty tensor.
+Tensor counted_in(const Tensor& value, const Variable& counter) {
+  const Tensors& terms = value.node().operands;
+  if (value.node().op != Op::add || !(terms[0].is(counter) || terms[1].is(counter))) return {};
+  const Tensor& added = terms[terms[0].is(counter) ? 1 : 0];
+  return added.node().op == Op::size || !optim::for_whole_batch(added).is(added) ? added : Tensor();
+}
+
 Tensors operands_of(const std::vector<NodePtr>& marks) {
   Tensors operands;
   for (const NodePtr& mark : marks) operands.push_back(mark->operands[0]);
@@ -139,6 +148,21 @@ void StepGraph::offset_draws(const Tensor& first) {
       if (is_generator(x)) x = x + offset;
     }
     return results_of(with_operands(node, operands));
+  });
+}
+
+void StepGraph::scale_sums() {
+  const Tensor loss = optim::for_whole_batch(roots_[0]);
+  if (!loss.is(roots_[0]) && !targets_.empty() && marks_in(roots_, Mark::batch_ratio).empty()) {
+    throw Error(
+        "fit: the loss sums over the batch, and its updates do not come from `minimize` of "
+        "it, so the ranks cannot take the step of one process.",
+        "Use `minimize`, or make the loss a mean over the batch.");
+  }
+  roots_[0] = loss;
+  const Tensor ratio = 1 / where(share_ > 0, share_, 1);
+  roots_ = transform(roots_, [&](const NodePtr& node) {
+    return mark_of(*node) == Mark::batch_ratio ? Tensors{ratio} : results_of(node);
   });
 }
 
@@ -253,6 +277,8 @@ void StepGraph::average_the_rest() {
     if (is_floating(value.dtype())) {
       changes.push_back(weighted(widened(value) - widened(targets_[i])));
       averaged.push_back(i);
+    } else if (const Tensor added = counted_in(value, targets_[i]); added.defined()) {
+      value = targets_[i] + prim::collective(Pattern::sum, where(share_ > 0, added, 0), ranks_);
     } else {
       value = prim::collective(Pattern::broadcast, value, ranks_);
     }

@@ -20,6 +20,9 @@ class StepGraph {
   /// Draws that have a row for each example go on from example `first`, an int64 scalar. Any other
   /// draw is the same on every rank, as it is one for the whole batch.
   void offset_draws(const Tensor& first);
+  /// Sums over the batch, in the loss and so in its gradients, stand for those of the whole batch.
+  /// Throws if there are gradients of such a loss that `minimize` did not take.
+  void scale_sums();
   /// For ranks that train alone: one without examples has a gradient of zero.
   void rest_without_examples();
   /// Means over tokens, or with weights, divide by what the whole batch has of those.

@@ -15,6 +15,7 @@ ParallelStep::ParallelStep(const Tensors& inputs, const Tensor& loss, CompileOpt
   const auto rows = std::make_shared<RowExchange>(inputs, ranks);
   StepGraph graph(inputs, loss, options.updates, share, std::move(ranks));
   graph.offset_draws(first);
+  graph.scale_sums();
   if (exchange == Exchange::none) {
     graph.rest_without_examples();
   } else {

@@ -28,7 +28,7 @@ struct Share {
   std::int64_t total;
 };
 
-/// A step that was written for one process, with `loss` a mean over the first axis of `inputs`.
+/// A step that was written for one process, with the batch as the first axis of `inputs`.
 /// Variables that start equal on all ranks keep identical bits.
 class ParallelStep {
  public:

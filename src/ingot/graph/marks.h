@@ -9,11 +9,12 @@ namespace ingot {
 
 enum class Mark : std::uint8_t {
   none,
-  gradient,    // of a parameter, before the optimizer has done anything to it
-  row_ids,     // the same as merged rows, whose number the step then depends on
-  row_values,  // and their values
-  lookups,     // how often each row of a table was looked up
-  divisor,     // the count or weight of the terms in a mean
+  gradient,     // of a parameter, before the optimizer has done anything to it
+  row_ids,      // the same as merged rows, whose number the step then depends on
+  row_values,   // and their values
+  lookups,      // how often each row of a table was looked up
+  divisor,      // the count or weight of the terms in a mean
+  batch_ratio,  // 1, for the size of the whole batch over that of this rank's part
 };
 
 inline Mark mark_of(const Node& node) {

@@ -13,6 +13,9 @@ Tensor global_norm(const Tensors& tensors, const Site& site = Site::here());
 /// The tensors, scaled by one factor so that their global norm is at most `limit`.
 Tensors clip_by_norm(const Tensors& tensors, double limit, const Site& site = Site::here());
 
+/// `x`, with each x[i] scaled so that its norm is at most `limit`.
+Tensor clip_rows_by_norm(const Tensor& x, double limit);
+
 /// The tensors, with each element limited to [-limit, limit].
 Tensors clip_by_value(const Tensors& tensors, double limit, const Site& site = Site::here());
 

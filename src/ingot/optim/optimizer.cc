@@ -8,15 +8,14 @@
 
 #include "ingot/autodiff/grad.h"
 #include "ingot/base/format.h"
-#include "ingot/base/log.h"
 #include "ingot/compiler/passes.h"
 #include "ingot/graph/elementwise.h"
 #include "ingot/graph/leaves.h"
 #include "ingot/graph/primitive.h"
 #include "ingot/graph/walk.h"
-#include "ingot/ops/reduction.h"
 #include "ingot/optim/clipping.h"
 #include "ingot/optim/step.h"
+#include "ingot/optim/whole_batch.h"
 #include "ingot/rewrite/rules.h"
 
 namespace ingot::optim {
@@ -33,6 +32,9 @@ void check_groups(const std::vector<Group>& groups, const std::vector<std::strin
       throw Error(fmt::format("minimize: the group '{}' matches no parameter.", group.pattern),
                   "There are: " + printable(join(names)));
     }
+    if (!group.lr_scale && !group.weight_decay && !group.l1 && !group.l2 && !group.max_norm &&
+        !group.lazy && !group.frozen)
+      fail("minimize: the group '{}' sets nothing.", group.pattern);
   }
 }
 
@@ -44,11 +46,15 @@ void clip(std::vector<Step>& steps, const StepOptions& options) {
   for (std::size_t i = 0; i < steps.size(); ++i) steps[i].gradient = gradients[i];
 }
 
-Tensor within_norm(const Tensor& weight, double limit) {
-  if (limit == kNoLimit || weight.rank() < 2) return weight;
-  Axes unit;
-  for (int axis = 1; axis < weight.rank(); ++axis) unit.push_back(axis);
-  return weight * (limit / maximum(sqrt(sum(weight * weight, unit, {.keepdims = true})), limit));
+/// Throws if there are limits, and none is on a parameter that has rows.
+void check_max_norms(const std::vector<Step>& steps, const std::vector<double>& limits) {
+  bool asked = false;
+  for (std::size_t i = 0; i < steps.size(); ++i) {
+    if (limits[i] == kNoLimit) continue;
+    if (steps[i].weight.rank() > 1) return;
+    asked = true;
+  }
+  if (asked) fail("minimize: max_norm is for parameters of two or more axes, and covers none.");
 }
 
 /// The count is a variable, which a schedule could read once, now, and so never see change. It gets
@@ -89,15 +95,6 @@ bool has_lookups(const Tensor& gradient) {
     }
   }
   return false;
-}
-
-void warn_if_table(const std::string& name, const Tensor& dense_gradient) {
-  if (dense_gradient.rank() != 2 || !has_lookups(dense_gradient)) return;
-  log_message(LogLevel::warning,
-              fmt::format("minimize: `lazy` has no effect on '{}', whose gradient is dense. The "
-                          "table has a use other than an embedding's lookup, or is looked up "
-                          "inside a cond or a scan with `recompute`.",
-                          printable(name)));
 }
 
 }  // namespace
@@ -150,14 +147,15 @@ Updates Optimizer::minimize(const Operand& loss, const nn::Scope& scope,
     fail("minimize: the loss depends on no parameter under {}.",
          scope.path().empty() ? "the scope" : "'" + scope.path() + "'");
   }
-  const Tensors gradients = grad(loss, {parameters.begin(), parameters.end()});
+  const Tensors gradients = grad(for_whole_batch(loss), {parameters.begin(), parameters.end()});
   return step_along(parameters, gradients, options, scope.path()) | scope.updates();
 }
 
 Updates Optimizer::minimize(const Operand& loss, const std::vector<Variable>& variables,
                             const StepOptions& options) const {
   if (variables.empty()) fail("minimize: expected at least one variable.");
-  return descend(variables, grad(loss, {variables.begin(), variables.end()}), options);
+  return descend(variables, grad(for_whole_batch(loss), {variables.begin(), variables.end()}),
+                 options);
 }
 
 Updates Optimizer::descend(const std::vector<Variable>& variables, const Tensors& gradients,
@@ -250,20 +248,24 @@ Updates Optimizer::step_along(const std::vector<Variable>& weights, const Tensor
     step.weight_decay = settings.weight_decay;
     const bool by_rows = settings.lazy || (rests_at_zero() && !settings.regularizes());
     const std::optional<Rows> rows = by_rows ? Rows::of(carried[i]) : std::nullopt;
-    if (settings.lazy && !rows) warn_if_table(names[i], gradients[i]);
     if (due.defined()) {
       step.accumulate(options.accumulate, due, settings.lazy ? rows : std::nullopt);
     } else if (rows) {
       step.keep_to(*rows);
     }
+    if (settings.lazy && !rows && weights[i].rank() == 2 && has_lookups(gradients[i]))
+      step.skip_unused_rows();
     if (settings.l1 != 0) step.penalize(settings.l1 * sign(step.weight));
     if (settings.l2 != 0) step.penalize(2 * settings.l2 * step.weight);
     max_norms.push_back(settings.max_norm);
   }
+  if (steps.empty()) fail("minimize: the groups freeze every parameter.");
+  check_max_norms(steps, max_norms);
   clip(steps, options);
   for (std::size_t i = 0; i < steps.size(); ++i) {
     const Tensor next = apply(steps[i]);
-    updates |= steps[i].finish(within_norm(next, max_norms[i]));
+    const bool limited = max_norms[i] != kNoLimit && next.rank() > 1;
+    updates |= steps[i].finish(limited ? clip_rows_by_norm(next, max_norms[i]) : next);
   }
   return updates;
 }

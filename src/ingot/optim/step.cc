@@ -5,6 +5,7 @@
 #include "ingot/graph/elementwise.h"
 #include "ingot/graph/leaves.h"
 #include "ingot/graph/marks.h"
+#include "ingot/ops/statistics.h"
 
 namespace ingot::optim {
 
@@ -63,6 +64,11 @@ void Step::accumulate(std::int64_t calls, const Tensor& due, const std::optional
   state_.add({earlier, where(due, 0, lookups)});
   present_ = lookups > 0;
   changes_ = logical_and(due, present_);
+}
+
+void Step::skip_unused_rows() {
+  present_ = any(gradient != 0, 1, {.keepdims = true});
+  changes_ = changes_.defined() ? logical_and(changes_, present_) : present_;
 }
 
 void Step::penalize(const Tensor& slope) {

@@ -42,6 +42,8 @@ class Step {
   /// Makes the gradient the mean over `calls` calls, and the step wait for the one that is `due`.
   /// With `rows`, it will change only those that any of the calls looked up.
   void accumulate(std::int64_t calls, const Tensor& due, const std::optional<Rows>& rows);
+  /// For a table whose gradient is dense: leaves alone the rows in which that is zero.
+  void skip_unused_rows();
   /// Adds a term to the gradient, in the rows that the step changes.
   void penalize(const Tensor& slope);
   /// All that changes, given the weight's new value.

@@ -5,29 +5,13 @@
 #include <utility>
 
 #include "ingot/base/format.h"
-#include "ingot/base/log.h"
 #include "ingot/distributed/group.h"
 #include "ingot/distributed/meeting.h"
-#include "ingot/graph/node.h"
-#include "ingot/graph/prim.h"
 
 namespace ingot {
 
 using distributed::Exchange;
 using distributed::Share;
-
-namespace {
-
-/// A sum that the user goes on to divide by the batch's size is right as it is, so the losses
-/// cannot make up for the ranks themselves. Only a sum that comes last is likely to be a mistake.
-bool ends_in_sum_over_batch(const Node& loss) {
-  if (loss.op == Op::check || loss.op == Op::cast || loss.op == Op::reshape)
-    return ends_in_sum_over_batch(loss.operands[0].node());
-  return loss.op == Op::reduce && prim::combiner(loss.attributes) == Op::add &&
-         !loss.operands[0].size().is_constant();
-}
-
-}  // namespace
 
 Stepper::Stepper(TrainingStep step, std::int64_t batch, const distributed::ExchangeOptions& options)
     : step_(std::move(step)),
@@ -42,11 +26,6 @@ Stepper::Stepper(TrainingStep step, std::int64_t batch, const distributed::Excha
     fail("fit: block momentum sends no gradients, so it cannot go with 1-bit gradients.");
   if (distributed::size() == 1) return;
   if (!step_.knows_graph()) fail("fit: the step must return its loss.");
-  if (distributed::rank() == 0 && ends_in_sum_over_batch(step_.loss_.node())) {
-    log_message(LogLevel::warning,
-                "fit: the loss ends in a sum, but ranks average their losses, so they will not "
-                "take the steps of one process. Use a mean over the batch.");
-  }
   const Exchange exchange = options.block_momentum ? Exchange::none
                             : options.one_bit      ? Exchange::one_bit
                                                    : Exchange::exact;
