@@ -6,7 +6,6 @@
 
 #include "calls.h"
 #include "ingot/base/format.h"
-#include "ingot/train/alike.h"
 #include "ingot/train/fit.h"
 #include "run_callbacks.h"
 
@@ -63,7 +62,7 @@ FitState fit_from_python(
     const RunCallback<FitState>& at_start, const RunCallback<Progress>& after_step,
     const RunCallback<FitState>& after_epoch, const std::optional<nn::Weights>& weights,
     double average, const Validate& validate, const std::string& monitor, bool maximize,
-    std::optional<std::int64_t> patience, bool keep_best,
+    std::optional<std::int64_t> patience, std::optional<bool> keep_best,
     const std::optional<std::filesystem::path>& checkpoint,
     std::optional<std::int64_t> checkpoint_every, const std::vector<nn::Weights>& checkpoint_also,
     bool one_bit, std::optional<std::int64_t> block_momentum) {
@@ -91,7 +90,6 @@ FitState fit_from_python(
   FitState state;
   callbacks.run([&] {
     const Dataset* const examples = std::get_if<Dataset>(&data);
-    if (examples != nullptr) check_same_examples(*examples);
     const DataSource source = examples != nullptr
                                   ? shuffled_source(conformed(*examples, step.function()))
                                   : std::get<DataSource>(data);
@@ -171,7 +169,7 @@ void bind_fit(nb::module_& m) {
         "bucket"_a = defaults.bucket, "at_start"_a = nb::none(), "after_step"_a = nb::none(),
         "after_epoch"_a = nb::none(), "weights"_a = nb::none(), "average"_a = defaults.average,
         "validate"_a = nb::none(), "monitor"_a = defaults.validation.monitor, "maximize"_a = false,
-        "patience"_a = nb::none(), "keep_best"_a = true, "checkpoint"_a = nb::none(),
+        "patience"_a = nb::none(), "keep_best"_a = nb::none(), "checkpoint"_a = nb::none(),
         "checkpoint_every"_a = nb::none(), "checkpoint_also"_a = nb::tuple(), "one_bit"_a = false,
         "block_momentum"_a = nb::none(),
         "Takes a step on each batch. A callback stops the run by returning False. `validate` gives "

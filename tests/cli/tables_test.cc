@@ -181,9 +181,9 @@ TEST_F(TableRuns, FineTuningReadsANewTargetAfreshAndNeverAnInput) {
   ASSERT_EQ(ingot("train t.csv --init first --steps 1 --out other --target sort"), 0) << err;
   EXPECT_TRUE(has(err, "classify: 2 classes"));
   expect_refusal(tune + "x", "the inputs must be other columns");
-  ASSERT_EQ(ingot(tune + "net_weight --ignore x"), 0) << err;
+  expect_refusal(tune + "net_weight --ignore x", "--ignore x would change them");
+  ASSERT_EQ(ingot(tune + "net_weight --input x --ignore sort"), 0) << err;
   EXPECT_TRUE(has(err, "a number, 4 ±"));
-  EXPECT_TRUE(has(err, "the inputs and their types are the earlier run's"));
   EXPECT_EQ(predicted("run --keep 'net_weight, x'", "x,Net Weight\n1,7").at(1).cells.at(1), "7");
   expect_refusal("predict run t.csv --keep net_wieght", "Did you mean 'Net Weight'?");
 }

@@ -71,7 +71,7 @@ def positions():
         return lambda first, count: asked.append((first, count)) or (POINTS[first:][:count], LABELS[first:][:count])
 
     fit(examples=ig.DataSource(59, epoch), epochs=1)
-    return asked
+    return asked[4:] if ig.distributed.size() > 1 else asked  # ranks first compare two batches, twice
 
 
 def tasks():
@@ -144,7 +144,8 @@ def nan_maximum():
 def summed_loss():
     w, x = ig.variable(np.zeros(5, np.float32)), ig.input("x", ("batch", 5))
     loss = ig.nn.mse_loss(x * w, x, reduction="sum")
-    ig.fit(ig.TrainingStep([x], loss, updates=ig.optim.SGD(lr=0.01).minimize(loss, [w])), [POINTS])
+    end = ig.fit(ig.TrainingStep([x], loss, updates=ig.optim.SGD(lr=0.01).minimize(loss, [w])), [POINTS])
+    return {"w": np.asarray(w), "loss": end.loss}
 
 
 def errors_of(attempts):
@@ -187,6 +188,7 @@ def failures():
         "disk": lambda: fit(checkpoint="no/such/folder"),
         "argument": lambda: maximum()("abc" if RANK else np.ones(3)),
         "shards": lambda: fit(examples=(POINTS[RANK::2], LABELS[RANK::2])),
+        "sharded source": lambda: fit(examples=source(lambda first: (POINTS[RANK::2][:6], LABELS[:6]))),
         "drift": drifting,
         "drift at a save": lambda: drifting(checkpoint="drift", checkpoint_every=2),
         "drift at an epoch": lambda: drifting(epochs=1000),

@@ -166,6 +166,7 @@ def test_the_first_ranks_validation_decides(found):
         ("settings", 1, "batch is 13, but on rank 0 it is 12"),
         ("disk", 0, "cannot be written"),
         ("shards", 1, "do not shard"),
+        ("sharded source", 1, "do not shard"),
         ("drift", 1, "after step 6, the float64[] variable 'lr' is not the same"),
         ("drift at a save", 1, "drifted apart: after step 2,"),
         ("drift at an epoch", 1, "drifted apart: after step 102,"),
@@ -202,8 +203,12 @@ def test_the_first_block_shows_its_first_loss(found):
     assert found[3][0]["first_block"] == pytest.approx(found[1][0]["first_block"], rel=1e-5)
 
 
-def test_the_log_names_a_summed_loss_and_the_rank_that_stops(found, folder):
-    assert [(folder / f"{n}.log").read_text().count("the loss ends in a sum") for n in (1, 2, 3)] == [0, 1, 1]
+@pytest.mark.parametrize("ranks", [2, 3])
+def test_a_summed_loss_takes_the_step_of_one_process(found, ranks):
+    assert_close(found[ranks][0]["summed_loss"], found[1][0]["summed_loss"])
+
+
+def test_the_log_names_the_rank_that_stops(found, folder):
     assert "Rank 1 stops the run after step 8." in (folder / "2.log").read_text()
 
 

@@ -1,4 +1,5 @@
 #include "ingot/tasks/report/analysis.h"
+#include "ingot/tasks/report/log_loss.h"
 #include "ingot/tasks/report/page/charts.h"
 #include "ingot/tasks/report/page/numbers.h"
 #include "ingot/tasks/report/page/page.h"
@@ -9,6 +10,10 @@ namespace {
 
 namespace report = tasks::report;
 using report::Yardstick;
+
+double linear_fit_of(const report::Question& question, const report::Cases& cases) {
+  return report::linear_score(question, report::fit_linear(question, cases, 0).value(), cases);
+}
 
 TEST(Baselines, ConstantsComeFromTheKnownCasesAlone) {
   const report::Cases known = {
@@ -31,7 +36,7 @@ TEST(Baselines, TheLinearModelFindsTheLeastSquares) {
                      {i % 8 / 4},
                      50 + 3 * a - b + (i % 8 < 4 ? 0 : 2) + a * b});
   }
-  EXPECT_NEAR(report::linear_score({Yardstick::rmse, 1}, cases, cases, 0).value(), 1, 0.01);
+  EXPECT_NEAR(linear_fit_of({Yardstick::rmse, 1}, cases), 1, 0.01);
 }
 
 TEST(Baselines, TheLinearModelOfTokensIsABigramModel) {
@@ -39,9 +44,21 @@ TEST(Baselines, TheLinearModelOfTokensIsABigramModel) {
   report::Cases cases;
   for (int i = 0; i < 400; ++i)
     cases.push_back({.tokens = {i % 4}, .target = (i + i / 4 % 2) % 4 * 1.0});
-  EXPECT_NEAR(report::linear_score({Yardstick::perplexity, 4}, cases, cases, 0).value(), 2, 0.03);
-  EXPECT_EQ(report::linear_score({Yardstick::accuracy, 4}, cases, cases, 0), 0.5);
-  EXPECT_FALSE(report::linear_score({Yardstick::accuracy, 1'000'000}, cases, cases, 0));
+  EXPECT_NEAR(linear_fit_of({Yardstick::perplexity, 4}, cases), 2, 0.03);
+  EXPECT_EQ(linear_fit_of({Yardstick::accuracy, 4}, cases), 0.5);
+  EXPECT_FALSE(report::fit_linear({Yardstick::accuracy, 1'000'000}, cases, 0));
+}
+
+TEST(Baselines, LogLossesArePairedAndBentAsInTraining) {
+  const report::Cases asked = {{.target = 0}, {.target = 1}};
+  const auto constant = [&](const tasks::LossSettings& settings) {
+    return report::compare_log_losses(settings, {30, 10}, {}, asked, asarray({0, 1}), {0.1, 0.5})
+        .constant;
+  };
+  EXPECT_DOUBLE_EQ(constant({}).mean, -std::log(0.75 * 0.25) / 2);
+  EXPECT_DOUBLE_EQ(constant({}).error, (std::log(3) - 0.4) / 2);
+  EXPECT_DOUBLE_EQ(constant({.smoothing = 0.2}).mean, -std::log(0.7 * 0.3) / 2);
+  EXPECT_DOUBLE_EQ(constant({.balance = true}).mean, (2.0 / 3 + 2) * std::log(2) / 2);
 }
 
 TEST(Baselines, EquallyNearNeighboursVote) {
@@ -130,6 +147,9 @@ TEST(ReportPage, ClaimsOnlyWhatTheExamplesShow) {
   EXPECT_TRUE(has(report::verdict(found).source, "and a simple linear model too"));
   found.comparison.constant = 0.899;
   EXPECT_TRUE(has(report::verdict(found).source, "not clearly better than ignoring the input"));
+  found.comparison.log_losses = {.model = 0.2, .constant = {0.3, 0.02}, .linear = {{0.1, 0.02}}};
+  EXPECT_TRUE(has(report::verdict(found).source, "it clearly beats a guess"));
+  EXPECT_TRUE(has(report::verdict(found).source, "a simple linear model does better"));
 
   found = findings_with("x", Yardstick::rmse);
   found.comparison = {10'000, 0.9, 2, 0.8};

@@ -5,6 +5,7 @@
 #include <numeric>
 #include <set>
 
+#include "ingot/base/system.h"
 #include "ingot/train/checkpoint.h"
 #include "support/testing.h"
 
@@ -177,6 +178,52 @@ TEST(Checkpoints, RefuseAnotherRunAndDamage) {
   EXPECT_INPUT_ERROR(larger.run(), "more' should be float32[2], but is missing");
   std::filesystem::resize_file(folder / "saved", 100);
   EXPECT_INPUT_ERROR(Resumable(folder / "saved").run(), "cut short");
+}
+
+TEST(Checkpoints, RefuseAnotherLearningRateAndDamagedTensors) {
+  const TemporaryFolder folder;
+  Resumable(folder / "saved").run(2);
+  EXPECT_INPUT_ERROR(Resumable(folder / "saved", 0.5).run(),
+                     "its learning rate was 0.05, and this run's is 0.5");
+  NamedTensors tensors = from_safetensors(read_file(folder / "saved"), "saved");
+  tensors["weights/hidden.bias"] = eval(zeros({8}));
+  write_file(folder / "saved", to_safetensors(tensors));
+  EXPECT_INPUT_ERROR(Resumable(folder / "saved").run(), "its tensors are damaged");
+}
+
+TEST_F(CountingFit, RefusesTheCheckpointOfOtherData) {
+  const TemporaryFolder folder;
+  const auto run = [&](const char* name, const auto& data) {
+    return fit(counting, data, {.batch = 2, .checkpoint = {folder / name}}).step;
+  };
+  run("held", examples);
+  EXPECT_EQ(run("held", examples), 2);
+  EXPECT_INPUT_ERROR(run("held", Dataset({asarray({1.0, 2.0, 4.0, 8.0, 17.0})})), "of other data");
+
+  const auto drawn = [](double offset) {
+    return sampled_source(6, [=](std::int64_t count, std::uint64_t key) {
+      return Tensors{full({count}, offset + static_cast<double>(key % 100), float64)};
+    });
+  };
+  run("drawn", drawn(0));
+  EXPECT_EQ(run("drawn", drawn(0)), 3);
+  EXPECT_INPUT_ERROR(run("drawn", drawn(1)), "of other data");
+}
+
+TEST_F(CountingFit, RefusesAnOptionWithoutItsPartner) {
+  const auto measure = [] { return std::vector<Measure>{{"loss", 1}}; };
+  const std::pair<FitOptions, const char*> cases[] = {
+      {{.epochs = 3, .steps = 2}, "2 steps make 2 epochs, and not 3"},
+      {{.weights = weights.clone()}, "the step uses none of the `weights`"},
+      {{.validation = {.monitor = "accuracy"}}, "monitor needs a validation"},
+      {{.validation = {.maximize = true}}, "maximize needs a validation"},
+      {{.weights = weights, .validation = {.keep_best = true}}, "keep_best needs a validation"},
+      {{.validation = {.measure = measure, .keep_best = true}}, "keep_best needs the `weights`"},
+      {{.checkpoint = {.every = 5}}, "steps between saves needs a checkpoint"},
+      {{.checkpoint = {.also = {weights}}}, "more state to save needs a checkpoint"}};
+  for (const auto& [options, message] : cases)
+    EXPECT_ERROR(fit(counting, examples, options), message);
+  EXPECT_EQ(fit(counting, examples, {.validation = {measure}}).step, 1);
 }
 
 // Which tables travel as rows, and so have no residual, depends on the number of ranks. The fixture

@@ -1,12 +1,17 @@
 #include "ingot/tasks/job.h"
 
+#include <algorithm>
+#include <utility>
+
 #include "ingot/base/format.h"
 #include "ingot/base/held_log.h"
 #include "ingot/base/memory.h"
+#include "ingot/data/image.h"
 #include "ingot/tasks/checksum.h"
 #include "ingot/tasks/fine_tuning.h"
 #include "ingot/tasks/freezing.h"
 #include "ingot/tasks/language/windows.h"
+#include "ingot/tasks/overlap.h"
 #include "ingot/tasks/run_folder.h"
 #include "ingot/tasks/split.h"
 #include "ingot/tasks/stream.h"
@@ -77,6 +82,11 @@ void encode_job(Job& job) {
   job.validation = all.select(job.validation_rows);
 }
 
+Records read_test(const Job& job, const TrainSettings& settings) {
+  const auto test = settings.test ? settings.test : job.records.test;
+  return test ? job.model.read(*test, settings.read, Purpose::score) : Records();
+}
+
 Job job_in_memory(const Source& source, const Model* earlier, const TrainSettings& settings) {
   const Format& format = format_of(source);
   Job job = learn_job(read_records(source, format), format, earlier, settings);
@@ -85,31 +95,93 @@ Job job_in_memory(const Source& source, const Model* earlier, const TrainSetting
                    ? random_windows(job.train.columns)
                    : shuffled_source(augmented(job.train.columns, job.recipe.augment));
   job.data_checksum = checksum_of(job.records);
+  job.test_records = read_test(job, settings);
+  Overlap overlap(job.test_records);
+  overlap.look_in(job.records);
+  job.overlap = overlap.count();
   return job;
 }
 
-Job streaming_job(Stream& stream, const Model* earlier, const TrainSettings& settings) {
+Job streaming_job(Stream& stream, const Model* earlier, const TrainSettings& settings,
+                  const Checkpoint::Settings& resumed) {
   const auto from_sample = [&] {
     return learn_job(stream.sample(earlier), stream.format(), earlier, settings);
   };
-  // The survey needs a model to read for, and may then add to the sample.
-  stream.survey([&] {
+  // The survey needs a model to read for and a split to count by, and may then add to the sample.
+  std::optional<Job> draft = [&] {
     const HeldLog again_later;
-    return from_sample().model;
-  }());
+    return from_sample();
+  }();
+  Records test = read_test(*draft, settings);
+  Overlap overlap(test);
+  const auto look_for_test = [&](const Records& piece) { overlap.look_in(piece); };
+  const HeldOut surveyed(draft->records, draft->validation_rows);
+  const Model reader = std::exchange(draft, {})->model;
+  stream.survey(reader, surveyed, look_for_test);
+
   Job job = from_sample();
   encode_job(job);
-  std::set<std::int64_t> held_out;
-  for (const std::int64_t row : job.validation_rows) held_out.insert(job.records.lines[row]);
+  job.test_records = std::move(test);
+  job.overlap = overlap.count();
+  HeldOut held_out(job.records, job.validation_rows);
+  const auto count_again = [&] {
+    const HeldLog said_before;
+    stream.survey(job.model, held_out, look_for_test);
+  };
+  if (held_out != surveyed) count_again();
+  // A run that began by training on the copies can only go on that way.
+  if (resumed.contains("examples") &&
+      resumed.at("examples") != std::to_string(stream.source(job.model, held_out).size)) {
+    held_out.inputs.clear();
+    count_again();
+  }
   job.source = stream.source(job.model, held_out);
   job.data_checksum = stream.checksum();
   job.notes.emplace_back(
       "stream", fmt::format("through a window; the preprocessing is learned from {} examples",
                             job.train_rows.size()));
+  const std::int64_t copies = stream.size() - std::ssize(held_out.lines) - job.source.size;
+  if (copies > 0)
+    job.notes.back().second += fmt::format("; {} copies of held-out examples are left out", copies);
   return job;
 }
 
-Job read_job(const TrainSettings& settings) {
+/// With --init the inputs are the earlier run's. Flags may repeat that, but cannot change it.
+void check_same_inputs(const ReadOptions& options, const Model& earlier) {
+  const auto kind_of = [&](const std::string& name) {
+    for (const Model::Input& input : earlier.inputs()) {
+      if (column_key(input.name) == column_key(name)) return input.kind;
+    }
+    return std::string();
+  };
+  const auto refuse = [](std::string_view flag, const std::string& names) {
+    throw InputError(
+        fmt::format("--init takes the inputs and their types from the earlier run, and "
+                    "--{} {} would change them.",
+                    flag, printable(names)),
+        "Leave out that flag, or train without --init.");
+  };
+  const TableOptions& table = options.table;
+  const Strings& input = options.input;
+  if (!input.empty() &&
+      (input.size() != earlier.inputs().size() || std::ranges::count(input, "", kind_of) > 0))
+    refuse("input", join(input, ","));
+  for (const std::string& name : table.ignore) {
+    if (!kind_of(name).empty()) refuse("ignore", name);
+  }
+  const std::string target =
+      options.target.empty() ? earlier.description().part("task").text("target") : options.target;
+  for (const auto& [kind, names] : {std::pair("number", &table.number),
+                                    {"category", &table.category},
+                                    {"date", &table.date},
+                                    {"text", &table.text}}) {
+    for (const std::string& name : *names) {
+      if (kind_of(name) != kind && column_key(name) != column_key(target)) refuse(kind, name);
+    }
+  }
+}
+
+Job read_job(const TrainSettings& settings, const Checkpoint::Settings& resumed) {
   ReadOptions options = settings.read;
   std::optional<Model> earlier;
   if (settings.init) {
@@ -118,12 +190,7 @@ Job read_job(const TrainSettings& settings) {
                        "Leave out --model, --size, --head, --features, --mean and --stddev.");
     }
     earlier = load_run(*settings.init);
-    if (options.chooses_inputs()) {
-      log_message(
-          LogLevel::warning,
-          "With --init, the inputs and their types are the earlier run's, whatever --input, "
-          "--ignore, --number, --category, --date and --text say.");
-    }
+    if (resumed.empty()) check_same_inputs(options, *earlier);
     options = earlier->read_options(options, Purpose::train);
   } else if (!settings.model.empty()) {
     options = model_file_named(settings.model).read_options(options);
@@ -131,7 +198,34 @@ Job read_job(const TrainSettings& settings) {
   const Source source(settings.data, options, Purpose::train);
   const Model* const from = earlier ? &*earlier : nullptr;
   std::optional<Stream> stream = Stream::open(source, settings.window);
-  return stream ? streaming_job(*stream, from, settings) : job_in_memory(source, from, settings);
+  return stream ? streaming_job(*stream, from, settings, resumed)
+                : job_in_memory(source, from, settings);
+}
+
+/// A setting that would have no effect is a mistake. A preset's are meant for any data.
+void check_effects(const Job& job, const TrainSettings& settings) {
+  const Recipe& recipe = job.recipe;
+  if (settings.epochs && *settings.epochs != recipe.epochs) {
+    throw InputError(fmt::format("--steps {} makes {} epochs, and not {}.", recipe.steps.value(),
+                                 recipe.epochs, *settings.epochs),
+                     "Give --steps or --epochs.");
+  }
+  const bool by_column = SplitRule::parse(settings.read.split).kind != SplitRule::Kind::random;
+  if (job.validation_rows.empty() && (by_column || settings.validation.value_or(0) > 0)) {
+    throw InputError(fmt::format("{} holds out none of the {} examples.",
+                                 by_column ? "--split" : "--validation", job.records.size()),
+                     "Give --validation a larger share, or 0 without --split.");
+  }
+  if (!settings.model.ends_with(".toml")) return;
+  const auto refuse = [&](std::string_view setting, std::string_view cause) {
+    throw InputError(fmt::format("{}: {} has no effect, since {}.", settings.model, setting, cause),
+                     "Remove it.");
+  };
+  if (recipe.loss.balance && job.model.goal().classes().empty())
+    refuse("balance", "the task has no classes");
+  if (recipe.augment != Augmentation() &&
+      std::ranges::none_of(job.train.columns.columns(), holds_images))
+    refuse("[augment]", "the data has no images");
 }
 
 void apply_settings(Job& job, const TrainSettings& settings) {
@@ -163,11 +257,20 @@ void apply_settings(Job& job, const TrainSettings& settings) {
 }  // namespace
 
 Job Job::prepare(const TrainSettings& settings) {
-  Job job = read_job(settings);
+  const Checkpoint::Settings resumed = settings.resume
+                                           ? settings_in_checkpoint(settings.out / kCheckpointFile)
+                                           : Checkpoint::Settings();
+  Job job = read_job(settings, resumed);
+  job.resumed = resumed;
+  job.source.checksum = [sum = job.data_checksum] { return sum; };
   apply_settings(job, settings);
-  if (const auto test = settings.test ? settings.test : job.records.test) {
-    job.test_records = job.model.read(*test, settings.read, Purpose::score);
-    job.test = job.model.encode(job.test_records, Purpose::score);
+  if (resumed.empty()) check_effects(job, settings);
+  if (job.test_records.size() > 0) job.test = job.model.encode(job.test_records, Purpose::score);
+  if (job.overlap > 0) {
+    log_message(LogLevel::warning,
+                fmt::format("The test data overlaps the training data: {} of its {} examples have "
+                            "the same inputs as one there, which flatters the test scores.",
+                            job.overlap, job.test_records.size()));
   }
   return job;
 }

@@ -4,6 +4,7 @@
 
 #include "ingot/tasks/model.h"
 #include "ingot/tasks/train_settings.h"
+#include "ingot/train/checkpoint.h"
 #include "ingot/train/source.h"
 
 namespace ingot::tasks {
@@ -26,6 +27,10 @@ struct Job {
   /// Every training example.
   DataSource source;
   std::uint32_t data_checksum = 0;
+  /// The test examples whose inputs are in the training data too.
+  std::int64_t overlap = 0;
+  /// Those of the checkpoint that the run goes on from, if there is one.
+  Checkpoint::Settings resumed;
   /// What was found and chosen that the model's summary does not say.
   Notes notes;
 };

@@ -53,7 +53,8 @@ Predictor::Predictor(Model model, Model::Examples examples, const PredictOptions
       examples_(std::move(examples)),
       decoding_{options.beam},
       on_all_ranks_(options.on_all_ranks) {
-  const auto [inputs, outputs, loss] = model_.graph(model_.weights().inference(), examples_);
+  const auto [inputs, outputs, loss] =
+      model_.graph(model_.weights().inference(), examples_, options.loss);
   Tensors results = {max(abs(outputs.values)), outputs.values,
                      outputs.lengths.defined() ? outputs.lengths : zeros({})};
   if (loss.total.defined())

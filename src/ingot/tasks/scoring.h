@@ -20,6 +20,8 @@ struct PredictOptions {
   std::int64_t beam = 1;
   /// If true, all ranks make the same calls, and divide the batches among them.
   bool on_all_ranks = false;
+  /// By default the loss is plain, without what training changes about it.
+  LossSettings loss;
 };
 
 /// All that a model makes of some examples, in their order.

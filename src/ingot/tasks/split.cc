@@ -149,6 +149,8 @@ Split split_rows(const Records& records, const SplitOptions& options) {
     throw InputError(fmt::format("{}: only a table can be split by a column.", records.origin),
                      "Leave out --split.");
   }
+  if (!records.validation.empty() && !options.share && options.rule.empty())
+    return split_with(records.validation, count, "those that came set aside for it");
   const std::int64_t quota = rows_to_hold_out(records, options.share);
   if (quota == 0) return split_with({}, count, "none");
   if (records.consecutive)

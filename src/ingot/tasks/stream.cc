@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <memory>
+#include <numeric>
 
 #include "ingot/base/format.h"
 #include "ingot/base/held_log.h"
@@ -75,6 +76,25 @@ Dataset chained(std::vector<Dataset> given) {
 }
 
 }  // namespace
+
+HeldOut::HeldOut(const Records& sample, const RowIds& rows) {
+  const std::vector<std::uint64_t> prints = fingerprints(sample);
+  for (const std::int64_t row : rows) {
+    lines.insert(sample.lines[row]);
+    inputs.insert(prints[row]);
+  }
+  const auto is_held = [&](std::uint64_t print) { return inputs.contains(print); };
+  if (std::ranges::count_if(prints, is_held) > std::ssize(rows)) inputs.clear();
+}
+
+RowIds HeldOut::others_in(const Records& records) const {
+  const std::vector<std::uint64_t> prints = fingerprints(records);
+  RowIds rows;
+  for (std::int64_t row = 0; row < records.size(); ++row) {
+    if (!lines.contains(records.lines[row]) && !inputs.contains(prints[row])) rows.push_back(row);
+  }
+  return rows;
+}
 
 std::optional<Stream> Stream::open(const Source& source, std::optional<double> window) {
   if (window && !(*window > 0 && *window <= kLargestWindow)) {
@@ -179,16 +199,21 @@ Records Stream::sample(const Model* model) const {
   return records;
 }
 
-void Stream::survey(const Model& model) {
+void Stream::survey(const Model& model, const HeldOut& held_out,
+                    const std::function<void(const Records&)>& visit) {
   const Strings classes = model.goal().classes();
   const std::set<std::string> known(classes.begin(), classes.end());
   std::set<std::string> found;
   std::int64_t warnings = 0;
+  counts_.clear();
+  size_ = 0;
   checksum_ = checksum_of(header_);
   for (std::size_t i = 0; i < pieces_.size(); ++i) {
     std::optional<HeldLog> held(std::in_place);
     const Records records = read(i, &model);
-    counts_.push_back(records.size());
+    visit(records);
+    size_ += records.size();
+    counts_.push_back(std::ssize(held_out.others_in(records)));
     checksum_ = checksum_of(read_piece(path_, pieces_[i]), checksum_);
     bool all_known = true;
     for (const std::string& target : records.targets) {
@@ -222,7 +247,7 @@ class Stream::Epoch {
   struct Shared {
     Stream stream;
     Model model;
-    std::set<std::int64_t> held_out;
+    HeldOut held_out;
   };
 
   Epoch(std::shared_ptr<const Shared> shared, const BatchOptions& options)
@@ -252,10 +277,7 @@ class Stream::Epoch {
     const auto& [stream, model, held_out] = *shared_;
     const HeldLog said_before;
     const Records records = stream.read(piece, &model);
-    RowIds rows;
-    for (std::int64_t row = 0; row < records.size(); ++row) {
-      if (!held_out.contains(records.lines[row])) rows.push_back(row);
-    }
+    const RowIds rows = held_out.others_in(records);
     if (std::ssize(rows) != stream.counts_[piece])
       throw InputError(fmt::format("{}: it was changed during the run.", records.origin));
     return model.encode(records, Purpose::train).columns.select(rows);
@@ -291,13 +313,9 @@ class Stream::Epoch {
   RowIds order_;
 };
 
-DataSource Stream::source(const Model& model, const std::set<std::int64_t>& held_out) const {
+DataSource Stream::source(const Model& model, const HeldOut& held_out) const {
   const auto shared = std::make_shared<Epoch::Shared>(Epoch::Shared{*this, model, held_out});
-  std::vector<std::int64_t>& counts = shared->stream.counts_;
-  for (const std::int64_t line : held_out)
-    --counts[std::ranges::lower_bound(pieces_, line, {}, &Piece::line) - pieces_.begin() - 1];
-  std::int64_t size = 0;
-  for (const std::int64_t count : counts) size += count;
+  const std::int64_t size = std::reduce(counts_.begin(), counts_.end());
   return {size, [shared](const BatchOptions& options) { return Epoch(shared, options); }};
 }
 

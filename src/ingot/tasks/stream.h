@@ -6,13 +6,30 @@
 // learned from as any data is. An epoch takes the pieces in random order, a window of them at a
 // time, and shuffles the examples within the window.
 
+#include <functional>
 #include <set>
+#include <unordered_set>
 
 #include "ingot/data/pieces.h"
 #include "ingot/tasks/model.h"
 #include "ingot/train/source.h"
 
 namespace ingot::tasks {
+
+/// What training leaves out of a file.
+struct HeldOut {
+  /// These `rows` of a sample. If it has no copy of any among its other rows, then copies are what
+  /// its split keeps together, and those in the rest of the file are left out too.
+  HeldOut(const Records& sample, const RowIds& rows);
+
+  /// The rows that are left, of a piece.
+  RowIds others_in(const Records& records) const;
+  bool operator==(const HeldOut&) const = default;
+
+  /// Where the validation examples start, and the `fingerprints` of their inputs.
+  std::set<std::int64_t> lines;
+  std::unordered_set<std::uint64_t> inputs;
+};
 
 class Stream {
  public:
@@ -26,15 +43,18 @@ class Stream {
   /// for `model`, if there is one.
   Records sample(const Model* model) const;
 
-  /// Reads every piece for `model`, to count its examples and to find its faults. A piece with a
-  /// class that the model lacks joins the sample.
-  void survey(const Model& model);
+  /// Reads every piece for `model`, to count its training examples, to find its faults, and to
+  /// `visit` it. A piece with a class that the model lacks joins the sample.
+  void survey(const Model& model, const HeldOut& held_out,
+              const std::function<void(const Records&)>& visit);
 
+  /// The examples in the file, once it is surveyed.
+  std::int64_t size() const { return size_; }
   /// Of the file's bytes, once it is surveyed.
   std::uint32_t checksum() const { return checksum_; }
 
-  /// All examples but those that start on the lines `held_out`. The file must be surveyed.
-  DataSource source(const Model& model, const std::set<std::int64_t>& held_out) const;
+  /// All examples but those that were `held_out` in the last survey.
+  DataSource source(const Model& model, const HeldOut& held_out) const;
 
  private:
   class Epoch;
@@ -54,8 +74,9 @@ class Stream {
   /// A table's lines before the first example. They are put before each piece.
   std::string header_;
   std::int64_t header_lines_ = 0;
-  /// The examples in each piece.
+  /// The training examples in each piece.
   std::vector<std::int64_t> counts_;
+  std::int64_t size_ = 0;
   std::uint32_t checksum_ = 0;
 };
 

@@ -1,5 +1,8 @@
 #include "ingot/tasks/training.h"
 
+#include <algorithm>
+#include <numeric>
+
 #include "ingot/base/format.h"
 #include "ingot/base/held_log.h"
 #include "ingot/base/text.h"
@@ -66,6 +69,17 @@ void examine(const Job& job, const TrainSettings& settings, Observer& observer) 
     observer.notice(profile_steps(job.model, job.train, job.recipe, settings.device));
 }
 
+/// Whether log loss is the better guide to an epoch, because accuracy hardly sees a rare class.
+/// Label smoothing distorts the log loss, so with it one class must outnumber all the rest.
+bool has_rare_classes(const Job& job) {
+  const Description task = job.model.description().part("task");
+  if (job.model.goal().classes().empty() || !task.has("counts")) return false;
+  const std::vector<double> counts = task.numbers("counts");
+  const auto [rarest, commonest] = std::ranges::minmax(counts);
+  const bool outnumbers = 2 * commonest > std::reduce(counts.begin(), counts.end());
+  return commonest > 2 * rarest && (job.recipe.loss.smoothing == 0 || outnumbers);
+}
+
 /// A job with its step compiled. It writes nothing until it is run.
 class Run {
  public:
@@ -75,7 +89,10 @@ class Run {
         observer_(observer),
         step_(compile_step(job.model, job.train, job.recipe, *job.recipe.steps, settings.device)),
         notes_(notes_on(job, settings)) {
-    if (job.validation.columns.size() > 0) validator_.emplace(job.model, job.validation, scoring());
+    // With --balance, rare classes count as much in the choice of an epoch as in training.
+    PredictOptions options = scoring();
+    options.loss.balance = job.recipe.loss.balance;
+    if (job.validation.columns.size() > 0) validator_.emplace(job.model, job.validation, options);
   }
 
   TrainResult run() {
@@ -96,9 +113,9 @@ class Run {
     const FitState& state = result.state;
     const bool rewound =
         !settings_.last_weights && state.best_epoch > 0 && state.best_epoch < state.epoch;
-    if (validator_) result.validation = latest_ && !rewound ? *latest_ : validator_->score();
-    if (job_.test.columns.size() > 0)
-      result.test = Predictor(job_.model, job_.test, scoring()).score();
+    const bool known = latest_ && !rewound && !job_.recipe.loss.balance;
+    result.validation = known ? *latest_ : plain_scores(job_.validation);
+    result.test = plain_scores(job_.test);
     if (writes() && !has(kReportFile)) report(result, rewound);
     return result;
   }
@@ -106,6 +123,11 @@ class Run {
  private:
   bool has(const char* file) const { return writes() && fs::exists(settings_.out / file); }
   PredictOptions scoring() const { return {.device = settings_.device, .on_all_ranks = true}; }
+
+  Scores plain_scores(const Model::Examples& examples) const {
+    if (examples.columns.size() == 0) return {};
+    return Predictor(job_.model, examples, scoring()).score();
+  }
 
   void notice(const std::string& message) const {
     if (writes()) observer_.notice(message);
@@ -118,15 +140,15 @@ class Run {
     distributed::copy_from_first(all);
   }
 
-  /// The task's first metric decides which epoch is best.
+  /// The score that decides which epoch is best. A resumed run keeps to the one that it began with.
+  std::string monitor() const {
+    if (job_.resumed.contains("monitor")) return job_.resumed.at("monitor");
+    if (job_.recipe.loss.balance || has_rare_classes(job_)) return "loss";
+    return validator_->run(job_.validation.select({0})).scores.metrics.at(0).name;
+  }
+
   ValidationOptions validation() {
     if (!validator_) return {};
-    // With --balance, rare classes should count as much in this choice as in the loss.
-    const std::vector<Measure> metrics =
-        validator_->run(job_.validation.select({0})).scores.metrics;
-    const auto recall = std::ranges::find(metrics, "recall", &Measure::name);
-    const Measure& first =
-        job_.recipe.loss.balance && recall != metrics.end() ? *recall : metrics.at(0);
     const auto measure = [this] {
       latest_ = validator_->score();
       std::vector<Measure> measures = {{"loss", latest_->loss}};
@@ -134,8 +156,9 @@ class Run {
         measures.push_back({metric.name, metric.value});
       return measures;
     };
-    return {measure, first.name, ingot::metrics::traits_of(first.name).higher_is_better,
-            job_.recipe.patience, !settings_.last_weights};
+    const std::string name = monitor();
+    return {measure, name, ingot::metrics::traits_of(name).higher_is_better, job_.recipe.patience,
+            !settings_.last_weights};
   }
 
   /// For a run that is `done`, it only reads the checkpoint.
@@ -196,7 +219,9 @@ class Run {
         .command = command_for(settings_),
         .seed = settings_.seed,
         .device = settings_.device,
-        .examples_seen = state.examples};
+        .examples_seen = state.examples,
+        .loss = job_.recipe.loss,
+        .overlap = job_.overlap};
     if (rewound) run.kept_step = state.history[state.best_epoch - 1].step;
     write_report(settings_.out, run);
   }

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "ingot/base/format.h"
-#include "ingot/base/philox.h"
 #include "ingot/distributed/group.h"
 #include "ingot/distributed/meeting.h"
 #include "ingot/graph/node.h"
@@ -15,16 +14,6 @@ using Digests = std::vector<std::uint64_t>;
 
 std::uint64_t digest_of(std::span<const std::byte> bytes) {
   return std::hash<std::string_view>()({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
-}
-
-/// Reads all of up to 16 MiB, and as much of more, evenly spread.
-std::uint64_t sampled_digest_of(std::span<const std::byte> bytes) {
-  constexpr std::size_t kPiece = 4096;
-  constexpr std::size_t kPieces = 4096;
-  std::uint64_t digest = bytes.size();
-  for (std::size_t at = 0; at < bytes.size(); at += std::max(kPiece, bytes.size() / kPieces))
-    digest = derive_key(digest, digest_of(bytes.subspan(at, std::min(kPiece, bytes.size() - at))));
-  return digest;
 }
 
 /// The places at which rank 0 has another digest, or none.
@@ -42,18 +31,12 @@ std::vector<std::size_t> unlike_first(const Digests& own) {
 
 }  // namespace
 
-void check_same_examples(const Dataset& examples) {
+void check_same_data(std::int64_t size, std::optional<std::uint32_t> checksum) {
   if (distributed::size() == 1) return;
   distributed::together([&] {
-    Digests digests;
-    for (const Column& column : examples.columns()) {
-      digests.push_back(derive_key(
-          column.size(), column.is_on_demand() ? 0 : sampled_digest_of(column.values().bytes())));
-    }
-    const std::vector<std::size_t> places = unlike_first(digests);
-    if (places.empty()) return;
+    if (unlike_first({static_cast<std::uint64_t>(size), checksum.value_or(0)}).empty()) return;
     throw InputError(
-        fmt::format("fit: column {} of the examples is not the same as on rank 0.", places[0]),
+        "fit: the examples are not the same as on rank 0.",
         "Give every rank all the data, in the same order, and do not shard it: fit divides each "
         "batch.");
   });

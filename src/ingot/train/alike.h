@@ -3,15 +3,14 @@
 // What `fit` takes to be the same on all ranks, compared by digests. These are meetings, which
 // throw on all ranks, and cost a process that is alone nothing.
 
+#include <optional>
 #include <vector>
 
-#include "ingot/data/dataset.h"
 #include "ingot/graph/variable.h"
 
 namespace ingot {
 
-/// Of a large column it reads a sample, and of one on demand nothing.
-void check_same_examples(const Dataset& examples);
+void check_same_data(std::int64_t size, std::optional<std::uint32_t> checksum);
 
 /// `step` is for the message.
 void check_same_values(const std::vector<Variable>& variables, std::int64_t step);

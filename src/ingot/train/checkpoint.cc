@@ -8,6 +8,7 @@
 #include "ingot/distributed/meeting.h"
 #include "ingot/graph/leaves.h"
 #include "ingot/graph/node.h"
+#include "ingot/train/digest.h"
 #include "ingot/train/residuals.h"
 #include "ingot/train/state_record.h"
 
@@ -16,7 +17,7 @@ namespace {
 
 using Json = nlohmann::json;
 
-constexpr std::int64_t kCheckpointVersion = 2;
+constexpr std::int64_t kCheckpointVersion = 3;
 /// The tensor that holds JSON. Every other name has a slash.
 constexpr const char* kRecordName = "run";
 constexpr std::string_view kExchangeGroup = "exchange/";
@@ -26,12 +27,24 @@ constexpr std::string_view kExchangeGroup = "exchange/";
                    "Resume with the same model and settings, or remove the file to start afresh.");
 }
 
-void enter_uniquely(std::map<std::string, Variable>& variables, std::string_view group,
-                    const Variable& variable) {
+/// Returns the name that it got.
+std::string enter_uniquely(std::map<std::string, Variable>& variables, std::string_view group,
+                           const Variable& variable) {
   const std::string plain = fmt::format("{}/{}", group, variable.name());
   std::string name = plain;
   for (int copy = 2; !variables.emplace(name, variable).second; ++copy)
     name = fmt::format("{}#{}", plain, copy);
+  return name;
+}
+
+bool is_learning_rate(const Variable& variable) {
+  return variable.name() == "lr" && type_of(variable) == Type{float64, {}};
+}
+
+std::uint32_t crc_of_all(const NamedTensors& tensors) {
+  std::uint32_t crc = 0;
+  for (const auto& [name, tensor] : tensors) crc = crc_of({tensor}, crc);
+  return crc;
 }
 
 /// A checkpoint's file, of a version that can be read.
@@ -51,6 +64,11 @@ struct SavedRun {
       }
       record.at("settings").get_to(settings);
       state = state_from_json(record);
+      if (record.at("format_version") < 3) return;
+      if (record.at("checksum") != crc_of_all(tensors))
+        reject_checkpoint(path, "its tensors are damaged");
+      if (!record.at("data").is_null()) data = record.at("data").get<std::uint32_t>();
+      record.at("first_rates").get_to(first_rates);
     } catch (const Json::exception&) {
       reject_checkpoint(path, "its record is damaged");
     }
@@ -58,13 +76,17 @@ struct SavedRun {
 
   NamedTensors tensors;
   Checkpoint::Settings settings;
+  std::optional<std::uint32_t> data;
+  std::map<std::string, double> first_rates;
   FitState state;
 };
 
 }  // namespace
 
 void Checkpoint::add(std::string_view group, const Variable& variable) {
-  if (ids_.insert(variable.id()).second) enter_uniquely(variables_, group, variable);
+  if (!ids_.insert(variable.id()).second) return;
+  const std::string name = enter_uniquely(variables_, group, variable);
+  if (group == "state" && is_learning_rate(variable)) first_rates_[name] = variable.item<double>();
 }
 
 void Checkpoint::add(std::string_view group, const nn::Weights& weights) {
@@ -86,18 +108,22 @@ void Checkpoint::save(const FitState& state) const {
   NamedTensors tensors;
   for (const auto& [name, residual] : residuals_) tensors[name] = collect_residual(residual);
   if (distributed::rank() == 0) {
-    Json record = state_to_json(state);
-    record.update({{"format_version", kCheckpointVersion}, {"settings", settings_}});
-    const std::string text = record.dump();
-    tensors[kRecordName] = from_bytes(std::as_bytes(std::span(text)), {std::ssize(text)}, uint8);
     for (const auto& [name, variable] : variables_) tensors[name] = variable.value();
     for (const auto& [name, momentum] : momenta_) tensors[name] = momentum.value();
+    Json record = state_to_json(state);
+    record.update({{"format_version", kCheckpointVersion},
+                   {"checksum", crc_of_all(tensors)},
+                   {"settings", settings_},
+                   {"data", data_ ? Json(*data_) : Json()},
+                   {"first_rates", first_rates_}});
+    const std::string text = record.dump();
+    tensors[kRecordName] = from_bytes(std::as_bytes(std::span(text)), {std::ssize(text)}, uint8);
     write_file(path_, to_safetensors(tensors));
   }
   distributed::meet();
 }
 
-FitState Checkpoint::load(const Progress& planned) const {
+FitState Checkpoint::load(const Progress& planned) {
   NamedTensors exchange;
   FitState state =
       state_of_first_rank(distributed::rank() == 0 ? read(planned, exchange) : FitState());
@@ -116,12 +142,16 @@ FitState Checkpoint::load(const Progress& planned) const {
   return state;
 }
 
-FitState Checkpoint::read(const Progress& planned, NamedTensors& rest) const {
+FitState Checkpoint::read(const Progress& planned, NamedTensors& rest) {
   SavedRun saved(path_);
   for (const auto& [name, value] : settings_) {
     if (saved.settings[name] == value) continue;
     reject_checkpoint(path_, fmt::format("its setting '{}' is {}, and this run's is {}", name,
                                          printable(saved.settings[name]), value));
+  }
+  if (saved.data && data_ && saved.data != data_) {
+    throw InputError(fmt::format("{}: this checkpoint is of other data.", path_.string()),
+                     "Resume with the same examples, or give this run a checkpoint of its own.");
   }
   for (const auto& [name, value] : saved.tensors) {
     if (name.starts_with(kExchangeGroup)) {
@@ -137,6 +167,15 @@ FitState Checkpoint::read(const Progress& planned, NamedTensors& rest) const {
         path_, fmt::format("'{}' should be {}, but is {}", name, to_string(type_of(variable)),
                            value.defined() ? to_string(type_of(value)) : "missing"));
   }
+  // The saved rate replaces this run's, which may also be that of an optimizer that has gone on.
+  for (const auto& [name, first] : saved.first_rates) {
+    const auto own = first_rates_.find(name);
+    if (own == first_rates_.end() || own->second == first ||
+        own->second == saved.tensors[name].item<double>())
+      continue;
+    reject_checkpoint(
+        path_, fmt::format("its learning rate was {}, and this run's is {}", first, own->second));
+  }
   FitState& state = saved.state;
   const std::int64_t ended = std::ssize(state.history);
   if (state.step < 0 || state.step > planned.steps || ended > planned.epochs ||
@@ -144,7 +183,17 @@ FitState Checkpoint::read(const Progress& planned, NamedTensors& rest) const {
     reject_checkpoint(path_, "its record is damaged");
 
   for (const auto& [name, variable] : variables_) variable.assign(saved.tensors[name]);
+  first_rates_ = saved.first_rates;
   return std::move(state);
+}
+
+Checkpoint::Settings settings_in_checkpoint(const std::filesystem::path& path) {
+  std::string bytes;
+  if (distributed::rank() == 0) {
+    Json::to_cbor(std::filesystem::exists(path) ? SavedRun(path).settings : Checkpoint::Settings(),
+                  bytes);
+  }
+  return Json::from_cbor(distributed::from_first(std::move(bytes)));
 }
 
 nn::Weights weights_in_checkpoint(const std::filesystem::path& path) {

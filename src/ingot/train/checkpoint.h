@@ -5,6 +5,7 @@
 
 #include <filesystem>
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 
@@ -18,8 +19,9 @@ class Checkpoint {
   /// By name, what a run must share with the one that it resumes.
   using Settings = std::map<std::string, std::string>;
 
-  Checkpoint(std::filesystem::path path, Settings settings)
-      : path_(std::move(path)), settings_(std::move(settings)) {}
+  /// `data` is a checksum of the examples, if they have one.
+  Checkpoint(std::filesystem::path path, Settings settings, std::optional<std::uint32_t> data = {})
+      : path_(std::move(path)), settings_(std::move(settings)), data_(data) {}
 
   /// Includes variables, as "group/name". One that is included already keeps its first place.
   void add(std::string_view group, const Variable& variable);
@@ -34,19 +36,25 @@ class Checkpoint {
   void save(const FitState& state) const;
   /// Restores the variables, and gives `planned` as far as the saved run had come. If the file is
   /// damaged or from another run, it throws an `InputError` and changes nothing.
-  FitState load(const Progress& planned) const;
+  FitState load(const Progress& planned);
 
  private:
   /// Rank 0's part of `load`. It leaves the tensors of the exchange in `rest`.
-  FitState read(const Progress& planned, NamedTensors& rest) const;
+  FitState read(const Progress& planned, NamedTensors& rest);
 
   std::filesystem::path path_;
   Settings settings_;
+  std::optional<std::uint32_t> data_;
+  /// The optimizers' learning rates when the run began, by the names of their variables.
+  std::map<std::string, double> first_rates_;
   std::map<std::string, Variable> variables_;
   std::set<std::uint64_t> ids_;
   std::map<std::string, Variable> momenta_;
   std::map<std::string, Variable> residuals_;
 };
+
+/// Those of the run that wrote the file; or none, if there is no such file.
+Checkpoint::Settings settings_in_checkpoint(const std::filesystem::path& path);
 
 /// The weights that the run would have ended with if it had been stopped at this checkpoint.
 nn::Weights weights_in_checkpoint(const std::filesystem::path& path);

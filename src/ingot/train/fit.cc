@@ -13,6 +13,7 @@
 #include "ingot/train/alike.h"
 #include "ingot/train/average.h"
 #include "ingot/train/checkpoint.h"
+#include "ingot/train/digest.h"
 #include "ingot/train/prefetch.h"
 #include "ingot/train/state_record.h"
 #include "ingot/train/stepper.h"
@@ -36,19 +37,47 @@ std::int64_t checked_batch(std::string_view function, std::int64_t examples, std
   return std::min(batch, examples);
 }
 
+/// An option that would have no effect is a mistake.
+void check_partners(const FitOptions& options) {
+  const auto needs = [](bool given, std::string_view option, bool met, std::string_view partner) {
+    if (given && !met) fail("fit: {} needs {}.", option, partner);
+  };
+  const auto& [measure, monitor, maximize, patience, keep_best] = options.validation;
+  const auto& [path, every, also] = options.checkpoint;
+  constexpr std::string_view kValidation = "a validation to go by";
+  const bool validates = measure != nullptr;
+  needs(options.average != 0, "an average", options.weights.has_value(), "the `weights`");
+  needs(keep_best == true, "keep_best", options.weights.has_value(), "the `weights`");
+  needs(keep_best == true, "keep_best", validates, kValidation);
+  needs(patience.has_value(), "patience", validates, kValidation);
+  needs(monitor != ValidationOptions().monitor, "monitor", validates, kValidation);
+  needs(maximize, "maximize", validates, kValidation);
+  needs(every.has_value(), "a number of steps between saves", !path.empty(), "a checkpoint");
+  needs(!also.empty(), "more state to save", !path.empty(), "a checkpoint");
+}
+
+bool uses_any(const TrainingStep& step, const nn::Weights& weights) {
+  return std::ranges::any_of(step.variables(), [&](const Variable& x) {
+    return weights.contains(x.name()) && weights[x.name()].is(x);
+  });
+}
+
 void check_options(const TrainingStep& step, const DataSource& source, const FitOptions& options) {
   const auto& [path, every, also] = options.checkpoint;
   const std::optional<std::int64_t>& patience = options.validation.patience;
   if (!source.epoch) fail("fit: the data source has no function for its epochs.");
   if (options.steps.value_or(options.epochs) < 0)
     fail("fit: the number of steps or epochs is negative.");
-  if (options.average != 0 && !options.weights) fail("fit: an average needs the `weights`.");
-  if (patience && !options.validation.measure) fail("fit: patience needs a validation to go by.");
+  check_partners(options);
   if (patience.value_or(1) < 1) fail("fit: expected a patience of at least 1, got {}.", *patience);
   if (every.value_or(1) < 1) fail("fit: expected at least 1 step between saves, got {}.", *every);
   if (!path.empty() && !step.knows_graph()) {
     throw Error("fit: a checkpoint needs the step's variables, which a compiled function hides.",
                 "Give TrainingStep(inputs, loss, options) in place of compile(...).");
+  }
+  if (options.weights && step.knows_graph() && !uses_any(step, *options.weights)) {
+    throw Error("fit: the step uses none of the `weights`.",
+                "Give those that the model was built on, and not a copy.");
   }
 }
 
@@ -99,9 +128,15 @@ class Trainer {
         stepper_(step, batch_, options.exchange) {
     state_.steps = options.steps ? *options.steps : (Dim(options.epochs) * per_epoch_).value();
     state_.epochs = ceil_div(state_.steps, per_epoch_);
+    if (options.epochs != FitOptions().epochs && options.epochs != state_.epochs) {
+      fail("fit: {} steps make {} epochs, and not {}. Give `steps` or `epochs`.", state_.steps,
+           state_.epochs, options.epochs);
+    }
+    if (distributed::size() > 1 || !options.checkpoint.path.empty())
+      data_checksum_ = crc_of(source, batches_of(1));
     if (distributed::size() > 1) start_alike();
     if (options.average != 0) average_.emplace(*options.weights, options.average, step.device());
-    if (options.weights && options.validation.measure && options.validation.keep_best)
+    if (options.weights && options.validation.measure && options.validation.keep_best != false)
       best_ = options.weights->clone();
     if (!options.checkpoint.path.empty()) open_checkpoint();
     note_if_finished();
@@ -126,6 +161,10 @@ class Trainer {
   }
 
  private:
+  BatchOptions batches_of(std::int64_t epoch) const {
+    return {batch_, options_.bucket, derive_key(options_.seed, epoch)};
+  }
+
   Checkpoint::Settings settings() const {
     const ValidationOptions& validation = options_.validation;
     return {{"examples", std::to_string(source_.size)},
@@ -144,7 +183,9 @@ class Trainer {
     all["one_bit"] = fmt::format("{}", options_.exchange.one_bit);
     all["block_momentum"] = std::to_string(options_.exchange.block_momentum.value_or(0));
     all["checkpoint"] = options_.checkpoint.path.empty() ? "off" : "on";
+    all.erase("examples");  // the data's check has the better advice
     for (const auto& [name, value] : all) distributed::check_alike("the setting " + name, value);
+    check_same_data(source_.size, data_checksum_);
     shared_ = step_.variables();
     std::set<std::uint64_t> ids;
     for (const Variable& variable : shared_) ids.insert(variable.id());
@@ -160,7 +201,7 @@ class Trainer {
   }
 
   void open_checkpoint() {
-    checkpoint_.emplace(options_.checkpoint.path, settings());
+    checkpoint_.emplace(options_.checkpoint.path, settings(), data_checksum_);
     if (options_.weights) checkpoint_->add("weights", *options_.weights);
     if (best_) checkpoint_->add("best", *best_);
     if (average_) checkpoint_->add("average", average_->weights());
@@ -190,8 +231,7 @@ class Trainer {
       throw InputError(
           fmt::format("{}: its step and its history disagree.", options_.checkpoint.path.string()));
     state_.epoch = ended + 1;
-    const DataSource::Epoch epoch =
-        source_.epoch({batch_, options_.bucket, derive_key(options_.seed, state_.epoch)});
+    const DataSource::Epoch epoch = source_.epoch(batches_of(state_.epoch));
     const auto make = [&](std::int64_t i) {
       const auto [first, count] = stepper_.part_of(position(i + 1) - position(i));
       return epoch(position(i) + first, count);
@@ -306,6 +346,7 @@ class Trainer {
   std::optional<WeightAverage> average_;
   std::optional<nn::Weights> best_;
   std::optional<Checkpoint> checkpoint_;
+  std::optional<std::uint32_t> data_checksum_;
   /// What all ranks hold alike.
   std::vector<Variable> shared_;
   std::int64_t compared_at_ = 0;
@@ -334,7 +375,6 @@ FitState fit(const TrainingStep& step, const DataSource& source, const FitOption
 
 FitState fit(const TrainingStep& step, const Dataset& examples, const FitOptions& options,
              const Site& site) {
-  check_same_examples(examples);
   return fit(step, shuffled_source(examples), options, site);
 }
 

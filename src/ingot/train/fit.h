@@ -25,12 +25,13 @@ struct ValidationOptions {
   bool maximize = false;
   /// If set, the run ends after this many epochs in a row that were worse than the best.
   std::optional<std::int64_t> patience;
-  /// Whether `FitOptions::weights` end as they were at the best epoch.
-  bool keep_best = true;
+  /// Whether `FitOptions::weights` end as they were at the best epoch. By default they do, if
+  /// there are any.
+  std::optional<bool> keep_best;
 };
 
 struct CheckpointOptions {
-  /// The file. If it exists, the run goes on from it.
+  /// The file. If it exists, the run goes on from it, and must have the same data and settings.
   std::filesystem::path path;
   /// The steps between two saves. By default, saves come every 2 s, or as much more rarely as
   /// keeps them to a fiftieth of the time. The start and the end are always saved.
@@ -41,7 +42,7 @@ struct CheckpointOptions {
 
 struct FitOptions {
   std::int64_t epochs = 1;
-  /// If set, the run takes this many steps, however many epochs that makes.
+  /// If set, the run takes this many steps, and `epochs` must be left out or agree.
   std::optional<std::int64_t> steps;
   /// An epoch's last batch may be smaller. If it would hold one example, which batch norm cannot
   /// normalize, that joins the batch before.

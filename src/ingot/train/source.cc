@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ingot/base/philox.h"
+#include "ingot/train/digest.h"
 
 namespace ingot {
 namespace {
@@ -20,6 +21,7 @@ DataSource shuffled_source(const Dataset& examples) {
   });
   // A few rows are copied faster than a thread wakes.
   if (std::ranges::none_of(examples.columns(), &Column::is_on_demand)) source.ahead = 0;
+  source.checksum = [examples] { return crc_of(examples); };
   return source;
 }
 

@@ -22,6 +22,9 @@ struct DataSource {
   std::function<Epoch(const BatchOptions& options)> epoch;
   /// How many batches another thread keeps ready. With 0, each is made when it is needed.
   std::int64_t ahead = 4;
+  /// Tells this data from any other, for a checkpoint and among ranks. By default, `fit` goes by a
+  /// few batches.
+  std::function<std::uint32_t()> checksum;
 };
 
 /// Each example once an epoch, in the order of `shuffled_batches`.

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "ingot/base/philox.h"
+#include "ingot/tasks/report/log_loss.h"
 
 namespace ingot::tasks::report {
 namespace {
@@ -44,7 +45,10 @@ class Analysis {
         model_(run.model),
         question_{yardstick_of(model_), model_.goal().outputs()},
         key_(derive_key(run.seed, "report")),
-        predictor_(model_, run.train.examples, {run.device}) {
+        predictor_(
+            model_, run.train.examples,
+            {.device = run.device,
+             .loss = question_.yardstick == Yardstick::accuracy ? run.loss : LossSettings()}) {
     // A prediction costs about a third of a step's work on one example, so each use of the
     // allowance adds a hundredth to a long run. Time plays no part: the same run must give the same
     // report.
@@ -73,7 +77,7 @@ class Analysis {
     if (found.shares.empty()) found.shares.push_back({"training", outcome.scores});
 
     found.yardstick = question_.yardstick;
-    found.comparison = compare(training(most), sample, outcome.scores);
+    found.comparison = compare(training(most), sample, outcome);
     found.near_perfect = &fairest != &run_.train && sample.size() >= kFewToDoubt &&
                          gain(found.yardstick, found.comparison.model, found.comparison.constant) >=
                              kNearPerfectGain;
@@ -115,8 +119,9 @@ class Analysis {
   Sample training(std::int64_t most) const { return {"training", run_.train, most, key_}; }
   Sample validation(std::int64_t most) const { return {"validation", run_.validation, most, key_}; }
 
-  Comparison compare(const Sample& fitted, const Sample& sample, const Scores& scores) const {
-    Comparison result{.examples = sample.size(), .model = score_by(question_.yardstick, scores)};
+  Comparison compare(const Sample& fitted, const Sample& sample, const Outcome& outcome) const {
+    Comparison result{.examples = sample.size(),
+                      .model = score_by(question_.yardstick, outcome.scores)};
     // To say nothing is to miss every character.
     result.constant = 1;
     if (question_.yardstick == Yardstick::cer) return result;
@@ -126,11 +131,20 @@ class Analysis {
     if (known.empty() || asked.empty()) return result;
     result.fitted = fitted.size();
     result.constant = constant_score(question_, known, asked);
-    result.linear = linear_score(question_, known, asked, key_);
+    const std::optional<LinearModel> linear = fit_linear(question_, known, key_);
+    if (linear) result.linear = linear_score(question_, *linear, asked);
     result.constant_number = constant_answer(question_, known);
-    if (question_.yardstick == Yardstick::accuracy && result.constant_number >= 0)
+    if (question_.yardstick != Yardstick::accuracy) return result;
+
+    if (result.constant_number >= 0)
       result.constant_class =
           model_.goal().classes()[static_cast<std::size_t>(result.constant_number)];
+    const Description task = model_.description().part("task");
+    if (task.has("counts")) {
+      result.log_losses =
+          compare_log_losses(run_.loss, task.numbers("counts"), linear, asked,
+                             sample.examples.columns.columns().back(), outcome.losses);
+    }
     return result;
   }
 
@@ -164,6 +178,7 @@ Findings analyse(const FinishedRun& run) {
   Findings found{.data = file_name(run.train.records),
                  .task = std::string(model.task().name),
                  .target = model.description().part("task").text("target"),
+                 .overlap = run.overlap,
                  .history = run.history,
                  .kept_step = run.kept_step,
                  .notices = run.notices,

@@ -72,10 +72,13 @@ double constant_score(const Question& question, const Cases& known, const Cases&
   });
 }
 
-std::optional<double> linear_score(const Question& question, const Cases& known, const Cases& asked,
-                                   std::uint64_t key) {
+std::optional<LinearModel> fit_linear(const Question& question, const Cases& known,
+                                      std::uint64_t key) {
   LinearModel model(known, question.outputs);
-  if (!model.fit(known, key)) return {};
+  return model.fit(known, key) ? std::optional(std::move(model)) : std::nullopt;
+}
+
+double linear_score(const Question& question, const LinearModel& model, const Cases& asked) {
   if (question.yardstick == Yardstick::perplexity) {
     return perplexity_of(asked, [&](const Case& one) {
       return model.predict(one)[static_cast<std::size_t>(one.target)];

@@ -5,6 +5,7 @@
 
 #include "ingot/tasks/report/cases.h"
 #include "ingot/tasks/report/findings.h"
+#include "ingot/tasks/report/linear_model.h"
 
 namespace ingot::tasks::report {
 
@@ -20,9 +21,10 @@ double constant_answer(const Question& question, const Cases& known);
 /// Of that answer; or for perplexity, of the classes' frequencies.
 double constant_score(const Question& question, const Cases& known, const Cases& asked);
 
-/// Of linear or logistic regression. None if that would take more than about a second.
-std::optional<double> linear_score(const Question& question, const Cases& known, const Cases& asked,
-                                   std::uint64_t key);
+/// Linear or logistic regression. None if that would take more than about a second.
+std::optional<LinearModel> fit_linear(const Question& question, const Cases& known,
+                                      std::uint64_t key);
+double linear_score(const Question& question, const LinearModel& model, const Cases& asked);
 
 /// Of the constant answer among the known cases that are nearest to each asked one.
 double neighbour_score(const Question& question, const Cases& known, const Cases& asked);

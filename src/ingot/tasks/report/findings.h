@@ -31,6 +31,22 @@ struct ShareScores {
   Scores scores;
 };
 
+/// A baseline's log loss, beside the model's on the same examples.
+struct RivalLoss {
+  double mean = 0;
+  /// The standard error of the mean difference between the two.
+  double error = 0;
+};
+
+/// What classifiers are judged by, since accuracy hardly sees a rare class.
+struct LogLosses {
+  double model = 0;
+  RivalLoss constant;
+  std::optional<RivalLoss> linear;
+  /// Whether they are smoothed or balanced, as in training.
+  bool adjusted = false;
+};
+
 /// Three scores on the same examples.
 struct Comparison {
   std::int64_t examples = 0;
@@ -43,6 +59,7 @@ struct Comparison {
   double constant_number = 0;
   /// The training examples that the two baselines learned from.
   std::int64_t fitted = 0;
+  std::optional<LogLosses> log_losses;
 };
 
 struct Confusion {
@@ -78,9 +95,8 @@ struct Importance {
     /// Its place among the model's inputs.
     std::size_t input = 0;
     std::string name;
-    /// By how much the score and the loss worsen when it is shuffled.
+    /// By how much the log loss or the RMSE rises when it is shuffled.
     double harm = 0;
-    double loss = 0;
   };
 
   /// The most important first. Empty if the model has just one input, or very many.
@@ -124,6 +140,8 @@ struct Findings {
   Yardstick yardstick = Yardstick::accuracy;
   /// The first is the fairest, and the one that the next three are about.
   std::vector<ShareScores> shares;
+  /// The test examples whose inputs are in the training data too.
+  std::int64_t overlap = 0;
   Comparison comparison;
   Confusion confusion;
   /// Actual and predicted numbers.

@@ -4,7 +4,6 @@
 
 #include "ingot/base/philox.h"
 #include "ingot/tasks/report/analysis.h"
-#include "ingot/train/metric_names.h"
 
 namespace ingot::tasks::report {
 namespace {
@@ -29,23 +28,21 @@ Model::Examples with_input_shuffled(Model::Examples examples, std::size_t input,
 
 Importance importance_of(const Model& model, const Predictor& predictor, Yardstick yardstick,
                          const Sample& sample, std::int64_t repeats, std::uint64_t key) {
-  const Scores whole = predictor.run(sample.examples).scores;
-  const double worse = metrics::traits_of(name_of(yardstick)).higher_is_better ? -1 : 1;
+  const auto error_on = [&](const Model::Examples& examples) {
+    const Scores scores = predictor.run(examples).scores;
+    return yardstick == Yardstick::accuracy ? scores.loss : score_by(yardstick, scores);
+  };
+  const double whole = error_on(sample.examples);
   Importance importance{.share = sample.name, .examples = sample.size()};
   for (std::size_t input = 0; input < model.inputs().size(); ++input) {
     Importance::Column column{input, model.inputs()[input].name};
     for (std::int64_t repeat = 0; repeat < repeats; ++repeat) {
-      const Scores scores =
-          predictor.run(with_input_shuffled(sample.examples, input, derive_key(key, repeat)))
-              .scores;
-      column.harm += worse * (score_by(yardstick, scores) - score_by(yardstick, whole)) / repeats;
-      column.loss += (scores.loss - whole.loss) / repeats;
+      const auto shuffled = with_input_shuffled(sample.examples, input, derive_key(key, repeat));
+      column.harm += (error_on(shuffled) - whole) / repeats;
     }
     importance.columns.push_back(column);
   }
-  std::ranges::stable_sort(
-      importance.columns, std::greater(),
-      [](const Importance::Column& column) { return std::pair(column.harm, column.loss); });
+  std::ranges::stable_sort(importance.columns, std::greater(), &Importance::Column::harm);
   return importance;
 }
 

@@ -17,7 +17,11 @@ void write_report(const std::filesystem::path& folder, const FinishedRun& run) {
                             "when you predict, the scores mean little: train again with --ignore.",
                             printable(found.leak->column)));
   }
-  if (report::gain(found.yardstick, found.comparison.model, found.comparison.constant) < -1) {
+  const report::Comparison& comparison = found.comparison;
+  // A model that looks for a rare class may well be wrong more often than a constant.
+  const auto& losses = comparison.log_losses;
+  if (report::gain(found.yardstick, comparison.model, comparison.constant) < -1 &&
+      (!losses || losses->model > losses->constant.mean)) {
     log_message(LogLevel::warning,
                 "The model does far worse than a constant answer. Train it again in a new folder, "
                 "with a lower --lr, or for longer.");

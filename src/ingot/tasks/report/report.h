@@ -39,6 +39,10 @@ struct FinishedRun {
   CompileOptions device;
   /// In all training steps together. A longer run can afford a closer look.
   std::int64_t examples_seen = 0;
+  /// What training changed about the loss.
+  LossSettings loss;
+  /// The test examples whose inputs are in the training data too.
+  std::int64_t overlap = 0;
 };
 
 /// Studies the run, on samples that its seed decides, and writes report.html into the folder. Logs

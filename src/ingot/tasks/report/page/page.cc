@@ -37,6 +37,15 @@ std::string compared_examples(const Findings& found) {
   return fmt::format("{} of the {}", count_text(found.comparison.examples), all);
 }
 
+/// Says whether a score is that of one class, or a mean over them all.
+Html tile_title(std::string_view metric, const std::string& scored_class) {
+  const std::string_view title = metrics::traits_of(metric).title;
+  const bool is_of_class = metric == "precision" || metric == "recall" || metric == "f1";
+  if (scored_class.empty() && (is_of_class || metric == "auc"))
+    return html("{}, mean of classes", title);
+  return is_of_class ? html("{} for {}", title, users_name(scored_class)) : html("{}", title);
+}
+
 Html score_tiles(const Findings& found) {
   const Scores& fairest = found.shares[0].scores;
   std::vector<Measure> shown = fairest.metrics;
@@ -50,7 +59,8 @@ Html score_tiles(const Findings& found) {
     }
     const metrics::Traits traits = metrics::traits_of(metric.name);
     tiles += html("<div><dt>{}</dt><dd><b>{}</b>{}</dd><dd><small>{}</small></dd></div>",
-                  traits.title, score_text(metric.name, metric.value), others, traits.meaning);
+                  tile_title(metric.name, fairest.scored_class),
+                  score_text(metric.name, metric.value), others, traits.meaning);
   }
   return html(R"(<dl class="tiles">{}</dl>)", tiles);
 }
@@ -65,6 +75,18 @@ Html constant_label(const Findings& found) {
     case Yardstick::cer: return html("Saying nothing");
   }
   return {};
+}
+
+Html log_loss_chart(const std::optional<LogLosses>& losses) {
+  if (!losses) return {};
+  std::vector<Bar> bars = {{html("This model"), losses->model}};
+  if (losses->linear)
+    bars.push_back({.label = html("Linear model"), .length = losses->linear->mean, .muted = true});
+  bars.push_back(
+      {.label = html("Frequencies alone"), .length = losses->constant.mean, .muted = true});
+  for (Bar& bar : bars) bar.value = number_text(bar.length);
+  return html("<p>Log loss{}, which also counts how sure each answer is; lower is better.</p>{}",
+              losses->adjusted ? " as in training" : "", bar_chart(bars));
 }
 
 Html comparison_section(const Findings& found) {
@@ -84,22 +106,21 @@ Html comparison_section(const Findings& found) {
   }
   bars.push_back({.label = constant_label(found), .length = comparison.constant, .muted = true});
   for (Bar& bar : bars) bar.value = score_text(metric, bar.length);
-  return section("Beside simpler models", caption, bar_chart(bars, traits.is_percentage ? 1 : 0));
+  return section("Beside simpler models", caption,
+                 html("{}{}", bar_chart(bars, traits.is_percentage ? 1 : 0),
+                      log_loss_chart(comparison.log_losses)));
 }
 
 Html importance_section(const Findings& found) {
   const auto& [columns, share, examples] = found.importance;
   if (columns.empty()) return {};
-  const bool falls = found.yardstick == Yardstick::accuracy;
   std::vector<Bar> bars;
   for (const auto& column : std::span(columns).first(std::min(columns.size(), kMostBars))) {
     const double harm = std::max(column.harm, 0.0);
-    bars.push_back(
-        {users_text(column.name, 28), harm,
-         falls ? fmt::format("{:.1f}", 100 * harm) : number_text(harm, columns[0].harm)});
+    bars.push_back({users_text(column.name, 28), harm, number_text(harm, columns[0].harm)});
   }
-  Html caption = html("{} when one column is shuffled among {}.",
-                      falls ? "The points of accuracy lost" : "The rise in RMSE",
+  Html caption = html("The rise in {} when one column is shuffled among {}.",
+                      found.yardstick == Yardstick::accuracy ? "log loss" : "RMSE",
                       count_text(examples, share + " example"));
   if (columns.size() > bars.size())
     caption += html(" These are the first {} of {}.", bars.size(), columns.size());

@@ -30,6 +30,11 @@ Standing standing_against(const Findings& found, double baseline) {
   return (model > baseline) == is_accuracy ? Standing::ahead : Standing::behind;
 }
 
+Standing standing_against(double model, const RivalLoss& rival) {
+  if (std::abs(model - rival.mean) <= kSureErrors * rival.error) return Standing::level;
+  return model < rival.mean ? Standing::ahead : Standing::behind;
+}
+
 Html target_of(const Findings& found) {
   return found.target.empty() ? html("the answer") : users_name(found.target);
 }
@@ -56,7 +61,8 @@ Html evidence(const Findings& found, double score) {
   const auto& [share, scores] = found.shares[0];
   const std::string examples = count_text(scores.examples, share + " example");
   if (share == "training") return html("That is on {}.", examples);
-  Html text = html("That is on {}, which it was not trained on.", examples);
+  Html text =
+      html("That is on {}{}.", examples, found.overlap > 0 ? "" : ", which it was not trained on");
   if (found.task == "classify") {
     const auto [low, high] = likely_range(score, scores.examples);
     const int decimals = high - low < 0.03 ? 1 : 0;
@@ -70,14 +76,20 @@ Html evidence(const Findings& found, double score) {
 
 Html against_baselines(const Findings& found) {
   const Comparison& comparison = found.comparison;
-  if (standing_against(found, comparison.constant) != Standing::ahead) {
+  const std::optional<LogLosses>& losses = comparison.log_losses;
+  // Either shows that it has learned something: a model can be right often, and yet too sure.
+  const bool more_often = standing_against(found, comparison.constant) == Standing::ahead;
+  if (!more_often &&
+      !(losses && standing_against(losses->model, losses->constant) == Standing::ahead)) {
     return html(
         "<strong>It is not clearly better than ignoring the input.</strong> It may need "
         "more examples, more training, or inputs that say more about the answer.");
   }
-  const Html beats = html("It clearly beats a guess that ignores the input");
+  const Html beats = html("{} clearly beats a guess that ignores the input",
+                          more_often ? "It" : "By log loss, which also sees rare classes, it");
   if (!comparison.linear) return html("{}.", beats);
-  switch (standing_against(found, *comparison.linear)) {
+  switch (losses && losses->linear ? standing_against(losses->model, *losses->linear)
+                                   : standing_against(found, *comparison.linear)) {
     case Standing::ahead: return html("{}, and a simple linear model too.", beats);
     case Standing::level:
       return html("{}. Against a simple linear model, it is too close to call.", beats);
@@ -108,6 +120,12 @@ Html doubts(const Findings& found) {
             : html("No single column was found to give the answer away. The model relies most on "
                    "{}: check that it will be known when you need a prediction.",
                    users_name(columns[0].name)));
+  }
+  if (found.overlap > 0) {
+    notes +=
+        html(R"(<aside class="warning"><strong>The test data overlaps the training data.)"
+             "</strong> The inputs of {} are there too, which flatters the test scores.</aside>",
+             count_text(found.overlap, "test example"));
   }
   if (found.shares[0].name == "training") {
     notes += html(R"(<aside class="warning"><strong>No examples were held out.</strong> These )"
