@@ -1,6 +1,7 @@
 #include "ingot/base/file_bytes.h"
 
 #include <fcntl.h>
+#include <sys/file.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -36,6 +37,8 @@ FileBytes map_file(const std::filesystem::path& path) {
 
   const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC);
   if (descriptor < 0) throw unreadable(std::generic_category().message(errno));
+  // It lasts as long as the mapping, and keeps `write_file` from writing in place.
+  flock(descriptor, LOCK_SH | LOCK_NB);
   // The size of what was opened, since the path may have been renamed over meanwhile.
   const auto length = static_cast<std::size_t>(lseek(descriptor, 0, SEEK_END));
   void* const start = mmap(nullptr, length, PROT_READ, MAP_PRIVATE, descriptor, 0);

@@ -1,12 +1,10 @@
 #include "ingot/base/system.h"
 
-#include <fcntl.h>
 #include <sched.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <atomic>
 #include <cerrno>
 #include <cstdio>
 #include <fstream>
@@ -41,13 +39,6 @@ std::optional<int> core_limit_of(const fs::path& group) {
   }
   if (quota <= 0 || period <= 0) return std::nullopt;
   return static_cast<int>(ceil_div(quota, period));
-}
-
-void sync_folder(const fs::path& folder) {
-  const int descriptor = open(folder.empty() ? "." : folder.c_str(), O_RDONLY | O_CLOEXEC);
-  if (descriptor < 0) return;
-  fsync(descriptor);
-  close(descriptor);
 }
 
 }  // namespace
@@ -117,26 +108,6 @@ std::string read_file(const fs::path& path) {
 
 std::error_code check_writable(const fs::path& path) {
   return {access(path.c_str(), W_OK) == 0 ? 0 : errno, std::generic_category()};
-}
-
-void write_file(const fs::path& path, std::string_view content) {
-  write_pieces(path, {&content, 1});
-}
-
-void write_pieces(const fs::path& path, std::span<const std::string_view> pieces) {
-  static std::atomic<int> drafts = 0;
-  const std::string draft = fmt::format("{}.{}-{}.part", path.string(), getpid(), drafts++);
-  const File file(std::fopen(draft.c_str(), "wbe"));
-  const auto write = [&](std::string_view piece) {
-    return piece.empty() || std::fwrite(piece.data(), 1, piece.size(), file.get()) == piece.size();
-  };
-  if (!file || !std::ranges::all_of(pieces, write) || std::fflush(file.get()) != 0 ||
-      fsync(fileno(file.get())) != 0 || std::rename(draft.c_str(), path.c_str()) != 0) {
-    const std::string reason = system_reason();
-    std::remove(draft.c_str());
-    throw Error(fmt::format("{}: cannot be written: {}.", path.string(), reason), {}, Site());
-  }
-  sync_folder(path.parent_path());
 }
 
 }  // namespace ingot

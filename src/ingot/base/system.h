@@ -33,8 +33,9 @@ std::string read_file(const std::filesystem::path& path);
 /// Why this process may not write to `path`, if it may not.
 std::error_code check_writable(const std::filesystem::path& path);
 
-/// Writes a new file, syncs it and renames it to `path`: a reader, or a crash,
-/// sees the old file or the new one.
+/// Writes a new file, syncs it and renames it to `path`: a reader, or a crash, sees the old file or
+/// the new one. Symbolic links are followed, and the owner and the permissions stay. Only a file
+/// with other hard links, or with an owner that cannot be given, is written in place.
 void write_file(const std::filesystem::path& path, std::string_view content);
 /// The same, with the content in pieces.
 void write_pieces(const std::filesystem::path& path, std::span<const std::string_view> pieces);
