@@ -65,7 +65,8 @@ void bind_class_scores(nb::module_& m) {
 }
 
 void bind_metrics(nb::module_& root) {
-  nb::class_<EventFile>(root, "EventFile", "Curves for TensorBoard. Starts the folder's file anew.")
+  nb::class_<EventFile>(root, "EventFile",
+                        "Curves for TensorBoard. Starts a new file in the folder.")
       .def(nb::init<const std::filesystem::path&>(), "folder"_a)
       .def("add", &EventFile::add, "name"_a, "step"_a, "value"_a, "One point of a curve.");
 

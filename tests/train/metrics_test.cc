@@ -84,11 +84,12 @@ TEST_F(Metrics, SayWhichWayIsUp) {
   EXPECT_EQ(metrics::traits_of("mine").title, "mine");
 }
 
-TEST(EventFile, HoldsTensorBoardsRecordsAndStartsAnew) {
+TEST(EventFile, HoldsTensorBoardsRecordsAndReplacesOnlyOnRequest) {
   using std::string_view_literals::operator""sv;
   const TemporaryFolder folder;
   EventFile(folder / "run").add("lost with the old process", 9, 1);
-  EventFile events(folder / "run");
+  EventFile events(folder / "run", {.replace = true});
+  EventFile(folder / "run").add("loss/other", 1, 1);
   events.add("loss/train", 5'000'000'000, 0.25);
 
   // What is skipped is each record's time, and the checksum that depends on it.
@@ -99,6 +100,7 @@ TEST(EventFile, HoldsTensorBoardsRecordsAndStartsAnew) {
   EXPECT_EQ(bytes.substr(40, 13), "$\0\0\0\0\0\0\0B+\x80M\t"sv);
   EXPECT_EQ(bytes.substr(61, 27),
             "\x10\x80\xe4\x97\xd0\x12*\x13\n\x11\n\nloss/train\x15\0\0\x80>"sv);
+  EXPECT_TRUE(has(read_file(folder / "run/events.out.tfevents.ingot.000002"), "loss/other"));
   EXPECT_ERROR(EventFile(folder / "run/events.out.tfevents.ingot"), "cannot be written");
 }
 

@@ -11,7 +11,8 @@ namespace ingot::tasks {
 /// A run's history as metrics.csv and as TensorBoard's events, kept current while it trains.
 class Curves {
  public:
-  explicit Curves(const std::filesystem::path& folder) : folder_(folder), events_(folder) {}
+  explicit Curves(const std::filesystem::path& folder)
+      : folder_(folder), events_(folder, {.replace = true}) {}
 
   /// Adds the epochs that are new to it. While they come quickly, the table waits for several,
   /// unless `now`.

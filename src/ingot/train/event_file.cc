@@ -6,6 +6,7 @@
 #include <bit>
 #include <cerrno>
 #include <chrono>
+#include <cstdio>
 
 #include "ingot/base/format.h"
 
@@ -56,14 +57,28 @@ Error unwritable(const std::filesystem::path& path, std::error_code reason) {
                Site());
 }
 
+/// Creates an empty file named `first`, or that and a number. They sort in the order of their
+/// making, which is the one that TensorBoard reads them in.
+std::filesystem::path claim_file(const std::string& first) {
+  for (int number = 1;; ++number) {
+    const std::string path = number == 1 ? first : fmt::format("{}.{:06}", first, number);
+    if (std::FILE* const file = std::fopen(path.c_str(), "wxe")) {
+      std::fclose(file);
+      return path;
+    }
+    if (errno != EEXIST) throw unwritable(path, {errno, std::generic_category()});
+  }
+}
+
 }  // namespace
 
 // TensorBoard reads the files that have "tfevents" in their names.
-EventFile::EventFile(const std::filesystem::path& folder)
+EventFile::EventFile(const std::filesystem::path& folder, EventFileOptions options)
     : path_(folder / "events.out.tfevents.ingot") {
   std::error_code reason;
   std::filesystem::create_directories(folder, reason);
   if (reason) throw unwritable(path_, reason);
+  if (!options.replace) path_ = claim_file(path_);
   file_.open(path_, std::ios::binary);
   write(sized_field(kEventFileVersion, "brain.Event:2"));
 }

@@ -7,12 +7,17 @@
 
 namespace ingot {
 
+struct EventFileOptions {
+  /// Starts the folder's first file anew. A run that resumes does, and adds its history again, so
+  /// that steps which were lost with the old process do not show twice.
+  bool replace = false;
+};
+
 /// Curves for TensorBoard, which finds them with `tensorboard --logdir FOLDER`.
 class EventFile {
  public:
-  /// Makes the folder if need be, and starts its one event file anew. A run that resumes adds its
-  /// history again, so that steps which were lost with the old process do not show twice.
-  explicit EventFile(const std::filesystem::path& folder);
+  /// Makes the folder if need be, and starts a file beside any that are there.
+  explicit EventFile(const std::filesystem::path& folder, EventFileOptions options = {});
 
   /// One point of the curve `name`, such as "loss/train". A running TensorBoard sees it at once.
   void add(std::string_view name, std::int64_t step, double value);
