@@ -2,17 +2,15 @@
 
 #include <kiss_fftr.h>
 #include <samplerate.h>
-#include <sndfile.h>
 
 #include <algorithm>
 #include <bit>
 #include <cmath>
 #include <numbers>
-#include <numeric>
-#include <regex>
 
 #include "ingot/base/format.h"
 #include "ingot/base/memory.h"
+#include "ingot/data/audio_decoder.h"
 #include "ingot/graph/convolution.h"
 #include "ingot/graph/elementwise.h"
 #include "ingot/graph/leaves.h"
@@ -24,13 +22,10 @@
 namespace ingot {
 namespace {
 
-// libsamplerate converts by a factor of 256 at most.
-constexpr std::int64_t kLowestRate = 1000;
-constexpr std::int64_t kHighestRate = 256'000;
-
 void check_rate(std::string_view function, std::int64_t rate) {
-  if (rate < kLowestRate || rate > kHighestRate)
-    fail("{}: expected a rate from {} to {}, got {}.", function, kLowestRate, kHighestRate, rate);
+  if (rate < kLowestSampleRate || rate > kHighestSampleRate)
+    fail("{}: expected a rate from {} to {}, got {}.", function, kLowestSampleRate,
+         kHighestSampleRate, rate);
 }
 
 std::int64_t samples_in(double seconds, std::string_view option, std::int64_t rate) {
@@ -38,28 +33,6 @@ std::int64_t samples_in(double seconds, std::string_view option, std::int64_t ra
   if (!(samples >= 1 && seconds <= 10))
     fail("log_mel: expected a {} from one sample to 10 seconds, got {}.", option, seconds);
   return static_cast<std::int64_t>(samples);
-}
-
-/// For most uncompressed formats libsndfile lowers the header's length to what the file has, and
-/// says so only in its log.
-bool logs_missing_samples(SNDFILE* file) {
-  // A program that writes to a pipe cannot know the length, and declares 2 GiB or more.
-  constexpr double kUnknownLength = 0x7f000000;
-  static const std::regex kCorrection(
-      R"((?:data|SSND|Data Size|riff|Riff size) +: (\d{1,20}) \(should be (\d{1,20})\))");
-  char log[4096] = {};
-  sf_command(file, SFC_GET_LOG_INFO, log, sizeof log);
-  std::cmatch sizes;
-  if (!std::regex_search(log, sizes, kCorrection)) return false;
-  const double declared = std::stod(sizes[1]);
-  return declared > std::stod(sizes[2]) && declared < kUnknownLength;
-}
-
-bool is_cut_short(SNDFILE* file, const SF_INFO& info, std::int64_t frames_read) {
-  const int container = info.format & SF_FORMAT_TYPEMASK;
-  if (container == SF_FORMAT_MPEG) return false;  // its length may be an estimate
-  if (info.frames == SF_COUNT_MAX) return container == SF_FORMAT_OGG;  // whose last page has it
-  return frames_read < info.frames || logs_missing_samples(file);
 }
 
 /// The weights of a run of a spectrum's bins.
@@ -127,41 +100,6 @@ Tensor fourier_filters(const std::vector<float>& window, std::int64_t size) {
 }
 
 }  // namespace
-
-Audio read_audio(const std::filesystem::path& path) {
-  const auto refusal = [&](std::string_view cause) {
-    return InputError(
-        fmt::format("{}: cannot be read as audio: {}", printable(path.string()), cause));
-  };
-  SF_INFO info{};
-  const std::unique_ptr<SNDFILE, int (*)(SNDFILE*)> file(sf_open(path.c_str(), SFM_READ, &info),
-                                                         sf_close);
-  if (!file) throw refusal(sf_strerror(nullptr));
-  if (info.samplerate < kLowestRate || info.samplerate > kHighestRate) {
-    throw refusal(fmt::format("expected a rate from {} to {}, got {}.", kLowestRate, kHighestRate,
-                              info.samplerate));
-  }
-
-  // In blocks, since the header's length is only a claim.
-  constexpr std::int64_t kBlock = 1024;
-  Audio audio{.rate = info.samplerate};
-  std::vector<float> block(kBlock * info.channels);
-  for (std::int64_t frames = kBlock; frames > 0;) {
-    frames = sf_readf_float(file.get(), block.data(), kBlock);
-    if (sf_error(file.get()) != SF_ERR_NO_ERROR) throw refusal(sf_strerror(file.get()));
-    for (std::int64_t i = 0; i < frames; ++i) {
-      const float* const frame = &block[i * info.channels];
-      const float sum = std::accumulate(frame, frame + info.channels, 0.0F);
-      if (!(std::abs(sum) < 1e12F))
-        throw refusal("it holds NaN, or samples far beyond full scale.");
-      audio.samples.push_back(sum / static_cast<float>(info.channels));
-    }
-  }
-  if (is_cut_short(file.get(), info, std::ssize(audio.samples)))
-    throw refusal(fmt::format("it is cut short, after {} samples.", audio.samples.size()));
-  if (audio.samples.empty()) throw refusal("it holds no samples.");
-  return audio;
-}
 
 Audio resample(const Audio& audio, std::int64_t rate) {
   check_rate("resample", audio.rate);

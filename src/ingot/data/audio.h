@@ -17,7 +17,7 @@ struct Audio {
 };
 
 /// The mean of the channels of any file that libsndfile reads: WAV, FLAC, Ogg, MP3 and others.
-/// A damaged one is an `InputError`.
+/// Where they would cancel, it is the loudest. A damaged file is an `InputError`.
 Audio read_audio(const std::filesystem::path& path);
 
 /// The same sound at another rate, without what that cannot carry.

@@ -5,8 +5,11 @@
 
 #include "ingot/base/format.h"
 #include "ingot/data/image_file.h"
+#include "ingot/data/json_lines.h"
 #include "ingot/data/tokens.h"
+#include "ingot/tasks/cell_values.h"
 #include "ingot/tasks/formats/images.h"
+#include "ingot/tasks/formats/labels.h"
 #include "ingot/tasks/formats/table.h"
 
 namespace ingot::tasks {
@@ -14,9 +17,12 @@ namespace {
 
 namespace fs = std::filesystem;
 
+/// With the formats that cannot be read, so that a list of those is refused and not taken for text.
 bool names_audio(const fs::path& path) {
-  constexpr std::string_view kExtensions[] = {".wav", ".flac", ".ogg", ".opus", ".mp3",
-                                              ".aif", ".aiff", ".au",  ".caf",  ".sph"};
+  constexpr std::string_view kExtensions[] = {
+      ".wav", ".wave", ".w64",  ".rf64", ".flac", ".ogg", ".oga",  ".opus", ".mp3", ".mp2",
+      ".aif", ".aiff", ".aifc", ".au",   ".snd",  ".caf", ".sph",  ".nist", ".voc", ".m4a",
+      ".aac", ".wma",  ".amr",  ".ac3",  ".ape",  ".wv",  ".webm", ".mka"};
   return std::ranges::count(kExtensions, fold_case(path.extension().string())) > 0;
 }
 
@@ -74,7 +80,8 @@ bool recognizes_list(const Source& source) {
 Table list_in(const Source& source, const Medium& medium, const std::string& input,
               const std::string& target) {
   HeaderOptions header = {source.options.table.header, {input, target}};
-  if (!header.line && medium.is_named_by(rough_cells(source.text().first_line())[0]))
+  if (!header.line && !looks_like_json(source.text()) &&
+      medium.is_named_by(rough_cells(source.text().first_line())[0]))
     header.line = 0;
   Table table = table_in(source, header);
   for (std::size_t i = 0; header.line == 0 && i < table.columns.size(); ++i) {
@@ -97,12 +104,16 @@ std::string usual_target(const Table& table) {
   return has("label") && !has("transcript") ? "label" : "transcript";
 }
 
+const std::string& task_of(const ReadOptions& options, const Records& records) {
+  return options.task.empty() ? records.tasks[0] : options.task;
+}
+
 void choose_task(const ReadOptions& options, const Medium& medium, Records& records) {
   records.tasks = {"transcribe", "classify"};
   if (options.task == "classify" || fold_case(records.target_name) == "label")
     std::ranges::reverse(records.tasks);
-  const std::string& task = options.task.empty() ? records.tasks[0] : options.task;
-  records.preset = task == "classify" ? medium.classifying_preset : medium.transcribing_preset;
+  records.preset = task_of(options, records) == "classify" ? medium.classifying_preset
+                                                           : medium.transcribing_preset;
 }
 
 void add_paths(const Strings& cells, const fs::path& folder, Records& records) {
@@ -144,8 +155,13 @@ Records read_list(const Source& source, const Medium& medium) {
   const ColumnNames names = names_in(table, records.origin);
   add_paths(table.columns[names.at(input)].cells, source.path.parent_path(), records);
   if (source.purpose != Purpose::predict) {
-    for (const std::string& cell : table.columns[names.at(records.target_name)].cells)
-      records.targets.push_back(tidied(cell));
+    const Strings& cells = table.columns[names.at(records.target_name)].cells;
+    if (task_of(options, records) == "classify") {
+      set_labels({.texts = cells, .spelling = spelling_in(options.table)}, source, records);
+    } else {
+      for (const std::string& cell : cells) records.targets.push_back(tidied(cell));
+    }
+    refuse_undecoded(source, records);
   }
   for (TableColumn& column : table.columns)
     records.extras.emplace(fold_case(column.name), std::move(column.cells));
