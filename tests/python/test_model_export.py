@@ -45,11 +45,11 @@ def table(folder, rng, task="classify"):
         gaps = {name: None if rng.random() < 0.1 else value for name, value in values.items()}
         return gaps | {
             "logits": rng.integers(2),
-            "town": f"t{rng.integers(90)}",
+            "town": f"t{rng.integers(80)}",
             "note": sentence(rng, rng.integers(1, 6)),
         }
 
-    rows = [row() | {"y": 1e4 + rng.normal() if task == "regress" else "ab"[i % 2]} for i in range(200)]
+    rows = [row() | {"y": 1e4 + rng.normal() if task == "regress" else "ab"[i % 2]} for i in range(400)]
     options = {"task": task, "target": "y", "category": ["town"], "text": ["note"], "number": ["logits"]}
     odd = [
         {"price": None, "when": None, "colour": None, "town": None, "note": ""},
@@ -79,12 +79,28 @@ def language(folder, rng):
     return folder / "t.txt", {"task": "language"}, ["T", "new ¿", sentence(rng, 30), "e\u0301lan", "The NASA"]
 
 
-def images(folder, rng):
-    pixels = rng.integers(256, size=(11, 9, 12, 3), dtype=np.uint8)
-    for i in range(6):
+def in_classes(folder, pixels):
+    for i in range(len(pixels)):
         (folder / "images" / "ab"[i % 2]).mkdir(parents=True, exist_ok=True)
         Image.fromarray(pixels[i]).save(folder / "images" / "ab"[i % 2] / f"{i}.png")
-    return folder / "images", {}, list(pixels[6:])
+    return folder / "images"
+
+
+def images(folder, rng):
+    pixels = rng.integers(256, size=(11, 9, 12, 3), dtype=np.uint8)
+    return in_classes(folder, pixels[:6]), {}, list(pixels[6:])
+
+
+def scans(folder, rng):
+    """Of 16 bits, of which they use few."""
+    pixels = rng.integers(9000, 9400, size=(11, 9, 12), dtype=np.uint16)
+    return in_classes(folder, pixels[:6]), {}, list(pixels[6:])
+
+
+def icons(folder, rng):
+    """White, on nothing. The examples are their files."""
+    pixels = np.stack([np.full((6, 9, 12), 255), rng.integers(256, size=(6, 9, 12))], -1).astype(np.uint8)
+    return in_classes(folder, pixels), {}, [Image.open(path) for path in sorted(folder.rglob("*.png"))[:5]]
 
 
 def transcripts(folder, names):
@@ -135,6 +151,8 @@ RUNS = [
     ("table", amounts),
     ("mlp", arrays),
     ("mlp", images),
+    ("mlp", scans),
+    ("mlp", icons),
     ("cnn", images),
     ("resnet", images),
     ("textcnn", texts),
@@ -176,7 +194,7 @@ def test_an_exported_preset_predicts_the_same(preset, data, tmp_path):
     exported = RECIPE["ExportedModel"](tmp_path / "m.onnx")
     for batch in (examples[:2], examples[2:]):
         given = [(x, 8000) for x in batch] if data in (sounds, calls) else batch
-        expected = model.predict(given)
+        expected = model.predict([x.filename for x in batch] if data is icons else given)
         if model.task == "regress":
             np.testing.assert_allclose(exported.predict(batch), [one.value for one in expected], 0, 1e-5)
             continue
@@ -187,6 +205,20 @@ def test_an_exported_preset_predicts_the_same(preset, data, tmp_path):
         else:
             targets, loss = targets_and_loss(exported, batch)
             assert loss == pytest.approx(model.evaluate(given, targets)["loss"], rel=1e-5)
+
+
+def test_each_channel_of_a_recording_is_fed(tmp_path):
+    sides = np.random.default_rng(0).integers(-9000, 9000, size=(4, 1000, 2)) // [1, 4]
+    for i, samples in enumerate(sides):
+        with wave.open(str(tmp_path / f"{i}.wav"), "wb") as file:
+            file.setparams((2, 2, 8000, 0, "NONE", ""))
+            file.writeframes(samples.astype("<i2").tobytes())
+    path = transcripts(tmp_path, [f"{i}.wav" for i in range(4)])
+    ig.train(path, tmp_path / "run", task="classify", model="rnn", steps=1, validation=0, threads=1)
+    model = ig.Model.load(tmp_path / "run", threads=1)
+    model.export_onnx(tmp_path / "m.onnx")
+    chances = RECIPE["ExportedModel"](tmp_path / "m.onnx").run(sides / 32768)["probabilities"]
+    np.testing.assert_allclose(chances, [one.probabilities for one in model.predict_file(path)], 1e-4)
 
 
 def test_a_tables_features_are_those_of_training(tmp_path):
@@ -229,7 +261,9 @@ def test_a_run_from_an_onnx_file_is_exported(as_table, tmp_path):
     np.testing.assert_allclose(chances, [one.probabilities for one in model.predict(examples)], 1e-5)
 
 
-def test_the_metadata_keeps_its_first_version(tmp_path):
+def test_an_older_run_has_the_metadata_that_it_had(tmp_path):
     ig.Model.load(ROOT / "tests/fixtures/run-v3").export_onnx(tmp_path / "m.onnx")
     stored = session_for(tmp_path / "m.onnx").get_modelmeta().custom_metadata_map["ingot"]
-    assert json.loads(stored) == json.loads((ROOT / "tests/fixtures/export-v1.json").read_text())
+    assert json.loads(stored) == json.loads((ROOT / "tests/fixtures/export-v1.json").read_text()) | {
+        "format_version": 2
+    }

@@ -1,6 +1,7 @@
 #include "ingot/data/vocabulary.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "ingot/base/format.h"
 
@@ -25,13 +26,23 @@ Vocabulary::Vocabulary(std::vector<std::string> tokens) : tokens_(std::move(toke
 Vocabulary Vocabulary::learn(std::span<const std::vector<std::string>> texts,
                              const VocabularyOptions& options) {
   if (options.limit < 0) fail("Vocabulary: expected a limit of at least 0, got {}.", options.limit);
-  std::unordered_map<std::string_view, std::int64_t> counts;
+  struct Count {
+    std::int64_t all = 0;
+    std::int64_t texts = 0;
+    const void* last_text = nullptr;
+  };
+  std::unordered_map<std::string_view, Count> counts;
   for (const std::vector<std::string>& text : texts) {
-    for (const std::string& token : text) ++counts[token];
+    for (const std::string& token : text) {
+      Count& count = counts[token];
+      ++count.all;
+      if (std::exchange(count.last_text, &text) != &text) ++count.texts;
+    }
   }
   std::vector<std::pair<std::int64_t, std::string_view>> ranked;
   for (const auto& [token, count] : counts) {
-    if (count >= options.min_count) ranked.emplace_back(-count, token);
+    if (count.all >= options.min_count && count.texts >= options.min_texts)
+      ranked.emplace_back(-count.all, token);
   }
   std::ranges::sort(ranked);
   ranked.resize(std::min(std::ssize(ranked), options.limit));

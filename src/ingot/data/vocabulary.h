@@ -13,6 +13,8 @@ struct VocabularyOptions {
   std::int64_t min_count = 1;
   /// The most tokens to keep.
   std::int64_t limit = INT64_MAX;
+  /// Tokens that fewer texts have are left out, however often those repeat them.
+  std::int64_t min_texts = 1;
 };
 
 /// Numbers tokens from 2. Below them are the ids for padding, which is also CTC's blank, and for

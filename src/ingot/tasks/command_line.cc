@@ -6,6 +6,7 @@
 
 #include "ingot/base/format.h"
 #include "ingot/data/csv.h"
+#include "ingot/tasks/portable_path.h"
 
 namespace ingot::tasks {
 namespace {
@@ -38,7 +39,7 @@ std::string shell_word(const std::string& word) {
 std::string shell_line(const Strings& words) { return join(words, " ", shell_word); }
 
 Strings command_for(const TrainSettings& settings) {
-  Strings words = {"ingot", "train", settings.data.string()};
+  Strings words = {"ingot", "train", portable(settings.data)};
   const auto text = [&](const char* flag, const std::string& value, std::string_view usual = {}) {
     if (value != usual) words.insert(words.end(), {flag, value});
   };
@@ -46,8 +47,8 @@ Strings command_for(const TrainSettings& settings) {
     if (value) text(flag, fmt::format("{}", *value));
   };
   const ReadOptions& read = settings.read;
-  text("--out", settings.out);
-  text("--test", settings.test.value_or(""));
+  text("--out", portable(settings.out));
+  text("--test", portable(settings.test.value_or("")));
   text("--format", read.format);
   text("--encoding", read.encoding, ReadOptions().encoding);
   text("--task", read.task);
@@ -67,15 +68,16 @@ Strings command_for(const TrainSettings& settings) {
   }
   text("--decimal", read.table.decimal);
   text("--date-order", read.table.date_order);
+  text("--spellings", read.table.spellings);
   number("--header", read.table.header);
   text("--split", read.split);
-  text("--model", settings.model);
+  text("--model", portable(settings.model));
   text("--head", settings.pretrained.head);
   text("--features", settings.pretrained.features);
   text("--mean", join(settings.pretrained.mean, ","));
   text("--stddev", join(settings.pretrained.stddev, ","));
   number("--size", settings.size);
-  text("--init", settings.init.value_or(""));
+  text("--init", portable(settings.init.value_or("")));
   number("--epochs", settings.epochs);
   number("--steps", settings.steps);
   number("--batch", settings.batch);

@@ -6,7 +6,7 @@
 
 namespace ingot::tasks {
 
-/// The words of a command that repeats the run, from "ingot" on.
+/// The words of a command that repeats the run, from "ingot" on. It has no absolute path.
 Strings command_for(const TrainSettings& settings);
 /// The words, quoted to be pasted into a shell. The line is UTF-8 even if a file's name is not.
 std::string shell_line(const Strings& words);

@@ -16,7 +16,7 @@ namespace ingot::tasks {
 namespace {
 
 /// Of the metadata, and of what the graph's inputs and outputs mean.
-constexpr std::int64_t kExportVersion = 1;
+constexpr std::int64_t kExportVersion = 2;
 
 /// The inputs of the graph. They are named after the model's, as far as those names are free.
 class Feeder {

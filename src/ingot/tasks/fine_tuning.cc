@@ -28,6 +28,14 @@ Start start_from(const ModelFile& file, const Records& records, const RowIds& ro
   return start;
 }
 
+Start start_again(const Model& stored, const Strings& freeze, std::uint64_t seed) {
+  const Model model(stored.description(), nn::Weights(seed), stored.pretrained());
+  // Random draws are numbered as graphs are built, so this builds as many as the first start did.
+  if (model.pretrained()) model.graph(model.weights().training(), model.blank());
+  const Strings& frozen = freeze.empty() ? model.file().recipe.freeze : freeze;
+  return {frozen.empty() ? model : with_frozen(model, frozen)};
+}
+
 Start continue_from(const Model& earlier, const Records& records, const RowIds& rows,
                     const Goal::Kind& task, std::uint64_t seed) {
   const Description goal = learn_goal(task, records, rows);

@@ -22,4 +22,8 @@ Start start_from(const ModelFile& file, const Records& records, const RowIds& ro
 Start continue_from(const Model& earlier, const Records& records, const RowIds& rows,
                     const Goal::Kind& task, std::uint64_t seed);
 
+/// What `start_from` gave the run that stored this model, but for the values of the weights.
+/// `freeze` is the flag's.
+Start start_again(const Model& stored, const Strings& freeze, std::uint64_t seed);
+
 }  // namespace ingot::tasks

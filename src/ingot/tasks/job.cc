@@ -12,6 +12,7 @@
 #include "ingot/tasks/freezing.h"
 #include "ingot/tasks/language/windows.h"
 #include "ingot/tasks/overlap.h"
+#include "ingot/tasks/resume.h"
 #include "ingot/tasks/run_folder.h"
 #include "ingot/tasks/split.h"
 #include "ingot/tasks/stream.h"
@@ -61,11 +62,11 @@ Job learn_job(Records records, const Format& format, const Model* earlier,
                                      .seed = settings.seed});
   Notes notes;
   if (!split.validation.empty()) notes.emplace_back("held out", split.summary);
-  Start start = earlier != nullptr
-                    ? continue_from(*earlier, records, split.train, task, settings.seed)
-                    : start_from(model_file_for(settings, records.preset), records, split.train,
-                                 format, task, settings.seed);
-  if (earlier != nullptr && !settings.freeze.empty())
+  Start start = earlier == nullptr ? start_from(model_file_for(settings, records.preset), records,
+                                                split.train, format, task, settings.seed)
+                : settings.init ? continue_from(*earlier, records, split.train, task, settings.seed)
+                                : start_again(*earlier, settings.freeze, settings.seed);
+  if (settings.init && !settings.freeze.empty())
     start.model = with_frozen(start.model, settings.freeze);
   notes.insert(notes.end(), start.notes.begin(), start.notes.end());
   return {.model = start.model,
@@ -183,8 +184,11 @@ void check_same_inputs(const ReadOptions& options, const Model& earlier) {
 
 Job read_job(const TrainSettings& settings, const Checkpoint::Settings& resumed) {
   ReadOptions options = settings.read;
-  std::optional<Model> earlier;
-  if (settings.init) {
+  std::optional<Model> earlier = model_of_older_run(settings);
+  if (earlier) {
+    options = earlier->read_options(options, Purpose::train);
+    options.with_validation = false;
+  } else if (settings.init) {
     if (!settings.model.empty() || settings.size || settings.pretrained != PretrainedOptions()) {
       throw InputError("--init takes the network from the earlier run.",
                        "Leave out --model, --size, --head, --features, --mean and --stddev.");

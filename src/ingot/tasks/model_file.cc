@@ -94,7 +94,14 @@ ReadOptions ModelFile::read_options(ReadOptions options) const {
 }
 
 Description ModelFile::describe() const {
-  return Description().with("name", name).with("text", text);
+  // A run has its own copy of the ONNX file, and so needs no path to it.
+  std::string kept = text;
+  const std::string path = onnx.string();
+  for (std::size_t at = 0; onnx.is_absolute() && (at = kept.find(path, at)) != kept.npos;)
+    kept.replace(at, path.size(), onnx.filename().string());
+  return Description()
+      .with("name", std::filesystem::path(name).filename().string())
+      .with("text", kept);
 }
 
 }  // namespace ingot::tasks

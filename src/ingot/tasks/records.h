@@ -55,6 +55,8 @@ struct ReadOptions {
   TableOptions table;
   /// For a network that was trained elsewhere: a table's columns are numbers, in the order given.
   bool raw = false;
+  /// Whether examples that came set aside for validation are read. Runs of version 3 had none.
+  bool with_validation = true;
   /// The description of the model that the data is for, if there is one yet.
   std::optional<Description> model;
 };

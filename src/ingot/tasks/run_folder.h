@@ -27,6 +27,11 @@ void save_description(const std::filesystem::path& folder, const Model& model);
 /// Writes the description, and then the weights, which mark a run as done.
 void save_run(const std::filesystem::path& folder, const Model& model);
 
+/// That of the model.
+Description read_description(const std::filesystem::path& folder);
+/// Throws an `InputError` unless the weights' file is the one that the run wrote.
+void check_checksum(const std::filesystem::path& folder);
+
 /// A run that is not done gives the weights of its checkpoint, with a warning.
 Model load_run(const std::filesystem::path& folder);
 /// The same, for a caller that will `check_weights` on its own examples.

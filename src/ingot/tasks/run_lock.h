@@ -4,6 +4,9 @@
 
 namespace ingot::tasks {
 
+/// It is in the folder while a run is, and stays there, without effect, if that is killed.
+inline constexpr const char* kLockFile = ".lock";
+
 /// The sole right to write a run's folder. The system takes it back when the process ends, however
 /// it ends, so no lock is ever stale.
 class RunLock {
@@ -15,6 +18,7 @@ class RunLock {
   ~RunLock();
 
  private:
+  std::filesystem::path path_;
   int descriptor_;
 };
 

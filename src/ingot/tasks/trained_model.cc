@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "ingot/base/format.h"
+#include "ingot/base/lock.h"
 #include "ingot/tasks/export.h"
 #include "ingot/tasks/generation.h"
 #include "ingot/tasks/given.h"
@@ -42,15 +43,16 @@ struct Model::State {
   State(tasks::Model model, ModelOptions options)
       : model(std::move(model)), options(std::move(options)) {}
 
+  const tasks::Predictor& predictor_for(const EncodedExamples& examples) {
+    const Lock lock(mutex);
+    return predictors
+        .try_emplace(signature_of(examples), model, examples.select({}),
+                     tasks::PredictOptions{options.device, options.beam})
+        .first->second;
+  }
+
   tasks::Outcome run(const EncodedExamples& examples) {
-    std::unique_lock lock(mutex);
-    const tasks::Predictor& predictor =
-        predictors
-            .try_emplace(signature_of(examples), model, examples.select({}),
-                         tasks::PredictOptions{options.device, options.beam})
-            .first->second;
-    lock.unlock();
-    return predictor.run(examples);
+    return predictor_for(examples).run(examples);
   }
 
   std::vector<Prediction> predict(const EncodedExamples& examples) {
@@ -77,7 +79,7 @@ struct Model::State {
   }
 
   double train(const EncodedExamples& examples) {
-    const std::lock_guard lock(mutex);
+    const Lock lock(mutex);
     const std::string signature = signature_of(examples);
     if (!steps.contains(signature)) {
       tasks::Recipe recipe = model.file().recipe;
@@ -91,7 +93,8 @@ struct Model::State {
 
   const tasks::Model model;
   const ModelOptions options;
-  std::mutex mutex;  // for all below, and for building graphs on the weights
+  /// For all below, and for building graphs on the weights. A signal handler may use the model too.
+  std::recursive_mutex mutex;
   std::map<std::string, tasks::Predictor> predictors;
   std::map<std::string, TrainingStep> steps;
   std::int64_t steps_taken = 0;
@@ -108,12 +111,13 @@ void Model::save(const std::filesystem::path& folder) const {
                     folder.string()),
         "Save to another folder, or remove this one.");
   }
+  const Lock lock(state_->mutex);
   tasks::create_folder(folder);
   tasks::save_run(folder, state_->model);
 }
 
 void Model::export_onnx(const std::filesystem::path& file) const {
-  const std::lock_guard lock(state_->mutex);
+  const Lock lock(state_->mutex);
   tasks::export_model(state_->model, file);
 }
 
@@ -154,7 +158,7 @@ double Model::train_step(std::span<const Example> examples, std::span<const Valu
 }
 
 std::string Model::generate(const std::string& prompt, const GenerateOptions& options) const {
-  const std::lock_guard lock(state_->mutex);
+  const Lock lock(state_->mutex);
   return tasks::generate_text(state_->model, prompt, options, state_->options.device);
 }
 
@@ -171,7 +175,7 @@ std::vector<std::string> Model::classes() const { return state_->model.goal().cl
 const nn::Weights& Model::weights() const { return state_->model.weights(); }
 
 std::string Model::inspect() const {
-  const std::lock_guard lock(state_->mutex);
+  const Lock lock(state_->mutex);
   return to_string(tasks::inspect(state_->model));
 }
 

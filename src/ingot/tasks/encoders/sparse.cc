@@ -1,5 +1,6 @@
 // Sequences of sparse vectors, in two columns: values and indices. A step becomes the weighted sum
-// of its indices' embeddings. Only indices seen in training get a row, so they may be of any size.
+// of its indices' embeddings. Only indices that training rows share get a row, so they may be of
+// any size.
 
 #include "ingot/base/format.h"
 #include "ingot/graph/elementwise.h"
@@ -18,12 +19,17 @@ Strings spell(const Column& indices) {
 }
 
 Description learn_sparse(const Description& settings, const Field& field, const RowIds& rows) {
-  const Strings seen[] = {spell(field.columns[1].select(rows))};
+  const Column indices = field.columns[1].select(rows);
+  const Strings all = spell(indices);
+  const std::int64_t entries = indices.step_shape().at(0);
+  std::vector<Strings> seen;
+  for (auto next = all.begin(); std::ssize(seen) < indices.size(); next += std::ssize(seen.back()))
+    seen.emplace_back(next, next + indices.length(std::ssize(seen)) * entries);
   double largest = 0;
   for (const float value : field.columns[0].select(rows).values().to_vector<float>())
     largest = std::max<double>(largest, std::abs(value));
   return settings.with("scale", largest > 1e-30 ? 1 / largest : 1)
-      .with("indices", Vocabulary::learn(seen, {.limit = kMostTokens}).tokens());
+      .with("indices", learn_tokens(seen));
 }
 
 class Sparse : public Encoder {

@@ -45,11 +45,9 @@ Column to_ids(const std::vector<Strings>& texts, const Vocabulary& vocabulary) {
 Description learn_text(const Description& settings, const Field& field, const RowIds& rows) {
   Words words;
   for (const std::int64_t row : rows) words.add(field.texts[row]);
-  return settings
-      .with("shapes", Vocabulary::learn(words.shapes, {.min_count = 3, .limit = 1000}).tokens())
-      .with("stems",
-            Vocabulary::learn(words.stems, {.min_count = 2, .limit = kMostTokens}).tokens())
-      .with("words", Vocabulary::learn(words.folded, {.limit = kMostTokens}).tokens());
+  return settings.with("shapes", learn_tokens(words.shapes, {.min_count = 3, .limit = 1000}))
+      .with("stems", learn_tokens(words.stems))
+      .with("words", learn_tokens(words.folded));
 }
 
 class Text : public Encoder {

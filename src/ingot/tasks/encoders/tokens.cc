@@ -5,6 +5,11 @@
 
 namespace ingot::tasks {
 
+Strings learn_tokens(std::span<const Strings> rows, VocabularyOptions options) {
+  options.min_texts = kLeastRowsOfToken;
+  return Vocabulary::learn(rows, options).tokens();
+}
+
 Tensor embed_tokens(const nn::Scope& scope, const Tensor& ids, const Vocabulary& vocabulary,
                     std::int64_t width) {
   // Ids are ranks, and the rarer a token, the more it is like those never seen. In a small

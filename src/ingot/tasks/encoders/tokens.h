@@ -8,6 +8,13 @@
 namespace ingot::tasks {
 
 inline constexpr std::int64_t kMostTokens = 100'000;
+/// A run's folder and its exports are passed on, and what only one row has may be somebody's name
+/// or number. So a token is kept only if this many training rows have it.
+inline constexpr std::int64_t kLeastRowsOfToken = 2;
+
+/// The vocabulary of the training rows, which each have a list of tokens.
+Strings learn_tokens(std::span<const Strings> rows,
+                     VocabularyOptions options = {.limit = kMostTokens});
 
 /// An embedding of the ids. In training, some are taken for unknown, which teaches the model what
 /// to do with the tokens that it will not know.

@@ -111,7 +111,7 @@ class Analysis {
     const std::int64_t most = model_.task().per_step ? kMostStudiedSequences : kMostStudied;
     if (size_of(run_.validation) > 0) searched.push_back(validation(most));
     if (!enough) searched.push_back(training(most));
-    found.mistakes = worst_mistakes(model_, predictor_, found.importance, searched);
+    found.mistakes = worst_mistakes(model_, predictor_, found.importance, searched, run_.train);
   }
 
  private:

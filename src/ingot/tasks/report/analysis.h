@@ -23,8 +23,9 @@ std::optional<Leak> find_leak(const Model& model, const Question& question,
                               const Importance& importance, const Model::Examples& known,
                               const Model::Examples& asked);
 
-/// The wrong answers with the highest losses.
+/// The wrong answers with the highest losses. They quote nothing that is rare in `training`.
 Mistakes worst_mistakes(const Model& model, const Predictor& predictor,
-                        const Importance& importance, const std::vector<Sample>& samples);
+                        const Importance& importance, const std::vector<Sample>& samples,
+                        const Share& training);
 
 }  // namespace ingot::tasks::report

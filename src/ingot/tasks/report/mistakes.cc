@@ -2,8 +2,12 @@
 
 #include <algorithm>
 
+#include "ingot/base/format.h"
+#include "ingot/base/text.h"
 #include "ingot/data/image_file.h"
+#include "ingot/tasks/portable_path.h"
 #include "ingot/tasks/report/analysis.h"
+#include "ingot/tasks/report/redaction.h"
 
 namespace ingot::tasks::report {
 namespace {
@@ -23,7 +27,9 @@ std::string thumbnail(const Image& image) {
 
 /// Whether each example is a file, such as an image or a recording.
 bool names_files(const Records& records) {
-  return records.inputs.size() == 1 && records.extras.contains("path");
+  const Field& field = records.inputs[0];
+  return (field.kind == kImageEncoder.name || field.kind == kAudioEncoder.name) &&
+         !field.texts.empty();
 }
 
 /// The most important of the inputs that have texts to show.
@@ -55,15 +61,48 @@ Mistake illustrated(Miss miss, const std::vector<std::size_t>& inputs) {
     return mistake;
   }
   const std::int64_t row = sample->rows[example];
-  mistake.place = names_files(*records) ? records->extras.at("path")[row] : records->place(row);
+  mistake.place = names_files(*records) && records->lines.empty()
+                      ? portable(records->inputs[0].texts[row], records->origin).string()
+                      : records->place(row);
   for (const std::size_t input : inputs) mistake.cells.push_back(records->inputs[input].texts[row]);
   return mistake;
+}
+
+/// A number that is hidden still shows its size, to two digits.
+std::string redacted_cell(const std::string& cell, const Field& field, const Redaction& redaction) {
+  const std::optional<double> number = number_from<double>(cell);
+  if (field.kind != kNumberEncoder.name || !number || !redaction.hides_any_of(cell))
+    return redaction(cell);
+  return fmt::format("≈ {}", number_from<double>(fmt::format("{:.2g}", *number)).value_or(0));
+}
+
+void redact(Mistakes& mistakes, const std::vector<std::size_t>& inputs, const Model& model,
+            const Share& training) {
+  if (training.records == nullptr || mistakes.worst.empty()) return;
+  const Records& records = *training.records;
+  const RowIds rows = training.rows.empty() ? shuffled_rows(records.size(), 0) : training.rows;
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    const Field& field = records.inputs[inputs[i]];
+    const Redaction redaction(field.texts, rows, /*is_prose=*/field.kind == kTextEncoder.name);
+    for (Mistake& mistake : mistakes.worst)
+      mistake.cells[i] = redacted_cell(mistake.cells[i], field, redaction);
+  }
+  // Classes and numbers are the model's own answers. Transcripts and passages are the user's text.
+  if (!model.task().per_step || model.task().name == kTagGoal.name) return;
+  const Redaction redaction(records.targets, rows, /*is_prose=*/true);
+  for (Mistake& mistake : mistakes.worst) {
+    mistake.predicted = redaction.hides_any_of(mistake.actual)
+                            ? redaction(mistake.predicted)
+                            : redaction.sparing_unseen(mistake.predicted);
+    mistake.actual = redaction(mistake.actual);
+  }
 }
 
 }  // namespace
 
 Mistakes worst_mistakes(const Model& model, const Predictor& predictor,
-                        const Importance& importance, const std::vector<Sample>& samples) {
+                        const Importance& importance, const std::vector<Sample>& samples,
+                        const Share& training) {
   std::vector<Miss> misses;
   for (const Sample& sample : samples) {
     const auto [predictions, losses, scores] = predictor.run(sample.examples);
@@ -84,6 +123,7 @@ Mistakes worst_mistakes(const Model& model, const Predictor& predictor,
   Mistakes mistakes;
   for (const std::size_t input : inputs) mistakes.columns.push_back(model.inputs()[input].name);
   for (const Miss& miss : misses) mistakes.worst.push_back(illustrated(miss, inputs));
+  redact(mistakes, inputs, model, training);
   return mistakes;
 }
 
