@@ -52,11 +52,11 @@ TEST_F(ImageRuns, AFolderOfClassesTrainsAModelThatTakesEveryFormat) {
   put_classes("photos/train", 6);
   put_classes("photos/Test", 2);
   put("photos/train/top/.DS_Store", "");
-  put("photos/train/top/0.gif", "");
+  put("photos/train/top/0.txt", "");
   const auto test = result_of("train photos --out run --steps 40")["test"];
   EXPECT_EQ(test["examples"], 4);
   EXPECT_EQ(test["accuracy"], 1);
-  EXPECT_TRUE(has(err, "skipped 2 hidden, or not named as PNG or JPEG: 'top/.DS_Store'"));
+  EXPECT_TRUE(has(err, "skipped 2 hidden, or not images: 'train/top/.DS_Store'"));
   EXPECT_TRUE(has(err, "colour images of"));
 
   const Image top = half_dark({20, 30, 1}, false);
@@ -91,7 +91,8 @@ TEST_F(ImageRuns, PartsOfTheDataAreNotTakenForClasses) {
   put_classes("scenes/seg_train", 1);
   expect_refusal("train scenes --out run", "all its images are in the one class 'seg_train'");
   put_classes("scenes/seg_test", 1);
-  expect_refusal("train scenes --out run", "'seg_test', 'seg_train' look like parts of the data");
+  EXPECT_EQ(result_of("train scenes --out run --steps 1")["test"]["examples"], 2);
+  EXPECT_TRUE(has(err, "2 classes: 'left', 'top'"));
 }
 
 TEST_F(ImageRuns, CifarHasNamedClassesAndItsOwnTestFile) {

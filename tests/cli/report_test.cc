@@ -57,7 +57,7 @@ TEST_F(ReportOfRun, RanksColumnsAndOnlyScoresTheTestData) {
 
 TEST_F(ReportOfRun, ShowsImagesAndAdmitsThatNoneWereHeldOut) {
   // Equal images with two labels: some answer must be wrong.
-  write_file(folder / "train-images-idx3-ubyte", idx_file({4, 2, 2}, "abcdabcdabcdabcd"));
+  write_file(folder / "train-images-idx3-ubyte", idx_file({4, 2, 2}, "abcdabcdabcdabce"));
   write_file(folder / "train-labels-idx1-ubyte", idx_file({4}, {"\0\1\0\1", 4}));
   ASSERT_EQ(ingot("train . --model mlp --steps 1 --validation 0 --out run"), 0) << err;
   const std::string page = read_file(folder / "run/report.html");

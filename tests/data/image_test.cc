@@ -111,11 +111,12 @@ TEST(ImageFiles, TooManyPixelsAreRefusedFromTheHeader) {
 
 TEST(ImageFiles, AFolderIsListedInOrderWithoutItsStrayFiles) {
   const TemporaryFolder folder;
-  for (const char* name : {"b/1.PNG", "a/deep/2.jpeg", "top.jpg", "a/._2.jpg", ".DS_Store",
-                           "__MACOSX/a/3.png", "b/notes.txt"}) {
+  for (const char* name :
+       {"b/1.PNG", "a/deep/2.jpeg", "top.jpg", "a/._2.jpg", ".DS_Store", "__MACOSX/a/3.png"}) {
     std::filesystem::create_directories((folder / name).parent_path());
     write_file(folder / name, to_png(speckled({2, 2, 1})));
   }
+  write_file(folder / "b/notes.txt", "PNG");
   std::filesystem::create_directory_symlink("..", folder / "b/loop");
   const ImageFolder found(folder.path);
   EXPECT_EQ(found.files,

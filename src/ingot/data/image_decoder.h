@@ -7,7 +7,7 @@
 #include <memory>
 #include <string>
 
-#include "ingot/data/image.h"
+#include "ingot/data/image_tones.h"
 
 namespace ingot {
 
@@ -21,6 +21,7 @@ class ImageDecoder {
     ImageShape shape;
     /// A TIFF block, or nothing.
     std::string exif;
+    ImageDepth depth;
   };
 
   ImageDecoder(std::FILE* file, std::string_view origin) : file_(file), origin_(origin) {}
@@ -31,6 +32,8 @@ class ImageDecoder {
   virtual Header read_header() = 0;
   /// After the header. Where that saves work, the sides are divided by up to `shrink`.
   virtual Image read_pixels(std::int64_t shrink) = 0;
+  /// In place of `read_pixels`, with nothing lost.
+  virtual Samples read_samples(std::int64_t shrink) { return Samples(read_pixels(shrink)); }
 
  protected:
   static constexpr const char* kCutShort = "it is cut short";

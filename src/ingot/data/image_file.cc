@@ -4,8 +4,10 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <fstream>
 
 #include "ingot/base/format.h"
+#include "ingot/base/interrupt.h"
 #include "ingot/data/image_decoder.h"
 #include "ingot/data/tokens.h"
 
@@ -39,6 +41,7 @@ class OpenImage {
       const std::string cause = std::generic_category().message(errno);
       throw InputError(fmt::format("{}: cannot be read: {}.", printable_path(origin), cause));
     }
+    check_interrupt();
     const std::string name = printable_path(origin);
     if (first != 0x89 && first != 0xff) {
       throw InputError(
@@ -46,7 +49,7 @@ class OpenImage {
           "Save it as PNG or JPEG, or remove it.");
     }
     decoder_ = first == 0x89 ? png_decoder(file, name) : jpeg_decoder(file, name);
-    const auto [stored, exif] = decoder_->read_header();
+    const auto [stored, exif, depth] = decoder_->read_header();
     if (std::max(stored.height, stored.width) > kLongestImageSide ||
         stored.height * stored.width > kMostPixels) {
       throw InputError(
@@ -55,19 +58,24 @@ class OpenImage {
           "Scale it down, or remove it.");
     }
     stored_ = stored;
+    depth_ = depth;
     orientation_ = exif_orientation(exif);
   }
 
   ImageShape shape() const { return turned(stored_); }
+  ImageDepth depth() const { return depth_; }
 
+  Samples samples() { return decoder_->read_samples(1); }
   Image read() { return upright(decoder_->read_pixels(1)); }
 
-  Image read(const ImageShape& shape) {
+  Image read(const ImageShape& shape, const Tones& tones) {
     const ImageShape wanted = turned(shape);
     // Twice the pixels that are wanted leave the last word to the better filter.
     const std::int64_t shrink = std::min(stored_.height / std::max<std::int64_t>(wanted.height, 1),
                                          stored_.width / std::max<std::int64_t>(wanted.width, 1));
-    return upright(resized(decoder_->read_pixels(shrink / 2), wanted));
+    const Image image = tones.is_plain() ? decoder_->read_pixels(shrink / 2)
+                                         : tones.render(decoder_->read_samples(shrink / 2));
+    return upright(resized(image, wanted));
   }
 
  private:
@@ -84,6 +92,7 @@ class OpenImage {
   std::unique_ptr<std::FILE, void (*)(std::FILE*)> file_;
   std::unique_ptr<ImageDecoder> decoder_;
   ImageShape stored_;
+  ImageDepth depth_;
   int orientation_ = 1;
 };
 
@@ -101,16 +110,30 @@ std::string printable_path(const std::filesystem::path& path) {
 }
 
 bool names_image(const std::filesystem::path& path) {
-  constexpr std::string_view kExtensions[] = {".png", ".jpg", ".jpeg", ".jpe", ".jfif"};
+  constexpr std::string_view kExtensions[] = {
+      ".png",  ".jpg",  ".jpeg", ".jpe",  ".jfif", ".apng", ".bmp", ".dib", ".gif", ".tif",
+      ".tiff", ".webp", ".avif", ".heic", ".heif", ".jxl",  ".jp2", ".j2k", ".pbm", ".pgm",
+      ".ppm",  ".pnm",  ".tga",  ".pcx",  ".exr",  ".dcm",  ".dng", ".cr2", ".nef", ".arw"};
   return std::ranges::count(kExtensions, fold_case(path.extension().string())) > 0;
+}
+
+bool starts_as_image(const std::filesystem::path& path) {
+  std::string start(4, '\0');
+  if (std::error_code absent; std::filesystem::is_regular_file(path, absent))
+    std::ifstream(path, std::ios::binary).read(start.data(), std::ssize(start));
+  return start == "\x89PNG" || start.starts_with("\xff\xd8\xff");
 }
 
 ImageShape read_image_shape(const std::filesystem::path& path) { return OpenImage(path).shape(); }
 
+ImageDepth read_image_depth(const std::filesystem::path& path) { return OpenImage(path).depth(); }
+
+Samples read_samples(const std::filesystem::path& path) { return OpenImage(path).samples(); }
+
 Image read_image(const std::filesystem::path& path) { return OpenImage(path).read(); }
 
-Image read_image(const std::filesystem::path& path, const ImageShape& shape) {
-  return OpenImage(path).read(shape);
+Image read_image(const std::filesystem::path& path, const ImageShape& shape, const Tones& tones) {
+  return OpenImage(path).read(shape, tones);
 }
 
 Image decode_image(std::string_view bytes, std::string_view origin) {

@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-#include "ingot/data/image.h"
+#include "ingot/data/image_tones.h"
 
 namespace ingot {
 
@@ -15,19 +15,28 @@ namespace ingot {
 inline constexpr std::int64_t kMostPixels = std::int64_t{1} << 27;
 inline constexpr std::int64_t kLongestImageSide = 65'500;
 
-/// Whether the extension is one that PNG or JPEG files have.
+/// Whether the extension is an image's. Formats that cannot be read count too, so that such a file
+/// is refused by name, and not passed over.
 bool names_image(const std::filesystem::path& path);
+/// Whether it is a regular file that starts as PNG or JPEG files do, whatever its name.
+bool starts_as_image(const std::filesystem::path& path);
 
 /// `printable`, part by part, so that a long path keeps its file's name.
 std::string printable_path(const std::filesystem::path& path);
 
 /// The shape that `read_image` gives, from the header alone.
 ImageShape read_image_shape(const std::filesystem::path& path);
+/// From the header alone.
+ImageDepth read_image_depth(const std::filesystem::path& path);
+/// As they are stored, and so perhaps not upright.
+Samples read_samples(const std::filesystem::path& path);
 
 /// Upright, as its EXIF data says, with 8 bits a channel, and on white where it is transparent.
 Image read_image(const std::filesystem::path& path);
-/// The same, `resized`. A large JPEG is shrunk while it is decoded, which is several times faster.
-Image read_image(const std::filesystem::path& path, const ImageShape& shape);
+/// The same, in those `tones` and `resized`. A large JPEG is shrunk while it is decoded, which is
+/// several times faster.
+Image read_image(const std::filesystem::path& path, const ImageShape& shape,
+                 const Tones& tones = Tones());
 /// From a file's bytes. `origin` names them in errors.
 Image decode_image(std::string_view bytes, std::string_view origin = "image");
 

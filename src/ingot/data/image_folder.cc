@@ -4,6 +4,7 @@
 #include <set>
 
 #include "ingot/base/format.h"
+#include "ingot/base/interrupt.h"
 #include "ingot/data/image_file.h"
 
 namespace ingot {
@@ -18,14 +19,17 @@ void list_images(const std::filesystem::path& folder, const std::string& label,
   }
   std::vector<std::filesystem::directory_entry> entries(std::filesystem::directory_iterator(folder),
                                                         {});
+  if (entries.empty() && !label.empty()) found.skipped.push_back(folder);
   std::sort(entries.begin(), entries.end());
   for (const std::filesystem::directory_entry& entry : entries) {
+    check_interrupt();
     const std::string name = entry.path().filename();
     const bool hidden = name.starts_with('.') || name == "__MACOSX";
     // A broken link with an image's name is listed, so that reading it names it.
     if (std::error_code broken; !hidden && entry.is_directory(broken)) {
       list_images(entry, label.empty() ? name : label, above, found);
-    } else if (!hidden && names_image(name) && !entry.is_other(broken)) {
+    } else if (!hidden && !entry.is_other(broken) &&
+               (names_image(name) || starts_as_image(entry))) {
       found.files.push_back(entry);
       found.labels.push_back(label);
     } else {

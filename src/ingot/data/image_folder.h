@@ -8,7 +8,8 @@
 
 namespace ingot {
 
-/// The PNG and JPEG files under a folder, at any depth, in the order of their paths.
+/// The images under a folder, at any depth, in the order of their paths. Those in a format that
+/// cannot be read are listed too, so that reading them names them.
 struct ImageFolder {
   /// An `InputError` if the folder, or one within it, cannot be read.
   explicit ImageFolder(const std::filesystem::path& folder);
@@ -16,7 +17,7 @@ struct ImageFolder {
   std::vector<std::filesystem::path> files;
   /// For each file, the name of the subfolder that it is under; empty if it lies at the top.
   std::vector<std::string> labels;
-  /// The other files, and all that is hidden: `.DS_Store`, `._cat.jpg`, `__MACOSX`.
+  /// The other files, empty folders, and all that is hidden: `.DS_Store`, `._cat.jpg`, `__MACOSX`.
   std::vector<std::filesystem::path> skipped;
 };
 

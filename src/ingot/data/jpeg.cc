@@ -15,6 +15,7 @@ namespace {
 /// Each scan is a pass over the whole image, and costs the file only a few bytes. Encoders write
 /// about ten.
 constexpr int kMostScans = 100;
+constexpr const char* kTooManyScans = "it has more than 100 scans, which is the limit";
 
 class JpegDecoder : public ImageDecoder {
  public:
@@ -82,8 +83,7 @@ class JpegDecoder : public ImageDecoder {
   }
 
   static void on_progress(j_common_ptr jpeg) {
-    if (owner(jpeg).jpeg_.input_scan_number > kMostScans)
-      owner(jpeg).escape("it has too many scans");
+    if (owner(jpeg).jpeg_.input_scan_number > kMostScans) owner(jpeg).escape(kTooManyScans);
   }
 
   std::int64_t channels() const { return jpeg_.num_components == 1 ? 1 : 3; }

@@ -1,3 +1,4 @@
+#include <endian.h>
 #include <png.h>
 
 #include "ingot/base/format.h"
@@ -29,33 +30,50 @@ class PngDecoder : public ImageDecoder {
     });
     shape_ = {png_get_image_height(png_, info_), png_get_image_width(png_, info_),
               (png_get_color_type(png_, info_) & PNG_COLOR_MASK_COLOR) != 0 ? 3 : 1};
-    return {shape_, {exif, exif + exif_size}};
+    depth_ = {.sixteen_bits = png_get_bit_depth(png_, info_) == 16,
+              .alpha = (png_get_color_type(png_, info_) & PNG_COLOR_MASK_ALPHA) != 0 ||
+                       png_get_valid(png_, info_, PNG_INFO_tRNS) != 0};
+    return {shape_, {exif, exif + exif_size}, depth_};
   }
 
   Image read_pixels(std::int64_t) override {
-    int passes = 0;
-    guarded([&] {
-      png_set_expand(png_);
-      png_set_scale_16(png_);
-      passes = png_set_interlace_handling(png_);
-      png_read_update_info(png_, info_);
-    });
     Image image(shape_);
-    const std::int64_t stored = png_get_channels(png_, info_);
-    image.pixels.resize(shape_.height * shape_.width * stored);
-    guarded([&] {
-      for (std::int64_t i = 0; i < passes * shape_.height; ++i)
-        png_read_row(png_, &image.pixels[i % shape_.height * shape_.width * stored], nullptr);
-      png_read_end(png_, nullptr);
-    });
-    if (stored > shape_.channels) put_on_white(image.pixels);
+    read_rows(png_set_scale_16, image.pixels);
+    if (std::ssize(image.pixels) > shape_.size()) put_on_white(image.pixels);
     return image;
+  }
+
+  Samples read_samples(std::int64_t) override {
+    Samples samples(shape_, depth_.alpha);
+    read_rows(png_set_expand_16, samples.values);
+    samples.has_alpha = std::ssize(samples.values) > shape_.size();
+    for (std::uint16_t& value : samples.values) value = be16toh(value);
+    return samples;
   }
 
  private:
   static void on_error(png_structp png, png_const_charp cause) {
     auto& decoder = *static_cast<PngDecoder*>(png_get_error_ptr(png));
     decoder.escape(std::feof(decoder.file_) != 0 ? kCutShort : cause);
+  }
+
+  /// Every channel, at the depth that `set_depth` asks libpng for.
+  template <class Sample>
+  void read_rows(void (*set_depth)(png_structp), std::vector<Sample>& samples) {
+    int passes = 0;
+    guarded([&] {
+      png_set_expand(png_);
+      set_depth(png_);
+      passes = png_set_interlace_handling(png_);
+      png_read_update_info(png_, info_);
+    });
+    const std::int64_t row = shape_.width * png_get_channels(png_, info_);
+    samples.resize(shape_.height * row);
+    guarded([&] {
+      for (std::int64_t i = 0; i < passes * shape_.height; ++i)
+        png_read_row(png_, reinterpret_cast<png_bytep>(&samples[i % shape_.height * row]), nullptr);
+      png_read_end(png_, nullptr);
+    });
   }
 
   /// Takes the alpha channel out, in place.
@@ -72,6 +90,7 @@ class PngDecoder : public ImageDecoder {
   png_structp png_ = nullptr;
   png_infop info_ = nullptr;
   ImageShape shape_;
+  ImageDepth depth_;
 };
 
 }  // namespace

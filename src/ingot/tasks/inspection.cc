@@ -60,7 +60,7 @@ Dim roughly(const Dim& size) {
   return factor > 0.75 ? Dim(name) * std::llround(factor) : Dim(name) / std::llround(1 / factor);
 }
 
-/// Zeros of the kind that the file's layers suggest, twice for each class.
+/// Examples of the kind that the file's layers suggest, twice for each class.
 Records typical_records(const ModelFile& file) {
   constexpr std::int64_t kCount = 2 * kTypicalClasses;
   const Shape by_axes[] = {{kCount, kTypicalFeatures},
@@ -68,7 +68,9 @@ Records typical_records(const ModelFile& file) {
                            {kCount, kTypicalSide, kTypicalSide, 3},
                            {kCount, kTypicalSide, kTypicalSide, kTypicalSide, 1}};
   const int axes = file.network.outline().axes;
-  const Tensor values = zeros(by_axes[axes], uint8);
+  std::vector<std::uint8_t> levels(zeros(by_axes[axes], uint8).size().value());
+  levels[0] = 1;  // images that are all alike would be refused
+  const Tensor values = asarray(levels, by_axes[axes]);
   Records records{.origin = file.name, .tasks = {"classify"}};
   records.inputs = {{.name = "typical",
                      .kind = axes == 2 ? "image" : "numbers",

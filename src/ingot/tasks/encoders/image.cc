@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "ingot/base/format.h"
 #include "ingot/data/image_file.h"
@@ -54,7 +55,11 @@ struct Originals {
                                              unreadable.size(), quoted_list(unreadable)));
 }
 
-Originals originals_in(const Field& field) {
+Image toned(const Image& image, const Tones& tones) {
+  return tones.is_plain() ? image : tones.render(Samples(image));
+}
+
+Originals originals_in(const Field& field, const Tones& tones) {
   if (field.columns.empty()) {
     const auto paths = std::make_shared<const Strings>(field.texts);
     const auto reading = [paths](std::int64_t row, auto read) {
@@ -66,22 +71,41 @@ Originals originals_in(const Field& field) {
     };
     return {field.size(), [=](std::int64_t row) { return reading(row, read_image_shape); },
             [=](std::int64_t row, const ImageShape& to) {
-              return reading(row, [&](const std::string& path) { return read_image(path, to); });
+              return reading(row,
+                             [&](const std::string& path) { return read_image(path, to, tones); });
             }};
   }
   const Tensor values = field.columns[0].values();
   const Column images = values.rank() == 3
                             ? reshape(values, {values.dim(0), values.dim(1), values.dim(2), 1})
                             : values;
-  return {
-      field.size(), [shape = image_at(images, 0).shape](std::int64_t) { return shape; },
-      [=](std::int64_t row, const ImageShape& to) { return resized(image_at(images, row), to); }};
+  return {field.size(), [shape = image_at(images, 0).shape](std::int64_t) { return shape; },
+          [=](std::int64_t row, const ImageShape& to) {
+            return resized(toned(image_at(images, row), tones), to);
+          }};
+}
+
+/// From 16-bit pixels, which a program holds as int32.
+std::optional<Samples> samples_in(const Tensor& pixels) {
+  if (pixels.dtype() != int32 || !can_be_image(uint8, pixels.shape())) return std::nullopt;
+  const std::vector<std::int32_t> values = pixels.to_vector<std::int32_t>();
+  if (!std::ranges::all_of(values, std::in_range<std::uint16_t, std::int32_t>)) return std::nullopt;
+  Samples samples({pixels.dim(0).value(), pixels.dim(1).value(),
+                   pixels.rank() == 3 ? pixels.dim(2).value() : 1},
+                  /*has_alpha=*/false);
+  std::ranges::copy(values, samples.values.begin());
+  return samples;
 }
 
 /// From pixels, or the path of a file.
-Image given_image(const Given& value, const Records& records, std::int64_t row) {
-  if (const auto* const path = std::get_if<std::string>(&value)) return read_image(*path);
+Image given_image(const Given& value, const Tones& tones, const Records& records,
+                  std::int64_t row) {
+  if (const auto* const path = std::get_if<std::string>(&value))
+    return read_image(*path, read_image_shape(*path), tones);
   const auto* const pixels = std::get_if<Tensor>(&value);
+  if (pixels != nullptr && tones.has_curve()) {
+    if (const std::optional<Samples> samples = samples_in(*pixels)) return tones.render(*samples);
+  }
   if (pixels == nullptr || !can_be_image(pixels->dtype(), pixels->shape())) {
     records.reject(row, fmt::format("an image should be a path, or uint8 [height, width] or "
                                     "[height, width, 1 or 3], but this is {}",
@@ -89,7 +113,7 @@ Image given_image(const Given& value, const Records& records, std::int64_t row) 
                                         ? "no array"
                                         : fmt::format("{}{}", pixels->dtype(), pixels->shape())));
   }
-  return Image(*pixels);
+  return toned(Image(*pixels), tones);
 }
 
 std::int64_t scaled_side(std::int64_t side, std::int64_t to, std::int64_t from) {
@@ -154,16 +178,70 @@ Frame choose_frame(const Description& settings, const ImageShape& usual, std::in
            usual.channels}};
 }
 
+Tones tones_in(const Description& settings) {
+  std::vector<double> thresholds;
+  if (settings.has("thresholds")) {
+    thresholds = settings.numbers("thresholds");
+    if (thresholds.size() != 255 || !std::ranges::is_sorted(thresholds))
+      settings.reject("thresholds", "255 numbers in order");
+  }
+  const double background =
+      settings.has("background") ? settings.number("background") : Tones::kWhite;
+  if (background < 0 || background > Tones::kWhite) settings.reject("background", "from 0 to 255");
+  return Tones(thresholds, static_cast<std::uint8_t>(background));
+}
+
+/// Adds a curve if some of the files have 16 bits, and a background if white would hide something.
+Description with_tones(Description settings, const Strings& paths, const RowIds& rows) {
+  bool sixteen_bits = false;
+  RowIds transparent;
+  for (const std::int64_t row : rows) {
+    const ImageDepth depth = read_image_depth(paths[row]);
+    sixteen_bits |= depth.sixteen_bits;
+    if (depth.alpha) transparent.push_back(row);
+  }
+  try {
+    if (sixteen_bits) {
+      ToneSurvey survey;
+      for (const std::int64_t row : rows) survey.add(read_samples(paths[row]));
+      settings = settings.with("thresholds", survey.thresholds());
+    }
+    const Tones tones = tones_in(settings);
+    BackgroundSurvey survey;
+    for (const std::int64_t row : transparent) survey.add(read_samples(paths[row]), tones);
+    const std::int64_t background = survey.background();
+    return background == Tones::kWhite ? settings : settings.with("background", background);
+  } catch (const InputError& error) {
+    reject_files(paths, error);
+  }
+}
+
+void refuse_alike(const Frame& frame, const Originals& originals, const RowIds& rows) {
+  const Image first = frame.fit(originals, rows[0]);
+  const auto differs = [&](std::int64_t row) {
+    return frame.fit(originals, row).pixels != first.pixels;
+  };
+  if (rows.size() < 2 || std::ranges::any_of(rows, differs)) return;
+  throw InputError(
+      fmt::format("All {} training images are the same, at {} x {} pixels.", rows.size(),
+                  first.shape.width, first.shape.height),
+      "Nothing can be learned from them. Check how they were saved; or, if they differ "
+      "in fine detail, give a larger --size.");
+}
+
 Description learn_images(const Description& settings, const Field& field, const RowIds& rows) {
   RowIds sample = shuffled_rows(std::ssize(rows), 0);
   sample.resize(std::min(sample.size(), kImagesSampled));
   for (std::int64_t& row : sample) row = rows[row];
-  const Originals originals = originals_in(field);
-  ImageShape usual = usual_shape(originals, sample);
+  ImageShape usual = usual_shape(originals_in(field, Tones()), sample);
   if (settings.has("channels")) usual.channels = settings.count("channels");
   const Frame frame =
       choose_frame(settings, usual, field.columns.empty() ? kUsualSide : kLongestSide);
   const auto [height, width, channels] = frame.shape;
+  Description learned =
+      field.columns.empty() ? with_tones(settings, field.texts, sample) : settings;
+  const Originals originals = originals_in(field, tones_in(learned));
+  refuse_alike(frame, originals, rows);
 
   std::vector<double> mean(channels);
   std::vector<double> stddev(channels);
@@ -180,7 +258,7 @@ Description learn_images(const Description& settings, const Field& field, const 
     mean[c] /= count;
     stddev[c] = std::sqrt(std::max(stddev[c] / count - mean[c] * mean[c], 1.0));
   }
-  Description learned = settings.with("height", height);
+  learned = learned.with("height", height);
   if (!settings.has("mean")) learned = learned.with("mean", mean).with("stddev", stddev);
   return frame.is_line() ? learned : learned.with("width", width);
 }
@@ -190,6 +268,7 @@ class Images : public Encoder {
   explicit Images(const Description& settings)
       : mean_(settings.numbers("mean")),
         stddev_(settings.numbers("stddev")),
+        tones_(tones_in(settings)),
         frame_{{side_setting(settings, "height"), side_setting(settings, "width"),
                 std::ssize(mean_)}} {
     if (frame_.shape.height == 0) settings.reject("height", "a number of pixels");
@@ -207,8 +286,8 @@ class Images : public Encoder {
 
   std::vector<Column> encode(const Field& field, const Records&) const override {
     const auto [height, width, channels] = frame_.shape;
-    const Originals originals = originals_in(field);
-    if (!field.columns.empty() && originals.shape(0) == frame_.shape)
+    const Originals originals = originals_in(field, tones_);
+    if (!field.columns.empty() && tones_.is_plain() && originals.shape(0) == frame_.shape)
       return {reshape(field.columns[0].values(), {field.size(), height, width, channels})};
     return {fitted(originals)};
   }
@@ -222,7 +301,7 @@ class Images : public Encoder {
       return Encoder::encode_given(std::move(field), values, records);
     const auto images = std::make_shared<std::vector<Image>>();
     for (const Given& value : values)
-      images->push_back(given_image(value, records, std::ssize(*images)));
+      images->push_back(given_image(value, tones_, records, std::ssize(*images)));
     return {fitted(
         {std::ssize(values), [=](std::int64_t row) { return (*images)[row].shape; },
          [=](std::int64_t row, const ImageShape& to) { return resized((*images)[row], to); }})};
@@ -255,6 +334,7 @@ class Images : public Encoder {
 
   std::vector<double> mean_;
   std::vector<double> stddev_;
+  Tones tones_;
   Frame frame_;
 };
 

@@ -1,20 +1,25 @@
-// A folder of images with a subfolder for each class, or two such folders named `train` and `test`.
+// A folder of images with a subfolder for each class, or such folders for the parts of a split.
 // To predict from, any folder of images, or one image.
 
 #include "ingot/tasks/formats/images.h"
 
 #include <algorithm>
+#include <fstream>
+#include <map>
 #include <set>
 
 #include "ingot/base/format.h"
 #include "ingot/base/log.h"
-#include "ingot/base/text.h"
 #include "ingot/data/image_file.h"
 #include "ingot/data/image_folder.h"
 #include "ingot/data/tokens.h"
+#include "ingot/tasks/formats/image_layout.h"
+#include "ingot/tasks/run_folder.h"
 
 namespace ingot::tasks {
 namespace {
+
+constexpr std::string_view kNotImages = "hidden, or not images";
 
 bool is_folder(const std::filesystem::path& path) {
   std::error_code unreadable;
@@ -22,119 +27,166 @@ bool is_folder(const std::filesystem::path& path) {
 }
 
 bool recognizes_images(const Source& source) {
-  return is_folder(source.path) || names_image(source.path);
+  return is_folder(source.path) || names_image(source.path) || starts_as_image(source.path);
 }
 
-/// The subfolder with one of `names`, in any letter case, whose images lie in folders of their own.
-std::optional<std::filesystem::path> part_named(const std::filesystem::path& folder,
-                                                const ImageFolder& all, const Strings& names) {
-  for (const std::string& name : names) {
-    for (std::size_t i = 0; i < all.files.size(); ++i) {
-      const std::string& label = all.labels[i];
-      if (fold_case(label) == name && all.files[i].parent_path() != folder / label)
-        return folder / label;
-    }
-  }
-  return std::nullopt;
-}
-
-/// The test folder, also if its images lie in no classes' folders.
-std::optional<std::filesystem::path> test_part(const std::filesystem::path& folder,
-                                               const ImageFolder& all, Purpose purpose) {
-  const Strings names = {"test", "testing", "val", "valid", "validation"};
-  if (auto part = part_named(folder, all, names); part || purpose == Purpose::train) return part;
-  const auto found = std::ranges::find_first_of(all.labels, names, {}, fold_case);
-  return found == all.labels.end() ? std::nullopt : std::optional(folder / *found);
-}
-
-/// A model would learn to tell `seg_train` from `seg_test`, and nothing would seem amiss.
-void refuse_parts_as_classes(const std::filesystem::path& folder, const ImageFolder& all) {
-  std::set<std::string> labels(all.labels.begin(), all.labels.end());
-  labels.erase("");
-  const auto has = [&](std::string_view word) {
-    return std::ranges::any_of(labels, [&](const std::string& label) {
-      std::string words = fold_case(label);
-      std::ranges::replace_if(words, [](char c) { return c == '_' || c == '-'; }, ' ');
-      return std::ranges::count(split_at_spaces(words), word) > 0;
-    });
-  };
-  if (labels.size() > 4) return;  // many classes may well have a bullet train and a test tube
-  if (!(has("train") || has("training")) || !(has("test") || has("testing") || has("val"))) return;
-  throw InputError(fmt::format("{}: its folders {} look like parts of the data, not like classes.",
-                               folder.string(), quoted_list({labels.begin(), labels.end()})),
-                   "Give the one to train on as DATA, with a subfolder for each class, and "
-                   "another with --test.");
+std::string names_within(const std::filesystem::path& folder,
+                         const std::vector<std::filesystem::path>& paths) {
+  Strings names;
+  for (const std::filesystem::path& path : paths) names.push_back(path.lexically_relative(folder));
+  return quoted_list(names);
 }
 
 void warn_of_skipped(const std::filesystem::path& folder,
                      const std::vector<std::filesystem::path>& skipped, std::string_view why) {
   if (skipped.empty()) return;
-  Strings names;
-  for (const std::filesystem::path& path : skipped)
-    names.push_back(path.lexically_relative(folder));
   log_message(LogLevel::warning, fmt::format("{}: skipped {} {}: {}.", folder.string(),
-                                             names.size(), why, quoted_list(names)));
+                                             skipped.size(), why, names_within(folder, skipped)));
 }
 
-void add_folder(const std::filesystem::path& folder, const ImageFolder& found, Purpose purpose,
-                Records& records) {
+ImageFolder images_in(const std::filesystem::path& folder) {
+  ImageFolder found(folder);
   if (found.files.empty()) {
     throw InputError(fmt::format("{}: it holds no PNG or JPEG images, and no IDX or CIFAR files.",
                                  folder.string()),
                      "For a table, give its file. For recordings, give a CSV that lists them as "
                      "`path,transcript`. Of CIFAR, get the binary version.");
   }
-  std::vector<std::filesystem::path> unlabelled;
-  for (std::size_t i = 0; i < found.files.size(); ++i) {
-    if (found.labels[i].empty() && purpose != Purpose::predict) {
-      unlabelled.push_back(found.files[i]);
-    } else {
-      records.inputs[0].texts.push_back(found.files[i]);
-      records.targets.push_back(tidied(found.labels[i]));
-    }
-  }
-  if (records.targets.empty()) {
-    throw InputError(fmt::format("{}: its images have no labels.", folder.string()),
-                     "Put them in a subfolder for each class, or list them in a CSV of "
-                     "`path,label` or `path,transcript`.");
-  }
-  const bool one_class = std::ranges::count(records.targets, records.targets[0]) == records.size();
-  if (purpose == Purpose::train && one_class) {
-    throw InputError(fmt::format("{}: all its images are in the one class '{}'.", folder.string(),
-                                 printable(records.targets[0])),
-                     "If that folder holds the folders of the classes, give it as DATA.");
-  }
-  warn_of_skipped(folder, found.skipped, "hidden, or not named as PNG or JPEG");
-  warn_of_skipped(folder, unlabelled, "outside the folders of the classes");
+  return found;
 }
 
-/// Takes the part of `source` that suits its purpose, if it has parts.
-void add_labelled(const Source& source, Records& records) {
-  const ImageFolder all(source.path);
-  const auto train = part_named(source.path, all, {"train", "training"});
-  if (!train) {
-    refuse_parts_as_classes(source.path, all);
-    return add_folder(source.path, all, source.purpose, records);
-  }
-  const auto test = test_part(source.path, all, source.purpose);
-  const std::filesystem::path& part = source.purpose == Purpose::train || !test ? *train : *test;
-  records.origin = part;
-  add_folder(part, ImageFolder(part), source.purpose, records);
-  if (source.purpose != Purpose::train) {
-    log_message(LogLevel::info, fmt::format("The images are those in {}.", records.origin));
-    return;
-  }
-  records.test = test;
-  std::vector<std::filesystem::path> unused;
-  for (std::size_t i = 0; i < all.files.size(); ++i) {
-    const std::filesystem::path top = source.path / all.labels[i];
-    if (top != train && top != test) unused.push_back(all.files[i]);
-  }
-  warn_of_skipped(
-      source.path, unused,
-      fmt::format("that are in no class of {}",
-                  test ? "the folders for training and testing" : "the folder for training"));
+/// Notes, annotations, hidden files, caches and runs are no examples. Any other file may be one.
+bool may_be_example(const std::filesystem::path& file) {
+  const std::filesystem::path folder = file.parent_path();
+  std::error_code unreadable;
+  if (file.filename().native().starts_with('.') || folder.filename().native().starts_with("__") ||
+      !std::filesystem::is_regular_file(file, unreadable) ||
+      std::filesystem::exists(folder / kModelFile, unreadable))
+    return false;
+  std::string start(1024, ' ');
+  std::ifstream(file, std::ios::binary).read(start.data(), std::ssize(start));
+  return start.find('\0') != start.npos;
 }
+
+/// The images of the parts that suit a source's purpose.
+class LabelledImages {
+ public:
+  explicit LabelledImages(const Source& source)
+      : source_(source),
+        found_(images_in(source.path)),
+        layout_(source.path, found_.files, /*trusted=*/!source.options.format.empty()) {
+    for (const std::filesystem::path& file : found_.files) {
+      const ImageLayout::Place& place = places_.emplace_back(layout_.place_of(file));
+      if (!place.label.empty()) labelled_.insert(place.part);
+    }
+  }
+
+  void add_to(Records& records) const {
+    const std::optional<DataPart> test = test_part();
+    const bool trains = source_.purpose == Purpose::train;
+    const DataPart part = trains ? DataPart::train : test.value_or(DataPart::train);
+    const bool validates = trains && test == DataPart::test && source_.options.with_validation;
+    std::vector<std::filesystem::path> loose;
+    std::vector<std::filesystem::path> unused;
+    std::map<std::string, std::string> labels;
+    for (std::size_t i = 0; i < places_.size(); ++i) {
+      const auto& [own, label, top] = places_[i];
+      const bool is_held_out = validates && own == DataPart::validation && !label.empty();
+      if (own != part && !is_held_out) {
+        if (own != test) unused.push_back(found_.files[i]);
+      } else if (label.empty()) {
+        loose.push_back(found_.files[i]);
+      } else {
+        if (is_held_out) records.validation.push_back(records.size());
+        if (!labels.contains(label)) labels[label] = class_named(label);
+        records.inputs[0].texts.push_back(found_.files[i]);
+        records.targets.push_back(labels[label]);
+      }
+    }
+    check_classes(records, part, loose);
+    std::vector<std::filesystem::path> others;
+    std::ranges::copy_if(found_.skipped, std::back_inserter(others),
+                         [&](const auto& file) { return layout_.place_of(file).part == part; });
+    refuse_unread_classes(others, labels);
+    warn_of_skipped(source_.path, others, kNotImages);
+    warn_of_skipped(source_.path, loose, "outside the folders of the classes");
+    if (trains) {
+      warn_of_skipped(source_.path, unused, "that are in no class to train or test on");
+      if (test) records.test = source_.path;
+    } else if (layout_.order() == ImageLayout::Order::parts_first) {
+      log_message(LogLevel::info,
+                  fmt::format("The images to score are those in {}.", folder_of(part)));
+    }
+  }
+
+ private:
+  /// Without labels in the test part, the validation part takes its place. With none in that
+  /// either, there is nothing to test a new run on, and scoring should say so.
+  std::optional<DataPart> test_part() const {
+    for (const DataPart part : {DataPart::test, DataPart::validation}) {
+      if (labelled_.contains(part)) return part;
+    }
+    for (const DataPart part : {DataPart::test, DataPart::validation}) {
+      if (source_.purpose != Purpose::train &&
+          std::ranges::count(places_, part, &ImageLayout::Place::part) > 0)
+        return part;
+    }
+    return std::nullopt;
+  }
+
+  std::string folder_of(DataPart part) const {
+    if (layout_.order() != ImageLayout::Order::parts_first) return source_.path;
+    return source_.path / std::ranges::find(places_, part, &ImageLayout::Place::part)->top;
+  }
+
+  std::string class_named(const std::string& folder) const {
+    std::string label = tidied(folder);
+    if (label.find("\uFFFD") == label.npos) return label;
+    throw InputError(fmt::format("{}: the name of its folder '{}' is not UTF-8.",
+                                 source_.path.string(), printable(label)),
+                     "Rename it, so that its class is not mixed up with another.");
+  }
+
+  void check_classes(const Records& records, DataPart part,
+                     const std::vector<std::filesystem::path>& loose) const {
+    constexpr std::size_t kMostCoverImages = 2;
+    if (records.targets.empty() || loose.size() > kMostCoverImages) {
+      throw InputError(
+          records.targets.empty()
+              ? fmt::format("{}: its images have no labels.", folder_of(part))
+              : fmt::format("{}: {} images lie outside the folders of the classes: {}.",
+                            source_.path.string(), loose.size(), names_within(source_.path, loose)),
+          "Put them in a subfolder for each class, or list them in a CSV of `path,label` or "
+          "`path,transcript`.");
+    }
+    if (source_.purpose == Purpose::train &&
+        std::ranges::count(records.targets, records.targets[0]) == records.size()) {
+      throw InputError(fmt::format("{}: all its images are in the one class '{}'.", folder_of(part),
+                                   printable(records.targets[0])),
+                       "If that folder holds the folders of the classes, give it as DATA.");
+    }
+  }
+
+  /// A class whose files are in some format unheard of would otherwise vanish.
+  void refuse_unread_classes(const std::vector<std::filesystem::path>& others,
+                             const std::map<std::string, std::string>& read) const {
+    for (const std::filesystem::path& file : others) {
+      const std::string label = layout_.place_of(file).label;
+      if (label.empty() || read.contains(label) || !may_be_example(file)) continue;
+      throw InputError(
+          fmt::format("{}: its folder '{}' holds no PNG or JPEG images, but files such as {}.",
+                      source_.path.string(), printable(label), names_within(source_.path, {file})),
+          "Save them as PNG or JPEG; or, if it is no class, move it away.");
+    }
+  }
+
+  const Source& source_;
+  ImageFolder found_;
+  ImageLayout layout_;
+  /// One for each file.
+  std::vector<ImageLayout::Place> places_;
+  std::set<DataPart> labelled_;
+};
 
 Records read_images(const Source& source) {
   if (std::optional<Records> other = read_other_images(source, kImagesFormat)) return *other;
@@ -144,13 +196,16 @@ Records read_images(const Source& source) {
                   .tasks = {"classify"},
                   .preset = "cnn"};
   if (source.purpose != Purpose::predict) {
-    if (names_image(source.path) && !is_folder(source.path)) {
+    if (recognizes_images(source) && !is_folder(source.path)) {
       throw InputError(fmt::format("{}: an image alone has no label.", records.origin),
                        "Give a folder with a subfolder of images for each class.");
     }
-    add_labelled(source, records);
+    LabelledImages(source).add_to(records);
   } else if (is_folder(source.path)) {
-    add_folder(source.path, ImageFolder(source.path), source.purpose, records);
+    const ImageFolder found = images_in(source.path);
+    warn_of_skipped(source.path, found.skipped, kNotImages);
+    records.inputs[0].texts.assign(found.files.begin(), found.files.end());
+    for (const std::string& label : found.labels) records.targets.push_back(tidied(label));
   } else {
     records.inputs[0].texts = {source.path};
     records.targets = {""};
