@@ -61,6 +61,17 @@ TEST(Split, CopiesAndGroupsStayOnOneSide) {
             10);
 }
 
+TEST(Split, ManyCopiesOfManyInputsStayOnOneSideUnlessTheyAreCategories) {
+  const auto kind = [](std::int64_t i) { return i % 300; };
+  tasks::Records records{.inputs = {{.kind = "text"}}};
+  for (std::int64_t i = 0; i < 6000; ++i)
+    records.inputs[0].texts.push_back(std::to_string(kind(i)));
+  EXPECT_FALSE(straddles(split_rows(records, {}), kind));
+  EXPECT_TRUE(straddles(split_rows(records, {.old_copy_rule = true}), kind));
+  records.inputs[0].kind = "category";
+  EXPECT_TRUE(straddles(split_rows(records, {}), kind));
+}
+
 TEST(Split, AFileIsACopyUnderAnyNameAndTheSameInAnyFolder) {
   const TemporaryFolder folder;
   std::filesystem::create_symlink(".", folder / "moved");

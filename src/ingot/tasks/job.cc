@@ -45,9 +45,18 @@ ModelFile model_file_for(const TrainSettings& settings, const std::string& prese
   return file;
 }
 
+/// What a run starts from.
+struct Origin {
+  /// The model of --init or of an older run, if there is one.
+  const Model* model = nullptr;
+  /// Whether it resumes a run from an older Ingot, and so must keep to that one's examples.
+  bool is_older = false;
+};
+
 /// Splits the records, and learns a model from the training rows.
-Job learn_job(Records records, const Format& format, const Model* earlier,
+Job learn_job(Records records, const Format& format, const Origin& origin,
               const TrainSettings& settings) {
+  const Model* const earlier = origin.model;
   if (settings.size && std::ranges::count(records.inputs, "image", &Field::kind) == 0)
     throw InputError(fmt::format("--size is for images, and {} has none.", records.origin));
   const std::string& named = settings.read.task;
@@ -59,7 +68,8 @@ Job learn_job(Records records, const Format& format, const Model* earlier,
   Split split = split_rows(records, {.rule = settings.read.split,
                                      .share = settings.validation,
                                      .stratify = task.name == "classify",
-                                     .seed = settings.seed});
+                                     .seed = settings.seed,
+                                     .old_copy_rule = origin.is_older});
   Notes notes;
   if (!split.validation.empty()) notes.emplace_back("held out", split.summary);
   Start start = earlier == nullptr ? start_from(model_file_for(settings, records.preset), records,
@@ -88,9 +98,9 @@ Records read_test(const Job& job, const TrainSettings& settings) {
   return test ? job.model.read(*test, settings.read, Purpose::score) : Records();
 }
 
-Job job_in_memory(const Source& source, const Model* earlier, const TrainSettings& settings) {
+Job job_in_memory(const Source& source, const Origin& origin, const TrainSettings& settings) {
   const Format& format = format_of(source);
-  Job job = learn_job(read_records(source, format), format, earlier, settings);
+  Job job = learn_job(read_records(source, format), format, origin, settings);
   encode_job(job);
   job.source = job.records.consecutive
                    ? random_windows(job.train.columns)
@@ -103,10 +113,14 @@ Job job_in_memory(const Source& source, const Model* earlier, const TrainSetting
   return job;
 }
 
-Job streaming_job(Stream& stream, const Model* earlier, const TrainSettings& settings,
-                  const Checkpoint::Settings& resumed) {
+Job streaming_job(Stream& stream, const Origin& origin, const TrainSettings& settings) {
   const auto from_sample = [&] {
-    return learn_job(stream.sample(earlier), stream.format(), earlier, settings);
+    return learn_job(stream.sample(origin.model), stream.format(), origin, settings);
+  };
+  const auto held_out_by = [&](const Job& job) {
+    HeldOut held_out(job.records, job.validation_rows);
+    if (origin.is_older) held_out.inputs.clear();
+    return held_out;
   };
   // The survey needs a model to read for and a split to count by, and may then add to the sample.
   std::optional<Job> draft = [&] {
@@ -116,7 +130,7 @@ Job streaming_job(Stream& stream, const Model* earlier, const TrainSettings& set
   Records test = read_test(*draft, settings);
   Overlap overlap(test);
   const auto look_for_test = [&](const Records& piece) { overlap.look_in(piece); };
-  const HeldOut surveyed(draft->records, draft->validation_rows);
+  const HeldOut surveyed = held_out_by(*draft);
   const Model reader = std::exchange(draft, {})->model;
   stream.survey(reader, surveyed, look_for_test);
 
@@ -124,17 +138,10 @@ Job streaming_job(Stream& stream, const Model* earlier, const TrainSettings& set
   encode_job(job);
   job.test_records = std::move(test);
   job.overlap = overlap.count();
-  HeldOut held_out(job.records, job.validation_rows);
-  const auto count_again = [&] {
+  const HeldOut held_out = held_out_by(job);
+  if (held_out != surveyed) {
     const HeldLog said_before;
     stream.survey(job.model, held_out, look_for_test);
-  };
-  if (held_out != surveyed) count_again();
-  // A run that began by training on the copies can only go on that way.
-  if (resumed.contains("examples") &&
-      resumed.at("examples") != std::to_string(stream.source(job.model, held_out).size)) {
-    held_out.inputs.clear();
-    count_again();
   }
   job.source = stream.source(job.model, held_out);
   job.data_checksum = stream.checksum();
@@ -185,7 +192,8 @@ void check_same_inputs(const ReadOptions& options, const Model& earlier) {
 Job read_job(const TrainSettings& settings, const Checkpoint::Settings& resumed) {
   ReadOptions options = settings.read;
   std::optional<Model> earlier = model_of_older_run(settings);
-  if (earlier) {
+  const bool is_older = earlier.has_value();
+  if (is_older) {
     options = earlier->read_options(options, Purpose::train);
     options.with_validation = false;
   } else if (settings.init) {
@@ -200,10 +208,9 @@ Job read_job(const TrainSettings& settings, const Checkpoint::Settings& resumed)
     options = model_file_named(settings.model).read_options(options);
   }
   const Source source(settings.data, options, Purpose::train);
-  const Model* const from = earlier ? &*earlier : nullptr;
+  const Origin from{earlier ? &*earlier : nullptr, is_older};
   std::optional<Stream> stream = Stream::open(source, settings.window);
-  return stream ? streaming_job(*stream, from, settings, resumed)
-                : job_in_memory(source, from, settings);
+  return stream ? streaming_job(*stream, from, settings) : job_in_memory(source, from, settings);
 }
 
 /// A setting that would have no effect is a mistake. A preset's are meant for any data.

@@ -12,9 +12,8 @@ namespace ingot::tasks {
 namespace {
 
 constexpr std::int64_t kMostHeldOut = 5000;
-/// Where inputs come more often than this on average, they have few possible values, and are no
-/// copies. To hold out all of a kind would leave a part of the task unlearned.
 constexpr std::int64_t kMostCopies = 10;
+constexpr std::int64_t kFewInputs = 200;
 
 /// Sets of rows that go to one side together.
 using Blocks = std::vector<RowIds>;
@@ -50,10 +49,19 @@ class Ties {
   RowIds parents_;
 };
 
-Blocks blocks_of(const Records& records, SplitRule::Kind kind) {
+/// Inputs that repeat often are no copies if there are few of them, or if they are categories
+/// alone. To hold out all of a kind would then leave a part of the task unlearned.
+bool are_copies(const Records& records, std::int64_t distinct, const SplitOptions& options) {
+  if (distinct * kMostCopies >= records.size()) return true;
+  const auto categories = std::ranges::count(records.inputs, "category", &Field::kind);
+  return !options.old_copy_rule && distinct >= kFewInputs &&
+         categories < std::ssize(records.inputs);
+}
+
+Blocks blocks_of(const Records& records, SplitRule::Kind kind, const SplitOptions& options) {
   Ties ties(records.size());
   ties.join_equal(fingerprints(records));
-  if (std::ssize(ties.blocks()) * kMostCopies < records.size()) ties = Ties(records.size());
+  if (!are_copies(records, std::ssize(ties.blocks()), options)) ties = Ties(records.size());
   if (kind == SplitRule::Kind::group) ties.join_equal(records.split_keys);
   return ties.blocks();
 }
@@ -156,7 +164,7 @@ Split split_rows(const Records& records, const SplitOptions& options) {
   if (records.consecutive)
     return split_with(rows_between(count - quota, count), count, "the end of the text");
 
-  const Blocks blocks = blocks_of(records, kind);
+  const Blocks blocks = blocks_of(records, kind, options);
   if (kind == Kind::random) {
     return split_with(random_rows(records, blocks, quota, options.stratify, options.seed), count,
                       options.stratify ? "at random, by class" : "at random");

@@ -24,6 +24,8 @@ struct SplitOptions {
   /// Whether the targets are classes, which a random split then keeps in proportion.
   bool stratify = false;
   std::uint64_t seed = 0;
+  /// For resuming a run that began so: inputs that repeat often are never taken for copies.
+  bool old_copy_rule = false;
 };
 
 struct Split {
