@@ -59,7 +59,7 @@ TEST(Plan, KeepsOneArrayForAnActivationsGradient) {
         sum(square(nn::linear(net / "b", activation(nn::linear(net / "a", x, 8)), 3)));
     const std::string plan =
         compile({x}, {loss}, {.updates = optim::SGD().minimize(loss, net)}).plan();
-    EXPECT_TRUE(std::regex_search(plan, std::regex(R"(= chain\(matmul, t\d+\)\n)"))) << plan;
+    EXPECT_TRUE(std::regex_search(plan, std::regex(R"(= \(matmul \* t\d+\)\n)"))) << plan;
   }
 }
 

@@ -60,7 +60,7 @@ double exact(Op op, double a, double b, double c) {
     case Op::subtract: return a - b;
     case Op::multiply: return a * b;
     case Op::divide: return a / b;
-    case Op::chain: return a == 0 ? 0 : a * b;
+    case Op::multiply_no_nan: return a == 0 ? 0 : a * b;
     case Op::pow: return std::pow(a, b);
     case Op::logaddexp:
       return a == b ? a + std::log(2) : std::fmax(a, b) + std::log1p(std::exp(-std::abs(a - b)));

@@ -46,8 +46,9 @@ Tensor jacobian(const Operand& y, const Tensor& x, const GradOptions& options) {
   check_floating("jacobian", y);
   const Tensor positions = prim::iota(y.size());
   const auto row = [&](const Tensors& /*carry*/, const Tensors& position) {
-    return std::pair(Tensors(),
-                     vjp({y}, {reshape(positions == position[0], y.shape())}, {x}, options));
+    // Selected, and not weighted by a one-hot seed: other rows may have infinite derivatives.
+    const Tensor chosen = where(reshape(positions == position[0], y.shape()), y, 0);
+    return std::pair(Tensors(), vjp({chosen}, {ones_like(y)}, {x}, options));
   };
   Shape shape = y.shape();
   shape.insert(shape.end(), x.shape().begin(), x.shape().end());

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "ingot/autodiff/gradient_sum.h"
+#include "ingot/autodiff/mask_rules.h"
 #include "ingot/graph/elementwise.h"
 #include "ingot/graph/leaves.h"
 #include "ingot/graph/movement.h"
@@ -23,8 +24,10 @@ namespace {
 /// can be differentiated against any of them again.
 class Sweep {
  public:
-  Sweep(const Tensors& outputs, const Tensors& wrt, const RewriteSet& stabilizers)
-      : wrt_(wrt), stabilizers_(stabilizers) {
+  /// In a body, `parameters` says what the parameters come from.
+  Sweep(const Tensors& outputs, const Tensors& wrt, const RewriteSet& stabilizers,
+        const Hazards::Sources& parameters = {.values = true, .unknown_floats = true})
+      : wrt_(wrt), stabilizers_(stabilizers), hazards_(parameters) {
     std::uint64_t oldest = next_id();
     for (const Tensor& x : wrt) {
       if (!is_floating(x.dtype())) continue;
@@ -46,13 +49,19 @@ class Sweep {
     }
   }
 
-  /// Empty tensors stand for zero, among the seeds and in the result.
+  /// This is a `Pullback`.
   Tensors run(const Tensors& outputs, const Tensors& seeds) {
-    for (std::size_t i = 0; i < outputs.size(); ++i) send(outputs[i], seeds[i]);
+    const std::vector<Masked> masked = unpack_masks(seeds, outputs.size(), /*hide_nan=*/false);
+    for (std::size_t i = 0; i < outputs.size(); ++i) send(outputs[i], masked[i]);
     for (auto node = order_.rbegin(); node != order_.rend(); ++node) {
       if (passes_gradient(**node)) step(*node);
     }
-    return received(wrt_);
+    const std::vector<Masked> gradients = received(wrt_);
+    Tensors result;
+    for (const Masked& gradient : gradients) result.push_back(gradient.applied().values);
+    for (std::size_t i = 0; i < wrt_.size() && seeds.size() > outputs.size(); ++i)
+      result.push_back(packed_mask(gradients[i], wrt_[i]));
+    return result;
   }
 
  private:
@@ -68,34 +77,36 @@ class Sweep {
            std::ranges::any_of(sources(node), [&](const Tensor& x) { return is_active(x); });
   }
 
-  void send(const Tensor& target, const Tensor& gradient) {
-    if (!gradient.defined() || !is_active(target)) return;
-    gradients_.try_emplace(target.id(), target.shape()).first->second.add(gradient);
+  void send(const Tensor& target, const Masked& gradient) {
+    if (!gradient.values.defined() || !is_active(target)) return;
+    gradients_.try_emplace(target.id(), type_of(target)).first->second.add(gradient);
   }
 
-  Tensors received(const Tensors& tensors) {
-    Tensors result;
+  std::vector<Masked> received(const Tensors& tensors) {
+    std::vector<Masked> result;
     for (const Tensor& x : tensors) {
       const auto found = gradients_.find(x.id());
-      result.push_back(found == gradients_.end() ? Tensor() : found->second.total());
+      result.push_back(found == gradients_.end() ? Masked() : found->second.total());
     }
     return result;
   }
 
   void step(const NodePtr& node) {
-    Backward backward{node->operands, node->attributes, results_of(node), {}, {}, {}};
-    backward.seeds = received(backward.results);
-    if (std::ranges::none_of(backward.seeds, &Tensor::defined)) return;
+    Backward backward{node->operands, node->attributes, results_of(node)};
+    const std::vector<Masked> seeds = received(backward.results);
+    if (std::ranges::none_of(seeds, &Tensor::defined, &Masked::values)) return;
     const SiteScope scope(backward_site(*node));
     if (stable_.contains(node->id)) {
-      send(sources(*node)[0], backward.g());
+      send(sources(*node)[0], seeds[0]);
       return;
     }
     for (const Tensor& x : node->operands) backward.wanted.push_back(is_active(x));
-    backward.pullback = [&](const Tensors& outputs, const Tensors& seeds, const Tensors& wrt) {
-      return Sweep(outputs, wrt, stabilizers_).run(outputs, seeds);
+    backward.pullback = [&](const Tensors& outputs, const Tensors& inner, const Tensors& wrt) {
+      Hazards::Sources operands;
+      for (const Tensor& x : node->operands) operands |= hazards_.sources(x);
+      return Sweep(outputs, wrt, stabilizers_, operands).run(outputs, inner);
     };
-    const Tensors gradients = primitive(node->op).gradient(backward);
+    const std::vector<Masked> gradients = apply_rule(*node, backward, seeds, hazards_);
     for (std::size_t i = 0; i < gradients.size(); ++i) send(node->operands[i], gradients[i]);
   }
 
@@ -105,6 +116,7 @@ class Sweep {
   ById<Tensors> stable_;
   std::unordered_set<std::uint64_t> active_;  // tensors through which a gradient can reach `wrt_`
   ById<GradientSum> gradients_;
+  Hazards hazards_;
 };
 
 void check_targets(std::string_view function, const Tensors& outputs, const Tensors& wrt,

@@ -7,71 +7,122 @@
 #include "ingot/graph/leaves.h"
 #include "ingot/graph/movement.h"
 #include "ingot/graph/node.h"
+#include "ingot/rewrite/matcher.h"
 
 namespace ingot {
 namespace {
 
-int axis_of(const Tensor& piece) { return static_cast<int>(piece.node().attributes.ints[0]); }
-const Dim& start_of(const Tensor& piece) { return piece.node().attributes.dims[0]; }
-const Tensor& values_of(const Tensor& piece) { return piece.node().operands[0]; }
-Dim end_of(const Tensor& piece) { return start_of(piece) + values_of(piece).dim(axis_of(piece)); }
+using Layer = std::vector<Masked>;
+
+int axis_of(const Masked& piece) {
+  return static_cast<int>(piece.values.node().attributes.ints[0]);
+}
+const Dim& start_of(const Masked& piece) { return piece.values.node().attributes.dims[0]; }
+const Dim& length_of(const Masked& piece) { return operand(piece.values).dim(axis_of(piece)); }
+Dim end_of(const Masked& piece) { return start_of(piece) + length_of(piece); }
 
 /// Whether it is zero outside one run of known place.
-bool is_piece(const Tensor& x) {
-  return x.node().op == Op::unslice && x.node().attributes.ints[1] == 1 &&
-         start_of(x).is_constant() && end_of(x).is_constant() &&
-         end_of(x).value() > start_of(x).value();
+bool is_piece(const Masked& x) {
+  return x.values.node().op == Op::unslice && x.values.node().attributes.ints[1] == 1 &&
+         start_of(x).is_constant() && end_of(x).is_constant() && length_of(x).value() > 0 &&
+         std::ranges::all_of(x.masks, &Mask::applied);
 }
 
-/// The sum of pieces that follow one another along one axis.
-Tensor side_by_side(const Tensors& pieces) {
-  if (pieces.size() == 1) return pieces[0];
-  const int axis = axis_of(pieces[0]);
+/// Each of `runs` in the place of its piece, and zeros between them.
+Tensor side_by_side(const Layer& layer, const Tensors& runs) {
+  const int axis = axis_of(layer[0]);
   Tensors parts;
   Dim end = 0;
   const auto fill_to = [&](const Dim& start) {
-    Shape gap = pieces[0].shape();
+    Shape gap = runs[0].shape();
     gap[axis] = start - end;
-    if (start != end) parts.push_back(zeros(gap, pieces[0].dtype()));
+    if (start != end) parts.push_back(zeros(gap, runs[0].dtype()));
   };
-  for (const Tensor& piece : pieces) {
-    fill_to(start_of(piece));
-    parts.push_back(values_of(piece));
-    end = end_of(piece);
+  for (std::size_t i = 0; i < layer.size(); ++i) {
+    fill_to(start_of(layer[i]));
+    parts.push_back(runs[i]);
+    end = end_of(layer[i]);
   }
-  fill_to(pieces[0].dim(axis));
+  fill_to(layer[0].values.dim(axis));
   return concat(parts, axis);
+}
+
+/// Whether all that the mask says is that the piece is zero outside its run.
+bool keeps_run(const Mask& mask) {
+  return mask.condition.node().op == Op::unslice && Matcher().is(operand(mask.condition), 1);
+}
+
+/// The masks that all pieces share, and one for the rest unless the pieces leave nothing out.
+Masks masks_of(const Layer& layer) {
+  const int axis = axis_of(layer[0]);
+  Masks shared = layer[0].masks;
+  for (const Masked& piece : layer) split_off_unshared(shared, piece.masks);
+
+  Tensors runs;
+  Shape shape(layer[0].values.rank(), 1);
+  Dim covered = 0;
+  bool hides_nan = false;
+  for (const Masked& piece : layer) {
+    Masks own = piece.masks;
+    own = split_off_unshared(own, shared);
+    if (own.size() <= 1 && std::ranges::all_of(own, keeps_run))
+      covered = covered + length_of(piece);
+    hides_nan |= hide_nan(own);
+    runs.push_back(own.empty() ? ones({}, bool_) : kept_by(own));
+    shape = broadcast_shapes("grad", shape, runs.back().shape());
+  }
+  shape[axis] = layer[0].values.dim(axis);
+  if (covered == shape[axis]) return shared;
+  for (std::size_t i = 0; i < layer.size(); ++i) {
+    runs[i] =
+        prim::slice(broadcast_to(runs[i], shape), axis, start_of(layer[i]), length_of(layer[i]));
+  }
+  shared.push_back({side_by_side(layer, runs), false, hides_nan, true});
+  return shared;
+}
+
+/// The sum of pieces that follow one another along one axis.
+Masked sum_of(const Layer& layer) {
+  if (layer.size() == 1) return layer[0];
+  Tensors runs;
+  for (const Masked& piece : layer) runs.push_back(operand(piece.values));
+  return {side_by_side(layer, runs), masks_of(layer)};
 }
 
 }  // namespace
 
-void GradientSum::add(const Tensor& gradient) {
+void GradientSum::add(const Masked& gradient) {
   is_piece(gradient) ? pieces_.push_back(gradient) : add_whole(gradient);
 }
 
-void GradientSum::add_whole(const Tensor& gradient) {
-  // The reshape only matters where two sizes are equal by a guard and not by proof.
-  total_ = total_.defined() ? total_ + gradient : reshape(gradient, shape_);
+void GradientSum::add_whole(const Masked& gradient) {
+  if (total_.values.defined()) {
+    total_ = Masked{astype(total_.values, working_type(type_.dtype)), total_.masks} + gradient;
+  } else {
+    // The reshape only matters where two sizes are equal by a guard and not by proof.
+    total_ = {reshape(gradient.values, type_.shape), gradient.masks};
+  }
 }
 
-Tensor GradientSum::total() {
-  std::ranges::stable_sort(pieces_, {}, [](const Tensor& piece) {
+Masked GradientSum::total() {
+  std::ranges::stable_sort(pieces_, {}, [](const Masked& piece) {
     return std::pair(axis_of(piece), start_of(piece).value());
   });
   // Pieces that overlap go to different layers, as few as can be.
-  std::vector<Tensors> layers;
-  for (const Tensor& piece : std::exchange(pieces_, {})) {
-    const auto open = std::ranges::find_if(layers, [&](const Tensors& layer) {
+  std::vector<Layer> layers;
+  for (const Masked& piece : std::exchange(pieces_, {})) {
+    const auto open = std::ranges::find_if(layers, [&](const Layer& layer) {
       return axis_of(layer.back()) == axis_of(piece) &&
              end_of(layer.back()).value() <= start_of(piece).value();
     });
     (open == layers.end() ? layers.emplace_back() : *open).push_back(piece);
   }
-  for (const Tensors& layer : layers) {
-    const SiteScope scope(layer[0].node().site);
-    add_whole(side_by_side(layer));
+  for (const Layer& layer : layers) {
+    const SiteScope scope(layer[0].values.node().site);
+    add_whole(sum_of(layer));
   }
-  return total_;
+  return total_.values.defined() ? Masked{astype(total_.values, type_.dtype), total_.masks}
+                                 : total_;
 }
 
 }  // namespace ingot

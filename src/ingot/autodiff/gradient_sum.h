@@ -1,6 +1,7 @@
 #pragma once
 
-#include "ingot/graph/tensor.h"
+#include "ingot/autodiff/masked.h"
+#include "ingot/graph/node.h"
 
 namespace ingot {
 
@@ -8,18 +9,19 @@ namespace ingot {
 /// zeros and adding them would cost the whole tensor for every slice.
 class GradientSum {
  public:
-  explicit GradientSum(Shape shape) : shape_(std::move(shape)) {}
+  explicit GradientSum(Type type) : type_(std::move(type)) {}
 
-  void add(const Tensor& gradient);
-  Tensor total();
+  void add(const Masked& gradient);
+  Masked total();
 
  private:
-  void add_whole(const Tensor& gradient);
+  void add_whole(const Masked& gradient);
 
-  Shape shape_;
-  Tensor total_;
-  /// unslice nodes that are not yet in the total.
-  Tensors pieces_;
+  Type type_;
+  /// 16-bit floats are added up in float32.
+  Masked total_;
+  /// Gradients whose values are unslice nodes, and that are not yet in the total.
+  std::vector<Masked> pieces_;
 };
 
 }  // namespace ingot

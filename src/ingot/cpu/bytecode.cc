@@ -33,7 +33,7 @@ std::vector<Opcode> opcodes_of(Op op) {
     case Op::subtract: return {subtract, subtract_from};
     case Op::multiply: return {multiply, multiply};
     case Op::divide: return {divide, divide_into};
-    case Op::chain: return {chain, chain_into};
+    case Op::multiply_no_nan: return {multiply_no_nan, multiply_no_nan_into};
     case Op::maximum: return {maximum, maximum};
     case Op::minimum: return {minimum, minimum};
     case Op::equal: return {equal, equal};

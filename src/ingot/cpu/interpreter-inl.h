@@ -55,8 +55,9 @@ void interpret(std::span<const Code> codes, const Cursor* slots, std::int64_t ro
           case Opcode::multiply: INGOT_EACH(acc * a);
           case Opcode::divide: INGOT_EACH(acc / a);
           case Opcode::divide_into: INGOT_EACH(a / acc);
-          case Opcode::chain: INGOT_EACH(hn::IfThenZeroElse(hn::Eq(acc, zero), acc * a));
-          case Opcode::chain_into: INGOT_EACH(hn::IfThenZeroElse(hn::Eq(a, zero), acc * a));
+          case Opcode::multiply_no_nan: INGOT_EACH(hn::IfThenZeroElse(hn::Eq(acc, zero), acc * a));
+          case Opcode::multiply_no_nan_into:
+            INGOT_EACH(hn::IfThenZeroElse(hn::Eq(a, zero), acc * a));
           case Opcode::maximum: INGOT_EACH(maximum(acc, a));
           case Opcode::minimum: INGOT_EACH(minimum(acc, a));
           case Opcode::equal: INGOT_EACH(hn::IfThenElseZero(hn::Eq(acc, a), one));

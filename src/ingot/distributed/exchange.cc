@@ -132,7 +132,9 @@ Updates StepGraph::updates() const {
   return updates;
 }
 
-Tensor StepGraph::weighted(const Tensor& x) const { return chain(astype(share_, x.dtype()), x); }
+Tensor StepGraph::weighted(const Tensor& x) const {
+  return multiply_no_nan(astype(share_, x.dtype()), x);
+}
 
 void StepGraph::offset_draws(const Tensor& first) {
   const auto batched = std::ranges::find_if(inputs_, [](const Tensor& x) { return x.rank() > 0; });
@@ -170,7 +172,7 @@ void StepGraph::rest_without_examples() {
   roots_ = transform(roots_, [&](const NodePtr& node) -> Tensors {
     if (!is_gradient(*node)) return results_of(node);
     const Tensor& gradient = node->operands[0];
-    return {chain(astype(share_ > 0, gradient.dtype()), gradient)};
+    return {multiply_no_nan(astype(share_ > 0, gradient.dtype()), gradient)};
   });
 }
 

@@ -94,8 +94,8 @@ Tensor erfc(const Operand& x) { return make(Op::erfc, {as_real(x)}); }
 Tensor sin(const Operand& x) { return real(Op::sin, x); }
 Tensor cos(const Operand& x) { return real(Op::cos, x); }
 
-Tensor chain(const Operand& gradient, const Operand& derivative) {
-  return binary(Op::chain, gradient, derivative, gradient.dtype());
+Tensor multiply_no_nan(const Operand& weight, const Operand& x) {
+  return binary(Op::multiply_no_nan, weight, x, weight.dtype());
 }
 
 }  // namespace ingot

@@ -64,9 +64,8 @@ Tensor erfc(const Operand& x);
 Tensor sin(const Operand& x);
 Tensor cos(const Operand& x);
 
-/// The chain rule's product: `gradient * derivative`, but zero wherever `gradient` is zero, even
-/// against NaN or infinity. It differentiates as a product does.
-Tensor chain(const Operand& gradient, const Operand& derivative);
+/// `weight * x`, but zero wherever `weight` is zero, even against NaN or infinity.
+Tensor multiply_no_nan(const Operand& weight, const Operand& x);
 
 /// The dtype in which two operands meet.
 DType result_type(const Operand& a, const Operand& b);

@@ -40,7 +40,7 @@ enum class Op : std::uint8_t {
   subtract,
   multiply,
   divide,
-  chain,
+  multiply_no_nan,
   pow,
   logaddexp,
   maximum,

@@ -45,6 +45,8 @@ class Inference {
 };
 
 /// The gradients of `outputs`, weighted by `seeds`, against `wrt`; empty tensors stand for zero.
+/// If a mask for each seed follows the seeds, then a mask for each gradient follows the gradients.
+/// These are as in `Backward::kept`.
 using Pullback =
     std::function<Tensors(const Tensors& outputs, const Tensors& seeds, const Tensors& wrt)>;
 
@@ -59,6 +61,9 @@ struct Backward {
   std::vector<bool> wanted;
   /// Differentiates a body.
   Pullback pullback;
+  /// For each seed, true where no selection has discarded it. Only the rules of eigh, svd, scan and
+  /// cond get these, and the last two not always. If they do, they return masks as `pullback` does.
+  Tensors kept;
 
   const Tensor& x(int index = 0) const { return operands[index]; }
   const Tensor& y() const { return results[0]; }

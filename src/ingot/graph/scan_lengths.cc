@@ -17,6 +17,8 @@
 namespace ingot {
 namespace {
 
+constexpr std::string_view kPaddedStep = "padded step";
+
 /// Whether it has a finite value and slope for all finite operands, short of overflow.
 bool is_total(const NodePtr& node) {
   constexpr Op kTotal[] = {Op::parameter, Op::copy, Op::negative,   Op::relu,     Op::tanh,
@@ -34,10 +36,11 @@ void check_batch(std::string_view what, const Tensor& x, int axis, const Dim& ba
 }
 
 /// `x` where `live`, which has its first axes, and `rest` elsewhere.
-Tensor masked(const Tensor& live, const Tensor& x, const Tensor& rest) {
+Tensor masked(const Tensor& live, const Tensor& x, const Tensor& rest, Attributes label = {}) {
   Shape shape = live.shape();
   shape.resize(x.rank(), 1);
-  return make(Op::where, {broadcast_to(reshape(live, shape), x.shape()), x, rest});
+  return make(Op::where, {broadcast_to(reshape(live, shape), x.shape()), x, rest},
+              std::move(label));
 }
 
 /// The rows of `x` at `positions`, with zeros for the position just past its end.
@@ -104,12 +107,13 @@ void stop_at_lengths(Loop& loop, const Tensor& lengths) {
     }
   }
 
+  const Attributes label{.text = std::string(kPaddedStep)};
   const Tensors rows = loop.rows;
   const Tensor now = loop.add_sequence(live);
   if (!total) {
     Tensors carry;
     for (std::size_t i = 0; i < loop.carry.size(); ++i)
-      carry.push_back(masked(now, loop.carry[i], first.of_carry(loop.init[i])));
+      carry.push_back(masked(now, loop.carry[i], first.of_carry(loop.init[i]), label));
     // A batch of only empty examples has no step to repeat.
     for (Tensor& x : captures) {
       if (is_floating(x.dtype())) x = masked(reshape(longest > 0, {}), x, stop_gradient(x));
@@ -123,10 +127,14 @@ void stop_at_lengths(Loop& loop, const Tensor& lengths) {
     // A carry that changes its type is for the shape rule to report.
     Tensor& next = loop.next[i];
     if (next.dtype() == loop.carry[i].dtype() && next.rank() == loop.carry[i].rank()) {
-      next = masked(now, next, loop.carry[i]);
+      next = masked(now, next, loop.carry[i], label);
     }
   }
-  for (Tensor& y : loop.outputs) y = masked(now, y, zeros_like(y));
+  for (Tensor& y : loop.outputs) y = masked(now, y, zeros_like(y), label);
+}
+
+bool skips_padded_step(const Node& node) {
+  return node.op == Op::where && node.attributes.text == kPaddedStep;
 }
 
 }  // namespace ingot

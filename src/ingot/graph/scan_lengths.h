@@ -10,4 +10,8 @@ namespace ingot {
 /// keeps those steps out of every gradient.
 void stop_at_lengths(Loop& loop, const Tensor& lengths);
 
+/// Whether it is a `where` that drops a padded step which is known to be finite, with its
+/// derivatives. The zero that it sends back then needs no mask to stay zero.
+bool skips_padded_step(const Node& node);
+
 }  // namespace ingot

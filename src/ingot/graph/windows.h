@@ -20,7 +20,7 @@ struct Window {
 Tensor windows(const Tensor& x, int axis, const Dim& count, const Window& window);
 
 /// result[b, f] = the sum over i of x[b, starts[b, f] + i] * filters[f, i], for int64 starts that
-/// keep within x. Its gradients pass over the (b, f) whose seed is zero, as `chain` does.
+/// keep within x. Its gradients pass over the (b, f) whose seed is zero.
 Tensor picked_product(const Tensor& x, const Tensor& filters, const Tensor& starts);
 
 }  // namespace ingot::prim

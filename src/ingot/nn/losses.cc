@@ -60,7 +60,8 @@ Tensor probability_losses(const Tensor& scores, const Tensor& targets, const Ten
   Tensor p = astype(targets, scores.dtype());
   if (const double share = options.label_smoothing; share > 0)
     p = (1 - share) * p + share / size_value(scores.dim(-1), p.dtype());
-  return reduced(-sum(chain(weights.defined() ? p * weights : p, scores), -1), options.reduction);
+  return reduced(-sum(multiply_no_nan(weights.defined() ? p * weights : p, scores), -1),
+                 options.reduction);
 }
 
 Tensor class_losses(const Tensor& scores, const Tensor& targets, const Tensor& weights,
@@ -78,11 +79,11 @@ Tensor class_losses(const Tensor& scores, const Tensor& targets, const Tensor& w
   Tensor shares = ones_like(losses);
   if (weights.defined()) {
     shares = prim::take(weights, classes, 0, kLookup);
-    losses = chain(shares, losses);
+    losses = multiply_no_nan(shares, losses);
   }
   if (const double share = options.label_smoothing; share > 0) {
     losses = (1 - share) * losses -
-             share * mean(weights.defined() ? chain(weights, scores) : scores, -1);
+             share * mean(weights.defined() ? multiply_no_nan(weights, scores) : scores, -1);
   }
   losses = if_counted(losses);
   if (options.reduction != Reduction::mean || (!weights.defined() && !options.ignore))
@@ -153,16 +154,18 @@ Tensor huber_loss(const Operand& predictions, const Operand& targets, HuberOptio
 Tensor binary_cross_entropy_with_logits(const Operand& logits, const Operand& targets,
                                         LossOptions options) {
   check_targets("binary_cross_entropy_with_logits", logits, targets, logits.shape());
-  const Tensor p = astype(targets, logits.dtype());
-  return reduced(chain(p, softplus(-logits)) + chain(1 - p, softplus(logits)), options.reduction);
+  const Tensor z = widened(logits);
+  const Tensor p = astype(targets, z.dtype());
+  const Tensor losses = multiply_no_nan(p, softplus(-z)) + multiply_no_nan(1 - p, softplus(z));
+  return astype(reduced(losses, options.reduction), logits.dtype());
 }
 
 Tensor kl_div(const Operand& log_probabilities, const Operand& targets, KlOptions options) {
   check_targets("kl_div", log_probabilities, targets, log_probabilities.shape());
   const DType dtype = log_probabilities.dtype();
   const Tensor p = astype(targets, working_type(dtype));
-  const Tensor terms = options.log_target ? chain(exp(p), p - log_probabilities)
-                                          : chain(p, log(p) - log_probabilities);
+  const Tensor terms = options.log_target ? multiply_no_nan(exp(p), p - log_probabilities)
+                                          : multiply_no_nan(p, log(p) - log_probabilities);
   return astype(reduced(options.sum_classes ? sum(terms, -1) : terms, options.reduction), dtype);
 }
 

@@ -24,7 +24,7 @@ Tensor xlogy(const Operand& x, const Operand& y) {
   const DType common = result_type(x, y);
   const DType dtype = is_floating(common) ? common : working_type(common);
   const Tensor argument = astype(y, dtype);
-  return where(y != y, argument, chain(astype(x, dtype), log(argument)));
+  return where(y != y, argument, multiply_no_nan(astype(x, dtype), log(argument)));
 }
 
 }  // namespace ingot

@@ -40,7 +40,7 @@ bool keeps_zeros(const Tensor& y, const Matcher& match) {
     case Op::abs:
     case Op::sign:
     case Op::multiply:
-    case Op::chain: return true;
+    case Op::multiply_no_nan: return true;
     case Op::cast: return y.dtype() == float32 || y.dtype() == float64;
     case Op::divide: return !is_rows(x[1]);
     case Op::add:

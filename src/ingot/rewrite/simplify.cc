@@ -69,12 +69,11 @@ Tensor negations(const Tensor& y, const Matcher& match) {
   return op == Op::negative ? x : op == Op::add ? operand(y) - x : operand(y) + x;
 }
 
-Tensor plain_chain(const Tensor& y, const Matcher& match) {
-  if (y.node().op != Op::chain) return {};
+Tensor plain_product(const Tensor& y, const Matcher& match) {
+  if (y.node().op != Op::multiply_no_nan) return {};
   if (match.is(operand(y), 0)) return zeros_like(y);
-  const std::optional<Scalar> derivative = match.constant(operand(y, 1));
-  const bool harmless =
-      match.constant(operand(y)) || (derivative && std::isfinite(derivative->real()));
+  const std::optional<Scalar> factor = match.constant(operand(y, 1));
+  const bool harmless = match.constant(operand(y)) || (factor && std::isfinite(factor->real()));
   return harmless ? operand(y) * operand(y, 1) : Tensor();
 }
 
@@ -131,7 +130,7 @@ constexpr Rewrite kSimplifyRules[] = {
     {"constant_arithmetic", "simplify", "2 * 3 -> 6", constant_arithmetic},
     {"identity", "simplify", "x - 0, x * 1 -> x", identity},
     {"negations", "simplify", "-(-x) -> x; a + (-b) -> a - b", negations},
-    {"plain_chain", "simplify", "chain(g, c) -> g * c", plain_chain},
+    {"plain_product", "simplify", "multiply_no_nan(x, 2) -> x * 2", plain_product},
     {"small_power", "simplify", "pow(x, 2) -> x * x", small_power},
     {"nested_views", "simplify", "transpose(transpose(x)) -> x", nested_views},
     {"broadcast_last", "simplify", "f(broadcast(x)) -> broadcast(f(x))", broadcast_last},

@@ -14,12 +14,13 @@ KERNEL $name(IN($T, other), IN($T, seeds), IN(i64, starts), OUT($T, y), i64 batc
   if ($ofx) {
     for (i64 f = 0; f < filters; ++f) {
       const i64 i = column - starts[row * filters + f];
-      if (i >= 0 && i < width) sum += chain_$T(seeds[row * filters + f], other[f * width + i]);
+      if (i >= 0 && i < width)
+        sum += multiply_no_nan_$T(seeds[row * filters + f], other[f * width + i]);
     }
   } else {
     for (i64 b = 0; b < batch; ++b) {
       const i64 pair = b * filters + row;
-      sum += chain_$T(seeds[pair], other[b * length + starts[pair] + column]);
+      sum += multiply_no_nan_$T(seeds[pair], other[b * length + starts[pair] + column]);
     }
   }
   y[INDEX] = sum;

@@ -39,7 +39,7 @@ DEVICE $T add_$T($T a, $T b) { return a + b; }
 DEVICE $T subtract_$T($T a, $T b) { return a - b; }
 DEVICE $T multiply_$T($T a, $T b) { return a * b; }
 DEVICE $T divide_$T($T a, $T b) { return a / b; }
-DEVICE $T chain_$T($T g, $T d) { return g == 0 ? 0 : g * d; }
+DEVICE $T multiply_no_nan_$T($T a, $T b) { return a == 0 ? 0 : a * b; }
 
 DEVICE $T sigmoid_$T($T x) {
   const $T e = exp(-fabs(x));

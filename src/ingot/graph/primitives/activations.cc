@@ -34,7 +34,7 @@ constexpr double kCubic = kLinear * 0.044715;
 // (1 + tanh(u)) / 2 is sigmoid(2 * u), which does not cancel where x is far below 0.
 Tensor gelu_tanh_gate(const Tensor& x) { return sigmoid(x * (kLinear + kCubic * (x * x))); }
 Tensor gelu_tanh_slope(const Tensor& x, const Tensor& gate) {
-  return gate + chain(times_rest(x, gate), kLinear + 3 * kCubic * (x * x));
+  return gate + multiply_no_nan(times_rest(x, gate), kLinear + 3 * kCubic * (x * x));
 }
 
 /// 16-bit floats are widened, and rounded once.
@@ -42,7 +42,7 @@ template <Tensor (*gate)(const Tensor&), Tensor (*slope)(const Tensor&, const Te
 constexpr Primitive activation(Op op, std::string_view name) {
   Primitive entry = row(op, name, floating, [](const Backward& b) {
     const Tensor x = astype(b.x(), working_type(b.x().dtype()));
-    return Tensors{chain(b.g(), astype(slope(x, gate(x)), b.x().dtype()))};
+    return Tensors{b.g() * astype(slope(x, gate(x)), b.x().dtype())};
   });
   entry.composed = [](const Node& node) {
     const DType dtype = node.operands[0].dtype();

@@ -39,7 +39,7 @@ Tensor gradient_of_sent(const Backward& b) {
     case Pattern::max: {
       const Tensor won = astype(sent == b.y(), sent.dtype());
       const Tensor winners = over_ranks(Pattern::sum, won);
-      return chain(won, over_ranks(Pattern::sum, b.g()) / winners);
+      return where(won, over_ranks(Pattern::sum, b.g()) / winners, 0);
     }
     case Pattern::broadcast: {
       const Tensor total = over_ranks(Pattern::sum, astype(b.g(), working_type(sent.dtype())));

@@ -4,6 +4,7 @@
 
 #include "ingot/graph/body.h"
 #include "ingot/graph/elementwise.h"
+#include "ingot/graph/leaves.h"
 #include "ingot/graph/movement.h"
 #include "ingot/graph/primitive.h"
 #include "ingot/graph/walk.h"
@@ -31,30 +32,33 @@ void infer_cond(Inference& in) {
 /// Another cond, whose branches repeat the forward ones and differentiate them.
 Tensors cond_gradient(const Backward& b) {
   const auto count = std::ssize(b.operands);
-  const auto wanted_of = [&](const Tensors& all) {
+  // The gradients, and perhaps their masks, are zero but for the operands of the branch that ran.
+  Tensors zero = with_zeros({}, b.operands);
+  for (int i = 0; i < count && !b.kept.empty(); ++i) zero.push_back(zeros(b.x(i).shape(), bool_));
+  const Tensors given = joined({with_zeros(b.seeds, b.results), b.kept});
+
+  const auto branch = [&](const Graph& body, std::ptrdiff_t begin) {
+    const std::ptrdiff_t size = std::ssize(body.parameters);
+    const Tensors seeds = parameters_like(given);
+    Tensors own = b.pullback(body.results, seeds, body.parameters);
+    for (int i = 0; i < size; ++i) own[i] = or_zeros(own[i], body.parameters[i]);
+    const Tensors inlined = inline_graph({joined({body.parameters, seeds}), own},
+                                         joined({part(b.operands, begin, begin + size), given}));
     Tensors wanted;
-    for (int i = 0; i < count; ++i) {
-      if (b.wanted[i]) wanted.push_back(all[i]);
+    for (int i = 0; i < std::ssize(zero); ++i) {
+      if (!b.wanted[i % count]) continue;
+      const std::ptrdiff_t at = i % count - begin;
+      wanted.push_back(at >= 0 && at < size ? inlined[i / count * size + at] : zeros_like(zero[i]));
     }
     return wanted;
-  };
-  const auto branch = [&](const Graph& body, std::ptrdiff_t begin) {
-    const std::ptrdiff_t end = begin + std::ssize(body.parameters);
-    const Tensors seeds = parameters_like(b.results);
-    const Tensors own =
-        with_zeros(b.pullback(body.results, seeds, body.parameters), body.parameters);
-    const Tensors inlined =
-        inline_graph({joined({body.parameters, seeds}), own},
-                     joined({part(b.operands, begin, end), with_zeros(b.seeds, b.results)}));
-    return wanted_of(with_zeros(joined({Tensors(begin), inlined}), b.operands));
   };
   const Graph& first = *b.attributes.bodies[0];
   const Tensors found = cond(
       b.x(0), [&] { return branch(first, 1); },
       [&] { return branch(*b.attributes.bodies[1], 1 + std::ssize(first.parameters)); });
-  Tensors gradients(count);
-  for (int i = 0, next = 0; i < count; ++i) {
-    if (b.wanted[i]) gradients[i] = found[next++];
+  Tensors gradients(zero.size());
+  for (int i = 0, next = 0; i < std::ssize(zero); ++i) {
+    if (b.wanted[i % count]) gradients[i] = found[next++];
   }
   return gradients;
 }

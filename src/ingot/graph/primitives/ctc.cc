@@ -31,7 +31,7 @@ void infer_ctc(Inference& in) {
 
 Tensors ctc_gradient(const Backward& b) {
   if (b.seeds[1].defined()) fail("ctc_loss: it has no second derivative.");
-  return {chain(reshape(-b.g(), {b.x().dim(0), 1, 1}), b.results[1])};
+  return {reshape(-b.g(), {b.x().dim(0), 1, 1}) * b.results[1]};
 }
 
 constexpr Primitive kCtcTable[] = {

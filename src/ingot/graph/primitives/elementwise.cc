@@ -2,7 +2,7 @@
 
 #include "ingot/graph/elementwise.h"
 
-#include <limits>
+#include <cmath>
 #include <numbers>
 
 #include "ingot/graph/primitives/elementwise_rules.h"
@@ -72,26 +72,37 @@ Tensors subtract_gradient(const Backward& b) { return {b.g(), -b.g()}; }
 // Reading the result, not the operand, lets the operand stay inside a matmul's epilogue.
 Tensors relu_gradient(const Backward& b) { return {where(b.y() <= 0, 0, b.g())}; }
 
-Tensors product_gradient(const Backward& b) { return {chain(b.g(), b.x(1)), chain(b.g(), b.x(0))}; }
+Tensors product_gradient(const Backward& b) { return {b.g() * b.x(1), b.g() * b.x(0)}; }
+
+/// A weight of zero discards what it would otherwise turn into NaN.
+Tensors no_nan_gradient(const Backward& b) {
+  const Tensor discarded = logical_and(b.x(0) == 0, logical_not(abs(b.x(1)) < HUGE_VAL));
+  return {b.g() * b.x(1), where(discarded, 0, b.g() * b.x(0))};
+}
 
 Tensors divide_gradient(const Backward& b) {
-  return {chain(b.g(), 1 / b.x(1)), chain(b.g(), -(b.y() / b.x(1)))};
+  return {b.g() * (1 / b.x(1)), b.g() * -(b.y() / b.x(1))};
 }
 
 Tensors pow_gradient(const Backward& b) {
   const Tensor& base = b.x(0);
   const Tensor& exponent = b.x(1);
-  // As factors of chain, a zero exponent and a zero power win over 1/0 and log(0).
-  return {chain(b.g(), chain(exponent, pow(base, exponent - 1))),
-          chain(b.g(), b.y() * log(where(base == 0, 1, base)))};
+  // pow(x, 0) does not change with x at 0, nor pow(0, y) with y.
+  const Tensor& number =
+      exponent.node().op == Op::broadcast ? exponent.node().operands[0] : exponent;
+  const bool nonzero =
+      number.node().op == Op::constant && number.node().attributes.value.real() != 0;
+  const Tensor safe = nonzero ? base : where(logical_and(exponent == 0, base == 0), 1, base);
+  return {b.g() * (exponent * pow(safe, exponent - 1)),
+          b.g() * (b.y() * log(where(base == 0, 1, base)))};
 }
 
 Tensors logaddexp_gradient(const Backward& b) {
   // Equal infinities have no difference. As in logsumexp, the empty sum passes nothing back.
-  constexpr double kInfinity = std::numeric_limits<double>::infinity();
-  const Tensor gap = where(minimum(b.x(0), b.x(1)) == kInfinity, 0, b.x(0) - b.x(1));
-  const Tensor g = where(b.y() == -kInfinity, 0, b.g());
-  return {chain(g, sigmoid(gap)), chain(g, sigmoid(-gap))};
+  const Tensor gap =
+      where(logical_and(abs(b.y()) == HUGE_VAL, b.x(0) == b.x(1)), 0, b.x(0) - b.x(1));
+  const Tensor g = where(b.y() == -HUGE_VAL, 0, b.g());
+  return {g * sigmoid(gap), g * sigmoid(-gap)};
 }
 
 Tensors extreme_gradient(const Backward& b) {
@@ -132,7 +143,7 @@ constexpr Primitive kElementwiseTable[] = {
     row(Op::subtract, "subtract", numeric, subtract_gradient),
     row(Op::multiply, "multiply", any_type, product_gradient),
     row(Op::divide, "divide", floating, divide_gradient),
-    row(Op::chain, "chain", floating, product_gradient),
+    row(Op::multiply_no_nan, "multiply_no_nan", floating, no_nan_gradient),
     row(Op::pow, "pow", numeric, pow_gradient),
     row(Op::logaddexp, "logaddexp", floating, logaddexp_gradient),
     row(Op::maximum, "maximum", any_type, extreme_gradient),

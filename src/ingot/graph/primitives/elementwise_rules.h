@@ -15,7 +15,7 @@ void floating(Inference& in);
 /// The gradient rule of a function of one operand, from its derivative at x, where it is y.
 template <Tensor (*derivative)(const Tensor& x, const Tensor& y)>
 Tensors by_derivative(const Backward& b) {
-  return {chain(b.g(), derivative(b.x(), b.y()))};
+  return {b.g() * derivative(b.x(), b.y())};
 }
 
 constexpr Primitive row(Op op, std::string_view name, void (*infer)(Inference&),

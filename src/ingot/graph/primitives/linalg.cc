@@ -99,11 +99,16 @@ Tensor diag(const Tensor& vectors) {
   return where(above_diagonal(vectors) == 0, as_row(vectors), 0);
 }
 
-/// x[i, j] / (values[j] - values[i]), and zero on the diagonal. Equal values do no harm where `x`
-/// is zero.
-Tensor over_gaps(const Tensor& x, const Tensor& values) {
-  const Tensor same = above_diagonal(values) == 0;
-  return where(same, 0, chain(x, 1 / where(same, 1, as_row(values) - t(as_row(values)))));
+/// Which columns a selection has kept any element of, as a row.
+Tensor used_columns(const Tensor& kept) {
+  return prim::reduce(Op::add, astype(kept, float32), kept.rank() - 2) > 0;
+}
+
+/// x[i, j] / (values[j] - values[i]), and zero on the diagonal. Equal values do no harm if neither
+/// one's vector is `used`.
+Tensor over_gaps(const Tensor& x, const Tensor& values, const Tensor& used) {
+  const Tensor counts = logical_and(above_diagonal(values) != 0, logical_or(used, t(used)));
+  return where(counts, x / (as_row(values) - t(as_row(values))), 0);
 }
 
 Tensor solve_triangle(const Tensor& a, const Tensor& b, bool upper) {
@@ -157,8 +162,8 @@ Tensors slogdet_gradient(const Backward& b) {
   const Tensor inverse = make(Op::solve, {t(a), broadcast_to(identity, a.shape())});
   const auto each = [&](const Tensor& x) { return reshape(x, batched(a, {1, 1})); };
   Tensor gradient;
-  if (b.seeds[1].defined()) add_to(gradient, chain(each(b.seeds[1]), inverse));
-  if (b.seeds[2].defined()) add_to(gradient, chain(each(b.seeds[2]), each(b.results[2]) * inverse));
+  if (b.seeds[1].defined()) add_to(gradient, each(b.seeds[1]) * inverse);
+  if (b.seeds[2].defined()) add_to(gradient, each(b.seeds[2]) * each(b.results[2]) * inverse);
   return {gradient};
 }
 
@@ -188,21 +193,24 @@ Tensors eigh_gradient(const Backward& b) {
   const Tensor& v = b.results[1];
   Tensor inner;
   if (b.seeds[0].defined()) add_to(inner, diag(b.seeds[0]));
-  if (b.seeds[1].defined())
-    add_to(inner, over_gaps(skew(mul(t(v), b.seeds[1])) * 0.5, b.results[0]));
+  if (b.seeds[1].defined()) {
+    add_to(inner,
+           over_gaps(skew(mul(t(v), b.seeds[1])) * 0.5, b.results[0], used_columns(b.kept[1])));
+  }
   return {mul(mul(v, inner), t(v))};
 }
 
 /// In A = U S V', the gradient of A V that comes from the gradient of U.
-Tensor through_vectors(const Tensor& u, const Tensor& of_u, const Tensor& s) {
+Tensor through_vectors(const Tensor& u, const Tensor& of_u, const Tensor& kept, const Tensor& s) {
   if (of_u.dim(-1) != s.dim(-1)) {
     throw Error("svd: the full form of the larger factor has no gradient.",
                 "Set full_matrices to false.");
   }
   const Tensor within = mul(t(u), of_u);
-  const Tensor turned = mul(u, over_gaps(skew(within), s * s) * as_row(s));
+  const Tensor used = used_columns(kept);
+  const Tensor turned = mul(u, over_gaps(skew(within), s * s, used) * as_row(s));
   if (u.dim(-2) == u.dim(-1)) return turned;
-  return turned + chain(of_u - mul(u, within), 1 / as_row(s));
+  return turned + where(used, (of_u - mul(u, within)) / as_row(s), 0);
 }
 
 Tensors svd_gradient(const Backward& b) {
@@ -210,9 +218,11 @@ Tensors svd_gradient(const Backward& b) {
   const Tensor u = columns(b.results[0], 0, s.dim(-1));
   const Tensor v = columns(t(b.results[2]), 0, s.dim(-1));
   Tensor gradient;
-  if (b.seeds[0].defined()) add_to(gradient, mul(through_vectors(u, b.seeds[0], s), t(v)));
+  if (b.seeds[0].defined())
+    add_to(gradient, mul(through_vectors(u, b.seeds[0], b.kept[0], s), t(v)));
   if (b.seeds[1].defined()) add_to(gradient, mul(u * as_row(b.seeds[1]), t(v)));
-  if (b.seeds[2].defined()) add_to(gradient, mul(u, t(through_vectors(v, t(b.seeds[2]), s))));
+  if (b.seeds[2].defined())
+    add_to(gradient, mul(u, t(through_vectors(v, t(b.seeds[2]), t(b.kept[2]), s))));
   return {gradient};
 }
 

@@ -45,7 +45,7 @@ Tensors cumulate_gradient(const Backward& b) {
   const bool reverse = b.attributes.ints[1] != 0;
   if (b.operands.size() == 1) return {prim::cumulate(b.g(), {}, axis, !reverse)};
   const Tensor total = prim::cumulate(b.g(), predecessors(b.x(1), axis, !reverse), axis, !reverse);
-  return {total, chain(total, predecessors(b.y(), axis, reverse))};
+  return {total, total * predecessors(b.y(), axis, reverse)};
 }
 
 constexpr Primitive kOrderingTable[] = {

@@ -48,7 +48,7 @@ Tensors reduce_gradient(const Backward& b) {
   const Axes axes = b.attributes.ints;
   switch (prim::combiner(b.attributes)) {
     case Op::add: return {broadcast_to(b.g(), b.x().shape())};
-    case Op::multiply: return {chain(b.g(), product_of_others(b.x(), axes))};
+    case Op::multiply: return {b.g() * product_of_others(b.x(), axes)};
     default: break;
   }
   const Tensor chosen = logical_or(b.x() == b.y(), b.x() != b.x());
@@ -64,12 +64,12 @@ void infer_softmax(Inference& in) {
 }
 
 Tensors softmax_gradient(const Backward& b) {
-  const Tensor weighted = chain(b.y(), b.g());
-  return {weighted - chain(prim::reduce(Op::add, weighted, b.attributes.ints), b.y())};
+  const Tensor weighted = b.y() * b.g();
+  return {weighted - prim::reduce(Op::add, weighted, b.attributes.ints) * b.y()};
 }
 
 Tensors log_softmax_gradient(const Backward& b) {
-  return {b.g() - chain(prim::reduce(Op::add, b.g(), b.attributes.ints), exp(b.y()))};
+  return {b.g() - prim::reduce(Op::add, b.g(), b.attributes.ints) * exp(b.y())};
 }
 
 void infer_logsumexp(Inference& in) {
@@ -78,7 +78,7 @@ void infer_logsumexp(Inference& in) {
 }
 
 Tensors logsumexp_gradient(const Backward& b) {
-  return {chain(b.g(), make(Op::softmax, {b.x()}, b.attributes))};
+  return {b.g() * make(Op::softmax, {b.x()}, b.attributes)};
 }
 
 constexpr Primitive kReductionsTable[] = {

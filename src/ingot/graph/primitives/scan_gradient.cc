@@ -199,26 +199,36 @@ Tensors scan_gradient(const Backward& b) {
       seeds[i] = loop.add_sequence(b.seeds[i]);
     }
   }
+  // Masks travel as gradients do. That of operand i has the number count + i.
+  for (int i = 0; i < std::ssize(b.kept); ++i) {
+    const bool is_carry = i < layout.carries;
+    if (seeds[i].defined() && is_carry) carried.push_back(count + i);
+    seeds.push_back(!seeds[i].defined() ? Tensor()
+                    : is_carry          ? loop.add_carry(b.kept[i])
+                                        : loop.add_sequence(b.kept[i]));
+  }
   // Differentiating before the captures go in keeps apart two captures of one tensor.
   const Tensors of_step = b.pullback(body.results, seeds, body.parameters);
-  for (const int i : carried) loop.next.push_back(or_zeros(of_step[i], b.x(i)));
+  for (const int i : carried) loop.next.push_back(or_zeros(of_step[i], b.x(i % count)));
 
   Totals totals(layout.length,
                 joined({loop.carry, loop.rows, part(body.parameters, 0, first_capture)}));
   Tensors sums;
-  for (int i = layout.carries; i < count; ++i) {
-    if (!b.wanted[i] || !of_step[i].defined()) continue;
-    if (i < first_capture) {
+  for (int i = 0; i < std::ssize(of_step); ++i) {
+    const int operand = i % count;
+    if (operand < layout.carries || !b.wanted[operand] || !of_step[operand].defined()) continue;
+    if (operand < first_capture) {
       stacked.push_back(i);
       loop.outputs.push_back(of_step[i]);
-    } else if (const Tensor sum = layout.recompute ? Tensor() : totals.of(of_step[i]);
+    } else if (const Tensor sum = layout.recompute || i >= count ? Tensor() : totals.of(of_step[i]);
                sum.defined()) {
       summed.push_back(i);
       sums.push_back(sum);
     } else {
       carried.push_back(i);
       // A total in 16 bits would stop growing after a few hundred steps.
-      const Tensor none = zeros(b.x(i).shape(), working_type(b.x(i).dtype()));
+      const Tensor none =
+          zeros(b.x(operand).shape(), i < count ? working_type(b.x(i).dtype()) : bool_);
       loop.next.push_back(loop.add_carry(none) + of_step[i]);
     }
   }
@@ -239,9 +249,9 @@ Tensors scan_gradient(const Backward& b) {
   sums = inline_graph({joined({totals.stacks, part(body.parameters, first_capture, count)}), sums},
                       joined({part(outputs, std::ssize(stacked), std::ssize(outputs)),
                               part(b.operands, first_capture, count)}));
-  Tensors gradients(count);
+  Tensors gradients(of_step.size());
   for (std::size_t k = 0; k < carried.size(); ++k)
-    gradients[carried[k]] = astype(last[k], b.x(carried[k]).dtype());
+    gradients[carried[k]] = carried[k] < count ? astype(last[k], b.x(carried[k]).dtype()) : last[k];
   for (std::size_t k = 0; k < stacked.size(); ++k) gradients[stacked[k]] = outputs[k];
   for (std::size_t k = 0; k < summed.size(); ++k) gradients[summed[k]] = sums[k];
   return gradients;

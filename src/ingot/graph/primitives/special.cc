@@ -47,20 +47,24 @@ Tensor d_log_ndtr(const Tensor& x, const Tensor&) {
 }
 
 Tensors atan2_gradient(const Backward& b) {
-  const Tensor squared = b.x(0) * b.x(0) + b.x(1) * b.x(1);
-  return {chain(b.g(), b.x(1) / squared), chain(b.g(), -b.x(0) / squared)};
+  // Scaled, so that the squares neither overflow nor underflow.
+  const Tensor scale = stop_gradient(maximum(abs(b.x(0)), abs(b.x(1))));
+  const Tensor u = b.x(0) / scale;
+  const Tensor v = b.x(1) / scale;
+  const Tensor squared = u * u + v * v;
+  return {b.g() * (v / squared / scale), b.g() * (-u / squared / scale)};
 }
 
-Tensors copysign_gradient(const Backward& b) { return {chain(b.g(), sign(b.x()) * sign(b.y()))}; }
+Tensors copysign_gradient(const Backward& b) { return {b.g() * (sign(b.x()) * sign(b.y()))}; }
 
 Tensors nextafter_gradient(const Backward& b) { return {b.g()}; }
 
 Tensors remainder_gradient(const Backward& b) {
-  return {b.g(), chain(b.g(), -make(Op::floor_divide, b.operands))};
+  return {b.g(), b.g() * -make(Op::floor_divide, b.operands)};
 }
 
 Tensors polygamma_gradient(const Backward& b) {
-  return {Tensor(), chain(b.g(), make(Op::polygamma, {b.x(0) + 1, b.x(1)}))};
+  return {Tensor(), b.g() * make(Op::polygamma, {b.x(0) + 1, b.x(1)})};
 }
 
 constexpr Primitive kSpecialTable[] = {

@@ -104,7 +104,7 @@ Tensor formula_for(const Node& node) {
                  : Tensor();
     case Op::relu: return dtype == int64 ? maximum(a, 0) : Tensor();
     case Op::multiply: return dtype == float32 ? usual_gelu(node) : Tensor();
-    case Op::chain: return where(a == 0, 0, a * b);
+    case Op::multiply_no_nan: return where(a == 0, 0, a * b);
     case Op::log1p: return careful_log1p(a);
     case Op::expm1: return careful_expm1(a);
     case Op::erfc: return careful_erfc(a);

@@ -1,0 +1,125 @@
+#include "ingot/autodiff/hazards.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "ingot/base/element.h"
+#include "ingot/graph/primitive.h"
+#include "ingot/rewrite/matcher.h"
+
+namespace ingot {
+namespace {
+
+/// Whether finite operands of an ordinary size can give it a value or a derivative that is not.
+bool is_singular(const Node& node) {
+  constexpr Op kSingular[] = {Op::sqrt,
+                              Op::exp,
+                              Op::expm1,
+                              Op::log,
+                              Op::log1p,
+                              Op::asin,
+                              Op::acos,
+                              Op::atan2,
+                              Op::sinh,
+                              Op::cosh,
+                              Op::acosh,
+                              Op::atanh,
+                              Op::eigh,
+                              Op::svd,
+                              Op::qr,
+                              Op::slogdet,
+                              Op::solve_triangular,
+                              Op::lgamma,
+                              Op::polygamma};
+  if (node.op != Op::divide && node.op != Op::pow)
+    return std::ranges::count(kSingular, node.op) > 0;
+  const std::optional<Scalar> number = Matcher().constant(node.operands[1]);
+  if (node.op == Op::pow) return !number || number->real() < 1;
+  Tensor divisor = node.operands[1];
+  while (kind_of(divisor.node()) == Kind::view) divisor = Tensor(operand(divisor));
+  return number ? number->real() == 0 : divisor.node().op != Op::size;
+}
+
+bool is_layer(Op op) {
+  return op == Op::matmul || op == Op::convolution || op == Op::attention || op == Op::normalize;
+}
+
+bool is_finite(const Node& data) {
+  return visit_dtype(data.results[0].dtype, [&]<class T>(T) {
+    const std::span values(reinterpret_cast<const T*>(host_memory(data).get()),
+                           product(data.results[0].shape).value());
+    return std::ranges::all_of(values, [](T x) { return std::isfinite(convert<double>(x)); });
+  });
+}
+
+}  // namespace
+
+Hazards::Sources& Hazards::Sources::operator|=(const Sources& other) {
+  for (const auto flag :
+       {&Sources::values, &Sources::weights, &Sources::embedding, &Sources::unknown_floats,
+        &Sources::non_finite_data, &Sources::singularity, &Sources::draw})
+    this->*flag |= other.*flag;
+  return *this;
+}
+
+Hazards::Sources Hazards::own_sources(const Node& node) const {
+  const bool floats = is_floating(node.results[0].dtype);
+  switch (node.op) {
+    case Op::parameter: return parameters_;
+    case Op::input: return {.values = true, .unknown_floats = floats};
+    case Op::variable: return {.values = true, .weights = floats};
+    case Op::constant: return {.non_finite_data = std::isnan(node.attributes.value.real())};
+    case Op::random: return {.draw = true};
+    case Op::gather: return {.embedding = node.attributes.text == "embedding"};
+    case Op::data:
+      if (home_of(node) != nullptr) return {.values = true, .unknown_floats = floats};
+      return {.values = true, .non_finite_data = floats && !is_finite(node)};
+    default: break;
+  }
+  bool singular = is_singular(node);
+  for (const auto& body : node.attributes.bodies)
+    for_each_node(body->results, [&](const Node& inner) { singular |= is_singular(inner); });
+  singular &= std::ranges::any_of(node.operands,
+                                  [&](const Tensor& x) { return known_.at(x.node().id).values; });
+  return {.unknown_floats = singular, .singularity = singular};
+}
+
+const Hazards::Sources& Hazards::sources(const Tensor& x) {
+  const Tensors none;
+  const auto unless_known = [&](const NodePtr& node) -> const Tensors& {
+    return known_.contains(node->id) ? none : node->operands;
+  };
+  for (const NodePtr& node : topological_order({x}, unless_known)) {
+    if (known_.contains(node->id)) continue;
+    Sources all = own_sources(*node);
+    for (const Tensor& each : node->operands) {
+      Sources more = known_.at(each.node().id);
+      // Indices and conditions are finite, whatever they were made from.
+      if (!is_floating(each.dtype())) more = {.values = more.values, .draw = more.draw};
+      all |= more;
+    }
+    if (is_layer(node->op)) all.singularity = all.draw = false;
+    known_[node->id] = all;
+  }
+  return known_.at(x.node().id);
+}
+
+Hazard Hazards::of(const Tensor& x) {
+  const Sources& from = sources(x);
+  if (from.non_finite_data || from.singularity) return Hazard::evident;
+  return from.unknown_floats || (from.weights && !from.embedding) ? Hazard::possible : Hazard::none;
+}
+
+bool Hazards::hides_nan(const Tensor& condition) {
+  const Node& test = condition.node();
+  if (test.op != Op::less && test.op != Op::less_equal)
+    return !sources(condition).draw || sources(condition).weights;
+  const auto is_infinite = [](const Tensor& x) {
+    const std::optional<Scalar> value = Matcher().constant(x);
+    return value && std::isinf(value->real());
+  };
+  const Sources& compared = sources(condition);
+  return std::ranges::any_of(test.operands, is_infinite) || !(compared.weights || compared.draw);
+}
+
+}  // namespace ingot

@@ -1,0 +1,50 @@
+#pragma once
+
+// Where a graph may hold NaN or an infinity, in its values or in their derivatives. Following a
+// mask through a product or a loop takes extra passes over memory, which `grad` spends only where
+// there is such a hazard.
+
+#include "ingot/graph/walk.h"
+
+namespace ingot {
+
+enum class Hazard : std::uint8_t {
+  none,      // made from finite constants or embeddings, by functions that are finite everywhere
+  possible,  // depends on an input or a variable, which may hold anything
+  evident,   // depends on a constant that is not finite, or comes from a function such as log
+};
+
+class Hazards {
+ public:
+  /// What the value of a tensor comes from.
+  struct Sources {
+    bool values = false;  // anything but numbers and sizes
+    bool weights = false;
+    bool embedding = false;
+    bool unknown_floats = false;
+    bool non_finite_data = false;
+    /// These two are forgotten at each layer: a product, a convolution or a normalization.
+    bool singularity = false;
+    bool draw = false;
+
+    Sources& operator|=(const Sources& other);
+  };
+
+  /// In a body, `parameters` says what the parameters come from.
+  explicit Hazards(const Sources& parameters) : parameters_(parameters) {}
+
+  Hazard of(const Tensor& x);
+  const Sources& sources(const Tensor& x);
+
+  /// Whether a `where` on this condition may be meant to hide NaN. One that tests a draw, or the
+  /// size of an activation, is dropout or an activation function.
+  bool hides_nan(const Tensor& condition);
+
+ private:
+  Sources own_sources(const Node& node) const;
+
+  Sources parameters_;
+  ById<Sources> known_;
+};
+
+}  // namespace ingot
