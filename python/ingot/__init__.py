@@ -1,6 +1,7 @@
 """Ingot: arrays, gradients and neural networks, compiled whole in milliseconds."""
 
 import sys as _sys
+from functools import partialmethod as _partialmethod
 from math import e as e
 from math import inf as inf
 from math import nan as nan
@@ -31,6 +32,10 @@ train = _with_short_errors(_core.train)
 # The array API's spelling. In the extension's stubs it would hide the built-in type.
 bool = _core.bool_
 newaxis = None
+
+# What NumPy's functions give for a variable is a tensor, and `np.abs(w).max()` should still work.
+for _name in ("all", "any", "argmax", "argmin", "max", "mean", "min", "prod", "std", "sum", "var"):
+    setattr(_core.Tensor, _name, _partialmethod(getattr(_core, _name)))
 
 # Lets `import ingot.nn` find the extension's submodules.
 _sys.modules.update(

@@ -10,6 +10,7 @@
 #include "ingot/graph/leaves.h"
 #include "ingot/graph/node.h"
 #include "ingot/ops/manipulation.h"
+#include "ingot/ops/reading.h"
 #include "ingot/runtime/interop.h"
 
 namespace ingot::python {
@@ -18,6 +19,10 @@ namespace {
 using Array = nb::ndarray<nb::ro, nb::device::cpu>;
 
 nb::object helper(const char* name) { return nb::module_::import_("ingot._numpy").attr(name); }
+
+nb::object dispatcher(const char* name) {
+  return nb::module_::import_("ingot._dispatch").attr(name);
+}
 
 Memory dense_copy(const Array& array) {
   const auto item = static_cast<std::int64_t>(array.itemsize());
@@ -144,7 +149,13 @@ void bind_arrays(nb::module_& m) {
       "The value of `x` as it is now, without its history.");
 
   nb::class_<Tensor> type = tensor_class();
-  type.attr("__array_priority__") = 1000;  // so that `array + tensor` is a tensor
+  m.def("_changing_source", changing_source, "x"_a);
+  for (const char* protocol : {"array_ufunc", "array_function"}) {
+    type.def(fmt::format("__{}__", protocol).c_str(),
+             [protocol](nb::handle /*self*/, const nb::args& args, const nb::kwargs& kwargs) {
+               return dispatcher(protocol)(*args, **kwargs);
+             });
+  }
   type.def("numpy", to_numpy, nb::sig("def numpy(self) -> numpy.ndarray"),
            "The value as a read-only array, without a copy.")
       .def(
@@ -154,6 +165,8 @@ void bind_arrays(nb::module_& m) {
       .def(
           "__array__",
           [](const Tensor& x, nb::handle dtype, nb::handle copy) {
+            if (const std::string source = changing_source(x); !source.empty())
+              dispatcher("check_reader")(source);
             const nb::object convert = nb::module_::import_("numpy").attr("asarray");
             return convert(to_numpy(x), dtype, "copy"_a = copy);
           },

@@ -19,6 +19,7 @@ std::vector<Margins> margins_of(nb::handle widths) {
     }
     return Margins{pair.front(), pair.back()};
   };
+  if (is_changing(widths)) refuse_changing(widths);
   const nb::object plain =
       nb::hasattr(widths, "tolist") ? widths.attr("tolist")() : nb::borrow(widths);
   if (!is_list(plain) || (nb::len(plain) > 0 && !is_list(plain[0]))) return {pair_of(plain)};

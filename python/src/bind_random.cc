@@ -1,10 +1,34 @@
 #include "bind.h"
+#include "ingot/base/format.h"
 #include "ingot/ops/random.h"
 
 namespace ingot::python {
 namespace {
 
 using random::Generator;
+
+/// NumPy's functions take the shape last. This overload comes first, and refuses a call that makes
+/// sense in both orders. `fits_numpy` says whether two numbers can be the distribution's
+/// parameters.
+void refuse_numpy_order(nb::module_& m, const char* name, bool (*fits_numpy)(double, double)) {
+  const auto check = [=](const nb::args& args, const nb::kwargs& /*kwargs*/) {
+    double first = 0;
+    double second = 0;
+    Shape shape;
+    if (args.size() < 2 || is_list(args[0]) || !nb::try_cast(args[0], first) ||
+        !nb::try_cast(args[1], second) || !fits_numpy(first, second) ||
+        (args.size() > 2 && (is_changing(args[2]) || !nb::try_cast(args[2], shape)))) {
+      throw nb::next_overload();
+    }
+    throw Error(fmt::format("random.{}: the shape comes first here and last in NumPy, so the "
+                            "arguments {} are ambiguous.",
+                            name, nb::repr(args).c_str()),
+                fmt::format("Write the shape first, as a tuple: {}((100,), 0, 1).", name),
+                python_site());
+  };
+  m.def(name, check,
+        nb::sig(fmt::format("def {}(_: typing.NoReturn, /) -> typing.NoReturn", name).c_str()));
+}
 
 void bind_random(nb::module_& root) {
   nb::module_ m = root.def_submodule(
@@ -17,6 +41,9 @@ void bind_random(nb::module_& root) {
            "The same state, with draws counted apart under a name.")
       .def("state", &Generator::state, "Saving and restoring it resumes the draws.");
   m.def("seed", random::seed, "seed"_a, "Replaces the generator that draws use by default.");
+  refuse_numpy_order(m, "normal", [](double /*mean*/, double stddev) { return stddev > 0; });
+  for (const char* name : {"uniform", "integers"})
+    refuse_numpy_order(m, name, [](double low, double high) { return low < high; });
 
   def(
       m, "uniform",

@@ -5,6 +5,7 @@
 #include "bind.h"
 #include "ingot/base/format.h"
 #include "ingot/graph/elementwise.h"
+#include "ingot/graph/leaves.h"
 #include "ingot/graph/node.h"
 #include "ingot/ops/manipulation.h"
 #include "ingot/ops/subscript.h"
@@ -20,14 +21,22 @@ std::int64_t slice_number(nb::handle object) {
   return std::clamp(value, -kFar, kFar);
 }
 
-Slice to_slice(nb::handle range) {
-  const auto end = [](const nb::object& given) -> std::optional<Dim> {
-    if (given.is_none()) return std::nullopt;
-    return nb::isinstance<DimObject>(given) ? nb::cast<Dim>(given) : Dim(slice_number(given));
-  };
+Subscript to_slice(nb::handle range) {
+  const nb::object start = range.attr("start");
+  const nb::object stop = range.attr("stop");
   const nb::object step = range.attr("step");
-  return {end(range.attr("start")), end(range.attr("stop")),
-          step.is_none() ? 1 : slice_number(step)};
+  const std::int64_t stride = step.is_none() ? 1 : slice_number(step);
+  const auto fixed = [](const nb::object& end) -> std::optional<Dim> {
+    if (end.is_none()) return std::nullopt;
+    return nb::isinstance<DimObject>(end) ? nb::cast<Dim>(end) : Dim(slice_number(end));
+  };
+  if (!is_changing(start) && !is_changing(stop)) return Slice{fixed(start), fixed(stop), stride};
+  const auto computed = [&](const nb::object& end) {
+    if (nb::isinstance<Tensor>(end)) return nb::cast<Tensor>(end);
+    const std::optional<Dim> size = fixed(end);
+    return size ? size_value(*size) : Tensor();
+  };
+  return DynamicSlice{computed(start), computed(stop), stride};
 }
 
 Subscript to_subscript(nb::handle item) {
@@ -92,7 +101,8 @@ void bind_subscript(nb::module_& m) {
         const WithoutGil unlocked;
         return at(x, subscripts);
       },
-      "Indexing, as in NumPy. A boolean mask is read at once.", "key"_a.none());
+      "Indexing, as in NumPy. A boolean mask is read at once, and must not change later.",
+      "key"_a.none());
   type.def(
       "__setitem__",
       [](const Tensor&, nb::handle, nb::handle) {

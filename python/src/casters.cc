@@ -1,6 +1,8 @@
 #include "casters.h"
 
 #include "bind.h"
+#include "ingot/base/format.h"
+#include "ingot/ops/reading.h"
 
 namespace ingot::python {
 namespace {
@@ -47,6 +49,27 @@ Tensors to_tensors(const nb::args& arrays) {
   Tensors tensors;
   for (const nb::handle array : arrays) tensors.push_back(to_tensor(array));
   return tensors;
+}
+
+bool is_changing(nb::handle object) {
+  return nb::isinstance<Tensor>(object) && !changing_source(nb::cast<Tensor>(object)).empty();
+}
+
+void refuse_changing(nb::handle object) {
+  throw Error(fmt::format("A fixed value is needed here, but this tensor depends on {}.",
+                          changing_source(nb::cast<Tensor>(object))),
+              "To use the value that it has now, pass its item() or tolist().", python_site());
+}
+
+bool load(nb::handle object, double& number) {
+  if (PyNumber_Check(object.ptr()) == 0) return false;
+  number = PyFloat_AsDouble(object.ptr());
+  if (number == -1 && PyErr_Occurred() != nullptr) throw nb::python_error();
+  return true;
+}
+
+bool load(nb::handle object, std::optional<double>& number) {
+  return object.is_none() || load(object, number.emplace());
 }
 
 bool load(nb::handle object, DType& dtype) {
@@ -119,6 +142,12 @@ bool load(nb::handle object, Tensors& tensors) {
     tensors.push_back(to_tensor(item));
   }
   return true;
+}
+
+nb::object to_python(double number) { return nb::steal(PyFloat_FromDouble(number)); }
+
+nb::object to_python(const std::optional<double>& number) {
+  return number ? to_python(*number) : nb::none();
 }
 
 nb::object to_python(DType dtype) {

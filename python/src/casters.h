@@ -38,7 +38,14 @@ Tensors to_tensors(const nb::args& arrays);
 /// The value of a Python bool, int or float. NumPy's scalars have dtypes, so they count as arrays.
 std::optional<Scalar> plain_number(nb::handle object);
 
+/// Whether it is a tensor whose value can differ from one call to the next.
+bool is_changing(nb::handle object);
+/// The error for such a tensor in the place of a setting.
+[[noreturn]] void refuse_changing(nb::handle object);
+
 // `load` returns false, or throws, if the object is not of that kind.
+bool load(nb::handle object, double& number);
+bool load(nb::handle object, std::optional<double>& number);
 bool load(nb::handle object, DType& dtype);
 bool load(nb::handle object, Dim& dim);
 bool load(nb::handle object, Shape& shape);
@@ -48,6 +55,8 @@ bool load(nb::handle object, Over& axes);
 bool load(nb::handle object, ReduceOptions& options);
 bool load(nb::handle object, Tensors& tensors);
 
+nb::object to_python(double number);
+nb::object to_python(const std::optional<double>& number);
 nb::object to_python(DType dtype);
 /// A constant size is an int.
 nb::object to_python(const Dim& dim);
@@ -63,15 +72,36 @@ namespace nanobind::detail {
 /// Casts through `load` and `to_python`.
 template <class T>
 struct ingot_caster {
-  NB_TYPE_CASTER(T, const_name("object"))
+  using Value = T;
+  template <class Wanted>
+  using Cast = movable_cast_t<Wanted>;
 
-  bool from_python(handle object, uint32_t, cleanup_list*) noexcept {
+  bool from_python(handle object, uint32_t flags, cleanup_list*) noexcept {
     try {
+      if (!std::same_as<T, ingot::Tensors> && ingot::python::is_changing(object)) {
+        changing = object;
+        return (flags & cast_flags::convert) != 0;
+      }
       return ingot::python::load(object, value);
     } catch (const std::exception&) {
       return false;
     }
   }
+
+  // A tensor that would be frozen is refused once the overload is chosen, when the error can give
+  // the cause. Inside a list, where nothing may throw, it is just a wrong type.
+  template <class>
+  bool can_cast() const {
+    return !changing.is_valid();
+  }
+  explicit operator T&() {
+    if (changing.is_valid()) ingot::python::refuse_changing(changing);
+    return value;
+  }
+  explicit operator T&&() { return std::move(operator T&()); }
+
+  T value{};
+  handle changing;
 
   static handle from_cpp(const T& x, rv_policy, cleanup_list*) noexcept {
     try {
@@ -100,6 +130,16 @@ INGOT_CASTER(Tensors, "collections.abc.Sequence[ingot.typing.TensorLike]",
              "list[ingot._core.Tensor]");
 
 #undef INGOT_CASTER
+
+template <>
+struct type_caster<double> : ingot_caster<double> {
+  static constexpr auto Name = const_name("float");
+};
+
+template <>
+struct type_caster<std::optional<double>> : ingot_caster<std::optional<double>> {
+  static constexpr auto Name = const_name("float | None");
+};
 
 template <>
 struct type_caster<ingot::Tensor> : type_caster_base<ingot::Tensor> {

@@ -35,6 +35,36 @@ void def_dim_operator(nb::class_<DimObject>& type, const std::string& name, DimR
   }
 }
 
+/// What a comparison gives where its left side is less than its right, equal to it, or greater.
+struct Outcomes {
+  bool less;
+  bool equal;
+  bool greater;
+};
+
+/// A bool where all calls give the same answer. Otherwise a tensor, which `if` cannot read.
+void def_dim_comparison(nb::class_<DimObject>& type, const char* name, Binary compare,
+                        Outcomes gives) {
+  const auto apply = [=](const DimObject& self, nb::handle other) -> nb::object {
+    if (Dim size; nb::try_cast(other, size)) {
+      const Dim gap = self.dim - size;
+      if (gap == 0) return nb::cast(gives.equal);
+      // A string is only ever a name.
+      if (is_negative(gap) || (nb::isinstance<nb::str>(other) && gives.less == gives.greater))
+        return nb::cast(gives.less);
+      if (is_negative(-gap)) return nb::cast(gives.greater);
+      if (gap.never_negative() && gives.equal == gives.greater) return nb::cast(gives.equal);
+      if ((-gap).never_negative() && gives.equal == gives.less) return nb::cast(gives.equal);
+    }
+    if (!is_tensor_like(other) || is_list(other)) return nb::borrow(Py_NotImplemented);
+    return nb::cast(compare(self.dim, to_operand(other)));
+  };
+  def(
+      type, name,
+      [apply](const DimObject& a, nb::handle b) { return nb::borrow<nb::any>(apply(a, b)); }, "",
+      "other"_a.none());
+}
+
 Scalar only_element(std::string_view function, const Tensor& x) {
   if (x.size() != 1) fail("{}: expected one element, got the shape {}.", function, x.shape());
   return read(x).scalar();
@@ -76,11 +106,14 @@ std::int64_t length(const Tensor& x) {
   return x.dim(0).value();
 }
 
-std::int64_t as_index(const Tensor& x) {
+/// Python asks for this where it needs a number now: in a slice of a list or an array, or a range.
+std::int64_t as_index(nb::handle self) {
+  const Tensor x = nb::cast<Tensor>(self);
   if (x.rank() != 0 || !is_integer(x.dtype())) {
     throw nb::type_error(
         fmt::format("Expected an integer scalar, got {}.", to_string(type_of(x))).c_str());
   }
+  if (is_changing(self)) refuse_changing(self);
   return read(x).scalar().integer();
 }
 
@@ -140,9 +173,7 @@ void bind_dim(nb::module_& m) {
   type.def(
           "__init__", [](DimObject* self, const std::string& name) { new (self) DimObject{name}; },
           "name"_a)
-      .def(
-          "__eq__", [](const DimObject& self, const Dim& other) { return self.dim == other; },
-          "True if the sizes are equal in every call.", nb::is_operator())
+      .def("__bool__", [](nb::handle self) { return nb::bool_(self.attr("__ne__")(0)); })
       .def("__hash__", [text](const DimObject& self) { return nb::hash(nb::cast(text(self))); })
       .def("__neg__", [](const DimObject& self) { return -self.dim; })
       .def("__repr__", text);
@@ -153,6 +184,12 @@ void bind_dim(nb::module_& m) {
   def_dim_operator(type, "floordiv", [](const Dim& a, const Dim& b) { return a / b; }, nullptr);
   def_dim_operator(type, "truediv", nullptr, operator/);
   def_dim_operator(type, "pow", nullptr, pow);
+  def_dim_comparison(type, "__eq__", operator==, {false, true, false});
+  def_dim_comparison(type, "__ne__", operator!=, {true, false, true});
+  def_dim_comparison(type, "__lt__", operator<, {true, false, false});
+  def_dim_comparison(type, "__le__", operator<=, {true, true, false});
+  def_dim_comparison(type, "__gt__", operator>, {false, false, true});
+  def_dim_comparison(type, "__ge__", operator>=, {false, true, true});
 }
 
 void bind_tensor(nb::module_& m) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <memory>
 #include <shared_mutex>
@@ -79,6 +80,8 @@ struct Node {
   std::vector<Guard> guards;
   Site site;
   std::uint64_t id = 0;  // of the first result; the others follow
+  /// Of a draw: whether it has been read as data, so that no compiled function may draw it again.
+  mutable std::atomic<bool> was_read = false;
 
   Node() = default;
   Node(const Node&) = delete;

@@ -49,7 +49,7 @@ Tensor arange(const Operand& start, const Operand& stop, const Operand& step,
     throw Error("arange: with a named size, the ends must be integers and the step a fixed one.",
                 "Scale arange(size), or use linspace().");
   }
-  const auto number = [](const Tensor& x) { return read_now("arange", x).scalar(); };
+  const auto number = [](const Tensor& x) { return read_fixed("arange", x); };
   const Scalar by = number(step);
   if (by.real() == 0) fail("arange: the step cannot be 0.");
   const Dim count =

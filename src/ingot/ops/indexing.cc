@@ -17,6 +17,12 @@ Tensor as_indices(std::string_view function, const Tensor& indices) {
 
 }  // namespace
 
+Dim from_start(const Dim& index, const Dim& size) {
+  // size - 1 is negative only where adding the size changes nothing.
+  if (index.never_negative() || (index + 1 - size).never_negative()) return index;
+  return index + (is_negative(index) ? 1 : min(max(-index, 0), 1)) * size;
+}
+
 Slice::Extent Slice::within(const Dim& size) const {
   if (step == 0) fail("slice: the step cannot be 0.");
   const bool forward = step > 0;
@@ -24,7 +30,9 @@ Slice::Extent Slice::within(const Dim& size) const {
   const Dim highest = size + lowest;
   const auto place = [&](const std::optional<Dim>& index, const Dim& otherwise) {
     if (!index) return otherwise;
-    return is_negative(*index) ? max(*index + size, lowest) : min(*index, highest);
+    if (index->never_negative()) return min(*index, highest);
+    const Dim position = from_start(*index, size);
+    return max(is_negative(*index) ? position : min(position, highest), lowest);
   };
   const Dim first = place(start, forward ? lowest : highest);
   const Dim end = place(stop, forward ? highest : lowest);

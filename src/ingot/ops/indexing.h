@@ -7,6 +7,9 @@
 
 namespace ingot {
 
+/// The position that `index` names: it counts from the end in the calls in which it is negative.
+Dim from_start(const Dim& index, const Dim& size);
+
 /// Python's `start:stop:step`. Negative numbers count from the end, and the ends are clamped.
 struct Slice {
   std::optional<Dim> start;

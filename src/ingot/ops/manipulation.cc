@@ -135,11 +135,12 @@ Tensor repeat(const Operand& x, const Operand& counts, std::optional<int> axis) 
   if (counts.size() == 1) return repeat_evenly(x, read_size("repeat", counts), along);
   std::vector<std::int64_t> sources;
   std::int64_t source = 0;
-  for (const std::int64_t count : read_now("repeat", counts).to_vector<std::int64_t>()) {
+  const Snapshot snapshot("repeat", counts);
+  for (const std::int64_t count : snapshot.value().to_vector<std::int64_t>()) {
     if (count < 0) fail("repeat: the count {} is negative.", count);
     sources.insert(sources.end(), count, source++);
   }
-  return take(x, asarray(sources), along);
+  return take(x, snapshot.guard(asarray(sources)), along);
 }
 
 Tensor tile(const Operand& x, Shape counts) {

@@ -1,11 +1,13 @@
 #include "ingot/ops/random.h"
 
+#include <limits>
 #include <map>
 #include <mutex>
 #include <numbers>
 
 #include "ingot/base/format.h"
 #include "ingot/base/immortal.h"
+#include "ingot/base/lock.h"
 #include "ingot/base/philox.h"
 #include "ingot/graph/body.h"
 #include "ingot/graph/checks.h"
@@ -33,7 +35,7 @@ Generator& default_generator() {
 
 Generator chosen(const std::optional<Generator>& generator) {
   if (generator) return *generator;
-  const std::scoped_lock lock(default_mutex);
+  const Lock lock(default_mutex);
   return default_generator();
 }
 
@@ -48,12 +50,16 @@ Tensor like(const Tensor& draw, const Operand& parameter) {
   return broadcast_to(astype(parameter, draw.dtype()), draw.shape());
 }
 
-/// Checks what can be known of a range now: the ends that are plain numbers.
-void check_range(const Operand& low, const Operand& high, DType dtype) {
+std::optional<Scalar> constant_value(const Tensor& x) {
+  return x.node().op == Op::constant ? std::optional(x.node().attributes.value) : std::nullopt;
+}
+
+/// The number of integers in a range, if its ends are plain numbers. Throws if it is a bad one.
+std::optional<std::int64_t> checked_count(const Operand& low, const Operand& high, DType dtype) {
   if (!is_integer(dtype) || !is_integer(low.dtype()) || !is_integer(high.dtype())) {
     fail("integers: expected integers, got {} to {} as {}.", low.dtype(), high.dtype(), dtype);
   }
-  if (low.node().op != Op::constant || high.node().op != Op::constant) return;
+  if (low.node().op != Op::constant || high.node().op != Op::constant) return std::nullopt;
   const std::int64_t first = low.node().attributes.value.integer();
   const std::int64_t end = high.node().attributes.value.integer();
   if (end <= first || (first < 0 && end > INT64_MAX + first)) {
@@ -65,6 +71,7 @@ void check_range(const Operand& low, const Operand& high, DType dtype) {
   if (!fits(first) || !fits(end - 1)) {
     fail("integers: the range [{}, {}) does not fit in {}.", first, end, dtype);
   }
+  return end - first;
 }
 
 }  // namespace
@@ -90,13 +97,13 @@ Generator Generator::operator/(std::string_view name) const {
 const Variable& Generator::state() const { return shared_->state; }
 
 Tensor Generator::draw(Shape shape, DType dtype) const {
-  const std::scoped_lock lock(shared_->mutex);
+  const Lock lock(shared_->mutex);
   const std::uint64_t stream = derive_key(~branch_, shared_->draws[branch_]++);
   return prim::random(state(), IterationScope::current(), stream, std::move(shape), dtype);
 }
 
 void seed(std::uint64_t seed) {
-  const std::scoped_lock lock(default_mutex);
+  const Lock lock(default_mutex);
   default_generator() = Generator(seed);
 }
 
@@ -104,8 +111,11 @@ Tensor uniform(const Shape& shape, const Operand& low, const Operand& high,
                const DrawOptions& options, const Site& site) {
   const SiteScope scope(site);
   const Tensor u = unit_draw("uniform", shape, options);
-  const Tensor y = astype(like(u, low) + (like(u, high) - like(u, low)) * u, options.dtype);
-  return where(y == like(y, high), like(y, low), y);  // rounding can reach the open end
+  // In halves, since the width of the range may overflow.
+  const Tensor first = 0.5 * like(u, low);
+  const Tensor y = astype(2 * (first + (0.5 * like(u, high) - first) * u), options.dtype);
+  const Tensor open_end = like(y, high);  // which rounding can reach
+  return where(y == open_end, nextafter(open_end, like(y, low)), y);
 }
 
 Tensor normal(const Shape& shape, const Operand& mean, const Operand& stddev,
@@ -120,22 +130,50 @@ Tensor normal(const Shape& shape, const Operand& mean, const Operand& stddev,
 Tensor bernoulli(const Shape& shape, const Operand& p, const std::optional<Generator>& generator,
                  const Site& site) {
   const SiteScope scope(site);
-  const Tensor u = chosen(generator).draw(shape, float32);
-  return u < like(u, p);
+  constexpr double kLevels = 0x1p24;  // of a float32 draw
+  const Generator source = chosen(generator);
+  const Tensor u = source.draw(shape, float32);
+  const std::optional<Scalar> number = constant_value(p);
+  if (number && !(number->real() >= 0 && number->real() <= 1))
+    fail("bernoulli: expected a probability from 0 to 1, got {}.", *number);
+  if (number && std::min(number->real(), 1 - number->real()) > 0x1p-10) return u < like(u, p);
+
+  // Near 0 and 1 the levels are too coarse. A second draw decides within the one that holds p.
+  const Tensor within = (source / "fine").draw(shape, promote(p.dtype(), float32));
+  const Tensor chance =
+      number ? Tensor(p)
+             : assert_that(p, logical_and(p >= 0, p <= 1), "bernoulli: p must be from 0 to 1");
+  return within < (like(within, chance) - u) * kLevels;
 }
 
 Tensor integers(const Shape& shape, const Operand& low, const Operand& high,
                 const IntegerOptions& options, const Site& site) {
   const SiteScope scope(site);
-  check_range(low, high, options.dtype);
+  constexpr std::int64_t kWide = std::int64_t{1} << 32;
+  const std::optional<std::int64_t> known_count = checked_count(low, high, options.dtype);
   const Generator generator = chosen(options.generator);
   const auto word = [&] { return astype(generator.draw(shape, float64) * 0x1p32, int64); };
   const Tensor upper = bitwise_left_shift(word(), 32);
   const Tensor bits = upper | word();
-  const Tensor first = like(bits, low);
-  const Tensor y = astype(first + remainder(bits, like(bits, high) - first), options.dtype);
-  if (low.node().op == Op::constant && high.node().op == Op::constant) return y;
-  return assert_that(y, low < high, "integers: low must be below high");
+  const Tensor first = astype(low, int64);
+  const Tensor count = astype(high, int64) - first;
+  Tensor offset = remainder(bits, like(bits, count));
+  if (known_count.value_or(kWide + 1) > kWide) {
+    // 2^64 holds so few copies of a wide range that its first part is likelier. A rotation by a
+    // uniform share of the range spreads that evenly.
+    const Tensor turn = astype((generator / "fine").draw(shape, float64) * count, int64);
+    offset = remainder(offset - where(count > kWide, turn, 0), count);
+  }
+  const Tensor y = astype(first + offset, options.dtype);
+  if (known_count) return y;
+  const auto fits = [&](const Tensor& x) { return astype(x, options.dtype) == x; };
+  return assert_that(
+      y,
+      logical_and(logical_and(low < high, count > 0),
+                  logical_and(fits(first), fits(first + count - 1))),
+      fmt::format(
+          "integers: low must be below high, by less than 2^63, and the range must fit in {}",
+          options.dtype));
 }
 
 Tensor categorical(const Operand& logits, const CategoricalOptions& options) {
@@ -144,9 +182,14 @@ Tensor categorical(const Operand& logits, const CategoricalOptions& options) {
   }
   const Shape batch(logits.shape().begin(), logits.shape().end() - 1);
   const Tensor u = chosen(options.generator).draw(options.shape.value_or(batch), float64);
+  // Logits of infinity share all draws.
+  const Tensor scores = minimum(astype(logits, float64), std::numeric_limits<double>::max());
   // The draw is scaled by the computed total, so that rounding never selects an impossible class.
-  const Tensor totals = cumulative_sum(softmax(astype(logits, float64)), -1);
-  const Tensor level = u * like(u, squeeze(slice(totals, -1, {.start = -1}), -1));
+  const Tensor totals = cumulative_sum(softmax(scores), -1);
+  const Tensor total = squeeze(slice(totals, -1, {.start = -1}), -1);
+  const Tensor level =
+      u * like(u, assert_that(total, total > 0,
+                              "categorical: the logits must not be NaN, nor all -infinity"));
   const Tensor bounds = slice(totals, -1, {.stop = -1});
   if (batch.empty()) return searchsorted(bounds, level, {.right = true});
   return sum(bounds <= expand_dims(level, -1), -1);

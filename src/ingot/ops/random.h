@@ -13,6 +13,7 @@ namespace ingot::random {
 
 /// A source of draws. Each draw made from it has a stream of its own, and each call of a compiled
 /// function that holds a draw advances the generator's step, and so gets new values.
+/// Reading a draw always gives the same values. One that has been read as data cannot be compiled.
 /// Copies share their state.
 class Generator {
  public:
@@ -57,7 +58,7 @@ struct IntegerOptions {
 };
 
 /// Integers from `low` up to but without `high`, which must be greater by less than 2^63. Their
-/// probabilities are equal to within 2^-64.
+/// probabilities are equal to within one part in 2^32.
 Tensor integers(const Shape& shape, const Operand& low, const Operand& high,
                 const IntegerOptions& options = {}, const Site& site = Site::here());
 
@@ -67,7 +68,8 @@ struct CategoricalOptions {
   std::optional<Generator> generator;
 };
 
-/// int64 positions along the last axis, with the probabilities softmax(logits).
+/// int64 positions along the last axis, with the probabilities softmax(logits). Logits of
+/// infinity share all draws. NaN is an error, and so is a row that is all -infinity.
 Tensor categorical(const Operand& logits, const CategoricalOptions& options = {});
 
 /// The rows of `x` in random order; for a number or a size, `arange(x)` in random order.

@@ -16,8 +16,8 @@ namespace ingot {
 
 Tensors nonzero(const Operand& x) {
   if (x.rank() == 0) fail("nonzero: expected one or more axes, got a scalar.");
-  const Tensor mask = read_now("nonzero", astype(x, bool_));
-  const std::span<const std::byte> flags = mask.bytes();
+  const Snapshot mask("nonzero", astype(x, bool_));
+  const std::span<const std::byte> flags = mask.value().bytes();
   std::vector<std::int64_t> rest;
   for (std::int64_t i = 0; i < std::ssize(flags); ++i) {
     if (flags[i] != std::byte{0}) rest.push_back(i);
@@ -30,9 +30,9 @@ Tensors nonzero(const Operand& x) {
       along[i] = rest[i] % size;
       rest[i] /= size;
     }
-    positions[axis] = asarray(along);
+    positions[axis] = mask.guard(asarray(along));
   }
-  positions[0] = asarray(rest);
+  positions[0] = mask.guard(asarray(rest));
   return positions;
 }
 
@@ -54,18 +54,19 @@ Tensor searchsorted(const Operand& sorted, const Operand& values, const SearchOp
 
 Unique unique_all(const Operand& x) {
   const Tensor flat = reshape(x, {x.size()});
-  const Tensor known = read_now("unique", flat);
+  const Snapshot snapshot("unique", flat);
+  const Tensor& known = snapshot.value();
   const Tensor order = eval(argsort(known));
   const Tensor sorted = take(known, order);
   const Tensor changes = slice(sorted, 0, {.start = 1}) != slice(sorted, 0, {.stop = -1});
   const Tensor is_first = eval(concat({ones({min(x.size(), 1)}, bool_), changes}));
   const Tensor starts = nonzero(is_first)[0];
-  const Tensor indices = take(order, starts);
+  const Tensor indices = snapshot.guard(take(order, starts));
   const Tensor places = set_at(zeros_like(order), {order}, cumulative_sum(is_first) - 1);
   return {.values = take(flat, indices),
           .indices = indices,
-          .inverse_indices = reshape(places, x.shape()),
-          .counts = diff(starts, {.append = size_value(x.size())})};
+          .inverse_indices = snapshot.guard(reshape(places, x.shape())),
+          .counts = snapshot.guard(diff(starts, {.append = size_value(x.size())}))};
 }
 
 Tensor unique_values(const Operand& x) { return unique_all(x).values; }

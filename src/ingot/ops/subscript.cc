@@ -94,13 +94,25 @@ class Selection {
   struct Cut {
     Slice::Extent extent;
     std::int64_t step = 1;
+    /// Those of a dynamic slice, for which only the extent's count has a meaning.
+    Tensor positions;
+
+    /// `x` in the places that this names along an axis of `size`, among zeros.
+    Tensor spread(const Tensor& x, int axis, const Dim& size) const {
+      if (!positions.defined()) return prim::unslice(x, axis, extent.start, size, step);
+      Shape shape = x.shape();
+      shape[axis] = size;
+      Subscripts places(axis, Slice{});
+      places.emplace_back(positions);
+      return set_at(zeros(shape, x.dtype()), places, x);
+    }
   };
 
   int next_axis() const { return static_cast<int>(cuts_.size()); }
 
   void apply(const Dim& position) {
     const Dim& size = shape_[next_axis()];
-    const Dim start = is_negative(position) ? position + size : position;
+    const Dim start = from_start(position, size);
     if (is_negative(start) || (start - size).never_negative()) {
       fail("index: index {} is out of range for axis {} of {}.", position, next_axis(), shape_);
     }
@@ -110,6 +122,12 @@ class Selection {
   void apply(const Slice& range) {
     cuts_.push_back({range.within(shape_[next_axis()]), range.step});
     window_.push_back(cuts_.back().extent.count);
+  }
+
+  void apply(const DynamicSlice& range) {
+    const Tensor positions = range.positions(shape_[next_axis()]);
+    cuts_.push_back({{0, positions.dim(0)}, 1, positions});
+    window_.push_back(positions.dim(0));
   }
 
   void apply(NewAxis /*unused*/) { window_.emplace_back(1); }
@@ -140,8 +158,9 @@ class Selection {
 
   Tensor window_of(Tensor x) const {
     for (int axis = 0; axis < std::ssize(cuts_); ++axis) {
-      const auto& [extent, step] = cuts_[axis];
-      x = prim::slice(x, axis, extent.start, extent.count, step);
+      const auto& [extent, step, positions] = cuts_[axis];
+      x = positions.defined() ? prim::take(x, positions, axis, kLookup)
+                              : prim::slice(x, axis, extent.start, extent.count, step);
     }
     return reshape(x, window_);
   }
@@ -152,13 +171,12 @@ class Selection {
     Tensor spread = reshape(window, counts);
     Tensor inside;
     for (int axis = 0; axis < std::ssize(cuts_); ++axis) {
-      const auto& [extent, step] = cuts_[axis];
-      spread = prim::unslice(spread, axis, extent.start, shape_[axis], step);
-      if (extent.count == shape_[axis]) continue;
+      const Cut& cut = cuts_[axis];
+      spread = cut.spread(spread, axis, shape_[axis]);
+      if (cut.extent.count == shape_[axis]) continue;
       Shape column(shape_.size() - axis, 1);
-      column[0] = extent.count;
-      const Tensor covered =
-          prim::unslice(ones(column, bool_), 0, extent.start, shape_[axis], step);
+      column[0] = cut.extent.count;
+      const Tensor covered = cut.spread(ones(column, bool_), 0, shape_[axis]);
       inside = inside.defined() ? logical_and(inside, covered) : covered;
     }
     return inside.defined() ? where(inside, spread, x) : spread;

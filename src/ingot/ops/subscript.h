@@ -4,11 +4,13 @@
 //
 //   at(x, {ellipsis, 0})                     x[..., 0]
 //   at(x, {Slice{.step = -1}, newaxis})      x[::-1, None]
+//   at(x, {DynamicSlice{i, i + 8}})          x[i : i + 8], for a tensor i
 //   set_at(x, {rows, columns}, 0)            a copy of x after x[rows, columns] = 0
 
 #include <variant>
 #include <vector>
 
+#include "ingot/ops/dynamic_slice.h"
 #include "ingot/ops/indexing.h"
 
 namespace ingot {
@@ -22,8 +24,8 @@ inline constexpr Ellipsis ellipsis;
 ///
 /// Integer tensors broadcast together. Their shape takes the place of the axes that they index if
 /// those are adjacent, and goes first if not. A boolean tensor stands for its `nonzero` positions,
-/// and is read at once. Negative positions count from the end; one out of range is an error.
-using Subscript = std::variant<Dim, Slice, NewAxis, Ellipsis, Tensor>;
+/// as they are now. Negative positions count from the end; one out of range is an error.
+using Subscript = std::variant<Dim, Slice, DynamicSlice, NewAxis, Ellipsis, Tensor>;
 using Subscripts = std::vector<Subscript>;
 
 Tensor at(const Operand& x, const Subscripts& subscripts);

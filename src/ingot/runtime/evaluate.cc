@@ -3,13 +3,17 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "ingot/base/format.h"
 #include "ingot/base/immortal.h"
+#include "ingot/base/lock.h"
 #include "ingot/compiler/passes.h"
+#include "ingot/graph/elementwise.h"
 #include "ingot/graph/key.h"
 #include "ingot/graph/leaves.h"
 #include "ingot/graph/movement.h"
+#include "ingot/graph/prim.h"
 #include "ingot/graph/walk.h"
 #include "ingot/runtime/executable.h"
 #include "ingot/runtime/timing.h"
@@ -56,18 +60,42 @@ struct Reading {
         case Op::data:
           if (device == nullptr) device = home_of(*node);
           return {pass(Tensor(node))};
-        case Op::variable:
+        case Op::variable: {
           variables.add(leaf.state.get(), false);
-          return {pass(from_storage({leaf.state, &leaf.state->storage}, leaf.dims, leaf.dtype))};
+          const Tensor x =
+              pass(from_storage({leaf.state, &leaf.state->storage}, leaf.dims, leaf.dtype));
+          if (leaf.state->advances) generators.insert(x.id());
+          reads_weights |= !leaf.state->advances;
+          return {x};
+        }
         case Op::constant: {
           if (shapes_the_plan(leaf.value)) return results_of(node);
           Tensor& number = numbers[fmt::format("{} {}", leaf.dtype, leaf.value)];
           if (!number.defined()) number = pass(holding(leaf.value));
           return {broadcast_to(number, leaf.dims)};
         }
-        default: return results_of(node);
+        default: return results_of(at_first_step(node));
       }
     });
+    // What comes from draws alone is data. In a model with weights, they are its noise.
+    if (!generators.empty() && !reads_weights) {
+      for_each_node(tensors, [](const Node& node) {
+        if (node.op == Op::random) node.was_read = true;
+      });
+    }
+  }
+
+  /// A draw is read at its generator's first step, so that it stays as it is when a function has
+  /// advanced the generator. Its stream tells it apart from other draws.
+  NodePtr at_first_step(const NodePtr& node) {
+    const bool draws = node->op == Op::random || node->op == Op::attention ||
+                       node->op == Op::attention_pullback || !node->attributes.bodies.empty();
+    if (!draws) return node;
+    Tensors operands = node->operands;
+    for (Tensor& x : operands) {
+      if (generators.contains(x.id())) x = where(prim::iota(3) == 1, 0, x);
+    }
+    return with_operands(node, operands);
   }
 
   Tensor pass(const Tensor& value) {
@@ -96,9 +124,13 @@ struct Reading {
 
   Tensors arguments;
   VariableLocks variables;
+  /// The parameters that stand for the states of generators.
+  std::set<std::uint64_t> generators;
+  bool reads_weights = false;
 };
 
 Tensors compute(const Tensors& tensors) {
+  const CriticalSection section;  // the first reading fills tables, which a fork must not halve
   static std::mutex mutex;
   static auto& plans = immortal<LruCache<std::string, std::shared_ptr<Executable>>>(kMostPlans);
 
@@ -109,10 +141,11 @@ Tensors compute(const Tensors& tensors) {
     // A profile names lines, so equal graphs from different lines must not share a plan.
     for_each_node(reading.graph.results, [&](const Node& node) { key += to_string(node.site); });
   }
-  std::unique_lock lock(mutex);
-  const auto* const found = plans.find(key);
-  std::shared_ptr<Executable> executable = found != nullptr ? *found : nullptr;
-  lock.unlock();
+  std::shared_ptr<Executable> executable;
+  {
+    const Lock lock(mutex);
+    if (const auto* const found = plans.find(key)) executable = *found;
+  }
   if (executable) {
     try {
       return reading.run(*executable);
@@ -124,7 +157,7 @@ Tensors compute(const Tensors& tensors) {
   executable = reading.compile();
   // A cached plan that fails is run again, which must not print again.
   if (key.size() <= kLongestKey && !executable->prints()) {
-    const std::scoped_lock again(mutex);
+    const Lock lock(mutex);
     plans.insert(std::move(key), executable);
   }
   return reading.run(*executable);
