@@ -113,7 +113,7 @@ class Degrees {
       case Op::add:
       case Op::subtract: return sum_of(x);
       case Op::multiply:
-      case Op::chain:
+      case Op::multiply_no_nan:
       case Op::matmul: return product(1, 1);
       case Op::divide: return product(1, -1);
       case Op::sqrt: return product(0.5, 0);
