@@ -48,8 +48,10 @@ Tensor side_by_side(const Layer& layer, const Tensors& runs) {
 }
 
 /// Whether all that the mask says is that the piece is zero outside its run.
-bool keeps_run(const Mask& mask) {
-  return mask.condition.node().op == Op::unslice && Matcher().is(operand(mask.condition), 1);
+bool keeps_run(const Mask& mask, const Masked& piece) {
+  const Node& node = mask.condition.node();
+  return node.op == Op::unslice && node.attributes == piece.values.node().attributes &&
+         Matcher().is(node.operands[0], 1);
 }
 
 /// The masks that all pieces share, and one for the rest unless the pieces leave nothing out.
@@ -62,17 +64,26 @@ Masks masks_of(const Layer& layer) {
   Shape shape(layer[0].values.rank(), 1);
   Dim covered = 0;
   bool hides_nan = false;
+  bool one_keeps_all = false;
   for (const Masked& piece : layer) {
     Masks own = piece.masks;
     own = split_off_unshared(own, shared);
-    if (own.size() <= 1 && std::ranges::all_of(own, keeps_run))
-      covered = covered + length_of(piece);
+    std::erase_if(own, [&](const Mask& mask) { return keeps_run(mask, piece); });
+    covered = covered + length_of(piece);
     hides_nan |= hide_nan(own);
-    runs.push_back(own.empty() ? ones({}, bool_) : kept_by(own));
+    one_keeps_all |= own.empty();
+    runs.push_back(own.empty() ? ones(Shape(shape.size(), 1), bool_) : kept_by(own));
     shape = broadcast_shapes("grad", shape, runs.back().shape());
   }
+  if (covered == layer[0].values.dim(axis) && shape[axis] == 1) {
+    // Keeping in all pieces what any of them keeps leaves the mask small.
+    if (one_keeps_all) return shared;
+    Tensor any = runs[0];
+    for (const Tensor& run : std::span(runs).subspan(1)) any = logical_or(any, run);
+    shared.push_back({any, false, hides_nan, true});
+    return shared;
+  }
   shape[axis] = layer[0].values.dim(axis);
-  if (covered == shape[axis]) return shared;
   for (std::size_t i = 0; i < layer.size(); ++i) {
     runs[i] =
         prim::slice(broadcast_to(runs[i], shape), axis, start_of(layer[i]), length_of(layer[i]));

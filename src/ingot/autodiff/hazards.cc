@@ -10,6 +10,12 @@
 namespace ingot {
 namespace {
 
+const Node& beneath_views(const Tensor& x) {
+  const Node* node = &x.node();
+  while (kind_of(*node) == Kind::view) node = &node->operands[0].node();
+  return *node;
+}
+
 /// Whether finite operands of an ordinary size can give it a value or a derivative that is not.
 bool is_singular(const Node& node) {
   constexpr Op kSingular[] = {Op::sqrt,
@@ -35,9 +41,14 @@ bool is_singular(const Node& node) {
     return std::ranges::count(kSingular, node.op) > 0;
   const std::optional<Scalar> number = Matcher().constant(node.operands[1]);
   if (node.op == Op::pow) return !number || number->real() < 1;
-  Tensor divisor = node.operands[1];
-  while (kind_of(divisor.node()) == Kind::view) divisor = Tensor(operand(divisor));
-  return number ? number->real() == 0 : divisor.node().op != Op::size;
+  return number ? number->real() == 0 : beneath_views(node.operands[1]).op != Op::size;
+}
+
+/// Whether it is where(arange(steps) < lengths, x, 0).
+bool replaces_padding(const Node& node) {
+  if (node.op != Op::where || !Matcher().is(node.operands[2], 0)) return false;
+  const Node& test = beneath_views(node.operands[0]);
+  return test.op == Op::less && beneath_views(test.operands[0]).op == Op::iota;
 }
 
 bool is_layer(Op op) {
@@ -56,7 +67,7 @@ bool is_finite(const Node& data) {
 
 Hazards::Sources& Hazards::Sources::operator|=(const Sources& other) {
   for (const auto flag :
-       {&Sources::values, &Sources::weights, &Sources::embedding, &Sources::unknown_floats,
+       {&Sources::values, &Sources::weights, &Sources::vetted, &Sources::unknown_floats,
         &Sources::non_finite_data, &Sources::singularity, &Sources::draw})
     this->*flag |= other.*flag;
   return *this;
@@ -70,7 +81,7 @@ Hazards::Sources Hazards::own_sources(const Node& node) const {
     case Op::variable: return {.values = true, .weights = floats};
     case Op::constant: return {.non_finite_data = std::isnan(node.attributes.value.real())};
     case Op::random: return {.draw = true};
-    case Op::gather: return {.embedding = node.attributes.text == "embedding"};
+    case Op::gather: return {.vetted = node.attributes.text == "embedding"};
     case Op::data:
       if (home_of(node) != nullptr) return {.values = true, .unknown_floats = floats};
       return {.values = true, .non_finite_data = floats && !is_finite(node)};
@@ -98,6 +109,10 @@ const Hazards::Sources& Hazards::sources(const Tensor& x) {
       if (!is_floating(each.dtype())) more = {.values = more.values, .draw = more.draw};
       all |= more;
     }
+    if (replaces_padding(*node)) {
+      all.vetted = true;
+      all.unknown_floats = false;
+    }
     if (is_layer(node->op)) all.singularity = all.draw = false;
     known_[node->id] = all;
   }
@@ -107,19 +122,24 @@ const Hazards::Sources& Hazards::sources(const Tensor& x) {
 Hazard Hazards::of(const Tensor& x) {
   const Sources& from = sources(x);
   if (from.non_finite_data || from.singularity) return Hazard::evident;
-  return from.unknown_floats || (from.weights && !from.embedding) ? Hazard::possible : Hazard::none;
+  return from.unknown_floats || (from.weights && !from.vetted) ? Hazard::possible : Hazard::none;
 }
 
 bool Hazards::hides_nan(const Tensor& condition) {
-  const Node& test = condition.node();
-  if (test.op != Op::less && test.op != Op::less_equal)
-    return !sources(condition).draw || sources(condition).weights;
   const auto is_infinite = [](const Tensor& x) {
     const std::optional<Scalar> value = Matcher().constant(x);
     return value && std::isinf(value->real());
   };
-  const Sources& compared = sources(condition);
-  return std::ranges::any_of(test.operands, is_infinite) || !(compared.weights || compared.draw);
+  const auto test_hides_nan = [&](const Tensor& test) {
+    const Sources& from = sources(test);
+    if (test.node().op != Op::less && test.node().op != Op::less_equal)
+      return !from.draw || from.weights;
+    return std::ranges::any_of(test.node().operands, is_infinite) || !(from.weights || from.draw);
+  };
+  // clip adds a test of its limit to the comparison.
+  const bool has_fixed_part =
+      condition.node().op == Op::maximum && !sources(operand(condition, 1)).values;
+  return test_hides_nan(has_fixed_part ? operand(condition) : condition);
 }
 
 }  // namespace ingot

@@ -9,7 +9,7 @@
 namespace ingot {
 
 enum class Hazard : std::uint8_t {
-  none,      // made from finite constants or embeddings, by functions that are finite everywhere
+  none,      // made from finite constants or vetted values, by functions finite everywhere
   possible,  // depends on an input or a variable, which may hold anything
   evident,   // depends on a constant that is not finite, or comes from a function such as log
 };
@@ -20,7 +20,8 @@ class Hazards {
   struct Sources {
     bool values = false;  // anything but numbers and sizes
     bool weights = false;
-    bool embedding = false;
+    /// An embedding, or a sequence whose padding has been replaced.
+    bool vetted = false;
     bool unknown_floats = false;
     bool non_finite_data = false;
     /// These two are forgotten at each layer: a product, a convolution or a normalization.

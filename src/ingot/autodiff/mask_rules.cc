@@ -174,7 +174,10 @@ class RuleCall {
     if (masks.empty() && !picks() && seeds_.size() == 1) return {};
     if (hazards_.of(x) == Hazard::none && (sums_rows(node_.op) || !is_evident(b_.y()))) return {};
     if (node_.op == Op::gather) return through_gather(masks);
-    if (moves_elements() && (is_evident(x) || hide_nan(masks))) return {traced(masks, index)};
+    const bool pooled_examples =
+        node_.op == Op::pool && std::ranges::all_of(masks, &Mask::by_example);
+    if (moves_elements() && (is_evident(x) || (hide_nan(masks) && !pooled_examples)))
+      return {traced(masks, index)};
     if (node_.op == Op::convolution && index == 0) return through_convolution(masks);
 
     std::optional<Masks> common;

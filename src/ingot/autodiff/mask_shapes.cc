@@ -17,6 +17,12 @@ Shape first_sizes(const Shape& shape, std::size_t count, std::size_t rank) {
   return result;
 }
 
+/// Undoing a reshape gives back the same tensor, so that masks which meet again are seen to be
+/// equal.
+Tensor reshape_once(const Tensor& x, const Shape& shape) {
+  return reshape(x.node().op == Op::reshape ? x.node().operands[0] : x, shape);
+}
+
 /// Spreads the condition over the fewest leading axes that the reshape keeps apart from the rest.
 Tensor reshaped(const Tensor& condition, const Shape& from, const Shape& to) {
   std::size_t varying = from.size();
@@ -25,10 +31,10 @@ Tensor reshaped(const Tensor& condition, const Shape& from, const Shape& to) {
     const Shape spread = first_sizes(from, varying, from.size());
     for (std::size_t count = 0; count <= to.size(); ++count) {
       if (const Shape shape = first_sizes(to, count, to.size()); product(shape) == product(spread))
-        return reshape(broadcast_to(condition, spread), shape);
+        return reshape_once(broadcast_to(condition, spread), shape);
     }
   }
-  return reshape(broadcast_to(condition, from), to);
+  return reshape_once(broadcast_to(condition, from), to);
 }
 
 bool is_elementwise(const Graph& body) {
@@ -70,7 +76,8 @@ std::optional<AxisMap> shared_axes(const Node& node, std::size_t result, std::si
     case Op::custom_gradient:
       if (x.shape() == shape && is_elementwise(*node.attributes.bodies[0])) return map;
       break;
-    case Op::attention: return leading_axes(operand == 0 ? 3 : 1, rank);
+    case Op::attention:
+      return operand == 0 ? leading_axes(3, rank) : leading_axes(1, rank, kCoupled);
     case Op::cholesky:
     case Op::solve_triangular:
     case Op::solve:
@@ -112,7 +119,7 @@ Masks across(const Masks& masks, const AxisMap& map, const Shape& shape, bool ke
         continue;
       mask = {any(mask.kept(), mixed, {.keepdims = true}), false, mask.hides_nan, mask.applied};
     }
-    mask.condition = reshape(mask.condition, fitted);
+    mask.condition = reshape_once(mask.condition, fitted);
     result.push_back(mask);
   }
   return result;
@@ -126,7 +133,7 @@ Masks reshaped(Masks masks, const Shape& from, const Shape& to) {
 Tensor with_rank(const Tensor& x, int rank) {
   Shape shape = x.shape();
   shape.resize(rank, 1);
-  return reshape(x, shape);
+  return reshape_once(x, shape);
 }
 
 Masks with_rank(Masks masks, int rank) {
