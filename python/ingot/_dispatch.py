@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 import ingot
-from ingot import _core
+from ingot._core import Tensor, _changing_source
 from ingot._errors import Error
 
 # The ufuncs that Ingot knows by another name. The rest are looked up by their own.
@@ -49,15 +49,15 @@ _READERS = {
 
 
 def _sources(arguments: object) -> Iterator[str]:
-    if isinstance(arguments, _core.Tensor):
-        yield from filter(None, [_core._changing_source(arguments)])
+    if isinstance(arguments, Tensor):
+        yield from filter(None, [_changing_source(arguments)])
     elif isinstance(arguments, list | tuple):
         for item in arguments:
             yield from _sources(item)
 
 
 def _read(argument: Any) -> Any:
-    if isinstance(argument, _core.Tensor):
+    if isinstance(argument, Tensor):
         return argument.numpy()
     return type(argument)(map(_read, argument)) if type(argument) in (list, tuple) else argument
 
@@ -94,7 +94,7 @@ def check_reader(source: str) -> None:
 
 
 def array_ufunc(ufunc: Any, method: str, *inputs: Any, **kwargs: Any) -> Any:
-    if any(isinstance(out, _core.Tensor) for out in kwargs.get("out", ())):
+    if any(isinstance(out, Tensor) for out in kwargs.get("out", ())):
         raise TypeError("A tensor cannot be changed, so it cannot be the out of a NumPy function.")
     source = next(_sources([*inputs, *kwargs.values()]), None)
     is_operator = ufunc in _OPERATORS and isinstance(inputs[0], np.ndarray | np.generic)

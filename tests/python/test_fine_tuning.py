@@ -346,7 +346,7 @@ def test_the_recorded_command_can_be_pasted(tmp_path, arrays):
     command = json.loads((out / "training.json").read_text())["command"]
     assert "été 模" in command
     words = subprocess.check_output(["bash", "-c", f"printf '%s\\n' {command}"], text=True).splitlines()
-    assert {str(out), "*.bias", "0.5"} <= set(words)
+    assert {out.name, "*.bias", "0.5"} <= set(words)
     with pytest.raises(ig.InputError, match="'7' is not among the model's"):
         ig.Model.load(out).train_step([POINTS[0]], ["7"])
 
