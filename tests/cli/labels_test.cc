@@ -192,5 +192,31 @@ TEST_F(LabelRuns, TwoClassesAreScoredByTheRarerAndMoreByAMean) {
   EXPECT_TRUE(has(out, "mean recall"));
 }
 
+TEST_F(LabelRuns, AStreamOfJsonLinesMayLackAKeyForLong) {
+  std::string text;
+  for (int i = 0; i < 200; ++i) {
+    text += fmt::format(R"({{"x": {}.5, {}"y": "{}"}})", i % 13,
+                        i < 20 ? fmt::format(R"("early": {}, )", i % 3) : "", "ab"[i % 2]);
+    text += '\n';
+  }
+  write_file(folder / "t.jsonl", text);
+  const nlohmann::json early = model_of("t.jsonl --window 0.002")["inputs"][0];
+  EXPECT_EQ(early["name"], "early");
+  EXPECT_EQ(early["scales"][0]["gaps"], true);
+  write_file(folder / "new.jsonl", R"({"x": 1, "erly": 2})");
+  expect_refusal("predict run new.jsonl", "it has no column 'early'");
+}
+
+TEST_F(LabelRuns, AFlagThatWouldBePassedOverIsRefused) {
+  write_rows("tabs.txt", "", "{}\tit is {}", {"a", "b"});
+  for (const std::string flag : {"--missing a", "--header 1", "--date-order dmy"}) {
+    expect_refusal("train tabs.txt --out run " + flag,
+                   "has no effect on data in the format 'labelled'");
+  }
+  write_rows("t.csv", "label,id,x\n", "{0},{1},{1}.5", {"a", "b"});
+  expect_refusal("train t.csv --out run --input id,x", "--input names 'id'");
+  EXPECT_EQ(model_of("t.csv --input id,x --number id")["inputs"].size(), 2);
+}
+
 }  // namespace
 }  // namespace ingot::testing

@@ -57,6 +57,26 @@ TEST_F(StoredRuns, HoldNoTokenOfOneRow) {
   EXPECT_FALSE(has(page, "7654"));
 }
 
+TEST_F(StoredRuns, HoldNoNumberOfOneRow) {
+  std::string table = "salary,rooms,y\n";
+  std::vector<std::string> numbers;
+  for (int i = 1; i <= 40; ++i) {
+    numbers.push_back(std::to_string(500'000'001 + 7'654'310 * i));
+    numbers.push_back(std::to_string(300'000'003 + 9'876'530 * (i * 7 % 41)));
+    table += fmt::format("{},{},{}\n", numbers.end()[-2], 1001 + i % 3 * 1000, numbers.back());
+  }
+  write_file(folder / "n.csv", table);
+  result_of("train n.csv --model m.toml --steps 1 --validation 0 --out run");
+  const std::string all = everything();
+  for (const std::string& number : numbers) EXPECT_FALSE(has(all, number)) << number;
+
+  const auto inputs =
+      nlohmann::json::parse(read_file(folder / "run/model.json"))["model"]["inputs"];
+  EXPECT_EQ(inputs[0]["scales"][0]["edges"], nlohmann::json({1001, 2001, 3001}));
+  EXPECT_EQ(inputs[1]["scales"][0]["edges"][0], 508'000'000);
+  EXPECT_EQ(inputs[1]["scales"][0]["edges"][8], 806'000'000);
+}
+
 TEST_F(StoredRuns, QuoteNoRareWordOfAPassage) {
   result_of("train t.csv --task language --model gru --steps 1 --batch 2 --out run");
   const std::string page = read_file(folder / "run/report.html");
@@ -146,6 +166,21 @@ TEST_F(StoredRuns, OfFormatThreeResumeToTheSameAnswers) {
   for (std::size_t i = 0; i < answers.size(); ++i) {
     EXPECT_EQ(answers[i].text, expected[i + 1].cells[0]);
     EXPECT_NEAR(answers[i].confidence.value_or(0), std::stod(expected[i + 1].cells[1]), 1e-5);
+  }
+}
+
+// Its table has the labels m, M and Na, and the groups 020 and 20. Its folder of images has parts
+// within its classes, loose images and a BMP file. A new run would read each in another way.
+TEST_F(StoredRuns, OfFormatThreeResumeOnTheExamplesThatTheyBeganWith) {
+  fs::copy(INGOT_SOURCE_DIR "/tests/fixtures/old-readings-v3", folder.path,
+           fs::copy_options::recursive | fs::copy_options::overwrite_existing);
+  const auto expected = nlohmann::json::parse(read_file(folder / "losses.json"));
+  for (const auto& [run, data] : {std::pair("table-run", "t.csv --split group:g"),
+                                  {"image-run", "images --validation 0.3"}}) {
+    const auto result = result_of(
+        fmt::format("train {} --model m.toml --last-weights --out {} --resume", data, run));
+    EXPECT_TRUE(has(err, "from step "));
+    EXPECT_NEAR(result["validation"]["loss"], expected[run], 1e-5) << run;
   }
 }
 

@@ -2,9 +2,11 @@
 
 #include <nlohmann/json.hpp>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "ingot/base/format.h"
 #include "ingot/base/interrupt.h"
+#include "ingot/data/cells.h"
 #include "ingot/data/scanner.h"
 
 namespace ingot {
@@ -46,7 +48,7 @@ bool looks_like_json(const TextFile& file) {
   return rest.empty() ? is_list || is_object : is_object && rest.starts_with('"');
 }
 
-Table read_json_lines(const TextFile& file) {
+Table read_json_lines(const TextFile& file, const std::vector<std::string>& keys) {
   Table table{.separator = ','};  // so a decimal mark is a point
   std::unordered_map<std::string, std::size_t> places;
   std::size_t values = 0;
@@ -70,6 +72,11 @@ Table read_json_lines(const TextFile& file) {
       cells.resize(table.lines.size());
       cells.back() = cell_of(value);
     }
+  }
+  std::unordered_set<std::string> found;
+  for (const TableColumn& column : table.columns) found.insert(column_key(column.name));
+  for (const std::string& key : keys) {
+    if (!found.contains(column_key(key))) table.columns.push_back({key});
   }
   for (TableColumn& column : table.columns) column.cells.resize(table.lines.size());
   return table;

@@ -205,7 +205,8 @@ bool has_spaced_header(const TextFile& file) {
 }
 
 Table read_table(const TextFile& file, const HeaderOptions& header, OddRows odd) {
-  if (looks_like_json(file)) return read_json_lines(file);
+  if (looks_like_json(file))
+    return read_json_lines(file, header.assured ? header.expected : Cells());
   const Layout layout = find_layout(file, header, odd);
   if (layout.is_doubtful && odd == OddRows::keep) {
     file.reject(layout.line,

@@ -38,6 +38,8 @@ struct HeaderOptions {
   std::optional<std::int64_t> line;
   /// Names by which the header can be told from the rows above it.
   std::vector<std::string> expected;
+  /// Whether those are columns even if no line of JSON has them, as in a piece of a larger file.
+  bool assured = false;
 };
 
 /// What becomes of the rows that may be no examples: those of totals, and those whose cells are all

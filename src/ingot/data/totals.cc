@@ -71,6 +71,14 @@ bool holds_sum(const CsvRow& row, TableRows rows, std::int64_t least_terms) {
   return false;
 }
 
+/// Whether the table goes on after the row, with more than notes, and began before it.
+bool stands_amid(const CsvRow& row, TableRows rows) {
+  const auto is_data = [](const CsvRow& other) {
+    return std::ssize(other.cells) - std::ranges::count(other.cells, "") > 1;
+  };
+  return &row != rows.data() && std::ranges::any_of(rows.subspan(&row - rows.data() + 1), is_data);
+}
+
 }  // namespace
 
 std::vector<std::int64_t> lines_of_totals(TableRows rows) {
@@ -86,10 +94,13 @@ std::vector<std::int64_t> lines_of_totals(TableRows rows) {
   std::vector<std::int64_t> lines;
   for (const auto& entry : labelled) {
     const std::vector<const CsvRow*>& alike = entry.second;
-    const bool may_sum = labelled.size() == 1 && alike.size() == 1;
+    const bool is_alone = labelled.size() == 1 && alike.size() == 1;
     const auto sums_up = [&](const CsvRow* row) {
-      return has_only_numbers(*row) &&
-             (has_gap(*row, rows) || (may_sum && holds_sum(*row, rows, 1)));
+      if (!has_only_numbers(*row)) return false;
+      if (is_alone && holds_sum(*row, rows, 1)) return true;
+      // One such name among the others may be a company's, and its gap a missing value.
+      return has_gap(*row, rows) && (!is_alone || !stands_amid(*row, rows) ||
+                                     holds_sum(*row, rows.first(row - rows.data()), 1));
     };
     if (!std::ranges::all_of(alike, sums_up)) continue;
     for (const CsvRow* row : alike) lines.push_back(row->line);

@@ -6,8 +6,8 @@
 #include "ingot/base/format.h"
 #include "ingot/base/held_log.h"
 #include "ingot/base/memory.h"
-#include "ingot/data/image.h"
 #include "ingot/tasks/checksum.h"
+#include "ingot/tasks/effects.h"
 #include "ingot/tasks/fine_tuning.h"
 #include "ingot/tasks/freezing.h"
 #include "ingot/tasks/language/windows.h"
@@ -154,48 +154,13 @@ Job streaming_job(Stream& stream, const Origin& origin, const TrainSettings& set
   return job;
 }
 
-/// With --init the inputs are the earlier run's. Flags may repeat that, but cannot change it.
-void check_same_inputs(const ReadOptions& options, const Model& earlier) {
-  const auto kind_of = [&](const std::string& name) {
-    for (const Model::Input& input : earlier.inputs()) {
-      if (column_key(input.name) == column_key(name)) return input.kind;
-    }
-    return std::string();
-  };
-  const auto refuse = [](std::string_view flag, const std::string& names) {
-    throw InputError(
-        fmt::format("--init takes the inputs and their types from the earlier run, and "
-                    "--{} {} would change them.",
-                    flag, printable(names)),
-        "Leave out that flag, or train without --init.");
-  };
-  const TableOptions& table = options.table;
-  const Strings& input = options.input;
-  if (!input.empty() &&
-      (input.size() != earlier.inputs().size() || std::ranges::count(input, "", kind_of) > 0))
-    refuse("input", join(input, ","));
-  for (const std::string& name : table.ignore) {
-    if (!kind_of(name).empty()) refuse("ignore", name);
-  }
-  const std::string target =
-      options.target.empty() ? earlier.description().part("task").text("target") : options.target;
-  for (const auto& [kind, names] : {std::pair("number", &table.number),
-                                    {"category", &table.category},
-                                    {"date", &table.date},
-                                    {"text", &table.text}}) {
-    for (const std::string& name : *names) {
-      if (kind_of(name) != kind && column_key(name) != column_key(target)) refuse(kind, name);
-    }
-  }
-}
-
 Job read_job(const TrainSettings& settings, const Checkpoint::Settings& resumed) {
   ReadOptions options = settings.read;
   std::optional<Model> earlier = model_of_older_run(settings);
   const bool is_older = earlier.has_value();
   if (is_older) {
     options = earlier->read_options(options, Purpose::train);
-    options.with_validation = false;
+    options.old_rules = true;
   } else if (settings.init) {
     if (!settings.model.empty() || settings.size || settings.pretrained != PretrainedOptions()) {
       throw InputError("--init takes the network from the earlier run.",
@@ -211,32 +176,6 @@ Job read_job(const TrainSettings& settings, const Checkpoint::Settings& resumed)
   const Origin from{earlier ? &*earlier : nullptr, is_older};
   std::optional<Stream> stream = Stream::open(source, settings.window);
   return stream ? streaming_job(*stream, from, settings) : job_in_memory(source, from, settings);
-}
-
-/// A setting that would have no effect is a mistake. A preset's are meant for any data.
-void check_effects(const Job& job, const TrainSettings& settings) {
-  const Recipe& recipe = job.recipe;
-  if (settings.epochs && *settings.epochs != recipe.epochs) {
-    throw InputError(fmt::format("--steps {} makes {} epochs, and not {}.", recipe.steps.value(),
-                                 recipe.epochs, *settings.epochs),
-                     "Give --steps or --epochs.");
-  }
-  const bool by_column = SplitRule::parse(settings.read.split).kind != SplitRule::Kind::random;
-  if (job.validation_rows.empty() && (by_column || settings.validation.value_or(0) > 0)) {
-    throw InputError(fmt::format("{} holds out none of the {} examples.",
-                                 by_column ? "--split" : "--validation", job.records.size()),
-                     "Give --validation a larger share, or 0 without --split.");
-  }
-  if (!settings.model.ends_with(".toml")) return;
-  const auto refuse = [&](std::string_view setting, std::string_view cause) {
-    throw InputError(fmt::format("{}: {} has no effect, since {}.", settings.model, setting, cause),
-                     "Remove it.");
-  };
-  if (recipe.loss.balance && job.model.goal().classes().empty())
-    refuse("balance", "the task has no classes");
-  if (recipe.augment != Augmentation() &&
-      std::ranges::none_of(job.train.columns.columns(), holds_images))
-    refuse("[augment]", "the data has no images");
 }
 
 void apply_settings(Job& job, const TrainSettings& settings) {

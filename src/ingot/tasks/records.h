@@ -55,8 +55,10 @@ struct ReadOptions {
   TableOptions table;
   /// For a network that was trained elsewhere: a table's columns are numbers, in the order given.
   bool raw = false;
-  /// Whether examples that came set aside for validation are read. Runs of version 3 had none.
-  bool with_validation = true;
+  /// For resuming a run of version 3, which must get the examples that it began with.
+  bool old_rules = false;
+  /// Whether the text is a piece of a file whose columns are known, though it may not name all.
+  bool is_piece = false;
   /// The description of the model that the data is for, if there is one yet.
   std::optional<Description> model;
 };

@@ -56,4 +56,12 @@ std::vector<double> present_values(std::span<const double> values, const RowIds&
   return present;
 }
 
+double blurred(double value, double distance) {
+  const double exponent = std::floor(std::log10(std::abs(distance))) - 1;
+  const double power = std::pow(10, std::abs(exponent));  // which is exact, unlike its inverse
+  const double rounded =
+      exponent < 0 ? std::round(value * power) / power : std::round(value / power) * power;
+  return std::isfinite(rounded) ? rounded : value;
+}
+
 }  // namespace ingot::tasks

@@ -29,4 +29,8 @@ struct Scale {
 /// The values in the given rows, without NaN.
 std::vector<double> present_values(std::span<const double> values, const RowIds& rows);
 
+/// A number to two digits of a `distance` that it keeps from others. That serves as well as the
+/// number itself, and does not tell whose it was.
+double blurred(double value, double distance);
+
 }  // namespace ingot::tasks

@@ -151,18 +151,18 @@ void Stream::set_header_apart() {
   }
 }
 
-Records Stream::parse(const std::string& name, std::string_view bytes, Gap gap,
+Records Stream::parse(const std::string& name, std::string_view bytes, std::optional<Gap> gap,
                       const Model* model) const {
-  const ReadOptions options =
-      model != nullptr ? model->read_options(options_, Purpose::train) : options_;
-  return format_->read(
-      {path_, options, Purpose::train, TextFile(name, bytes, options.encoding, gap)});
+  ReadOptions options = model != nullptr ? model->read_options(options_, Purpose::train) : options_;
+  options.is_piece = gap.has_value();
+  return format_->read({path_, options, Purpose::train,
+                        TextFile(name, bytes, options.encoding, gap.value_or(Gap()))});
 }
 
 Records Stream::read(std::size_t piece, const Model* model) const {
   const std::int64_t left_out = pieces_[piece].line - header_lines_;
   Records records = parse(path_.string(), header_ + read_piece(path_, pieces_[piece]),
-                          {header_lines_, left_out}, model);
+                          Gap{header_lines_, left_out}, model);
   for (std::int64_t& line : records.lines) line += left_out;
   return records;
 }
@@ -179,7 +179,7 @@ Records Stream::sample(const Model* model) const {
   const std::string name = "a sample of " + path_.string();
   Records records;
   try {
-    records = parse(name, bytes, {}, model);
+    records = parse(name, bytes, std::nullopt, model);
   } catch (const InputError& error) {
     // The piece at fault, read alone, gives the line that the user can find.
     if (!names_a_line(error, name)) throw;

@@ -62,7 +62,8 @@ class Stream {
   Stream(const Source& source, const Format& format, std::int64_t window);
 
   /// `bytes` in place of the file. They need have no examples.
-  Records parse(const std::string& name, std::string_view bytes, Gap gap, const Model* model) const;
+  Records parse(const std::string& name, std::string_view bytes, std::optional<Gap> gap,
+                const Model* model) const;
   Records read(std::size_t piece, const Model* model) const;
   void set_header_apart();
 

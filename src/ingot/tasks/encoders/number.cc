@@ -12,6 +12,7 @@
 #include "ingot/graph/movement.h"
 #include "ingot/ops/indexing.h"
 #include "ingot/tasks/cell_values.h"
+#include "ingot/tasks/encoders/tokens.h"
 #include "ingot/tasks/scale.h"
 
 namespace ingot::tasks {
@@ -31,15 +32,30 @@ NumberColumns columns_of(const Column& matrix) {
   return columns;
 }
 
+/// Quantiles of the sorted values. One that a single row has is `blurred`, since a run is passed
+/// on.
+std::vector<double> bin_edges(const std::vector<double>& values) {
+  std::vector<double> exact;
+  for (std::size_t i = 0; !values.empty() && i <= kBins; ++i)
+    exact.push_back(values[i * (values.size() - 1) / kBins]);
+  exact.erase(std::unique(exact.begin(), exact.end()), exact.end());
+  if (exact.size() < 3) return {};  // one bin would repeat the value
+  std::vector<double> edges;
+  for (std::size_t i = 0; i < exact.size(); ++i) {
+    const double below = i > 0 ? exact[i] - exact[i - 1] : HUGE_VAL;
+    const double above = i + 1 < exact.size() ? exact[i + 1] - exact[i] : HUGE_VAL;
+    const bool is_rare = std::ssize(std::ranges::equal_range(values, exact[i])) < kLeastRowsOfToken;
+    const double edge = is_rare ? blurred(exact[i], std::min(below, above)) : exact[i];
+    if (edges.empty() || edge > edges.back()) edges.push_back(edge);
+  }
+  return edges;
+}
+
 Description learn_column(std::span<const double> column, const RowIds& rows, bool binned) {
   std::vector<double> values = present_values(column, rows);
   const Scale scale = Scale::of(values);
   std::ranges::sort(values);
-  std::vector<double> edges;
-  for (std::size_t i = 0; binned && !values.empty() && i <= kBins; ++i)
-    edges.push_back(values[i * (values.size() - 1) / kBins]);
-  edges.erase(std::unique(edges.begin(), edges.end()), edges.end());
-  if (edges.size() < 3) edges.clear();  // one bin would repeat the value
+  const std::vector<double> edges = binned ? bin_edges(values) : std::vector<double>();
   return scale.add_to({}).with("edges", edges).with("gaps", values.size() < rows.size());
 }
 

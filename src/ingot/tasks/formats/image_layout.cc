@@ -8,7 +8,6 @@
 
 #include "ingot/base/format.h"
 #include "ingot/data/tokens.h"
-#include "ingot/tasks/records.h"
 
 namespace ingot::tasks {
 namespace {
@@ -130,7 +129,8 @@ FolderReading read_tree(const FolderTree& tree) {
 
 }  // namespace
 
-ImageLayout::ImageLayout(const fs::path& folder, const std::vector<fs::path>& files, bool trusted)
+ImageLayout::ImageLayout(const fs::path& folder, const std::vector<fs::path>& files,
+                         const ReadOptions& options)
     : prefix_length_((folder / "").native().size()) {
   FolderTree tree;
   for (const fs::path& file : files) {
@@ -139,9 +139,10 @@ ImageLayout::ImageLayout(const fs::path& folder, const std::vector<fs::path>& fi
     if (!second.empty()) tree[first].insert(second);
   }
   const FolderReading reading = read_tree(tree);
+  if (options.old_rules && reading.order == Order::classes_first) return;
   order_ = reading.order;
   parts_ = reading.parts;
-  if (!reading.in_doubt || trusted) return;
+  if (!reading.in_doubt || !options.format.empty()) return;
   Strings names;
   for (const auto& [name, inner] : tree) names.push_back(name);
   throw InputError(

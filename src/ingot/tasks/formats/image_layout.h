@@ -8,6 +8,8 @@
 #include <string>
 #include <vector>
 
+#include "ingot/tasks/records.h"
+
 namespace ingot::tasks {
 
 enum class DataPart : std::uint8_t { train, validation, test, none };
@@ -15,9 +17,10 @@ enum class DataPart : std::uint8_t { train, validation, test, none };
 class ImageLayout {
  public:
   /// Goes by which names stand under which among the `files`, and by what the names say. Where that
-  /// leaves a doubt, it throws an `InputError`, unless `trusted`: then the subfolders are classes.
+  /// leaves a doubt, it throws an `InputError`, unless the options name a format: then the
+  /// subfolders are classes.
   ImageLayout(const std::filesystem::path& folder, const std::vector<std::filesystem::path>& files,
-              bool trusted);
+              const ReadOptions& options);
 
   struct Place {
     /// `train`, if the folder has no parts.

@@ -7,6 +7,7 @@
 #include <fstream>
 #include <map>
 #include <set>
+#include <utility>
 
 #include "ingot/base/format.h"
 #include "ingot/base/log.h"
@@ -44,8 +45,22 @@ void warn_of_skipped(const std::filesystem::path& folder,
                                              skipped.size(), why, names_within(folder, skipped)));
 }
 
-ImageFolder images_in(const std::filesystem::path& folder) {
+/// Runs of version 3 passed over the files that are not named as PNG or JPEG.
+void keep_usual_names(ImageFolder& found) {
+  constexpr std::string_view kUsual[] = {".png", ".jpg", ".jpeg", ".jpe", ".jfif"};
+  const std::vector<std::filesystem::path> files = std::exchange(found.files, {});
+  const Strings labels = std::exchange(found.labels, {});
+  for (std::size_t i = 0; i < files.size(); ++i) {
+    if (std::ranges::count(kUsual, fold_case(files[i].extension().string())) == 0) continue;
+    found.files.push_back(files[i]);
+    found.labels.push_back(labels[i]);
+  }
+}
+
+ImageFolder images_in(const Source& source) {
+  const std::filesystem::path& folder = source.path;
   ImageFolder found(folder);
+  if (source.options.old_rules) keep_usual_names(found);
   if (found.files.empty()) {
     throw InputError(fmt::format("{}: it holds no PNG or JPEG images, and no IDX or CIFAR files.",
                                  folder.string()),
@@ -73,8 +88,8 @@ class LabelledImages {
  public:
   explicit LabelledImages(const Source& source)
       : source_(source),
-        found_(images_in(source.path)),
-        layout_(source.path, found_.files, /*trusted=*/!source.options.format.empty()) {
+        found_(images_in(source)),
+        layout_(source.path, found_.files, source.options) {
     for (const std::filesystem::path& file : found_.files) {
       const ImageLayout::Place& place = places_.emplace_back(layout_.place_of(file));
       if (!place.label.empty()) labelled_.insert(place.part);
@@ -85,7 +100,7 @@ class LabelledImages {
     const std::optional<DataPart> test = test_part();
     const bool trains = source_.purpose == Purpose::train;
     const DataPart part = trains ? DataPart::train : test.value_or(DataPart::train);
-    const bool validates = trains && test == DataPart::test && source_.options.with_validation;
+    const bool validates = trains && test == DataPart::test && !source_.options.old_rules;
     std::vector<std::filesystem::path> loose;
     std::vector<std::filesystem::path> unused;
     std::map<std::string, std::string> labels;
@@ -107,7 +122,7 @@ class LabelledImages {
     std::vector<std::filesystem::path> others;
     std::ranges::copy_if(found_.skipped, std::back_inserter(others),
                          [&](const auto& file) { return layout_.place_of(file).part == part; });
-    refuse_unread_classes(others, labels);
+    if (!source_.options.old_rules) refuse_unread_classes(others, labels);
     warn_of_skipped(source_.path, others, kNotImages);
     warn_of_skipped(source_.path, loose, "outside the folders of the classes");
     if (trains) {
@@ -150,7 +165,8 @@ class LabelledImages {
   void check_classes(const Records& records, DataPart part,
                      const std::vector<std::filesystem::path>& loose) const {
     constexpr std::size_t kMostCoverImages = 2;
-    if (records.targets.empty() || loose.size() > kMostCoverImages) {
+    if (records.targets.empty() ||
+        (loose.size() > kMostCoverImages && !source_.options.old_rules)) {
       throw InputError(
           records.targets.empty()
               ? fmt::format("{}: its images have no labels.", folder_of(part))
@@ -202,7 +218,7 @@ Records read_images(const Source& source) {
     }
     LabelledImages(source).add_to(records);
   } else if (is_folder(source.path)) {
-    const ImageFolder found = images_in(source.path);
+    const ImageFolder found = images_in(source);
     warn_of_skipped(source.path, found.skipped, kNotImages);
     records.inputs[0].texts.assign(found.files.begin(), found.files.end());
     for (const std::string& label : found.labels) records.targets.push_back(tidied(label));

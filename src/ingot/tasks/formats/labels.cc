@@ -39,8 +39,9 @@ class ClassFinder {
     const Categories known(classes, mark_);
     for (const auto& [cell, count] : spellings) {
       std::optional<std::int64_t> position = known.find(tidied(cell));
-      // In training, a label that is only like a class may be a new one.
-      if (!position && source.purpose != Purpose::train) position = known.find_like(cell);
+      // In a new run, a label that is only like a class may be another one.
+      if (!position && (source.purpose != Purpose::train || source.options.old_rules))
+        position = known.find_like(cell);
       if (position) {
         labels_[cell] = classes[*position];
       } else {

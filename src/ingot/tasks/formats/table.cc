@@ -207,7 +207,7 @@ class TableReader {
     const std::set<std::string> classes =
         amounts ? std::set<std::string>() : classes_like_gaps(cells);
     const auto lacks = [&](const std::string& cell) {
-      if (amounts) return spelling.lacks_value(cell, /*is_quantity=*/true);
+      if (amounts || options_.old_rules) return spelling.lacks_value(cell, /*is_quantity=*/amounts);
       return spelling.marks_gap(cell) || (is_missing_name(cell) && !classes.contains(cell));
     };
     RowIds kept;
@@ -289,6 +289,11 @@ class TableReader {
           named.contains(i) ? named.at(i) : infer_type(table_.columns[i], spellings_[i]);
       if (!named.contains(i) && (type == ColumnType::category || type == ColumnType::identifier))
         warn_of_mixed_units(table_.columns[i], records_.origin);
+      if (type == ColumnType::identifier && !options_.input.empty()) {
+        throw InputError(fmt::format("{}: --input names '{}', which looks like an identifier.",
+                                     records_.origin, printable(names_[i])),
+                         "Leave it out, or name it with --number, --category or --text too.");
+      }
       if (type == ColumnType::identifier) {
         identifiers.push_back(names_[i]);
       } else if (type == ColumnType::constant) {
@@ -339,8 +344,9 @@ class TableReader {
       std::map<std::string, double> numbers;
       for (const std::string& cell : field.texts) {
         const auto next = static_cast<double>(numbers.size());
-        records_.split_keys.push_back(
-            numbers.try_emplace(likeness_key(cell, field.spelling.decimal), next).first->second);
+        const std::string key =
+            options_.old_rules ? folded_key(cell) : likeness_key(cell, field.spelling.decimal);
+        records_.split_keys.push_back(numbers.try_emplace(key, next).first->second);
       }
       return;
     }
@@ -377,7 +383,7 @@ class TableReader {
 }  // namespace
 
 HeaderOptions header_options(const ReadOptions& options) {
-  HeaderOptions header{options.table.header, options.input};
+  HeaderOptions header{options.table.header, options.input, options.is_piece};
   if (!options.target.empty()) header.expected.push_back(options.target);
   return header;
 }

@@ -8,6 +8,7 @@
 #include "ingot/tasks/portable_path.h"
 #include "ingot/tasks/report/analysis.h"
 #include "ingot/tasks/report/redaction.h"
+#include "ingot/tasks/scale.h"
 
 namespace ingot::tasks::report {
 namespace {
@@ -87,7 +88,16 @@ void redact(Mistakes& mistakes, const std::vector<std::size_t>& inputs, const Mo
     for (Mistake& mistake : mistakes.worst)
       mistake.cells[i] = redacted_cell(mistake.cells[i], field, redaction);
   }
-  // Classes and numbers are the model's own answers. Transcripts and passages are the user's text.
+  if (model.task().name == kRegressGoal.name) {
+    const Redaction redaction(records.targets, rows, /*is_prose=*/false);
+    for (Mistake& mistake : mistakes.worst) {
+      if (!redaction.hides_any_of(mistake.actual)) continue;
+      const double actual = number_from<double>(mistake.actual).value_or(0);
+      const double predicted = number_from<double>(mistake.predicted).value_or(0);
+      mistake.actual = fmt::format("{}", blurred(actual, predicted - actual));
+    }
+  }
+  // Classes are the model's own answers. Transcripts and passages are the user's text.
   if (!model.task().per_step || model.task().name == kTagGoal.name) return;
   const Redaction redaction(records.targets, rows, /*is_prose=*/true);
   for (Mistake& mistake : mistakes.worst) {
