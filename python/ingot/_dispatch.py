@@ -4,16 +4,19 @@ A tensor with a fixed value is read. One that depends on a variable, a draw or a
 cut off from its gradient. So the call goes to Ingot's own function, or is refused.
 """
 
+import dis
 import inspect
 from collections.abc import Callable, Iterator
+from types import FrameType
 from typing import Any
 
 import numpy as np
 
 import ingot
-from ingot._core import Tensor, _changing_source
+from ingot._core import Tensor, _changing_source, _guard_reading
 from ingot._errors import Error
 
+_LIBRARIES = ("numpy.", "pandas.", "scipy.")
 # The ufuncs that Ingot knows by another name. The rest are looked up by their own.
 _RENAMED = {
     "absolute": "abs",
@@ -66,18 +69,18 @@ def _call_on_values(function: Callable[..., Any], args: tuple[Any, ...], kwargs:
     return function(*_read(args), **{key: _read(value) for key, value in kwargs.items()})
 
 
-def _callers() -> list[str]:
-    """The modules of NumPy and SciPy that lie between the user's code and this one, innermost first."""
+def _callers() -> tuple[list[str], FrameType | None]:
+    """The modules of libraries that lie between this one and the user's frame, innermost first; and that frame."""
     modules = []
     frame = inspect.currentframe()
-    while frame and (name := frame.f_globals.get("__name__", "")).startswith((__name__, "numpy.", "scipy.")):
+    while frame and (name := frame.f_globals.get("__name__", "")).startswith((__name__, *_LIBRARIES)):
         modules += [name] if name != __name__ else []
         frame = frame.f_back
-    return modules
+    return modules, frame
 
 
 def _is_testing() -> bool:
-    return any(name.startswith("numpy.testing") for name in _callers())
+    return any(name.startswith("numpy.testing") for name in _callers()[0])
 
 
 def _refusal(function: str, source: str) -> Error:
@@ -87,10 +90,22 @@ def _refusal(function: str, source: str) -> Error:
     )
 
 
+def _live(own: Callable[..., Tensor], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Tensor:
+    """Whoever keeps a result of NumPy's expects it to keep its value, so reading it after a change is an error."""
+    message = (
+        f"NumPy's {own.__name__} was applied to a variable that has changed since. To keep a value, "
+        f"pass np.asarray(tensor) to NumPy; to follow the variable, call ingot.{own.__name__}"
+    )
+    return _guard_reading(own(*args, **kwargs), [x for x in args if isinstance(x, Tensor)], message)
+
+
 def check_reader(source: str) -> None:
-    """SciPy's functions, and NumPy's when given a list, read a tensor with np.asarray as a user does."""
-    if (modules := _callers()) and not _is_testing():
-        raise _refusal("SciPy" if modules[-1].startswith("scipy") else "NumPy", source)
+    """Libraries, and the index of an array, read a tensor as np.asarray does. Only the caller tells them apart."""
+    modules, frame = _callers()
+    if modules and not _is_testing():
+        raise _refusal(modules[-1].partition(".")[0], source)
+    if frame and dis.opname[frame.f_code.co_code[frame.f_lasti]] in ("BINARY_SUBSCR", "BINARY_OP"):
+        raise _refusal("Indexing a NumPy array", source)
 
 
 def array_ufunc(ufunc: Any, method: str, *inputs: Any, **kwargs: Any) -> Any:
@@ -100,7 +115,7 @@ def array_ufunc(ufunc: Any, method: str, *inputs: Any, **kwargs: Any) -> Any:
     is_operator = ufunc in _OPERATORS and isinstance(inputs[0], np.ndarray | np.generic)
     own = getattr(ingot, _RENAMED.get(ufunc.__name__, ufunc.__name__), None)
     if own and method == "__call__" and not kwargs and (source or is_operator) and not _is_testing():
-        return own(*inputs)
+        return own(*inputs) if is_operator else _live(own, inputs, kwargs)
     if source and not _is_testing():
         raise _refusal(f"{ufunc.__name__}{' into an array' * ('out' in kwargs)}", source)
     return _call_on_values(getattr(ufunc, method), inputs, kwargs)
@@ -111,5 +126,5 @@ def array_function(function: Any, types: object, args: tuple[Any, ...], kwargs: 
     if not source or function in _READERS or _is_testing():
         return _call_on_values(function, args, kwargs)
     if function in _REDUCTIONS and len(args) in (1, 2) and kwargs.keys() <= {"axis", "keepdims"}:
-        return getattr(ingot, function.__name__)(*args, **kwargs)
+        return _live(getattr(ingot, function.__name__), args, kwargs)
     raise _refusal(f"{function.__module__}.{function.__name__}", source)

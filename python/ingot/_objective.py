@@ -28,6 +28,10 @@ class Objective:
         for variable in self._variables:
             if not isinstance(variable, Variable):
                 raise Error(f"objective: expected variables, got a {type(variable).__name__}.")
+        if _core._has_draws(cost):
+            raise Error(
+                "objective: the cost holds a random draw, so each call would differ.\n  Keep the draw with eval()."
+            )
         self._cost = cost
         self._inputs = list(inputs)
         self._gradients = _core.grad(cost, self._variables)

@@ -8,7 +8,7 @@
 #include "ingot/base/format.h"
 #include "ingot/graph/elementwise.h"
 #include "ingot/graph/leaves.h"
-#include "ingot/graph/node.h"
+#include "ingot/graph/walk.h"
 #include "ingot/ops/manipulation.h"
 #include "ingot/ops/reading.h"
 #include "ingot/runtime/interop.h"
@@ -120,6 +120,21 @@ nb::object to_dlpack(const Tensor& x, nb::handle stream, nb::handle max_version,
                                      "dl_device"_a = dl_device);
 }
 
+/// `result`, which can be read only while the arguments that can be read keep their values.
+Tensor guard_reading(Tensor result, const Tensors& arguments, const std::string& message) {
+  const WithoutGil unlocked;
+  for (const Tensor& x : arguments) {
+    if (can_read(x)) result = Snapshot("", x).guard_reading(result, message);
+  }
+  return result;
+}
+
+bool has_draws(const Tensor& x) {
+  return std::ranges::any_of(topological_order({x}), [](const NodePtr& node) {
+    return node->op == Op::variable && node->attributes.state->advances;
+  });
+}
+
 void bind_arrays(nb::module_& m) {
   def(
       m, "asarray",
@@ -149,6 +164,9 @@ void bind_arrays(nb::module_& m) {
       "The value of `x` as it is now, without its history.");
 
   nb::class_<Tensor> type = tensor_class();
+  type.attr("__pandas_priority__") = 5000;  // so that `series * tensor` is a tensor
+  def(m, "_guard_reading", guard_reading, "", "result"_a, "arguments"_a, "message"_a);
+  m.def("_has_draws", has_draws, "x"_a);
   m.def("_changing_source", changing_source, "x"_a);
   for (const char* protocol : {"array_ufunc", "array_function"}) {
     type.def(fmt::format("__{}__", protocol).c_str(),

@@ -1,6 +1,7 @@
 """A variable, a draw or a named size is never frozen in silence while a graph is built."""
 
 import numpy as np
+import pandas as pd
 import pytest
 import scipy.linalg
 import scipy.special
@@ -122,6 +123,7 @@ def test_reading_a_value_is_no_freezing():
         (lambda w: np.sum(np.exp(w)), np.exp([1, 2])),
         (lambda w: np.mean(np.power(w, 2), axis=0), [1, 2]),
         (lambda w: np.max(np.array([3, 1]) * w), [3, 0]),
+        (lambda w: ig.sum(pd.Series([3.0, 1.0]) * w), [3, 1]),
         (lambda w: scipy.special.gammaln(w).sum(), scipy.special.digamma([1, 2])),
     ],
 )
@@ -130,9 +132,20 @@ def test_numpy_functions_that_ingot_has_stay_live(cost, slope):
     np.testing.assert_allclose(ig.grad(cost(w), [w])[0], slope)
 
 
+def test_a_result_of_numpy_follows_a_variable_only_in_a_compiled_function():
+    w = ig.variable(np.array([8.0]))
+    kept = np.mean(w)
+    halve = ig.compile([], [kept], updates={w: w / 2})
+    assert [halve()[0].item() for _ in range(2)] == [8, 4]
+    with pytest.raises(ig.Error, match="has changed since"):
+        kept.item()
+
+
 @pytest.mark.parametrize(
     "use",
     [
+        lambda w: pd.DataFrame(np.eye(2)) @ w,
+        lambda w: np.arange(3)[ig.argmax(w, 0)],
         np.cbrt,
         np.add.reduce,
         np.linalg.norm,
@@ -179,7 +192,7 @@ def test_a_named_size_has_no_value_while_the_graph_is_built():
     x = ig.input("x", ("n",))
     n = x.shape[0]
     for test in (lambda: n, lambda: n == 1, lambda: n != ig.Dim("m"), lambda: n > 2, lambda: n in (1, 2)):
-        with pytest.raises(ig.Error, match=r"'n'|'m'"):
+        with pytest.raises(ig.Error, match=r"(?s)the size '[nm]'.*where"):
             bool(test())
     assert (n + 1 > n, n >= 0, n == -1, bool(n + 1), n == "n", n == "m") == (True, True, False, True, True, False)
     f = ig.compile([x], [ig.where(n == 1, 10, 20)])
@@ -201,6 +214,20 @@ def test_data_that_was_drawn_and_read_is_not_drawn_again():
     with pytest.raises(ig.Error, match=r"(?s)has been read.*eval\(\)"):
         ig.compile([], [w * x - targets])
     np.testing.assert_array_equal(ig.compile([], [2 * ig.eval(x)])()[0], targets)
+
+
+def test_a_draw_that_is_read_after_compiling_is_not_drawn_again():
+    x = ig.random.normal((4,))
+    f = ig.compile([], [2 * x])
+    x.tolist()
+    with pytest.raises(ig.Error, match="has been read"):
+        f()
+
+
+def test_an_objective_refuses_a_draw():
+    w = ig.variable(1.0)
+    with pytest.raises(ig.Error, match="random draw"):
+        ig.objective(w * ig.random.normal(()), [w])
 
 
 def test_reading_a_loss_leaves_its_noise_fresh():

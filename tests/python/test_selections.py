@@ -31,6 +31,8 @@ def squared_by_eigh(a):
         (lambda x: ig.exp(ig.log(x)), [0], [1]),
         (lambda x: ig.log(ig.cosh(x)), [800], [1]),
         (lambda x: 1 / (1 / x), [0], [1]),
+        (lambda x: ig.hypot(ig.sqrt(x), ig.sqrt(x)) ** 2, [0], [2]),
+        (lambda x: ig.std(ig.sqrt(x) * np.array([1, -1])) ** 2, [0], [1]),
         (lambda x: ig.acos(x) ** 2, [1], [-2]),
         (lambda x: ig.logsumexp(ig.log(x)), [0, 2], [0.5, 0.5]),
         (lambda x: ig.softmax(ig.log(x))[0], [0, 2], [0.5, 0]),

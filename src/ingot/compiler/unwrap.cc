@@ -9,6 +9,7 @@ namespace ingot {
 Tensors unwrap(const Tensors& results) {
   return transform(results, [](const NodePtr& node) {
     if (mark_of(*node) != Mark::none) return node->operands;
+    if (checks_reading(*node)) return Tensors{node->operands[0]};
     const Primitive& entry = primitive(node->op);
     if (entry.kind == Kind::elementwise && entry.composed != nullptr) return entry.composed(*node);
     return node->op == Op::custom_gradient ? part(node->operands, 0, std::ssize(node->results))

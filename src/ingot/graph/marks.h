@@ -22,6 +22,13 @@ inline Mark mark_of(const Node& node) {
   return marked ? static_cast<Mark>(node.attributes.ints[0]) : Mark::none;
 }
 
+/// In the `ints` of a check that holds only while a tensor is read. `compile` removes it as a mark.
+inline constexpr std::int64_t kOnReading = 1;
+
+inline bool checks_reading(const Node& node) {
+  return node.op == Op::check && !node.attributes.ints.empty();
+}
+
 /// `parameter` is the variable that a gradient belongs to.
 inline Tensor marked(Mark mark, const Tensor& x, const Tensor& parameter = {}) {
   const auto owner = static_cast<std::int64_t>(parameter.defined() ? parameter.id() : 0);

@@ -7,6 +7,7 @@
 #include "ingot/graph/elementwise.h"
 #include "ingot/graph/leaves.h"
 #include "ingot/graph/promotion.h"
+#include "ingot/ops/scaling.h"
 
 namespace ingot {
 namespace {
@@ -145,7 +146,7 @@ Tensor hypot(const Operand& a, const Operand& b) {
   const Tensor scale = where(size > extreme, shrink, where(size < 1 / extreme, 1 / shrink, 1));
   const Tensor u = x * scale;
   const Tensor v = y * scale;
-  const Tensor length = where(size == 0, 0, sqrt(u * u + v * v) / scale);
+  const Tensor length = root_of_squares(u * u + v * v) / scale;
   return astype(where(logical_or(isinf(x), isinf(y)), kInfinity, length), dtype);
 }
 

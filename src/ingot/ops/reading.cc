@@ -1,8 +1,11 @@
 #include "ingot/ops/reading.h"
 
+#include <algorithm>
+
 #include "ingot/base/format.h"
 #include "ingot/graph/checks.h"
 #include "ingot/graph/elementwise.h"
+#include "ingot/graph/marks.h"
 #include "ingot/graph/walk.h"
 #include "ingot/ops/statistics.h"
 
@@ -17,21 +20,26 @@ std::string describe_source(const Node& leaf) {
   return name.empty() ? "a variable" : fmt::format("the variable '{}'", name);
 }
 
+NodePtr first_among(const Tensor& x, std::initializer_list<Op> ops) {
+  for (const NodePtr& node : topological_order({x})) {
+    if (std::ranges::count(ops, node->op) > 0) return node;
+  }
+  return nullptr;
+}
+
 }  // namespace
 
 std::string changing_source(const Tensor& x) {
-  for (const NodePtr& node : topological_order({x})) {
-    if (node->op == Op::input || node->op == Op::parameter || node->op == Op::variable)
-      return describe_source(*node);
-  }
-  return {};
+  const NodePtr source = first_among(x, {Op::input, Op::parameter, Op::variable});
+  return source ? describe_source(*source) : "";
 }
 
+bool can_read(const Tensor& x) { return !first_among(x, {Op::input, Op::parameter}); }
+
 Tensor read_now(std::string_view function, const Tensor& x) {
-  for (const NodePtr& node : topological_order({x})) {
-    if (node->op != Op::input && node->op != Op::parameter) continue;
+  if (const NodePtr unknown = first_among(x, {Op::input, Op::parameter})) {
     throw Error(fmt::format("{}: the size of the result depends on values that come from {}.",
-                            function, describe_source(*node)),
+                            function, describe_source(*unknown)),
                 "Keep the shape fixed, for example with where(), or compute this outside.");
   }
   return eval(x);
@@ -50,6 +58,11 @@ Snapshot::Snapshot(std::string_view function, const Tensor& x) : value_(read_now
 
 Tensor Snapshot::guard(const Tensor& result) const {
   return unchanged_.defined() ? assert_that(result, unchanged_, message_) : result;
+}
+
+Tensor Snapshot::guard_reading(const Tensor& result, std::string message) const {
+  if (!unchanged_.defined()) return result;
+  return make(Op::check, {result, unchanged_}, {.ints = {kOnReading}, .text = std::move(message)});
 }
 
 Scalar read_fixed(std::string_view function, const Tensor& x) {

@@ -14,6 +14,9 @@ namespace ingot {
 /// "a random draw" or "the input 'x'". Empty if its value is fixed.
 std::string changing_source(const Tensor& x);
 
+/// Whether it depends on no input.
+bool can_read(const Tensor& x);
+
 /// The present value of `x`. Throws, naming `function`, if it depends on an input.
 Tensor read_now(std::string_view function, const Tensor& x);
 
@@ -25,6 +28,8 @@ class Snapshot {
   const Tensor& value() const { return value_; }
   /// `result`, but an error once a variable has changed so that `x` has another value.
   Tensor guard(const Tensor& result) const;
+  /// The same, but only for reading. A compiled function has no such check.
+  Tensor guard_reading(const Tensor& result, std::string message) const;
 
  private:
   Tensor value_;

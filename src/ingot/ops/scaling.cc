@@ -17,4 +17,6 @@ Tensor unit_scale(const Tensor& x, const Axes& axes) {
   return where(size == 0, 1, pow(2, -exponent));
 }
 
+Tensor root_of_squares(const Tensor& total) { return sqrt(total + (total == 0)) * (total != 0); }
+
 }  // namespace ingot

@@ -10,4 +10,8 @@ namespace ingot {
 /// float32 or float64.
 Tensor unit_scale(const Tensor& x, const Axes& axes);
 
+/// The root of a sum of squares, with a gradient of 0 where that is 0. It selects nothing, so an
+/// infinite derivative beneath it still gives NaN.
+Tensor root_of_squares(const Tensor& total);
+
 }  // namespace ingot

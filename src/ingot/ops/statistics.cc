@@ -41,7 +41,7 @@ Tensor var(const Operand& x, const Over& axes, SpreadOptions options) {
 
 Tensor std(const Operand& x, const Over& axes, SpreadOptions options) {
   const auto [variance, scale] = scaled_spread(x, axes.resolve("std", x.rank()), options);
-  return astype(where(variance == 0, 0, sqrt(variance) / scale), statistic_type(x));
+  return astype(root_of_squares(variance) / scale, statistic_type(x));
 }
 
 Tensor all(const Operand& x, const Over& axes, ReduceOptions options) {

@@ -54,6 +54,12 @@ struct Reading {
         case Op::parameter:
           throw Error("This tensor cannot be read: it has a value only inside its loop or branch.",
                       "", caller);
+        case Op::size:
+          if (leaf.dims[0].is_constant()) return results_of(node);
+          throw Error(fmt::format("This tensor cannot be read: it depends on the size '{}', which "
+                                  "each call decides.",
+                                  leaf.dims[0]),
+                      "To choose by a size, use where() or cond().", caller);
         case Op::collective_start:
           throw Error("This tensor cannot be read: it depends on other ranks.",
                       "Compile it, and call the function on every rank.", caller);
@@ -74,6 +80,8 @@ struct Reading {
           if (!number.defined()) number = pass(holding(leaf.value));
           return {broadcast_to(number, leaf.dims)};
         }
+        case Op::check:
+          return {make(Op::check, node->operands, {.dims = leaf.dims, .text = leaf.text})};
         default: return results_of(at_first_step(node));
       }
     });

@@ -28,8 +28,10 @@ Function compile(const Tensors& inputs, const Tensors& outputs, const CompileOpt
     graph.results.push_back(value);
   }
   check_inputs("compile", inputs, graph.results);
+  Tensors draws;
   for (const NodePtr& node : topological_order(graph.results)) {
     const Tensor state(node);
+    if (node->op == Op::random) draws.emplace_back(node);
     if (node->op != Op::variable || !node->attributes.state->advances || updates.contains(state))
       continue;
     targets.emplace_back(state);
@@ -39,9 +41,9 @@ Function compile(const Tensors& inputs, const Tensors& outputs, const CompileOpt
       graph, targets, open_backend(options),
       PlanOptions{.optimize = options.optimize, .rewrites = options.rewrites},
       Checks{options.nan_guard, options.check_optimized});
-  if (launched_ranks() == 1) return Function(std::move(executable));
-  return Function(std::move(executable),
-                  std::make_shared<Definition>(Definition{outputs, options}));
+  const auto definition =
+      launched_ranks() == 1 ? nullptr : std::make_shared<Definition>(Definition{outputs, options});
+  return Function(std::move(executable), definition, std::move(draws));
 }
 
 Executable& Function::executable() const {
@@ -62,6 +64,7 @@ Tensor Function::argument(std::size_t index, const Operand& value) const {
 Tensors Function::call(std::span<const Tensor> arguments, const Site& site) const {
   const SiteScope scope(site);
   check_interrupt();
+  for (const Tensor& draw : draws_) check_unread("call", draw.node());
   const auto holds_value = [](const Tensor& x) { return x.node().op == Op::data; };
   if (std::ranges::all_of(arguments, holds_value)) return executable().run(arguments);
   Tensors values;

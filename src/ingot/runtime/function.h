@@ -45,8 +45,10 @@ class Function {
  public:
   Function() = default;
   explicit Function(std::shared_ptr<Executable> executable,
-                    std::shared_ptr<const Definition> definition = {})
-      : executable_(std::move(executable)), definition_(std::move(definition)) {}
+                    std::shared_ptr<const Definition> definition = {}, Tensors draws = {})
+      : executable_(std::move(executable)),
+        definition_(std::move(definition)),
+        draws_(std::move(draws)) {}
 
   /// One argument for each input: a tensor that can be read, or a number for a scalar.
   /// The results are snapshots, which no later call changes.
@@ -77,6 +79,7 @@ class Function {
 
   std::shared_ptr<Executable> executable_;
   std::shared_ptr<const Definition> definition_;
+  Tensors draws_;
 };
 
 /// Compiles `outputs`, and the updates, as a function of `inputs`. This happens once: calls with

@@ -29,15 +29,17 @@ void check_inputs(std::string_view function, const Tensors& inputs, const Tensor
     if (node->op == Op::parameter)
       fail("{}: a tensor from inside a loop's step is used outside it.", function);
   }
-  for_each_node(results, [&](const Node& node) {
-    if (!node.was_read) return;
-    throw Error(
-        fmt::format("{}: this random draw has been read, but each call would draw it anew.",
-                    function),
-        "To use it as data, keep its value with eval(). To have fresh values in each call, make a "
-        "draw that is not read.",
-        node.site);
-  });
+  for_each_node(results, [&](const Node& node) { check_unread(function, node); });
+}
+
+void check_unread(std::string_view function, const Node& draw) {
+  if (!draw.was_read) return;
+  throw Error(fmt::format("{}: this random draw has been read, but each call would draw it anew.",
+                          function),
+              "To use it as data, keep its value with eval(). To have fresh values in each call, "
+              "do not read "
+              "it: make it a result of the function.",
+              draw.site);
 }
 
 Signature::Signature(Tensors inputs) : inputs_(std::move(inputs)) {

@@ -12,6 +12,9 @@ namespace ingot {
 /// need.
 void check_inputs(std::string_view function, const Tensors& inputs, const Tensors& results);
 
+/// Throws if it is a draw that has been read as data.
+void check_unread(std::string_view function, const Node& draw);
+
 /// A function's inputs, as a test of arguments and a source of sizes.
 class Signature {
  public:
