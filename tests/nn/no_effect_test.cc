@@ -1,5 +1,6 @@
-// State and options that would have no effect: each now has one, or is refused.
+// State and options that would have no effect: each has one, or is refused.
 
+#include "ingot/graph/walk.h"
 #include "support/testing.h"
 
 namespace ingot::testing {
@@ -49,6 +50,27 @@ TEST_F(NormStatistics, TakeInTwoUsesInTurn) {
   compile({x}, {second})(batch);
   EXPECT_TRUE(holds(weights["norm.running_mean"], {0.9 * 0.4 + 1}));
   EXPECT_EQ(weights["norm.num_batches_tracked"].item<int>(), 2);
+}
+
+TEST_F(NormStatistics, TakeInManyUsesWithoutCopyingTheGraph) {
+  constexpr int kUses = 40;
+  Tensor h = x;
+  for (int i = 0; i < kUses; ++i) h = normalized(h);
+  Tensors roots = {h};
+  for (const Update& update : net.updates()) roots.push_back(update.value);
+  const auto is_norm = [](const NodePtr& node) { return node->op == Op::normalize; };
+  EXPECT_EQ(std::ranges::count_if(topological_order(roots), is_norm), kUses);
+  compile({x}, {h})(batch);
+  EXPECT_EQ(weights["norm.num_batches_tracked"].item<int>(), kUses);
+}
+
+TEST_F(NormStatistics, FollowAJacobian) {
+  EXPECT_TRUE(have_seen_the_batch_once({jacobian(normalized(x), x)}, {}));
+}
+
+TEST_F(NormStatistics, AreUpdatedOnceBesideAForwardDerivative) {
+  const Tensor y = normalized(x);
+  EXPECT_TRUE(have_seen_the_batch_once({y, jvp({y}, {x}, {x})[0]}, {}));
 }
 
 TEST_F(NormStatistics, StayAsTheyAreWhenReadOrToldTo) {

@@ -30,20 +30,57 @@ Tensor carrying(const Tensors& arguments, const Updates& updates, const Gradient
   return make(Op::custom_gradient, plain.node().operands, std::move(attributes));
 }
 
-/// A loop or a branch can change no variable.
-void refuse_in_bodies(const Node& node, const std::set<std::uint64_t>& updated) {
-  if (node.op != Op::scan && node.op != Op::cond) return;
-  const auto refuse = [&](const Node& inner) {
-    for (const std::int64_t id : implied_ids(inner)) {
-      if (updated.contains(id)) continue;
-      throw Error(fmt::format("compile: a layer inside a {} cannot update its state, such as a "
-                              "batch norm's running statistics.",
-                              to_string(node.op)),
-                  "Move the layer out, or turn track_running_stats off.", inner.site);
+/// Finds the implied updates of the variables that have no other.
+class Finder {
+ public:
+  explicit Finder(const Updates& given) {
+    for (const Update& update : given) updated_.insert(update.variable.id());
+  }
+
+  /// `owner` is the loop or branch whose body has these results, if any.
+  void visit(const Tensors& roots, const Node* owner = nullptr) {
+    for (const NodePtr& node : topological_order(roots)) {
+      if (node->op == Op::scan || node->op == Op::cond) visit_bodies(*node, owner);
+      const std::span<const std::int64_t> ids = implied_ids(*node);
+      const std::span<const Tensor> pairs = std::span(node->operands).last(2 * ids.size());
+      for (std::size_t i = 0; i < ids.size(); ++i) {
+        if (updated_.contains(ids[i])) continue;
+        // A body can change no variable. It may differentiate a layer outside, as `jacobian` does.
+        const Tensor held = outside(pairs[2 * i + 1], owner);
+        if (!held.defined()) refuse(*node, *owner);
+        const Tensor& value = held.node().operands[0];
+        by_age.try_emplace(value.id(), Variable(outside(pairs[2 * i], owner)), value);
+      }
     }
-  };
-  for (const auto& body : node.attributes.bodies) for_each_node(body->results, refuse);
-}
+  }
+
+  std::map<std::uint64_t, Update> by_age;
+
+ private:
+  void visit_bodies(const Node& node, const Node* owner) {
+    auto operand = node.operands.begin() + (node.op == Op::cond ? 1 : 0);
+    for (const auto& body : node.attributes.bodies) {
+      for (const Tensor& parameter : body->parameters)
+        outside_[parameter.id()] = outside(*operand++, owner);
+      visit(body->results, &node);
+    }
+  }
+
+  /// What `x` stands for outside all bodies; or an empty tensor, if a body computes it.
+  Tensor outside(const Tensor& x, const Node* owner) {
+    return owner != nullptr ? outside_[x.id()] : x;
+  }
+
+  [[noreturn]] static void refuse(const Node& layer, const Node& owner) {
+    throw Error(fmt::format("compile: a layer inside a {} cannot update its state, such as a "
+                            "batch norm's running statistics.",
+                            to_string(owner.op)),
+                "Move the layer out, or turn track_running_stats off.", layer.site);
+  }
+
+  std::set<std::uint64_t> updated_;
+  ById<Tensor> outside_;
+};
 
 }  // namespace
 
@@ -63,29 +100,28 @@ Tensor implying(const Tensor& x, const Updates& updates) {
   });
 }
 
+Tensor value_after(const Update& update, const Tensor& earlier) {
+  // The layer's input may come from its earlier uses, which must stay as they are.
+  ById<Tensor> replacements = {{update.variable.id(), earlier}};
+  const Tensors none;
+  topological_order({update.value}, [&](const NodePtr& node) -> const Tensors& {
+    if (implied_ids(*node).empty()) return node->operands;
+    replacements.emplace(node->id, Tensor(node));
+    return none;
+  });
+  return substitute({update.value}, std::move(replacements))[0];
+}
+
 Updates with_implied_updates(const Tensors& outputs, Updates given) {
   Tensors roots = outputs;
-  std::set<std::uint64_t> updated;
-  for (const auto& [variable, value] : given) {
-    roots.push_back(value);
-    updated.insert(variable.id());
-  }
-  std::map<std::uint64_t, Update> by_age;
-  for (const NodePtr& node : topological_order(roots)) {
-    refuse_in_bodies(*node, updated);
-    const std::span<const std::int64_t> ids = implied_ids(*node);
-    const std::span<const Tensor> pairs = std::span(node->operands).last(2 * ids.size());
-    for (std::size_t i = 0; i < ids.size(); ++i) {
-      const Tensor& value = pairs[2 * i + 1].node().operands[0];
-      if (!updated.contains(ids[i])) by_age.try_emplace(value.id(), Variable(pairs[2 * i]), value);
-    }
-  }
+  for (const Update& update : given) roots.push_back(update.value);
+  Finder finder(given);
+  finder.visit(roots);
 
   std::map<std::uint64_t, Update> by_variable;
-  for (const auto& [age, update] : by_age) {
+  for (const auto& [age, update] : finder.by_age) {
     const auto [entry, is_first] = by_variable.try_emplace(update.variable.id(), update);
-    Tensor& so_far = entry->second.value;
-    if (!is_first) so_far = substitute({update.value}, {{update.variable.id(), so_far}})[0];
+    if (!is_first) entry->second.value = value_after(update, entry->second.value);
   }
   for (const auto& [id, update] : by_variable) given.add(update);
   return given;

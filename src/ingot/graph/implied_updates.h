@@ -10,6 +10,9 @@ namespace ingot {
 /// `x`. A function that computes it, or a gradient through it, also makes the updates.
 Tensor implying(const Tensor& x, const Updates& updates);
 
+/// The new value that `update` gives, if a use of the same layer has made the variable `earlier`.
+Tensor value_after(const Update& update, const Tensor& earlier);
+
 /// `given`, and the updates of other variables that they and the `outputs` imply. Several of one
 /// variable follow each other, in the order in which they were built.
 Updates with_implied_updates(const Tensors& outputs, Updates given);

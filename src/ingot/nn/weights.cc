@@ -87,7 +87,8 @@ void Weights::take(const NamedTensors& values, std::string_view origin) const {
       throw InputError(
           fmt::format("{}: '{}' should be {}, but is {}.", origin, name, wanted,
                       found == values.end() ? "missing" : to_string(type_of(found->second))),
-          "These weights belong to a different model.");
+          "These weights belong to a different model. To leave a layer out, name it in `ignore` "
+          "when you load.");
     }
   }
   for (const auto& [name, value] : values) {
@@ -157,9 +158,14 @@ Variable Scope::state(std::string_view name, const Shape& shape, const Initializ
   if (weights_.contains(path)) {
     Variable existing = weights_[path];
     if (type_of(existing) == wanted) return existing;
+    const std::string& origin = weights_.store_->loaded.origin;
     throw Error(fmt::format("'{}' exists as {}, but is now wanted as {}.", path,
                             to_string(type_of(existing)), to_string(wanted)),
-                "Layers with one name share their weights; give this one another name.");
+                origin.empty()
+                    ? "Layers with one name share their weights; give this one another name."
+                    : fmt::format("If it is to replace a layer from {}, name that in `ignore` when "
+                                  "you load. Otherwise give it another name.",
+                                  origin));
   }
   Weights::Store& store = *weights_.store_;
   if (!training_ && !store.loaded.origin.empty()) {
@@ -202,12 +208,10 @@ std::vector<Weights::Entry> Scope::parameters() const {
 }
 
 Tensor Scope::track(const Operand& y, const Updates& updates) const {
-  for (auto [variable, value] : updates) {
-    for (const Update& earlier : *updates_) {
-      if (earlier.variable.is(variable))
-        value = substitute({value}, {{variable.id(), earlier.value}})[0];
-    }
-    update(variable, value);
+  for (const Update& own : updates) {
+    const auto earlier = std::ranges::find_if(
+        *updates_, [&](const Update& other) { return other.variable.is(own.variable); });
+    update(own.variable, earlier != updates_->end() ? value_after(own, earlier->value) : own.value);
   }
   return implying(y, updates);
 }
