@@ -47,6 +47,24 @@ def test_custom_gradient():
     assert_allclose(ig.grad(ig.sum(clipped(a, b)), [a, b]), [[0.5, 1], [0, 0]])
 
 
+@pytest.mark.parametrize(
+    "slope", [lambda x, g: ig.clip(g, -1, 1), lambda x, g: g / ig.max(g), lambda x, g: g + x, lambda x, g: 2 * x]
+)
+def test_jvp_refuses_a_rule_that_is_not_linear(slope):
+    f = ig.custom_gradient(lambda x: x, lambda x, y, g: slope(x, g))
+    x, other = ig.asarray([1.0, 2.0]), ig.asarray([3.0, 4.0])
+    for y in (f(x), ig.scan(lambda carry, _: (f(carry), None), x, None, length=2)[0]):
+        with pytest.raises(ig.Error, match="not linear"):
+            ig.jvp([y], [x], [other])
+    assert_allclose(ig.jvp([f(other) * x], [x], [other])[0], [9, 16])
+
+
+def test_jvp_transposes_a_linear_rule():
+    f = ig.custom_gradient(ig.round, lambda x, y, g: ig.where(x > 1, -g, 0) + ig.mean(g) / x)
+    x = ig.asarray([1.0, 2.0])
+    assert_allclose(ig.jvp([f(x)], [x], [np.array([2.0, 8.0])])[0], [3, -5])
+
+
 def test_derivatives_match_the_formulas():
     v, t = np.array([0.1, -0.7, 1.2]), np.array([1.0, 2.0, 3.0])
     x, p = ig.asarray(v), np.exp(v) / np.exp(v).sum()

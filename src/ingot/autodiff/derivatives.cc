@@ -1,6 +1,7 @@
 #include "ingot/autodiff/derivatives.h"
 
 #include "ingot/base/format.h"
+#include "ingot/graph/custom.h"
 #include "ingot/graph/elementwise.h"
 #include "ingot/graph/leaves.h"
 #include "ingot/graph/prim.h"
@@ -34,6 +35,7 @@ Tensors jvp(const Tensors& outputs, const Tensors& wrt, const Tensors& tangents,
             const GradOptions& options, const Site& site) {
   const SiteScope scope(site);
   check_directions("jvp", wrt, tangents);
+  require_linear_rules(outputs, wrt);
   Tensors seeds;
   for (const Tensor& y : outputs) {
     check_floating("jvp", y);

@@ -16,4 +16,10 @@ using GradientRule = std::function<Tensors(const Tensors& x, const Tensors& y, c
 /// its ordinary gradient. Higher derivatives differentiate the rule.
 Lambda custom_gradient(Lambda function, GradientRule rule);
 
+/// Whether the rule of a `custom_gradient` node is linear in the gradients that it gets.
+bool has_linear_rule(const Node& custom);
+
+/// For `jvp`, which transposes the rules between `wrt` and `outputs`: throws unless all are linear.
+void require_linear_rules(const Tensors& outputs, const Tensors& wrt);
+
 }  // namespace ingot

@@ -3,9 +3,13 @@
 
 #include "ingot/graph/custom.h"
 
+#include <algorithm>
+#include <unordered_set>
+
 #include "ingot/graph/body.h"
 #include "ingot/graph/elementwise.h"
 #include "ingot/graph/origin.h"
+#include "ingot/graph/prim.h"
 #include "ingot/graph/primitive.h"
 #include "ingot/graph/walk.h"
 
@@ -48,7 +52,79 @@ Tensors checked_gradients(Tensors gradients, const Tensors& x) {
   return gradients;
 }
 
+/// The tensors whose gradients would reach some others.
+class Dependents {
+ public:
+  explicit Dependents(const Tensors& sources) {
+    for (const Tensor& x : sources) ids_.insert(x.id());
+  }
+
+  bool has(const Tensor& x) const { return ids_.contains(x.id()); }
+
+  /// Takes in the node's results if it has one of its operands, and returns whether it did.
+  bool extend(const NodePtr& node) {
+    const auto is_dependent = [&](const Tensor& x) { return has(x); };
+    if (node->op == Op::stop_gradient || std::ranges::none_of(node->operands, is_dependent))
+      return false;
+    for (const Tensor& result : results_of(node)) ids_.insert(result.id());
+    return true;
+  }
+
+ private:
+  std::unordered_set<std::uint64_t> ids_;
+};
+
+bool is_zero_splat(const Tensor& x) {
+  const Node& node = x.node();
+  if (kind_of(node) == Kind::view || node.op == Op::cast) return is_zero_splat(node.operands[0]);
+  return node.op == Op::constant && node.attributes.value.real() == 0;
+}
+
 }  // namespace
+
+// Goes by the elementwise ops and the reductions, and trusts the rest.
+bool has_linear_rule(const Node& custom) {
+  const Graph& rule = *custom.attributes.bodies[0];
+  const std::int64_t first_seed = custom.attributes.ints[0] + custom.attributes.ints[1];
+  Dependents seeded(part(rule.parameters, first_seed, first_seed + custom.attributes.ints[0]));
+  const auto is_term = [&](const Tensor& x) { return seeded.has(x) || is_zero_splat(x); };
+  const auto keeps_linear = [&](const NodePtr& node) {
+    if (!seeded.extend(node)) return true;
+    const Tensors& x = node->operands;
+    switch (node->op) {
+      case Op::copy:
+      case Op::negative: return true;
+      case Op::cast: return is_floating(node->attributes.dtype);
+      case Op::add:
+      case Op::subtract: return is_term(x[0]) && is_term(x[1]);
+      case Op::where: return !seeded.has(x[0]) && is_term(x[1]) && is_term(x[2]);
+      case Op::multiply:
+      case Op::multiply_no_nan:
+      case Op::matmul: return !seeded.has(x[0]) || !seeded.has(x[1]);
+      case Op::divide: return !seeded.has(x[1]);
+      case Op::reduce: return prim::combiner(node->attributes) == Op::add;
+      default: return kind_of(*node) != Kind::elementwise;
+    }
+  };
+  return std::ranges::all_of(topological_order(rule.results), keeps_linear) &&
+         std::ranges::all_of(rule.results, is_term);
+}
+
+void require_linear_rules(const Tensors& outputs, const Tensors& wrt) {
+  const auto check = [](const Node& node) {
+    if (node.op != Op::custom_gradient || has_linear_rule(node)) return;
+    throw Error(
+        "jvp: this custom gradient is not linear in the result's gradient, so it has no "
+        "Jacobian.",
+        "Use the plain function here.", node.site);
+  };
+  Dependents moving(wrt);
+  for (const NodePtr& node : topological_order(outputs)) {
+    if (!moving.extend(node)) continue;
+    check(*node);
+    for (const auto& body : node->attributes.bodies) for_each_node(body->results, check);
+  }
+}
 
 std::span<const Primitive> custom_primitives() { return kCustomTable; }
 
