@@ -24,6 +24,18 @@ def torch():
     return pytest.importorskip("torch")
 
 
+@pytest.mark.parametrize("device", ["cpu", "cuda", "opencl"])
+def test_float64_is_rounded_to_float16_once(device):
+    halves = np.arange(0x7C00, dtype=np.uint16).view(np.float16).astype(np.float64)
+    ties = (halves + np.append(halves[1:], 65536)) / 2
+    values = np.concatenate([np.nextafter(ties, 0), ties, -np.nextafter(ties, np.inf), [1e300, 1e-300, np.nan]])
+    x = ig.input("x", values.shape, ig.float64)
+    (actual,) = ig.compile([x], [ig.astype(x, ig.float16)], device=require(device))(values)
+    with np.errstate(all="ignore"):
+        np.testing.assert_array_equal(np.asarray(actual), values.astype(np.float16))
+    assert ig.full((), 65519.9999, ig.float16).item() == 65504
+
+
 def test_tensors_move_compute_and_print(device):
     x = ig.to_device(np.arange(3, dtype=np.float32), device)
     y = ig.eval(x * 2 + 1)

@@ -55,6 +55,15 @@ struct BFloat {
   float value() const { return std::bit_cast<float>(std::uint32_t{bits} << 16); }
 };
 
+/// Of the two floats around `value`, the one whose last bit is set. Unlike the nearest, it cannot
+/// make a tie for a second rounding.
+inline float rounded_to_odd(double value) {
+  const auto nearest = static_cast<float>(value);
+  if (nearest == value) return nearest;
+  const std::uint32_t overshoot = std::abs(nearest) > std::abs(value) ? 1 : 0;
+  return std::bit_cast<float>((std::bit_cast<std::uint32_t>(nearest) - overshoot) | 1);
+}
+
 template <class T>
 concept NarrowFloat = std::same_as<T, Half> || std::same_as<T, BFloat>;
 
@@ -66,6 +75,8 @@ To convert(From value) {
     return value;
   } else if constexpr (NarrowFloat<From>) {
     return convert<To>(value.value());
+  } else if constexpr (std::same_as<To, Half> && std::same_as<From, double>) {
+    return Half::nearest(rounded_to_odd(value));
   } else if constexpr (NarrowFloat<To>) {
     return To::nearest(static_cast<float>(value));
   } else if constexpr (std::same_as<To, bool>) {

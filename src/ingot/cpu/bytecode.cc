@@ -114,6 +114,8 @@ class Typing {
   }
 
   int cast(int line, DType dtype) {
+    if (dtype == float16 && lane_of_line(line) == float64)
+      return call(float64_to_float16(), {slot_of(line, float64)}, float32, 3);
     if (dtype != bool_) return narrowed(slot_of(line, lane_of(dtype)), dtype);
     const DType lane = lane_of_line(line);
     const int zero = add_slot({Slot::Source::constant, lane, -1, zeros({}).shared_node()});

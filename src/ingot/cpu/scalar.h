@@ -32,6 +32,8 @@ Map conversion(DType from, DType to);
 
 /// Rounds or wraps values in the lane type of `dtype` to those that `dtype` can hold.
 Map narrowing(DType dtype);
+/// Into the float32 lane, with one rounding.
+Map float64_to_float16();
 
 /// An elementwise op in a lane type. Floats have those that `Simd` lacks.
 Map scalar_map(Op op, DType lane);

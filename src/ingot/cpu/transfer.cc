@@ -59,6 +59,8 @@ Map conversion(DType from, DType to) {
   });
 }
 
+Map float64_to_float16() { return convert_all<double, Half, float>; }
+
 Map narrowing(DType dtype) {
   return visit_dtype(dtype, []<class T>(T) -> Map {
     using Lane = std::conditional_t<std::integral<T>, std::int64_t, float>;

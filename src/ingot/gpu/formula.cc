@@ -17,6 +17,8 @@ std::string narrowed(const std::string& value, DType dtype) {
 
 std::string converted(const std::string& value, DType from, DType to) {
   if (to == bool_) return value + " != 0";
+  if (from == float64 && to == float16)
+    return narrowed(fmt::format("rounded_to_odd({})", value), to);
   if (is_floating(from) && !is_floating(to)) {
     return narrowed(fmt::format("whole_{}({})", lane_of(from), value), to);
   }

@@ -14,6 +14,12 @@ PLAIN(int64, i64, i64)
 PLAIN(float32, float, f32)
 #if defined(cl_khr_fp64) || !defined(__OPENCL_VERSION__)
 PLAIN(float64, double, f64)
+
+DEVICE float rounded_to_odd(double x) {
+  const float nearest = (float)x;
+  if (nearest == x) return nearest;
+  return FROM_BITS((BITS_OF_f32(nearest) - (fabs((double)nearest) > fabs(x) ? 1 : 0)) | 1);
+}
 #endif
 
 typedef unsigned char stored_bool;
