@@ -99,6 +99,30 @@ def test_a_variance_whose_sum_of_squares_overflows():
     check_range(ig.var, np.var, tensor(np.tile([1e18, -1e18], 1000), "float32"))
 
 
+@pytest.mark.parametrize("scale", [1e-25, 1e17])
+def test_the_gradient_of_a_variance_at_far_magnitudes(scale):
+    x = tensor(np.linspace(0, scale, 10_000), "float32")
+    slope = 2 * (wide(x) - wide(x).mean()) / 10_000
+    assert_rounds_to(ig.grad(ig.var(x), [x])[0], slope, floor=slope.max())
+
+
+@pytest.mark.parametrize("pairs", [16, 20_000])
+def test_a_float64_product_stays_in_range_where_numpys_does(pairs):
+    x = np.tile([2.0**600, 2.0**-600], pairs)
+    check_range(ig.prod, np.prod, tensor(x, "float64"))
+    check_range(lambda x: ig.prod(x, 0), lambda x: np.prod(x, 0), tensor(np.outer(x, [1, -1]), "float64"))
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_elimination_among_the_largest_floats(dtype):
+    unit = np.array([[1, 1, 0], [-1, 1, 0], [0, 0, 1.0]])
+    size = FORMATS[dtype].max * 0.75
+    a = tensor(unit * size, dtype)
+    assert_rounds_to(ig.linalg.solve(a, tensor(np.array([0, 1, 0.5]) * size, dtype)), [-0.5, 0.5, 0.5])
+    assert_rounds_to(ig.linalg.slogdet(a).logabsdet, np.log(2) + 3 * np.log(size))
+    assert np.allclose(wide(ig.linalg.inv(a)) * size, np.linalg.inv(unit), atol=1e-5)
+
+
 @pytest.mark.parametrize("dtype", ["bfloat16", "float32"])
 def test_a_product_whose_partial_products_leave_the_range(dtype):
     x = tensor(np.tile([2.0**40, 2.0**-40], 8), dtype)

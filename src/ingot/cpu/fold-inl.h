@@ -1,4 +1,4 @@
-// Sums, products, maxima and minima. The order of operations depends on the lengths alone.
+// Sums, products, maxima and minima. Threads never change the order of operations.
 
 #if defined(INGOT_CPU_FOLD_INL_H_) == defined(HWY_TARGET_TOGGLE)
 #ifdef INGOT_CPU_FOLD_INL_H_
@@ -6,6 +6,10 @@
 #else
 #define INGOT_CPU_FOLD_INL_H_
 #endif
+
+#include <cmath>
+#include <functional>
+#include <numeric>
 
 #include "ingot/cpu/vector-inl.h"
 
@@ -80,7 +84,12 @@ HWY_INLINE T fold_row(const T* in, std::int64_t n) {
 template <Op kCombine, class T>
 void fold_rows(const void* in, std::int64_t stride, std::int64_t rows, std::int64_t n, void* out) {
   for (std::int64_t row = 0; row < rows; ++row) {
-    static_cast<T*>(out)[row] = fold_row<kCombine>(static_cast<const T*>(in) + row * stride, n);
+    const T* const first = static_cast<const T*>(in) + row * stride;
+    T total = fold_row<kCombine>(first, n);
+    // One lane's product can leave the range where that of neighbours stays within it.
+    if (kCombine == Op::multiply && !std::isnormal(total))
+      total = std::accumulate(first, first + n, T{1}, std::multiplies());
+    static_cast<T*>(out)[row] = total;
   }
 }
 

@@ -25,6 +25,7 @@ struct Combiner {
   Combiner(Op op, DType lane, const Simd& simd)
       : lane(lane),
         bytes(size_of(lane)),
+        multiplies(op == Op::multiply),
         fold(lane == int64 ? integer_folder(op) : simd.real(lane).folder(op)) {
     const bool highest = op == Op::minimum;
     Scalar value = op == Op::multiply ? 1 : 0;
@@ -38,6 +39,7 @@ struct Combiner {
 
   DType lane;
   std::int64_t bytes;
+  bool multiplies;
   Folder fold;
   alignas(8) std::byte identity[8] = {};
 };
@@ -128,7 +130,8 @@ class Reduction {
   }
 
   void fold_columns(Evaluator& evaluator, const Rect& rect, std::byte* totals) const {
-    const std::int64_t ways = std::min(rows_per_tile(), rect.rows);
+    // The product of every other row can leave the range where that of neighbours does not.
+    const std::int64_t ways = narrow_.multiplies ? 1 : std::min(rows_per_tile(), rect.rows);
     const std::int64_t row_bytes = rect.columns * narrow_.bytes;
     narrow_.reset(totals, ways * rect.columns);
     const auto sink = [&](const Rect& tile, const std::byte* values, std::int64_t stride) {

@@ -16,25 +16,45 @@ template <class T>
 class Lu {
  public:
   static std::int64_t bytes(std::int64_t n) {
-    return n * std::int64_t{sizeof(std::int64_t)} + n * n * std::int64_t{sizeof(T)};
+    return (n + 1) * std::int64_t{sizeof(std::int64_t)} + n * n * std::int64_t{sizeof(T)};
   }
 
   Lu(std::byte* memory, std::int64_t n)
       : n_(n),
-        order_(reinterpret_cast<std::int64_t*>(memory)),
+        exponent_(reinterpret_cast<std::int64_t*>(memory)),
+        order_(exponent_ + 1),
         factors_(reinterpret_cast<T*>(order_ + n)) {}
 
   /// U, and below it L without its unit diagonal.
   Strided<T> factors() const { return {factors_, n_, 1}; }
   T pivot(std::int64_t i) const { return factors_[i * n_ + i]; }
 
-  /// Fills `chunk` with the first columns of P times `from`.
+  /// The factors are those of the matrix over two to this power.
+  int exponent() const { return static_cast<int>(*exponent_); }
+
+  /// Fills `chunk` with the first columns of P times `from`, scaled as the factors are.
   void load(const Chunk<T>& chunk, Strided<T> from) const {
-    for (std::int64_t i = 0; i < n_; ++i) chunk.load({i, i + 1}, from.from(order_[i], 0));
+    for (std::int64_t i = 0; i < n_; ++i) {
+      chunk.load({i, i + 1}, from.from(order_[i], 0));
+      if (exponent() != 0) chunk.divide(i, std::ldexp(T{1}, exponent()));
+    }
   }
 
-  /// Works through `a` a chunk at a time, in `scratch`. Returns the determinant of P.
+  /// Returns the determinant of P.
   int factor(const Simd& simd, Strided<T> a, std::byte* scratch) const {
+    *exponent_ = 0;
+    const int sign = eliminate(simd, a, scratch);
+    std::int64_t finite = 0;
+    while (finite < n_ && std::isfinite(pivot(finite))) ++finite;
+    if (finite == n_) return sign;
+    // Elements grow on the way, and a pivot that has overflowed would give a plausible zero.
+    *exponent_ = 24;
+    return eliminate(simd, a, scratch);
+  }
+
+ private:
+  /// Works through `a` a chunk at a time, in `scratch`.
+  int eliminate(const Simd& simd, Strided<T> a, std::byte* scratch) const {
     std::iota(order_, order_ + n_, 0);
     int sign = 1;
     for (std::int64_t k = 0; k * kChunk < n_; ++k) {
@@ -55,7 +75,6 @@ class Lu {
     return sign;
   }
 
- private:
   /// Brings the largest of column `i`, or a NaN, to the diagonal. Returns whether rows moved.
   bool choose_pivot(const Chunk<T>& chunk, Range columns, std::int64_t i) const {
     const auto size = [&](std::int64_t row) { return std::abs(chunk.row(row)[i - columns.begin]); };
@@ -82,6 +101,7 @@ class Lu {
   }
 
   std::int64_t n_;
+  std::int64_t* exponent_;
   std::int64_t* order_;
   T* factors_;
 };
@@ -192,7 +212,7 @@ Task slogdet_task(const Step& step, const Machine& machine, const Sizes& sizes) 
       int own = 0;
       int carried = 0;
       fraction = std::frexp(fraction * std::frexp(lu.pivot(i), &own), &carried);
-      exponent += own + carried;
+      exponent += own + carried + lu.exponent();
     }
     if (fraction == 0) fraction = 0;  // not -0
     context.at<T>(sign)[index] = static_cast<T>(fraction > 0 ? 1 : fraction < 0 ? -1 : fraction);

@@ -2,6 +2,7 @@
 
 #include "ingot/graph/elementwise.h"
 #include "ingot/graph/leaves.h"
+#include "ingot/ops/math.h"
 #include "ingot/ops/scaling.h"
 
 namespace ingot {
@@ -9,22 +10,18 @@ namespace {
 
 DType statistic_type(const Tensor& x) { return is_floating(x.dtype()) ? x.dtype() : float64; }
 
-struct Spread {
-  /// That of the values times `scale`, whose squares stay in range.
-  Tensor variance;
-  Tensor scale;
-};
+/// In float32 at the least.
+Tensor statistic_values(const Tensor& x) { return astype(x, working_type(statistic_type(x))); }
 
-Spread scaled_spread(const Tensor& x, const Axes& axes, SpreadOptions options) {
-  const Tensor wide = astype(x, working_type(statistic_type(x)));
-  const Tensor scale = unit_scale(wide, axes);
+/// The variance of `wide` times `scale`, which is there to keep the squares in range.
+Tensor scaled_variance(const Tensor& wide, const Tensor& scale, const Axes& axes,
+                       SpreadOptions options) {
   // In two spellings, the product fuses into both reductions, and is never stored.
   const Tensor deviation = wide * scale - mean(scale * wide, axes, {.keepdims = true});
   Dim count = 1;
-  for (const std::int64_t axis : axes) count = count * x.shape()[axis];
+  for (const std::int64_t axis : axes) count = count * wide.shape()[axis];
   const Tensor divisor = maximum(size_value(count, wide.dtype()) - options.correction, 0);
-  const Tensor squares = sum(deviation * deviation, axes, {.keepdims = options.keepdims});
-  return {squares / divisor, reshape(scale, squares.shape())};
+  return sum(deviation * deviation, axes, {.keepdims = options.keepdims}) / divisor;
 }
 
 /// A sum, unlike a maximum, has a value for no elements; and one of floats runs on vectors.
@@ -35,13 +32,21 @@ Tensor tally(const Tensor& flags, const Axes& axes, ReduceOptions options) {
 }  // namespace
 
 Tensor var(const Operand& x, const Over& axes, SpreadOptions options) {
-  const auto [variance, scale] = scaled_spread(x, axes.resolve("var", x.rank()), options);
-  return astype(variance / scale / scale, statistic_type(x));
+  const Axes over = axes.resolve("var", x.rank());
+  const Tensor wide = statistic_values(x);
+  // A variance that is in range needs room only for its sum. Its gradient is divided by the square
+  // of the scale, and so could not bear much more.
+  const Tensor scale = clip(unit_scale(wide, over), 0x1p-20, 1);
+  const Tensor variance = scaled_variance(wide, scale, over, options);
+  return astype(variance / reshape(scale * scale, variance.shape()), statistic_type(x));
 }
 
 Tensor std(const Operand& x, const Over& axes, SpreadOptions options) {
-  const auto [variance, scale] = scaled_spread(x, axes.resolve("std", x.rank()), options);
-  return astype(root_of_squares(variance) / scale, statistic_type(x));
+  const Axes over = axes.resolve("std", x.rank());
+  const Tensor wide = statistic_values(x);
+  const Tensor scale = unit_scale(wide, over);
+  const Tensor root = root_of_squares(scaled_variance(wide, scale, over, options));
+  return astype(root / reshape(scale, root.shape()), statistic_type(x));
 }
 
 Tensor all(const Operand& x, const Over& axes, ReduceOptions options) {
