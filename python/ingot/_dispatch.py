@@ -111,11 +111,14 @@ def check_reader(source: str) -> None:
 def array_ufunc(ufunc: Any, method: str, *inputs: Any, **kwargs: Any) -> Any:
     if any(isinstance(out, Tensor) for out in kwargs.get("out", ())):
         raise TypeError("A tensor cannot be changed, so it cannot be the out of a NumPy function.")
-    source = next(_sources([*inputs, *kwargs.values()]), None)
-    is_operator = ufunc in _OPERATORS and isinstance(inputs[0], np.ndarray | np.generic)
     own = getattr(ingot, _RENAMED.get(ufunc.__name__, ufunc.__name__), None)
-    if own and method == "__call__" and not kwargs and (source or is_operator) and not _is_testing():
-        return own(*inputs) if is_operator else _live(own, inputs, kwargs)
+    can_pass_on = method == "__call__" and not kwargs and not _is_testing()
+    # Before the search for a source, which would cost each operator a walk through the whole graph.
+    if own and can_pass_on and ufunc in _OPERATORS and isinstance(inputs[0], np.ndarray | np.generic):
+        return own(*inputs)
+    source = next(_sources([*inputs, *kwargs.values()]), None)
+    if own and can_pass_on and source:
+        return _live(own, inputs, kwargs)
     if source and not _is_testing():
         raise _refusal(f"{ufunc.__name__}{' into an array' * ('out' in kwargs)}", source)
     return _call_on_values(getattr(ufunc, method), inputs, kwargs)

@@ -51,8 +51,7 @@ Snapshot::Snapshot(std::string_view function, const Tensor& x) : value_(read_now
   unchanged_ = all(logical_or(x == value_, logical_and(x != x, value_ != value_)));
   message_ = fmt::format(
       "{}: the size of the result was taken from {}, which has changed since. Use where() to "
-      "follow "
-      "it, or eval() to keep the values that it had",
+      "follow it, or eval() to keep the values that it had",
       function, source);
 }
 

@@ -20,7 +20,8 @@ void check_names(const Graph& graph, const Signature& signature) {
     if (names.empty()) return;
     throw Error(
         fmt::format("{}: no input gives the size '{}'.", to_string(node.op), *names.begin()),
-        "A named dimension must stand alone in the shape of some input of the function.",
+        "A named size has a value only in a call, where it must stand alone in the shape of some "
+        "input. To decide by it, use `where` or `cond` in place of `if`.",
         node.site);
   };
   for_each_node(graph.parameters, check);
