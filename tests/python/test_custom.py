@@ -59,6 +59,14 @@ def test_jvp_refuses_a_rule_that_is_not_linear(slope):
     assert_allclose(ig.jvp([f(other) * x], [x], [other])[0], [9, 16])
 
 
+def test_a_selection_keeps_the_term_that_a_rule_adds():
+    x = ig.variable(np.array([-1.0, 4.0]))
+    penalized = ig.custom_gradient(lambda x: x, lambda x, y, g: g + x)
+    assert_allclose(ig.grad(ig.sum(ig.relu(penalized(x))), [x])[0], [-1, 5])
+    clipped = ig.custom_gradient(lambda x: x, lambda x, y, g: ig.clip(g, -0.5, 0.5))
+    assert_allclose(ig.grad(ig.sum(ig.where(x > 0, clipped(ig.sqrt(x)), 0)), [x])[0], [0, 0.125])
+
+
 def test_jvp_transposes_a_linear_rule():
     f = ig.custom_gradient(ig.round, lambda x, y, g: ig.where(x > 1, -g, 0) + ig.mean(g) / x)
     x = ig.asarray([1.0, 2.0])

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ingot/graph/custom.h"
 #include "ingot/graph/movement.h"
 #include "ingot/graph/normalization.h"
 #include "ingot/graph/primitive.h"
@@ -74,7 +75,9 @@ std::optional<AxisMap> shared_axes(const Node& node, std::size_t result, std::si
       map.back() = x.rank() - 1;
       return map;
     case Op::custom_gradient:
-      if (x.shape() == shape && is_elementwise(*node.attributes.bodies[0])) return map;
+      if (x.shape() == shape && is_elementwise(*node.attributes.bodies[0]) &&
+          linearity_of_rule(node) != Linearity::offset)
+        return map;
       break;
     case Op::attention:
       return operand == 0 ? leading_axes(3, rank) : leading_axes(1, rank, kCoupled);

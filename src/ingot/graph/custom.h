@@ -16,8 +16,15 @@ using GradientRule = std::function<Tensors(const Tensors& x, const Tensors& y, c
 /// its ordinary gradient. Higher derivatives differentiate the rule.
 Lambda custom_gradient(Lambda function, GradientRule rule);
 
-/// Whether the rule of a `custom_gradient` node is linear in the gradients that it gets.
-bool has_linear_rule(const Node& custom);
+/// How a rule depends on the gradients that it gets.
+enum class Linearity : std::uint8_t {
+  linear,
+  nonlinear,  // as one that clips them
+  offset,     // it has a term of its own, such as a penalty's slope, and so makes zeros nonzero
+};
+
+/// Of a `custom_gradient` node.
+Linearity linearity_of_rule(const Node& custom);
 
 /// For `jvp`, which transposes the rules between `wrt` and `outputs`: throws unless all are linear.
 void require_linear_rules(const Tensors& outputs, const Tensors& wrt);

@@ -80,43 +80,53 @@ bool is_zero_splat(const Tensor& x) {
   return node.op == Op::constant && node.attributes.value.real() == 0;
 }
 
+/// Whether `x` may be a term of a sum that is zero where the seeds are.
+bool is_seeded_term(const Tensor& x, const Dependents& seeded) {
+  return seeded.has(x) || is_zero_splat(x);
+}
+
+/// Goes by the elementwise ops and the reductions, and trusts the rest.
+Linearity linearity_in_seeds(const Node& node, const Dependents& seeded) {
+  const Tensors& x = node.operands;
+  const auto is_term = [&](int index) { return is_seeded_term(x[index], seeded); };
+  const auto linear_if = [](bool is) { return is ? Linearity::linear : Linearity::nonlinear; };
+  switch (node.op) {
+    case Op::copy:
+    case Op::negative: return Linearity::linear;
+    case Op::add:
+    case Op::subtract: return is_term(0) && is_term(1) ? Linearity::linear : Linearity::offset;
+    case Op::where:
+      if (seeded.has(x[0])) return Linearity::nonlinear;
+      return is_term(1) && is_term(2) ? Linearity::linear : Linearity::offset;
+    case Op::cast: return linear_if(is_floating(node.attributes.dtype));
+    case Op::multiply:
+    case Op::multiply_no_nan:
+    case Op::matmul: return linear_if(!seeded.has(x[0]) || !seeded.has(x[1]));
+    case Op::divide: return linear_if(!seeded.has(x[1]));
+    case Op::reduce: return linear_if(prim::combiner(node.attributes) == Op::add);
+    default: return linear_if(kind_of(node) != Kind::elementwise);
+  }
+}
+
 }  // namespace
 
-// Goes by the elementwise ops and the reductions, and trusts the rest.
-bool has_linear_rule(const Node& custom) {
+Linearity linearity_of_rule(const Node& custom) {
   const Graph& rule = *custom.attributes.bodies[0];
   const std::int64_t first_seed = custom.attributes.ints[0] + custom.attributes.ints[1];
   Dependents seeded(part(rule.parameters, first_seed, first_seed + custom.attributes.ints[0]));
-  const auto is_term = [&](const Tensor& x) { return seeded.has(x) || is_zero_splat(x); };
-  const auto keeps_linear = [&](const NodePtr& node) {
-    if (!seeded.extend(node)) return true;
-    const Tensors& x = node->operands;
-    switch (node->op) {
-      case Op::copy:
-      case Op::negative: return true;
-      case Op::cast: return is_floating(node->attributes.dtype);
-      case Op::add:
-      case Op::subtract: return is_term(x[0]) && is_term(x[1]);
-      case Op::where: return !seeded.has(x[0]) && is_term(x[1]) && is_term(x[2]);
-      case Op::multiply:
-      case Op::multiply_no_nan:
-      case Op::matmul: return !seeded.has(x[0]) || !seeded.has(x[1]);
-      case Op::divide: return !seeded.has(x[1]);
-      case Op::reduce: return prim::combiner(node->attributes) == Op::add;
-      default: return kind_of(*node) != Kind::elementwise;
-    }
-  };
-  return std::ranges::all_of(topological_order(rule.results), keeps_linear) &&
-         std::ranges::all_of(rule.results, is_term);
+  Linearity worst = Linearity::linear;
+  for (const NodePtr& node : topological_order(rule.results)) {
+    if (seeded.extend(node)) worst = std::max(worst, linearity_in_seeds(*node, seeded));
+  }
+  const auto is_term = [&](const Tensor& x) { return is_seeded_term(x, seeded); };
+  return std::ranges::all_of(rule.results, is_term) ? worst : Linearity::offset;
 }
 
 void require_linear_rules(const Tensors& outputs, const Tensors& wrt) {
   const auto check = [](const Node& node) {
-    if (node.op != Op::custom_gradient || has_linear_rule(node)) return;
-    throw Error(
-        "jvp: this custom gradient is not linear in the result's gradient, so it has no "
-        "Jacobian.",
-        "Use the plain function here.", node.site);
+    if (node.op != Op::custom_gradient || linearity_of_rule(node) == Linearity::linear) return;
+    throw Error("jvp: this custom gradient is not linear in the result's gradient, as jvp needs.",
+                "Use the plain function here.", node.site);
   };
   Dependents moving(wrt);
   for (const NodePtr& node : topological_order(outputs)) {
