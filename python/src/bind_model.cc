@@ -14,7 +14,16 @@
 namespace ingot::python {
 namespace {
 
-using ExampleList = nb::typed<nb::list, nb::any>;
+bool is_frame(nb::handle object) { return nb::hasattr(object, "itertuples"); }
+
+bool holds_examples(nb::handle object) {
+  return nb::isinstance<nb::list>(object) || is_frame(object);
+}
+
+/// A list, or the rows of a pandas DataFrame.
+class ExampleList : public nb::object {
+  NB_OBJECT_DEFAULT(ExampleList, object, "list[typing.Any]", holds_examples)
+};
 
 bool is_sound(nb::handle object) {
   return nb::isinstance<nb::tuple>(object) && nb::len(object) == 2 &&
@@ -59,7 +68,9 @@ std::vector<Example> to_examples(nb::handle objects, const Model& model) {
   const nb::object named_values = example_helper("named_values");
   const nb::object is_input = nb::cpp_function(takes);
   std::vector<Example> examples;
-  for (const nb::handle object : objects) {
+  const nb::object rows =
+      is_frame(objects) ? objects.attr("to_dict")("records") : nb::borrow(objects);
+  for (const nb::handle object : rows) {
     const nb::object named = nb::isinstance<nb::dict>(object)  ? nb::borrow(object)
                              : nb::isinstance<nb::str>(object) ? nb::none()
                                                                : named_values(object, is_input);
@@ -75,6 +86,18 @@ std::vector<Example> to_examples(nb::handle objects, const Model& model) {
     examples.emplace_back(std::move(row));
   }
   return examples;
+}
+
+/// Several columns, of which none is a model's only input, may be one array, such as a sequence.
+bool is_one_array(const ExampleList& examples, const Model& model) {
+  if (!is_frame(examples) || model.inputs().size() > 1) return false;
+  const std::string input = column_key(model.inputs()[0]);
+  for (const nb::handle name : examples) {
+    if (column_key(nb::str(name).c_str()) == input) return false;
+  }
+  const nb::object columns = examples.attr("columns");
+  const nb::object numeric = examples.attr("select_dtypes")("number").attr("columns");
+  return nb::len(columns) > 1 && nb::len(numeric) == nb::len(columns);
 }
 
 /// For the methods that take examples and their targets.
@@ -124,11 +147,12 @@ void bind_model(nb::module_& m) {
       .def(
           "predict",
           [](const Model& model, const ExampleList& examples) {
+            if (is_one_array(examples, model)) throw nb::next_overload();
             const std::vector<Example> inputs = to_examples(examples, model);
             const WithoutGil released;
             return model.predict(inputs);
           },
-          "examples"_a, "For each of a list of examples.")
+          "examples"_a, "For each of a list of examples, or each row of a pandas DataFrame.")
       .def(
           "predict",
           [](const Model& model, nb::handle example) {

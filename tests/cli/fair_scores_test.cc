@@ -76,12 +76,27 @@ TEST_F(FairScores, ARareClassIsJudgedByLogLoss) {
   }
 }
 
+TEST_F(FairScores, AClassWithoutExamplesGetsNoScores) {
+  std::string table = "day,y\n";
+  for (int i = 0; i < 200; ++i) table += fmt::format("{}.5,{}\n", i, i < 30 ? "rare" : "usual");
+  write_file(folder / "t.csv", table);
+  const auto scores = result_of("train t.csv --split time:day --steps 30 --out run")["validation"];
+  EXPECT_EQ(scores["accuracy"], 1);
+  EXPECT_FALSE(scores.contains("precision") || scores.contains("recall"));
+  EXPECT_TRUE(has(err, "All 20 validation examples are 'usual'"));
+  const std::string page = read_file(folder / "run/report.html");
+  EXPECT_TRUE(has(page, "They are all of one class"));
+  EXPECT_FALSE(has(page, "clearly beats"));
+  expect_refusal("eval run t.csv --beam 4", "has no effect on the task classify");
+}
+
 TEST_F(FairScores, ASettingThatDoesNothingIsRefused) {
   write_file(folder / "t.csv", "x,day,y\n1.5,1,2.5\n2.5,2,3.25\n3.5,3,4.5\n");
   const std::string train = "train t.csv --task regress --out run ";
   expect_refusal(train + "--steps 2 --epochs 5", "--steps 2 makes 2 epochs, and not 5");
   expect_refusal(train + "--validation 0.1", "--validation holds out none of the 3 examples");
   expect_refusal(train + "--split time:day --validation 0", "--split holds out none");
+  expect_refusal(train + "--last-weights --validation 0", "--last-weights has no effect");
   write_file(folder / "m.toml", "version = 1\nlayers = []\n[training]\nbalance = true\n");
   expect_refusal(train + "--model m.toml", "balance has no effect");
   write_file(folder / "m.toml", "version = 1\nlayers = []\n[augment]\nflip = true\n");

@@ -43,6 +43,7 @@ TEST_F(LabelRuns, EveryFormatTellsTheSameClassesApart) {
   const std::pair<Labels, Labels> cases[] = {{{"AA", "Aa", "aa"}, {"AA", "Aa", "aa"}},
                                              {{"+1", "-1", "1", "1.000"}, {"1", "-1"}},
                                              {{"False", "0", "TRUE", "1.0", "1"}, {"0", "1"}},
+                                             {{"x²", "x₂", "x2", "x２"}, {"x2", "x²", "x₂"}},
                                              {{"Na", "K", "Ca"}, {"Ca", "K", "Na"}}};
   for (const auto& [labels, classes] : cases) {
     write_table(labels);
@@ -77,6 +78,10 @@ TEST_F(LabelRuns, AWordForNoValueIsAClassAmongItsLike) {
   EXPECT_EQ(classes_of("t.csv"), (Labels{"AS", "EU", "NA"}));
   EXPECT_EQ(result_of("eval run t.csv")["examples"], 36);
   EXPECT_EQ(classes_of("t.csv --missing NA"), (Labels{"AS", "EU"}));
+  write_table({"EU", "Na", "AS", "Na"});
+  EXPECT_EQ(result_of("eval run t.csv")["examples"], 24);
+  EXPECT_EQ(classes_of("t.csv"), (Labels{"AS", "EU", "Na"}));
+  EXPECT_EQ(result_of("eval run t.csv")["examples"], 48);
   write_table({"weak", "null", "strong"});
   EXPECT_EQ(classes_of("t.csv"), (Labels{"strong", "weak"}));
   EXPECT_TRUE(has(err, "If 'null' is a class, add --category 'label'"));
@@ -115,6 +120,20 @@ TEST_F(LabelRuns, ManyWholeNumbersAreClassesOrAmountsByTheirNameOrAreRefused) {
                  "26 whole numbers in 'y' could be classes or amounts");
 }
 
+TEST_F(LabelRuns, FractionsWhoseZerosTellAreNotTakenForAmounts) {
+  write_table({"3.9", "3.10", "3.11"});
+  EXPECT_EQ(classes_of("t.csv"), (Labels{"3.10", "3.11", "3.9"}));
+  write_table({"3.1", "3.10", "3.9"}, "y");
+  expect_refusal("train t.csv --out refused", "Say which with --task classify or --task regress");
+  write_table({"3.10", "3.25", "3.90"});
+  EXPECT_EQ(model_of("t.csv")["task"]["name"], "regress");
+}
+
+TEST_F(LabelRuns, ACodeThatLooksLikeAGapIsACategory) {
+  write_rows("t.csv", "country,y\n", "{},{}.5", {"US", "NA", "DE"});
+  EXPECT_EQ(model_of("t.csv")["inputs"][0]["values"], nlohmann::json({"DE", "NA", "US"}));
+}
+
 TEST_F(LabelRuns, AFileOfTabsIsATableIfItHasAHeaderOrMoreColumns) {
   write_rows("t.txt", "text\tlabel\n", "it is number {1}\t{0}", {"a", "b"});
   EXPECT_EQ(classes_of("t.txt"), (Labels{"a", "b"}));
@@ -124,6 +143,7 @@ TEST_F(LabelRuns, AFileOfTabsIsATableIfItHasAHeaderOrMoreColumns) {
        {std::pair("mood\treview\n", "{}\tit is {}"), {"mood\tx\tz\n", "{0}\t{1}\t{1}"}}) {
     write_rows("t.txt", header, row, {"good", "bad"});
     expect_refusal("train t.txt --out refused", "Name one with --target");
+    EXPECT_TRUE(has(err, "add --format labelled"));
   }
 }
 

@@ -191,6 +191,15 @@ TEST(Tables, TypesAreInferred) {
   const auto scattered = [](int i) { return std::to_string(i * 37 % 101); };
   EXPECT_EQ(type_of("acid", scattered), "number");
   EXPECT_EQ(type_of("Due date", [](int i) { return std::to_string(45'000 + i); }), "date");
+  for (const char* name : {"sales_to_date", "days since date", "votes_candidate"})
+    EXPECT_EQ(type_of(name, [](int i) { return std::to_string(45'000 + i * 37 % 101); }), "number");
+  const auto compact = [](int i) { return std::to_string(20'110'501 + i % 7); };
+  EXPECT_EQ(type_of("shipped", compact), "date");
+  EXPECT_EQ(type_of("part_number", compact), "number");
+  EXPECT_EQ(type_of("item", [](int i) { return std::to_string(10'110'501 + i % 7); }), "number");
+  const auto versions = [](int i) { return i % 2 == 0 ? "3.1" : "3.10"; };
+  EXPECT_EQ(type_of("icd_code", versions), "category");
+  EXPECT_EQ(type_of("price", versions), "number");
   EXPECT_EQ(type_of("userId", scattered), "identifier");
   EXPECT_EQ(type_of("", [](int i) { return std::to_string(i + i / 4); }), "identifier");
   EXPECT_EQ(type_of("", [&](int i) { return "A-" + scattered(i); }), "identifier");

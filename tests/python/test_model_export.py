@@ -240,6 +240,26 @@ def test_a_tables_features_are_those_of_training(tmp_path):
     np.testing.assert_allclose(exported.run(rows)["probabilities"], chances, 1e-5)
 
 
+@pytest.mark.parametrize(
+    ("cells", "values"),
+    [
+        (["yes", "no"], [True, False, np.True_, 0, 1.0, "YES", None]),
+        (["020", "030", "0"], [20, 30.0, "020", "00", 21]),
+        (["020", "20"], [20, "020", "0020"]),
+        (["0.10", "0.25"], [0.1, np.float32(0.25), ".250"]),
+        (["x²", "x₂", "x2"], ["x²", "x₂", "x\uff12", "X2"]),
+        (["NA", "EU", ""], ["NA", "eu", None, np.nan]),
+    ],
+)
+def test_a_category_is_found_as_the_model_finds_it(cells, values, tmp_path):
+    path = write_table(tmp_path / "t.csv", [{"x": cell, "y": f"c{i}"} for i, cell in enumerate(cells)] * 4)
+    ig.train(path, tmp_path / "run", category="x", steps=5, validation=0, threads=1)
+    model = ig.Model.load(tmp_path / "run", threads=1)
+    model.export_onnx(tmp_path / "m.onnx")
+    chances = RECIPE["ExportedModel"](tmp_path / "m.onnx").run(values)["probabilities"]
+    np.testing.assert_allclose(chances, [one.probabilities for one in model.predict(values)], 1e-5)
+
+
 @pytest.mark.parametrize("as_table", [False, True])
 def test_a_run_from_an_onnx_file_is_exported(as_table, tmp_path):
     x, net = ig.input("x", ("batch", 2)), ig.nn.Weights(seed=0).training()

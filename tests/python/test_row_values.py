@@ -86,7 +86,6 @@ def test_a_row_of_any_type_answers_only_from_the_right_name(tmp_path):
         dict,
         pd.Series,
         types.MappingProxyType,
-        lambda row: pd.DataFrame([row]),
         lambda row: collections.namedtuple("Row", row)(**row),
         lambda row: pd.DataFrame([row]).to_records(index=False)[0],
     ]
@@ -119,3 +118,12 @@ def test_a_run_of_version_3_still_folds_case():
     answers = model.predict([{"kind": kind, "level": level} for kind, level in rows])
     then = [0.405115, 0.952642, 0.577401, 0.577401, 0.131204, 0.934539, 0.607236]
     assert [answer.probabilities[0] for answer in answers] == pytest.approx(then, abs=1e-6)
+
+
+def test_a_data_frame_is_a_list_of_rows(tmp_path):
+    model = model_for(tmp_path, [LARGE, LARGE - 1], category="x")
+    frame = pd.DataFrame({"other": [0.5, 1.5], "x": [LARGE, LARGE - 1]})
+    assert [one.probabilities for one in model.predict(frame)] == answers_in_file(model, tmp_path, frame["x"])
+    assert model.evaluate(frame, ["a", "b"]) == model.evaluate([LARGE, LARGE - 1], ["a", "b"])
+    with pytest.raises(ig.InputError, match="no value 'x', only 'other'"):
+        model.predict(frame[["other"]])

@@ -41,13 +41,13 @@ std::optional<std::int64_t> position_in(const Positions& positions, const std::s
 }  // namespace
 
 std::string value_key(std::string_view cell, DecimalMark mark) {
-  std::string key = plain_form(cell);
+  std::string key = name_form(cell);
   if (const std::optional<bool> truth = parse_truth(key)) return *truth ? "true" : "false";
   return whole_digits(key, mark).value_or(key);
 }
 
 std::string likeness_key(std::string_view cell, DecimalMark mark) {
-  std::string key = fold_case(value_key(cell, mark));
+  std::string key = fold_case(value_key(plain_form(cell), mark));
   if (key == "true" || key == "yes") return "1";
   if (key == "false" || key == "no") return "0";
   if (!key.empty() && key.find_first_not_of("0123456789") == key.npos)

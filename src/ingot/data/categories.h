@@ -16,7 +16,8 @@ namespace ingot {
 std::string value_key(std::string_view cell, DecimalMark mark = DecimalMark::point);
 
 /// The form in which spellings are equal that may name one thing or two. They differ in case; as
-/// 020 and 20, or 1.5 and 1.50 do; as True, yes and 1 do; or as two ways to write a date do.
+/// x² and x2, 020 and 20, or 1.5 and 1.50 do; as True, yes and 1 do; or as two ways to write a date
+/// do.
 std::string likeness_key(std::string_view cell, DecimalMark mark = DecimalMark::point);
 
 /// Finds a cell among the categories or classes that a model knows.

@@ -30,6 +30,36 @@ struct Votes {
   std::int64_t second = 0;
 };
 
+/// Whether its digits are likely to name something, whatever they happen to spell.
+bool is_named_as_code(std::string_view name) {
+  return has_word(name, {"account", "barcode", "chapter", "code",   "diagnosis", "ean",     "icd",
+                         "icd9",    "id",      "no",      "nr",     "num",       "number",  "phone",
+                         "ref",     "release", "section", "serial", "sku",       "version", "zip"});
+}
+
+bool is_named_as_date(const std::string& name) {
+  const std::string folded = folded_key(name);
+  const auto ends_with = [&](std::string_view end) { return folded.ends_with(end); };
+  constexpr std::string_view kOtherWords[] = {"candidate", "mandate", "validate"};
+  // Sales to date, and the days since a date, are amounts. "to_date" alone is the end of a range.
+  if (std::ranges::any_of(kOtherWords, ends_with) ||
+      (has_word(name, {"to", "per", "since", "until", "before", "after"}) &&
+       column_key(name) != "todate"))
+    return false;
+  return folded.starts_with("date") || ends_with("date") || ends_with("_at") ||
+         has_word(name, {"date", "datum", "fecha"}) || folded == "day" || folded == "month";
+}
+
+/// Whether digits without marks spell a date of our times, by either order.
+bool is_recent_compact_date(std::string_view cell) {
+  constexpr double kStartOf1900 = -2'208'988'800;
+  constexpr double kStartOf2100 = 4'102'444'800;
+  if (!is_compact_date(cell)) return false;
+  std::optional<double> time = parse_date(cell, DateOrder::day_first);
+  if (!time) time = parse_date(cell, DateOrder::month_first);
+  return time >= kStartOf1900 && time < kStartOf2100;
+}
+
 struct Evidence {
   Votes<DecimalMark> marks;
   Votes<DateOrder> orders;
@@ -42,6 +72,7 @@ Evidence evidence_in(const TableColumn& column, const Spelling& given) {
   std::size_t present = 0;
   std::size_t numbers = 0;
   std::size_t dates = 0;
+  const bool holds_codes = is_named_as_code(column.name) && !is_named_as_date(column.name);
   for (const std::string& cell : column.cells) {
     check_interrupt();
     if (given.lacks_value(cell, /*is_quantity=*/true)) continue;
@@ -56,7 +87,7 @@ Evidence evidence_in(const TableColumn& column, const Spelling& given) {
       evidence.marks.add(point.has_value(), comma.has_value());
       evidence.limits |= bare.size() < cell.size();
     }
-    if ((!point && !comma) || is_compact_date(cell)) {
+    if ((!point && !comma) || (!holds_codes && is_compact_date(cell))) {
       const bool day_first = parse_date(cell, DateOrder::day_first).has_value();
       const bool month_first = parse_date(cell, DateOrder::month_first).has_value();
       dates += day_first || month_first ? 1 : 0;
@@ -118,12 +149,6 @@ bool is_named_as_identifier(const std::string& name) {
   const std::string folded = folded_key(name);
   return key == "id" || key == "index" || folded.ends_with("_id") || folded.ends_with(" id") ||
          name.ends_with("Id") || (name.ends_with("ID") && word_shape(name) != "AA");
-}
-
-bool is_named_as_date(const std::string& name) {
-  const std::string folded = folded_key(name);
-  return folded.starts_with("date") || folded.ends_with("date") || folded.ends_with("_at") ||
-         has_word(name, {"date", "datum", "fecha"}) || folded == "day" || folded == "month";
 }
 
 /// Whether it is a name that people give to row numbers, but also to other things.
@@ -191,6 +216,20 @@ std::vector<Spelling> infer_spellings(const Table& table, const Spelling& given)
   return spellings;
 }
 
+bool has_telling_zeros(std::span<const std::string> cells, DecimalMark mark) {
+  std::size_t shortest = SIZE_MAX;
+  std::size_t longest_padded = 0;
+  for (const std::string_view cell : cells) {
+    const std::size_t at = cell.find_first_not_of("0123456789");
+    if (at == cell.npos || cell[at] != (mark == DecimalMark::comma ? ',' : '.')) continue;
+    const std::string_view fraction = cell.substr(at + 1);
+    if (fraction.find_first_not_of('0') == cell.npos) continue;
+    shortest = std::min(shortest, fraction.size());
+    if (fraction.ends_with('0')) longest_padded = std::max(longest_padded, fraction.size());
+  }
+  return longest_padded > shortest;
+}
+
 ColumnType infer_type(const TableColumn& column, const Spelling& spelling) {
   Views present;
   Views quantities;
@@ -217,11 +256,13 @@ ColumnType infer_type(const TableColumn& column, const Spelling& spelling) {
   // Only its name tells a column of days counted from one of other numbers.
   if (is_named_as_date(column.name) && mostly(quantities, is_date)) return ColumnType::date;
   // Other numbers of eight digits hardly ever spell dates throughout.
-  if (!named && values > 2 && mostly(quantities, is_compact_date) && mostly(quantities, is_date))
+  const bool named_as_code = named || is_named_as_code(column.name);
+  if (!named_as_code && values > 2 && mostly(quantities, is_recent_compact_date))
     return ColumnType::date;
-  const bool has_codes =
-      std::ranges::any_of(quantities, is_code) ||
-      (4 * values <= present.size() && std::ranges::any_of(quantities, is_dotted_code));
+  const bool has_codes = std::ranges::any_of(quantities, is_code) ||
+                         (4 * values <= present.size() &&
+                          (std::ranges::any_of(quantities, is_dotted_code) ||
+                           (named_as_code && has_telling_zeros(column.cells, spelling.decimal))));
   if (mostly(quantities, is_number) && !has_codes) {
     std::vector<double> wholes;
     for (const std::string_view cell : quantities) {

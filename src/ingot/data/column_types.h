@@ -2,6 +2,8 @@
 
 // What the columns of a table hold, and how they write it, as far as their cells tell.
 
+#include <span>
+
 #include "ingot/data/cells.h"
 #include "ingot/data/table.h"
 
@@ -24,5 +26,9 @@ std::vector<Spelling> infer_spellings(const Table& table, const Spelling& given 
 
 /// A few stray cells do not keep a column from being one of numbers or dates.
 ColumnType infer_type(const TableColumn& column, const Spelling& spelling);
+
+/// Whether a fraction ends in 0 though another is shorter, as with the versions 3.10 and 3.9. A
+/// program that writes amounts pads all of them or none.
+bool has_telling_zeros(std::span<const std::string> cells, DecimalMark mark);
 
 }  // namespace ingot

@@ -65,7 +65,9 @@ class OpenImage {
   ImageShape shape() const { return turned(stored_); }
   ImageDepth depth() const { return depth_; }
 
-  Samples samples() { return decoder_->read_samples(1); }
+  Samples samples(std::int64_t least_side) {
+    return decoder_->read_samples(std::min(stored_.height, stored_.width) / least_side);
+  }
   Image read() { return upright(decoder_->read_pixels(1)); }
 
   Image read(const ImageShape& shape, const Tones& tones) {
@@ -128,7 +130,9 @@ ImageShape read_image_shape(const std::filesystem::path& path) { return OpenImag
 
 ImageDepth read_image_depth(const std::filesystem::path& path) { return OpenImage(path).depth(); }
 
-Samples read_samples(const std::filesystem::path& path) { return OpenImage(path).samples(); }
+Samples read_samples(const std::filesystem::path& path, std::int64_t least_side) {
+  return OpenImage(path).samples(least_side);
+}
 
 Image read_image(const std::filesystem::path& path) { return OpenImage(path).read(); }
 

@@ -28,8 +28,9 @@ std::string printable_path(const std::filesystem::path& path);
 ImageShape read_image_shape(const std::filesystem::path& path);
 /// From the header alone.
 ImageDepth read_image_depth(const std::filesystem::path& path);
-/// As they are stored, and so perhaps not upright.
-Samples read_samples(const std::filesystem::path& path);
+/// As they are stored, and so perhaps not upright. A JPEG is shrunk as far as `least_side` allows.
+Samples read_samples(const std::filesystem::path& path,
+                     std::int64_t least_side = kLongestImageSide);
 
 /// Upright, as its EXIF data says, with 8 bits a channel, and on white where it is transparent.
 Image read_image(const std::filesystem::path& path);

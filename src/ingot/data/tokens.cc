@@ -3,6 +3,7 @@
 #include <unicode/brkiter.h>
 #include <unicode/normalizer2.h>
 #include <unicode/uchar.h>
+#include <unicode/uniset.h>
 
 #include <algorithm>
 #include <functional>
@@ -41,6 +42,16 @@ UnicodeString normalized(std::string_view text, const Normalizer2* (*form)(UErro
   return result;
 }
 
+/// NFKC, for all but the characters whose position or style may be their meaning.
+const Normalizer2* name_normalizer(UErrorCode& status) {
+  thread_local const icu::UnicodeSet plain(u"[^[:dt=super:][:dt=sub:][:dt=circle:][:dt=font:]]",
+                                           status);
+  const Normalizer2* const all = Normalizer2::getNFKCInstance(status);
+  check(status);
+  thread_local const icu::FilteredNormalizer2 filtered(*all, plain);
+  return &filtered;
+}
+
 /// For the root locale, so that the user's settings change no token.
 std::unique_ptr<BreakIterator> open(BreakIterator* (*create)(const icu::Locale&, UErrorCode&)) {
   UErrorCode status = U_ZERO_ERROR;
@@ -65,6 +76,11 @@ void for_each_piece(BreakIterator& breaks, const UnicodeString& text,
 /// As most of a table's cells are, which can then do without ICU.
 bool is_plain_word(std::string_view text) {
   return std::ranges::all_of(text, [](char c) { return c > ' ' && c <= '~'; });
+}
+
+std::string singly_spaced(std::string_view text, const Normalizer2* (*form)(UErrorCode&)) {
+  if (is_plain_word(text)) return std::string(text);
+  return join(split_at_spaces(to_utf8(normalized(text, form))), " ", std::identity());
 }
 
 char shape_of(UChar32 c) {
@@ -101,10 +117,10 @@ std::vector<std::string> split_characters(std::string_view text) {
 std::string tidied(std::string_view text) { return join(split_characters(text), ""); }
 
 std::string plain_form(std::string_view text) {
-  if (is_plain_word(text)) return std::string(text);
-  return join(split_at_spaces(to_utf8(normalized(text, Normalizer2::getNFKCInstance))), " ",
-              std::identity());
+  return singly_spaced(text, Normalizer2::getNFKCInstance);
 }
+
+std::string name_form(std::string_view text) { return singly_spaced(text, name_normalizer); }
 
 std::string fold_case(std::string_view text) { return to_utf8(from_utf8(text).foldCase()); }
 

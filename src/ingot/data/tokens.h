@@ -29,6 +29,9 @@ std::string tidied(std::string_view text);
 /// white space, and none at the ends.
 std::string plain_form(std::string_view text);
 
+/// The same, but with raised, lowered, circled and styled characters as they are: x² is not x2.
+std::string name_form(std::string_view text);
+
 /// The form in which words that differ only in case are equal.
 std::string fold_case(std::string_view text);
 

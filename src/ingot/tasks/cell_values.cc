@@ -41,8 +41,12 @@ void refuse_other_spelling(const Field& field, ColumnType type, std::int64_t row
   if (flags.empty()) return;
   const std::string what = fmt::format("'{}' in '{}'", printable(cell), printable(field.name));
   if (flags.size() == 2) {
-    records.reject(row, what + " can be read in two ways, and no other cell tells which",
-                   fmt::format("Say so with {}.", join(flags, " or ")));
+    records.reject(
+        row, what + " can be read in two ways, and no other cell tells which",
+        fmt::format("Say so with {}.{}", join(flags, " or "),
+                    is_date && is_compact_date(cell)
+                        ? " If it is no date, name the column with --category or --number."
+                        : ""));
   }
   const std::string_view habit =
       is_date ? (used.order == DateOrder::day_first ? "the day first" : "the month first")

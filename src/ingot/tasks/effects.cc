@@ -79,6 +79,11 @@ void check_effects(const Job& job, const TrainSettings& settings) {
                                  by_column ? "--split" : "--validation", job.records.size()),
                      "Give --validation a larger share, or 0 without --split.");
   }
+  if (settings.last_weights && settings.validation == 0.0) {
+    throw InputError(
+        "--last-weights has no effect with --validation 0, which leaves no best epoch to keep.",
+        "Leave it out: the last weights are kept anyway.");
+  }
   if (!settings.model.ends_with(".toml")) return;
   const auto refuse = [&](std::string_view setting, std::string_view cause) {
     throw InputError(fmt::format("{}: {} has no effect, since {}.", settings.model, setting, cause),

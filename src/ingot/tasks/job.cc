@@ -7,8 +7,10 @@
 #include "ingot/base/held_log.h"
 #include "ingot/base/memory.h"
 #include "ingot/tasks/checksum.h"
+#include "ingot/tasks/copies.h"
 #include "ingot/tasks/effects.h"
 #include "ingot/tasks/fine_tuning.h"
+#include "ingot/tasks/forgetting.h"
 #include "ingot/tasks/freezing.h"
 #include "ingot/tasks/language/windows.h"
 #include "ingot/tasks/overlap.h"
@@ -56,7 +58,7 @@ struct Origin {
 /// Splits the records, and learns a model from the training rows.
 Job learn_job(Records records, const Format& format, const Origin& origin,
               const TrainSettings& settings) {
-  const Model* const earlier = origin.model;
+  const Model* earlier = origin.model;
   if (settings.size && std::ranges::count(records.inputs, "image", &Field::kind) == 0)
     throw InputError(fmt::format("--size is for images, and {} has none.", records.origin));
   const std::string& named = settings.read.task;
@@ -65,6 +67,7 @@ Job learn_job(Records records, const Format& format, const Origin& origin,
   const Goal::Kind& task = !named.empty() ? goal_named(named)
                            : as_earlier   ? earlier->task()
                                           : goal_named(records.tasks[0]);
+  records.fingerprints = fingerprints(records, settings.device.threads);
   Split split = split_rows(records, {.rule = settings.read.split,
                                      .share = settings.validation,
                                      .stratify = task.name == "classify",
@@ -72,6 +75,12 @@ Job learn_job(Records records, const Format& format, const Origin& origin,
                                      .old_copy_rule = origin.is_older});
   Notes notes;
   if (!split.validation.empty()) notes.emplace_back("held out", split.summary);
+  std::optional<Model> discreet;
+  if (settings.init && !origin.is_older && keeps_rare_tokens(*settings.init)) {
+    earlier = &discreet.emplace(without_rare_tokens(*earlier, records, split.train));
+    notes.emplace_back("tokens",
+                       "the earlier run's rarest are forgotten, unless this data has them");
+  }
   Start start = earlier == nullptr ? start_from(model_file_for(settings, records.preset), records,
                                                 split.train, format, task, settings.seed)
                 : settings.init ? continue_from(*earlier, records, split.train, task, settings.seed)
@@ -95,7 +104,10 @@ void encode_job(Job& job) {
 
 Records read_test(const Job& job, const TrainSettings& settings) {
   const auto test = settings.test ? settings.test : job.records.test;
-  return test ? job.model.read(*test, settings.read, Purpose::score) : Records();
+  if (!test) return {};
+  Records records = job.model.read(*test, settings.read, Purpose::score);
+  records.fingerprints = fingerprints(records, settings.device.threads);
+  return records;
 }
 
 Job job_in_memory(const Source& source, const Origin& origin, const TrainSettings& settings) {
@@ -143,7 +155,7 @@ Job streaming_job(Stream& stream, const Origin& origin, const TrainSettings& set
     const HeldLog said_before;
     stream.survey(job.model, held_out, look_for_test);
   }
-  job.source = stream.source(job.model, held_out);
+  job.source = stream.source(job.model);
   job.data_checksum = stream.checksum();
   job.notes.emplace_back(
       "stream", fmt::format("through a window; the preprocessing is learned from {} examples",
@@ -204,6 +216,20 @@ void apply_settings(Job& job, const TrainSettings& settings) {
   recipe.epochs = ceil_div(*recipe.steps, per_epoch);
 }
 
+/// A split by time or by group can leave the validation so, however many examples it has.
+void warn_of_one_class(const Job& job) {
+  constexpr std::size_t kLeastToExpectTwo = 10;
+  const Strings& labels = job.validation.targets;
+  if (job.model.task().name != kClassifyGoal.name || labels.size() < kLeastToExpectTwo ||
+      std::ranges::adjacent_find(labels, std::not_equal_to()) != labels.end())
+    return;
+  log_message(
+      LogLevel::warning,
+      fmt::format("All {} validation examples are '{}', so their scores say nothing of any "
+                  "other class. Give --validation a larger share, or choose another --split.",
+                  labels.size(), printable(labels[0])));
+}
+
 }  // namespace
 
 Job Job::prepare(const TrainSettings& settings) {
@@ -215,6 +241,7 @@ Job Job::prepare(const TrainSettings& settings) {
   job.source.checksum = [sum = job.data_checksum] { return sum; };
   apply_settings(job, settings);
   if (resumed.empty()) check_effects(job, settings);
+  warn_of_one_class(job);
   if (job.test_records.size() > 0) job.test = job.model.encode(job.test_records, Purpose::score);
   if (job.overlap > 0) {
     log_message(LogLevel::warning,

@@ -7,6 +7,7 @@
 #include "ingot/graph/leaves.h"
 #include "ingot/graph/movement.h"
 #include "ingot/nn/pooling.h"
+#include "ingot/tasks/copies.h"
 #include "ingot/tasks/pretrained/pretrained.h"
 
 namespace ingot::tasks {
@@ -111,13 +112,15 @@ Description Model::learn(const Records& records, const RowIds& rows, const Forma
                          const Goal::Kind& task, const ModelFile& file,
                          const std::vector<Description>& encoders) {
   const Description goal = learn_goal(task, records, rows);
+  // What is stored must be in two rows, and a copy is no second one.
+  const RowIds originals = without_copies(records, rows);
   std::vector<Description> inputs;
   for (const Field& field : records.inputs) {
     Description wishes = encoders.empty() ? file.input : encoders[inputs.size()];
     wishes = wishes.with("task", std::string(task.name)).with("name", field.name);
     if (!wishes.has("kind")) wishes = wishes.with("kind", field.kind);
     const Encoder::Kind& kind = encoder_named(wishes.text("kind"));
-    const Description learned = kind.learn(wishes, field, rows);
+    const Description learned = kind.learn(wishes, field, originals);
     inputs.push_back(
         learned.with("layout", describe_columns(*kind.make(learned), records, field, rows.at(0))));
   }

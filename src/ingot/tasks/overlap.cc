@@ -1,6 +1,6 @@
 #include "ingot/tasks/overlap.h"
 
-#include "ingot/tasks/checksum.h"
+#include "ingot/tasks/copies.h"
 
 namespace ingot::tasks {
 

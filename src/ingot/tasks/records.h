@@ -131,6 +131,8 @@ struct Records {
   std::vector<double> split_keys;
   /// Whether the examples are the pieces of one text, in order.
   bool consecutive = false;
+  /// The `fingerprints`, where they are kept for several uses.
+  std::vector<std::uint64_t> fingerprints;
 
   std::int64_t size() const { return inputs.empty() ? 0 : inputs[0].size(); }
   /// Throws an `InputError` unless the targets allow the task.

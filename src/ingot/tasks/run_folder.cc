@@ -114,6 +114,10 @@ void save_run(const fs::path& folder, const Model& model) {
 
 Description read_description(const fs::path& folder) { return model_in(read_model_json(folder)); }
 
+bool keeps_rare_tokens(const fs::path& folder) {
+  return read_model_json(folder).count("format_version") == kOldestFormatVersion;
+}
+
 void check_checksum(const fs::path& folder) { compare_checksum(folder, read_model_json(folder)); }
 
 Model load_unchecked_run(const fs::path& folder) {

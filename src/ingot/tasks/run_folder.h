@@ -29,6 +29,8 @@ void save_run(const std::filesystem::path& folder, const Model& model);
 
 /// That of the model.
 Description read_description(const std::filesystem::path& folder);
+/// Whether it is of version 3, whose vocabularies have every token of the training rows.
+bool keeps_rare_tokens(const std::filesystem::path& folder);
 /// Throws an `InputError` unless the weights' file is the one that the run wrote.
 void check_checksum(const std::filesystem::path& folder);
 

@@ -64,4 +64,16 @@ double blurred(double value, double distance) {
   return std::isfinite(rounded) ? rounded : value;
 }
 
+std::vector<double> blurred_edges(const std::vector<double>& exact,
+                                  const std::function<bool(double)>& is_rare) {
+  std::vector<double> edges;
+  for (std::size_t i = 0; i < exact.size(); ++i) {
+    const double below = i > 0 ? exact[i] - exact[i - 1] : HUGE_VAL;
+    const double above = i + 1 < exact.size() ? exact[i + 1] - exact[i] : HUGE_VAL;
+    const double edge = is_rare(exact[i]) ? blurred(exact[i], std::min(below, above)) : exact[i];
+    if (edges.empty() || edge > edges.back()) edges.push_back(edge);
+  }
+  return edges;
+}
+
 }  // namespace ingot::tasks

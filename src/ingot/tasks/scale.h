@@ -33,4 +33,8 @@ std::vector<double> present_values(std::span<const double> values, const RowIds&
 /// number itself, and does not tell whose it was.
 double blurred(double value, double distance);
 
+/// The rising edges of some bins, with each rare one `blurred` by the width of the narrower bin.
+std::vector<double> blurred_edges(const std::vector<double>& exact,
+                                  const std::function<bool(double)>& is_rare);
+
 }  // namespace ingot::tasks

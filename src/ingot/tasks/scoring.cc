@@ -53,6 +53,12 @@ Predictor::Predictor(Model model, Model::Examples examples, const PredictOptions
       examples_(std::move(examples)),
       decoding_{options.beam},
       on_all_ranks_(options.on_all_ranks) {
+  if (options.beam > 1 && model_.task().name != kTranscribeGoal.name) {
+    throw InputError(
+        fmt::format("A beam searches for transcripts, and has no effect on the task {}.",
+                    model_.task().name),
+        "Leave out --beam, or the option `beam`.");
+  }
   const auto [inputs, outputs, loss] =
       model_.graph(model_.weights().inference(), examples_, options.loss);
   Tensors results = {max(abs(outputs.values)), outputs.values,

@@ -6,13 +6,12 @@
 
 #include "ingot/base/format.h"
 #include "ingot/base/philox.h"
-#include "ingot/tasks/checksum.h"
+#include "ingot/tasks/copies.h"
 
 namespace ingot::tasks {
 namespace {
 
 constexpr std::int64_t kMostHeldOut = 5000;
-constexpr std::int64_t kMostCopies = 10;
 constexpr std::int64_t kFewInputs = 200;
 
 /// Sets of rows that go to one side together.
@@ -49,18 +48,18 @@ class Ties {
   RowIds parents_;
 };
 
-/// Inputs that repeat often are no copies if there are few of them, or if they are categories
-/// alone. To hold out all of a kind would then leave a part of the task unlearned.
+/// Inputs that repeat often are no copies if few are possible. To hold out all of a kind would then
+/// leave a part of the task unlearned.
 bool are_copies(const Records& records, std::int64_t distinct, const SplitOptions& options) {
   if (distinct * kMostCopies >= records.size()) return true;
   const auto categories = std::ranges::count(records.inputs, "category", &Field::kind);
-  return !options.old_copy_rule && distinct >= kFewInputs &&
-         categories < std::ssize(records.inputs);
+  return !options.old_copy_rule && categories < std::ssize(records.inputs) &&
+         (distinct >= kFewInputs || has_varied_input(records));
 }
 
 Blocks blocks_of(const Records& records, SplitRule::Kind kind, const SplitOptions& options) {
   Ties ties(records.size());
-  ties.join_equal(fingerprints(records));
+  ties.join_equal(options.old_copy_rule ? written_fingerprints(records) : fingerprints(records));
   if (!are_copies(records, std::ssize(ties.blocks()), options)) ties = Ties(records.size());
   if (kind == SplitRule::Kind::group) ties.join_equal(records.split_keys);
   return ties.blocks();

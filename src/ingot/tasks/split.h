@@ -24,7 +24,7 @@ struct SplitOptions {
   /// Whether the targets are classes, which a random split then keeps in proportion.
   bool stratify = false;
   std::uint64_t seed = 0;
-  /// For resuming a run that began so: inputs that repeat often are never taken for copies.
+  /// For resuming a run that began so: copies have equal bytes, and do not repeat often.
   bool old_copy_rule = false;
 };
 

@@ -10,6 +10,7 @@
 #include "ingot/base/memory.h"
 #include "ingot/base/philox.h"
 #include "ingot/tasks/checksum.h"
+#include "ingot/tasks/copies.h"
 #include "ingot/tasks/formats/table.h"
 
 namespace ingot::tasks {
@@ -87,13 +88,15 @@ HeldOut::HeldOut(const Records& sample, const RowIds& rows) {
   if (std::ranges::count_if(prints, is_held) > std::ssize(rows)) inputs.clear();
 }
 
-RowIds HeldOut::others_in(const Records& records) const {
-  const std::vector<std::uint64_t> prints = fingerprints(records);
-  RowIds rows;
-  for (std::int64_t row = 0; row < records.size(); ++row) {
-    if (!lines.contains(records.lines[row]) && !inputs.contains(prints[row])) rows.push_back(row);
+std::vector<bool> HeldOut::spares(const Records& records) const {
+  std::vector<bool> spared;
+  for (const std::int64_t line : records.lines) spared.push_back(!lines.contains(line));
+  if (inputs.empty()) return spared;
+  for (std::size_t row = 0; const std::uint64_t print : fingerprints(records)) {
+    if (inputs.contains(print)) spared[row] = false;
+    ++row;
   }
-  return rows;
+  return spared;
 }
 
 std::optional<Stream> Stream::open(const Source& source, std::optional<double> window) {
@@ -206,14 +209,17 @@ void Stream::survey(const Model& model, const HeldOut& held_out,
   std::set<std::string> found;
   std::int64_t warnings = 0;
   counts_.clear();
+  is_trained_on_.clear();
   size_ = 0;
   checksum_ = checksum_of(header_);
   for (std::size_t i = 0; i < pieces_.size(); ++i) {
     std::optional<HeldLog> held(std::in_place);
-    const Records records = read(i, &model);
+    Records records = read(i, &model);
+    records.fingerprints = fingerprints(records);
     visit(records);
     size_ += records.size();
-    counts_.push_back(std::ssize(held_out.others_in(records)));
+    counts_.push_back(
+        std::ranges::count(is_trained_on_.emplace_back(held_out.spares(records)), true));
     checksum_ = checksum_of(read_piece(path_, pieces_[i]), checksum_);
     bool all_known = true;
     for (const std::string& target : records.targets) {
@@ -247,7 +253,6 @@ class Stream::Epoch {
   struct Shared {
     Stream stream;
     Model model;
-    HeldOut held_out;
   };
 
   Epoch(std::shared_ptr<const Shared> shared, const BatchOptions& options)
@@ -274,12 +279,14 @@ class Stream::Epoch {
 
  private:
   Dataset encode(std::size_t piece) const {
-    const auto& [stream, model, held_out] = *shared_;
+    const auto& [stream, model] = *shared_;
     const HeldLog said_before;
     const Records records = stream.read(piece, &model);
-    const RowIds rows = held_out.others_in(records);
-    if (std::ssize(rows) != stream.counts_[piece])
+    const std::vector<bool>& is_trained_on = stream.is_trained_on_[piece];
+    if (records.size() != std::ssize(is_trained_on))
       throw InputError(fmt::format("{}: it was changed during the run.", records.origin));
+    RowIds rows = rows_between(0, records.size());
+    std::erase_if(rows, [&](std::int64_t row) { return !is_trained_on[row]; });
     return model.encode(records, Purpose::train).columns.select(rows);
   }
 
@@ -313,8 +320,8 @@ class Stream::Epoch {
   RowIds order_;
 };
 
-DataSource Stream::source(const Model& model, const HeldOut& held_out) const {
-  const auto shared = std::make_shared<Epoch::Shared>(Epoch::Shared{*this, model, held_out});
+DataSource Stream::source(const Model& model) const {
+  const auto shared = std::make_shared<Epoch::Shared>(Epoch::Shared{*this, model});
   const std::int64_t size = std::reduce(counts_.begin(), counts_.end());
   return {size, [shared](const BatchOptions& options) { return Epoch(shared, options); }};
 }

@@ -22,8 +22,8 @@ struct HeldOut {
   /// its split keeps together, and those in the rest of the file are left out too.
   HeldOut(const Records& sample, const RowIds& rows);
 
-  /// The rows that are left, of a piece.
-  RowIds others_in(const Records& records) const;
+  /// Whether each row of a piece is left to train on.
+  std::vector<bool> spares(const Records& records) const;
   bool operator==(const HeldOut&) const = default;
 
   /// Where the validation examples start, and the `fingerprints` of their inputs.
@@ -53,8 +53,8 @@ class Stream {
   /// Of the file's bytes, once it is surveyed.
   std::uint32_t checksum() const { return checksum_; }
 
-  /// All examples but those that were `held_out` in the last survey.
-  DataSource source(const Model& model, const HeldOut& held_out) const;
+  /// All examples but those that were held out in the last survey.
+  DataSource source(const Model& model) const;
 
  private:
   class Epoch;
@@ -75,7 +75,8 @@ class Stream {
   /// A table's lines before the first example. They are put before each piece.
   std::string header_;
   std::int64_t header_lines_ = 0;
-  /// The training examples in each piece.
+  /// Which examples of each piece are for training, and how many.
+  std::vector<std::vector<bool>> is_trained_on_;
   std::vector<std::int64_t> counts_;
   std::int64_t size_ = 0;
   std::uint32_t checksum_ = 0;

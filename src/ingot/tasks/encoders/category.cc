@@ -50,9 +50,7 @@ Description learn_values(const Description& settings, const Strings& keys) {
 
 Description learn_category(const Description& settings, const Field& field, const RowIds& rows) {
   const Spelling& spelling = field.spelling;
-  // Where gaps are left empty, NA among other codes is one of them.
-  const Strings codes =
-      std::ranges::count(field.texts, "") > 0 ? labels_like_gaps(field.texts) : Strings();
+  const Strings codes = labels_like_gaps(field.texts);
   Strings keys;
   ValueCounts counts;
   for (const std::int64_t row : rows) {

@@ -40,20 +40,18 @@ std::vector<double> bin_edges(const std::vector<double>& values) {
     exact.push_back(values[i * (values.size() - 1) / kBins]);
   exact.erase(std::unique(exact.begin(), exact.end()), exact.end());
   if (exact.size() < 3) return {};  // one bin would repeat the value
-  std::vector<double> edges;
-  for (std::size_t i = 0; i < exact.size(); ++i) {
-    const double below = i > 0 ? exact[i] - exact[i - 1] : HUGE_VAL;
-    const double above = i + 1 < exact.size() ? exact[i + 1] - exact[i] : HUGE_VAL;
-    const bool is_rare = std::ssize(std::ranges::equal_range(values, exact[i])) < kLeastRowsOfToken;
-    const double edge = is_rare ? blurred(exact[i], std::min(below, above)) : exact[i];
-    if (edges.empty() || edge > edges.back()) edges.push_back(edge);
-  }
-  return edges;
+  return blurred_edges(exact, [&](double edge) {
+    return std::ssize(std::ranges::equal_range(values, edge)) < kLeastRowsOfToken;
+  });
 }
 
 Description learn_column(std::span<const double> column, const RowIds& rows, bool binned) {
   std::vector<double> values = present_values(column, rows);
-  const Scale scale = Scale::of(values);
+  Scale scale = Scale::of(values);
+  // The mean and the deviation of one or two numbers would tell them.
+  if (values.size() == 1) scale.mean = blurred(scale.mean, scale.mean);
+  if (values.size() == 2 && values[0] != values[1])
+    scale = {blurred(scale.mean, scale.stddev), blurred(scale.stddev, scale.stddev)};
   std::ranges::sort(values);
   const std::vector<double> edges = binned ? bin_edges(values) : std::vector<double>();
   return scale.add_to({}).with("edges", edges).with("gaps", values.size() < rows.size());

@@ -58,6 +58,11 @@ bool is_table(const Source& source) {
 
 /// What may be why a table lacks a column.
 std::string header_remedy(const Source& source) {
+  const ReadOptions& options = source.options;
+  if (options.format.empty() && options.target.empty() && source.extension() != ".csv" &&
+      text_format_of(source.text()) == TextFormat::labelled)
+    return "If it has no header, and each line is a label, a tab and a text, add --format "
+           "labelled.";
   if (source.options.table.header || std::ssize(source.text().lines()) <= kHeaderLines) return {};
   return fmt::format("If the header stands after line {}, give --header LINE.", kHeaderLines);
 }
@@ -208,7 +213,9 @@ class TableReader {
         amounts ? std::set<std::string>() : classes_like_gaps(cells);
     const auto lacks = [&](const std::string& cell) {
       if (amounts || options_.old_rules) return spelling.lacks_value(cell, /*is_quantity=*/amounts);
-      return spelling.marks_gap(cell) || (is_missing_name(cell) && !classes.contains(cell));
+      // In scoring, the model's classes tell whether Na is a name.
+      const bool is_gap = purpose_ == Purpose::score ? is_missing(cell) : is_missing_name(cell);
+      return spelling.marks_gap(cell) || (is_gap && !classes.contains(cell));
     };
     RowIds kept;
     RowIds dropped;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <set>
 
 #include "ingot/base/format.h"
 #include "ingot/base/log.h"
@@ -23,7 +24,7 @@ using NumberCounts = std::map<double, std::int64_t>;
 
 bool is_named_as_class(std::string_view name) {
   return has_word(name, {"label", "labels", "class", "classes", "category", "code", "id", "type",
-                         "kind", "cluster", "species", "letter", "topic", "intent"});
+                         "kind", "cluster", "species", "letter", "topic", "intent", "version"});
 }
 
 bool is_named_as_amount(std::string_view name) {
@@ -52,6 +53,21 @@ bool are_amounts(const NumberCounts& counts, std::int64_t rows, std::string_view
                    "Say which with --task classify or --task regress.");
 }
 
+/// For numbers with fractions, which may be versions or codes if they repeat and their zeros tell.
+bool are_fractions_amounts(const Field& column, const Records& records) {
+  if (is_named_as_amount(column.name) || !has_telling_zeros(column.texts, column.spelling.decimal))
+    return true;
+  const std::set<std::string_view> spellings(column.texts.begin(), column.texts.end());
+  if (kLeastPerClass * std::ssize(spellings) > std::ssize(column.texts)) return true;
+  const bool are_few = spellings.size() <= kMostNumberedClasses;
+  const bool named_as_class = is_named_as_class(column.name);
+  if (are_few == named_as_class) return !are_few;
+  throw InputError(fmt::format("{}: the numbers in '{}' could be classes, as versions such as 3.9 "
+                               "and 3.10 are, or amounts.",
+                               records.origin, printable(column.name)),
+                   "Say which with --task classify or --task regress.");
+}
+
 bool holds_amounts(const Field& column, const Records& records) {
   const ColumnType type = infer_type({.cells = column.texts}, column.spelling);
   const bool is_counter = type == ColumnType::identifier && column.spelling.number(column.texts[0]);
@@ -60,7 +76,7 @@ bool holds_amounts(const Field& column, const Records& records) {
   NumberCounts counts;
   for (const double value : cell_values(column, ColumnType::number)) {
     if (std::isnan(value)) continue;
-    if (value != std::floor(value)) return true;
+    if (value != std::floor(value)) return are_fractions_amounts(column, records);
     ++counts[value];
     if (counts.size() > kMostLikelyClasses && !named_as_class) return true;
   }

@@ -189,10 +189,13 @@ class Classes : public Goal {
     const Tensor actual = asarray(actual_ids);
     const Tensor predicted = asarray(predicted_ids);
     const metrics::ClassOptions scored{.positive = rarer_of_two()};
-    std::vector<Measure> scores = {{"accuracy", metrics::accuracy(actual, predicted)},
-                                   {"precision", metrics::precision(actual, predicted, scored)},
+    std::vector<Measure> scores = {{"accuracy", metrics::accuracy(actual, predicted)}};
+    // A class without examples has no scores, and 0 would say that it is always missed.
+    if (!scored.positive || std::ranges::count(actual_ids, *scored.positive) > 0) {
+      scores.insert(scores.end(), {{"precision", metrics::precision(actual, predicted, scored)},
                                    {"recall", metrics::recall(actual, predicted, scored)},
-                                   {"f1", metrics::f1(actual, predicted, scored)}};
+                                   {"f1", metrics::f1(actual, predicted, scored)}});
+    }
     if (per_step_) return scores;
     const Tensor chances =
         asarray(predictions.numbers, {targets.size(), outputs()}, {.copy = false});

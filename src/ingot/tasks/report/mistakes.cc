@@ -5,6 +5,7 @@
 #include "ingot/base/format.h"
 #include "ingot/base/text.h"
 #include "ingot/data/image_file.h"
+#include "ingot/tasks/copies.h"
 #include "ingot/tasks/portable_path.h"
 #include "ingot/tasks/report/analysis.h"
 #include "ingot/tasks/report/redaction.h"
@@ -81,7 +82,8 @@ void redact(Mistakes& mistakes, const std::vector<std::size_t>& inputs, const Mo
             const Share& training) {
   if (training.records == nullptr || mistakes.worst.empty()) return;
   const Records& records = *training.records;
-  const RowIds rows = training.rows.empty() ? shuffled_rows(records.size(), 0) : training.rows;
+  const RowIds rows = without_copies(
+      records, training.rows.empty() ? shuffled_rows(records.size(), 0) : training.rows);
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     const Field& field = records.inputs[inputs[i]];
     const Redaction redaction(field.texts, rows, /*is_prose=*/field.kind == kTextEncoder.name);

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cmath>
 
 #include "ingot/tasks/report/page/numbers.h"
@@ -74,7 +75,18 @@ Html evidence(const Findings& found, double score) {
   return text;
 }
 
+bool is_of_one_class(const Confusion& confusion) {
+  const auto occurs = [](const Confusion::Class& one) { return one.counts.actual > 0; };
+  return std::ssize(confusion.shown) == confusion.classes &&
+         std::ranges::count_if(confusion.shown, occurs) == 1;
+}
+
 Html against_baselines(const Findings& found) {
+  if (is_of_one_class(found.confusion)) {
+    return html(
+        "<strong>They are all of one class, so they cannot show whether it tells classes "
+        "apart.</strong>");
+  }
   const Comparison& comparison = found.comparison;
   const std::optional<LogLosses>& losses = comparison.log_losses;
   // Either shows that it has learned something: a model can be right often, and yet too sure.

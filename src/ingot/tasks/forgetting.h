@@ -1,0 +1,13 @@
+#pragma once
+
+// A run of version 3 stored what single rows had. One that starts from it must not pass that on.
+
+#include "ingot/tasks/model.h"
+
+namespace ingot::tasks {
+
+/// `earlier` with placeholders for its rarest tokens, unless the training `rows` share them, and
+/// with the edges of its bins rounded. The weights stay as they are.
+Model without_rare_tokens(const Model& earlier, const Records& records, const RowIds& rows);
+
+}  // namespace ingot::tasks
