@@ -62,6 +62,13 @@ def test_a_stream_leaves_out_copies_in_another_spelling(tmp_path):
     assert left_out([">8.2f", ">8.3f", ">8.4f"]) == left_out([">8.2f"] * 3)
 
 
+def test_a_row_of_an_array_is_a_copy_in_another_dtype(tmp_path, capfd):
+    x, y = np.random.default_rng(0).normal(size=(30, 3)), np.arange(30) % 2
+    np.savez(tmp_path / "t.npz", x_train=x[:20], y_train=y[:20], x_test=np.float32(x[17:]), y_test=y[17:])
+    ig.train(tmp_path / "t.npz", tmp_path / "run", steps=1, threads=1)
+    assert "3 of its 13 examples" in capfd.readouterr().err
+
+
 def test_many_copies_of_few_measurements_stay_together(tmp_path):
     write_rows(tmp_path / "t.csv", "x,y\n", [lambda i: i * 0.37] * 12, range(30))
     assert train(tmp_path)[1].validation is None

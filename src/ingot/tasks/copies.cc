@@ -28,6 +28,8 @@ constexpr std::size_t kComparedBytes = 1 << 16;
 constexpr std::int64_t kComparedSide = 256;
 constexpr std::size_t kLeastVariedValues = 20;
 constexpr std::int64_t kImagesInTask = 16;
+/// Odd, so that no bit is lost.
+constexpr std::uint64_t kHashMultiplier = 0x9e37'79b9'7f4a'7c15;
 
 std::uint64_t hash_of(std::string_view bytes) { return std::hash<std::string_view>()(bytes); }
 
@@ -131,6 +133,17 @@ Hashes hash_arrays(const Field& field) {
   return hashes;
 }
 
+/// Rows of numbers, whatever their dtype.
+Hashes hash_matrix(const Column& matrix) {
+  const std::vector<double> values = matrix.values().to_vector<double>();
+  Hashes hashes(matrix.size());
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    std::uint64_t& hash = hashes[i / (values.size() / hashes.size())];
+    hash = hash * kHashMultiplier + hash_of_number(values[i]);
+  }
+  return hashes;
+}
+
 bool is_media(const Field& field) { return field.kind == "image" || field.kind == "audio"; }
 
 Hashes hash_as_written(const Field& field) {
@@ -143,6 +156,7 @@ Hashes hash_as_written(const Field& field) {
 
 Hashes hash_values(const Field& field, int threads) {
   const std::string& kind = field.kind;
+  if (kind == "number" && !field.columns.empty()) return hash_matrix(field.columns[0]);
   if (field.texts.empty()) return hash_arrays(field);
   if (kind == "image")
     return hash_files(field.texts, hash_of_image, threads > 0 ? threads : available_cores());
