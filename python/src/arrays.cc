@@ -68,9 +68,16 @@ bool holds_tensors(nb::handle object, int depth = 0) {
   return false;
 }
 
+bool is_masked_array(nb::handle object) {
+  // NumPy's own array type is static, which is quicker to tell.
+  return (PyType_GetFlags(Py_TYPE(object.ptr())) & Py_TPFLAGS_HEAPTYPE) != 0 &&
+         nb::hasattr(object.type(), "recordmask");
+}
+
 /// The same as `import_array`, except that `wanted` is only a hint.
 Tensor import_values(nb::handle object, std::optional<DType> wanted, Copy copy) {
   if (nb::isinstance<Tensor>(object)) return *nb::inst_ptr<Tensor>(object);
+  if (is_masked_array(object)) helper("check_unmasked")(object);
   if (Array array;
       nb::ndarray_check(object) && !is_numpy_time(object) && nb::try_cast(object, array, false)) {
     for (const DType dtype : kDTypes) {

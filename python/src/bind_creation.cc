@@ -1,7 +1,5 @@
 // Placeholders, constants, ranges and grids.
 
-#include <cmath>
-
 #include "bind.h"
 #include "choice.h"
 #include "ingot/graph/leaves.h"
@@ -11,11 +9,8 @@
 namespace ingot::python {
 namespace {
 
-/// As in NumPy, a fraction is cut off, but a number beyond the range of an integer is refused.
 Tensor filled(const Shape& shape, Scalar value, DType dtype) {
-  if (!is_integer(dtype)) return full(shape, value, dtype);
-  const Scalar whole = is_floating(value.dtype()) ? Scalar(std::trunc(value.real())) : value;
-  return full(shape, promoting::number_as("full", whole, dtype).scalar(), dtype);
+  return full(shape, promoting::fill_value("full", value, dtype), dtype);
 }
 
 void bind_leaves(nb::module_& m) {

@@ -1,20 +1,34 @@
 #include "ingot/graph/promotion.h"
 
+#include <cmath>
+
 #include "ingot/base/format.h"
 #include "ingot/graph/elementwise.h"
 #include "ingot/graph/movement.h"
 #include "ingot/graph/node.h"
 
 namespace ingot::promoting {
+namespace {
+
+void check_fits(std::string_view function, const Scalar& value, DType dtype) {
+  if (value.astype(dtype).real() == value.real()) return;
+  throw Error(fmt::format("{}: the number {} does not fit in {}.", function, value, dtype),
+              "Use a wider dtype; astype() converts a tensor.");
+}
+
+}  // namespace
 
 Tensor number_as(std::string_view function, const Operand& number, DType dtype) {
-  const Scalar& value = number.node().attributes.value;
-  if (number.node().op == Op::constant && !is_floating(dtype) &&
-      value.astype(dtype).real() != value.real()) {
-    throw Error(fmt::format("{}: the number {} does not fit in {}.", function, value, dtype),
-                "Use a wider dtype; astype() converts a tensor.");
-  }
+  if (number.node().op == Op::constant && !is_floating(dtype))
+    check_fits(function, number.node().attributes.value, dtype);
   return astype(number, dtype);
+}
+
+Scalar fill_value(std::string_view function, const Scalar& number, DType dtype) {
+  if (!is_integer(dtype)) return number;
+  const Scalar whole = is_floating(number.dtype()) ? Scalar(std::trunc(number.real())) : number;
+  check_fits(function, whole, dtype);
+  return whole;
 }
 
 Tensor in_type(Op op, const Operand& x, DType dtype) {

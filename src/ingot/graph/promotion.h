@@ -14,6 +14,10 @@ namespace ingot::promoting {
 /// an integer or boolean dtype does not hold exactly.
 Tensor number_as(std::string_view function, const Operand& number, DType dtype);
 
+/// A number to fill a tensor of `dtype` with. As in NumPy, a fraction is cut off, but a number
+/// beyond the range of an integer dtype is refused.
+Scalar fill_value(std::string_view function, const Scalar& number, DType dtype);
+
 /// `x` in `dtype`. Throws, in the name of `op`, at a number that an integer dtype cannot hold.
 Tensor in_type(Op op, const Operand& x, DType dtype);
 

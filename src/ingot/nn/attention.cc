@@ -14,6 +14,7 @@
 #include "ingot/nn/positions.h"
 #include "ingot/ops/manipulation.h"
 #include "ingot/ops/products.h"
+#include "ingot/ops/statistics.h"
 
 namespace ingot::nn {
 namespace {
@@ -53,8 +54,7 @@ Tensor key_limits(const Tensor& query, const Tensor& key, const AttentionOptions
   return broadcast_to(limits, {query.dim(0), query.dim(1)});
 }
 
-Tensor mask_as_bias(const Tensor& mask, const Shape& pairs, DType dtype) {
-  if (!mask.defined()) return {};
+void check_mask(const Tensor& mask, const Shape& pairs) {
   bool fits = !is_integer(mask.dtype()) && mask.rank() <= 4;
   for (int i = 1; fits && i <= mask.rank(); ++i)
     fits = mask.dim(-i) == 1 || !differ(mask.dim(-i), pairs.end()[-i]);
@@ -64,6 +64,20 @@ Tensor mask_as_bias(const Tensor& mask, const Shape& pairs, DType dtype) {
         "queries, keys], which is {}, got {}. Padding is better given as `lengths`.",
         pairs, to_string(type_of(mask)));
   }
+}
+
+/// Whether the mask lets any query see a key: bool [batch, keys, heads, 1], with 1 for an axis that
+/// it lacks.
+Tensor seen_keys(const Tensor& mask) {
+  Shape shape = mask.shape();
+  shape.insert(shape.begin(), 4 - shape.size(), 1);
+  const Tensor visible = reshape(mask.dtype() == bool_ ? mask : mask != -HUGE_VAL, shape);
+  return moveaxis(any(visible, 2, {.keepdims = true}), 3, 1);
+}
+
+Tensor mask_as_bias(const Tensor& mask, const Shape& pairs, DType dtype) {
+  if (!mask.defined()) return {};
+  check_mask(mask, pairs);
   const Tensor bias = mask.dtype() == bool_ ? where(mask, zeros({}, dtype), -HUGE_VAL) : mask;
   return broadcast_to(astype(bias, dtype), pairs);
 }
@@ -142,8 +156,13 @@ Tensor attention(const Operand& query, const Operand& key, const Operand& value,
       .dropout = options.dropout,
       .draw = options.dropout > 0 ? options.generator->draw({}, float32) : Tensor(),
       .bias = mask_as_bias(options.mask, {query.dim(0), heads, query.dim(1), key.dim(1)}, wide)};
-  return astype(prim::attention(astype(query, wide), ungrouped(astype(key, wide), heads),
-                                ungrouped(astype(value, wide), heads),
+  // A weight of zero would not keep out a NaN.
+  const Tensor seen = options.mask.defined() ? seen_keys(options.mask) : Tensor();
+  const auto prepared = [&](const Tensor& x) {
+    const Tensor each_head = ungrouped(astype(x, wide), heads);
+    return seen.defined() ? where(seen, each_head, 0) : each_head;
+  };
+  return astype(prim::attention(astype(query, wide), prepared(key), prepared(value),
                                 key_limits(query, key, options), weighing),
                 dtype);
 }
@@ -156,6 +175,10 @@ Tensor multi_head_attention(const Scope& scope, const Operand& x, const MultiHea
     // NaN in the padding would still reach the gradient of the projection.
     const Tensor lengths = checked_lengths("multi_head_attention", memory, options.lengths);
     memory = where(within_lengths(memory, lengths), memory, 0);
+  }
+  if (crosses && options.mask.defined()) {
+    check_mask(options.mask, {x.dim(0), options.heads, x.dim(1), memory.dim(1)});
+    memory = where(any(seen_keys(options.mask), 2), memory, 0);
   }
   auto [query, key, value] =
       project_inputs(scope, crosses ? Tensor(x) : memory, memory, options.bias);

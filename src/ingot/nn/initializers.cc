@@ -7,6 +7,7 @@
 #include "ingot/graph/elementwise.h"
 #include "ingot/graph/leaves.h"
 #include "ingot/graph/movement.h"
+#include "ingot/graph/promotion.h"
 #include "ingot/ops/creation.h"
 #include "ingot/ops/linalg.h"
 
@@ -44,7 +45,7 @@ Initializer uniform_with(Variance variance) {
 
 Initializer constant(double value) {
   return [=](const Shape& shape, const random::DrawOptions& draw) {
-    return full(shape, value, draw.dtype);
+    return full(shape, promoting::fill_value("constant", value, draw.dtype), draw.dtype);
   };
 }
 

@@ -13,6 +13,7 @@
 #include "ingot/ops/manipulation.h"
 #include "ingot/ops/reduction.h"
 #include "ingot/ops/scaling.h"
+#include "ingot/ops/statistics.h"
 
 namespace ingot::nn {
 namespace {
@@ -53,14 +54,26 @@ Tensor checked_class_weights(const Tensor& weights, const Tensor& logits) {
   return assert_shape(astype(weights, logits.dtype()), {logits.dim(-1)});
 }
 
+/// Mixed or resized targets leave the range of a probability by rounding, even that of 16 bits.
+constexpr double kProbabilitySlack = 0.01;
+
+/// The scalar 1, but a call that uses it fails if any target is `wrong`. A check on the targets
+/// themselves would copy them.
+Tensor one_unless(const Tensor& wrong, DType dtype, std::string message) {
+  return make(Op::check, {ones({}, dtype), logical_not(any(wrong))}, {.text = std::move(message)});
+}
+
 Tensor probability_losses(const Tensor& scores, const Tensor& targets, const Tensor& weights,
                           const CrossEntropyOptions& options) {
   if (options.ignore)
     fail("cross_entropy: only class numbers can be ignored, but the targets are probabilities.");
   Tensor p = astype(targets, scores.dtype());
+  const Tensor one =
+      one_unless(p < -kProbabilitySlack, p.dtype(),
+                 "cross_entropy needs probabilities as targets, but one is negative");
   if (const double share = options.label_smoothing; share > 0)
     p = (1 - share) * p + share / size_value(scores.dim(-1), p.dtype());
-  return reduced(-sum(multiply_no_nan(weights.defined() ? p * weights : p, scores), -1),
+  return reduced(-one * sum(multiply_no_nan(weights.defined() ? p * weights : p, scores), -1),
                  options.reduction);
 }
 
@@ -156,7 +169,11 @@ Tensor binary_cross_entropy_with_logits(const Operand& logits, const Operand& ta
   check_targets("binary_cross_entropy_with_logits", logits, targets, logits.shape());
   const Tensor z = widened(logits);
   const Tensor p = astype(targets, z.dtype());
-  const Tensor losses = multiply_no_nan(p, softplus(-z)) + multiply_no_nan(1 - p, softplus(z));
+  const Tensor one =
+      one_unless(abs(p - 0.5) > 0.5 + kProbabilitySlack, p.dtype(),
+                 "binary_cross_entropy_with_logits needs targets from 0 to 1. Map labels of -1 and "
+                 "1 to 0 and 1; give a missing label a 0, and mask its loss");
+  const Tensor losses = multiply_no_nan(p, softplus(-z)) + multiply_no_nan(one - p, softplus(z));
   return astype(reduced(losses, options.reduction), logits.dtype());
 }
 

@@ -3,9 +3,11 @@
 #include <cmath>
 
 #include "ingot/base/format.h"
+#include "ingot/graph/checks.h"
 #include "ingot/graph/elementwise.h"
 #include "ingot/graph/leaves.h"
 #include "ingot/graph/prim.h"
+#include "ingot/graph/promotion.h"
 #include "ingot/ops/reading.h"
 
 namespace ingot {
@@ -22,6 +24,14 @@ Dim count_of_reals(double start, double stop, double step) {
     fail("arange: expected a finite range, got {} to {} by {}.", start, stop, step);
   }
   return static_cast<std::int64_t>(std::max(count, 0.0));
+}
+
+/// Whole numbers in an integer dtype. A call fails if that cannot hold them.
+Tensor as_integers(std::string_view function, const Tensor& values, DType dtype) {
+  const Tensor fits = astype(astype(values, dtype), values.dtype()) == values;
+  return astype(
+      assert_that(values, fits, fmt::format("{}: a number does not fit in {}", function, dtype)),
+      dtype);
 }
 
 /// The diagonal that each element of a matrix lies on.
@@ -56,8 +66,16 @@ Tensor arange(const Operand& start, const Operand& stop, const Operand& step,
       real ? count_of_reals(number(start).real(), number(stop).real(), by.real())
            : count_of_integers(read_size("arange", start), read_size("arange", stop), by.integer());
   const DType working = real ? float64 : int64;
-  return astype(astype(start, working) + astype(prim::iota(count), working) * by,
-                dtype.value_or(working));
+  const Tensor values = astype(start, working) + astype(prim::iota(count), working) * by;
+  if (!dtype || *dtype == working) return values;
+  if (!symbolic && count.is_constant() && count != 0) {
+    const double first = number(start).real();
+    for (const double end : {first, first + static_cast<double>(count.value() - 1) * by.real()})
+      promoting::fill_value("arange", end, *dtype);
+  }
+  // Positions in 32 bits are common, and named sizes beyond those are not worth a check each call.
+  const bool may_wrap = symbolic && is_integer(*dtype) && size_of(*dtype) < size_of(int32);
+  return may_wrap ? as_integers("arange", values, *dtype) : astype(values, *dtype);
 }
 
 Tensor arange(const Operand& stop, std::optional<DType> dtype) { return arange(0, stop, 1, dtype); }
@@ -75,7 +93,7 @@ Tensor linspace(const Operand& start, const Operand& stop, const Dim& count,
 
   const DType given = result_type(start, stop);
   const DType dtype = options.dtype.value_or(is_floating(given) ? given : float64);
-  return astype(is_integer(dtype) ? floor(values) : values, dtype);
+  return is_integer(dtype) ? as_integers("linspace", floor(values), dtype) : astype(values, dtype);
 }
 
 Tensor eye(const Dim& rows, const EyeOptions& options, const Site& site) {

@@ -4,6 +4,7 @@
 #include "ingot/graph/elementwise.h"
 #include "ingot/graph/leaves.h"
 #include "ingot/graph/prim.h"
+#include "ingot/graph/promotion.h"
 #include "ingot/ops/indexing.h"
 #include "ingot/ops/math.h"
 
@@ -17,7 +18,7 @@ Tensor margin(const Tensor& x, int axis, const Dim& start, const Dim& count,
   if (options.mode == PadMode::constant) {
     Shape shape = x.shape();
     shape[axis] = count;
-    return full(shape, options.value, x.dtype());
+    return full(shape, promoting::fill_value("pad", options.value, x.dtype()), x.dtype());
   }
   if (x.dim(axis) == 0) fail("pad: axis {} of {} has no elements to repeat.", axis, x.shape());
   return prim::take(x, padding_sources(options.mode, prim::iota(count) + start, x.dim(axis)), axis,
