@@ -202,6 +202,32 @@ TEST(ParallelStep, RefusesASumWhoseGradientItCannotScale) {
   });
 }
 
+/// By hand: momentum, or else Adagrad.
+Updates with_memory(const Tensor& loss, const nn::Scope& net, bool adaptive) {
+  Updates updates;
+  for (const auto& [name, w] : net.parameters()) {
+    const Tensor g = grad(loss, {w})[0];
+    const Variable memory = variable(zeros_like(w));
+    const Tensor next = adaptive ? memory + g * g : 0.9 * memory + g;
+    updates |= {{memory, next}, {w, w - 0.1 * (adaptive ? g / sqrt(next + 1e-8) : next)}};
+  }
+  return updates;
+}
+
+TEST(ParallelStep, TakesAHandWrittenRuleOnlyIfItIsLinear) {
+  expect_as_one_process({"momentum", perceptron, [](const Tensor& loss, const nn::Scope& net) {
+                           return with_memory(loss, net, false);
+                         }});
+  on_ranks(2, [](const Group& ranks) {
+    const nn::Weights weights;
+    const Tensor x = input("x", {"batch", 2});
+    const Tensor loss = mean(square(nn::linear(weights.training(), x, 1)));
+    EXPECT_ERROR(
+        ParallelStep({x}, loss, {.updates = with_memory(loss, weights.training(), true)}, ranks),
+        "not linear in its gradient");
+  });
+}
+
 TEST(ParallelStep, CountsOverTheWholeBatch) {
   const Network network = [](const nn::Scope& net, const Tensor& ids, const Tensor& labels) {
     const auto count = [&](const char* name, const Operand& more) {

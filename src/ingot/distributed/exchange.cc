@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "ingot/base/format.h"
 #include "ingot/compiler/passes.h"
 #include "ingot/distributed/buckets.h"
 #include "ingot/distributed/one_bit.h"
@@ -10,6 +11,7 @@
 #include "ingot/graph/elementwise.h"
 #include "ingot/graph/leaves.h"
 #include "ingot/graph/marks.h"
+#include "ingot/graph/primitive.h"
 #include "ingot/optim/whole_batch.h"
 #include "ingot/rewrite/rules.h"
 
@@ -106,6 +108,24 @@ Tensor counted_in(const Tensor& value, const Variable& counter) {
   if (value.node().op != Op::add || !(terms[0].is(counter) || terms[1].is(counter))) return {};
   const Tensor& added = terms[terms[0].is(counter) ? 1 : 0];
   return added.node().op == Op::size || !optim::for_whole_batch(added).is(added) ? added : Tensor();
+}
+
+/// Whether the mean of an elementwise node over the ranks is the node of its operands' means.
+bool is_linear(const Node& node, const Divergence& differs) {
+  const auto varies = [&](int i) { return differs.in(node.operands[i]); };
+  switch (node.op) {
+    case Op::copy:
+    case Op::stop_gradient:
+    case Op::cast:
+    case Op::negative:
+    case Op::add:
+    case Op::subtract: return true;
+    case Op::multiply:
+    case Op::multiply_no_nan: return !varies(0) || !varies(1);
+    case Op::divide: return !varies(1);
+    case Op::where: return !varies(0);
+    default: return false;
+  }
 }
 
 Tensors operands_of(const std::vector<NodePtr>& marks) {
@@ -267,8 +287,41 @@ ById<Tensor> StepGraph::exchanged_entries(RowExchange& rows) const {
   return replacements;
 }
 
+// An optimizer's memory is a target that the loss does not read, and that differs between ranks.
+// Nothing but the rule reads it, so this finds the rule without knowing where the gradient ends.
+void StepGraph::check_averageable() const {
+  const Divergence differs(inputs_, roots_);
+  std::unordered_set<std::uint64_t> in_loss;
+  for (const NodePtr& node : topological_order({loss()})) in_loss.insert(node->id);
+  std::unordered_set<std::uint64_t> from_memory;
+  Tensors by_hand;
+  for (std::size_t i = 0; i < targets_.size(); ++i) {
+    if (!differs.in(roots_[i + 1]) || !is_floating(targets_[i].dtype())) continue;
+    const auto is_target = [&](const Variable& x) { return x.is(targets_[i]); };
+    if (!in_loss.contains(targets_[i].id())) {
+      from_memory.insert(targets_[i].id());
+    } else if (std::ranges::none_of(trained_, is_target)) {
+      by_hand.push_back(roots_[i + 1]);
+    }
+  }
+  const auto remembers = [&](const Tensor& x) { return from_memory.contains(x.node().id); };
+  for (const NodePtr& node : topological_order(by_hand)) {
+    if (std::ranges::none_of(node->operands, remembers)) continue;
+    from_memory.insert(node->id);
+    if (kind_of(*node) != Kind::elementwise || !differs.in(Tensor(node)) ||
+        is_linear(*node, differs))
+      continue;
+    throw Error(fmt::format("fit: a hand-written update is not linear in its gradient, at its {}, "
+                            "so the ranks cannot take the step of one process.",
+                            to_string(node->op)),
+                "Use an optimizer's `minimize` or `descend`, which add up the gradients first.",
+                node->site);
+  }
+}
+
 // It is the change that is averaged, so that what no rank has changed keeps its bits.
 void StepGraph::average_the_rest() {
+  check_averageable();
   const Divergence differs(inputs_, roots_);
   const auto widened = [](const Tensor& x) { return astype(x, working_type(x.dtype())); };
   Tensors changes = {weighted(widened(roots_[0]))};

@@ -38,6 +38,8 @@ class StepGraph {
   const std::vector<Variable>& residuals() const { return residuals_; }
 
  private:
+  /// Throws at a hand-written rule, such as Adam, whose mean over the ranks is not that rule.
+  void check_averageable() const;
   /// Zero on a rank without examples, even if `x` is not finite.
   Tensor weighted(const Tensor& x) const;
   /// Both are merged.
