@@ -48,6 +48,19 @@ const Objective::Loss& loss_named(const std::string& name) {
          printable(name));
 }
 
+/// Frozen weights were fitted to their batch normalization's statistics, so those stay too.
+onnx::Model for_training(const onnx::Model& model, const optim::StepOptions& options) {
+  const auto is_frozen = [](const optim::Group& group) { return group.frozen == true; };
+  if (std::ranges::none_of(options.groups, is_frozen)) return model;
+  onnx::format::File file = model.file();
+  for (const onnx::format::Node& node : file.graph.nodes) {
+    if (node.op != "BatchNormalization") continue;
+    for (const std::string& name : node.inputs | std::views::drop(3))
+      file.graph.origins[name] = onnx::format::Origin::constant;
+  }
+  return onnx::Model(std::move(file));
+}
+
 optim::StepOptions step_options_for(const onnx::Model& model, const char* freeze) {
   try {
     return {.groups = tasks::frozen_groups(model, list_from(freeze))};
@@ -115,6 +128,7 @@ Objective::Objective(onnx::Model model, const ingot_load_options& options, Compi
       loss_(loss_named(text_or(options.loss, "cross_entropy"))),
       adam_({.lr = unless_zero(options.lr, 1e30, "lr").value_or(kOnnxRate)}),
       step_options_(step_options_for(model_, options.freeze)),
+      trainee_(for_training(model_, step_options_)),
       device_(std::move(device)) {}
 
 double Objective::run(const Batch& batch, bool training) {
@@ -185,7 +199,7 @@ TrainingStep Objective::build(const Batch& batch, bool training, bool any_sizes)
   Tensors inputs = any_sizes ? model_.placeholders() : inputs_like(batch.arguments);
   const nn::Scope net = training ? model_.weights().training() : model_.weights().inference();
   const Logits logits = logits_behind(batch.output);
-  const Tensor scores = model_.apply(net, inputs, {logits.name})[0];
+  const Tensor scores = (training ? trainee_ : model_).apply(net, inputs, {logits.name})[0];
   const Tensor output = logits.axis == -1 ? scores : moveaxis(scores, logits.axis, -1);
   const Tensor& given = batch.targets;
   const bool has_axis = given.rank() == scores.rank();

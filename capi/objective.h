@@ -48,6 +48,8 @@ class Objective {
   const Loss& loss_;
   optim::Adam adam_;
   optim::StepOptions step_options_;
+  /// The graph for training, to be built on the weights of `model_`.
+  onnx::Model trainee_;
   CompileOptions device_;
   std::mutex mutex_;
   /// An empty one records that the model cannot be built for any sizes.

@@ -218,6 +218,19 @@ def test_freezing_is_as_in_the_shell(tmp_path, freeze, trained):
     assert {name for name in before if not np.array_equal(before[name], after[name])} == trained
 
 
+@pytest.mark.parametrize(("freeze", "stays"), [("none", False), ("all", True)])
+def test_freezing_holds_running_statistics(tmp_path, freeze, stays):
+    nodes = [node("BatchNormalization", ["x", "scale", "shift", "mean", "var"], ["a"])]
+    nodes += [node("MatMul", ["a", "out"], ["y"])]
+    before = {"scale": normal(2), "shift": normal(2), "mean": normal(2), "var": 1 + normal(2) ** 2, "out": normal(2, 3)}
+    path = save_model(tmp_path / "m.onnx", nodes, {"x": (onnx.TensorProto.FLOAT, ["n", 2])}, before)
+    model = load(path, freeze=freeze)
+    train_step(model, {"": [normal(5, 2)]}, {"": [np.arange(5) % 3]})
+    call("save", model, path)
+    after = weights_in(path)
+    assert [np.array_equal(before[name], after[name]) for name in ("mean", "var", "out")] == [stays, stays, False]
+
+
 @pytest.mark.parametrize(
     ("loss", "shape", "targets", "cause"),
     [

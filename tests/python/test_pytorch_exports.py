@@ -56,6 +56,13 @@ class Decoder(nn.Module):
         return self.head(self.after(x))[:, -1]
 
 
+def partly_frozen():
+    module = Residual()
+    for part in module.stem, module.power, module.head.bias:
+        part.requires_grad_(False)
+    return module
+
+
 def images(count):
     return torch.randn(count, 3, 6, 6)
 
@@ -65,7 +72,10 @@ def ids(count):
 
 
 def export(module, example, path, optimize=False):
-    torch.onnx.export(module, (example,), path, dynamic_shapes=({0: "batch"},), optimize=optimize, verbose=False)
+    program = torch.onnx.export(module, (example,), dynamic_shapes=({0: "batch"},), optimize=optimize, verbose=False)
+    frozen = [name for name, p in module.named_parameters(remove_duplicate=False) if not p.requires_grad]
+    program.model.graph.metadata_props["ingot.frozen"] = "\n".join(frozen)
+    program.save(path)
     return ig.onnx.load(path)
 
 
@@ -77,7 +87,7 @@ def sgd_step(model, weights, lr=0.03):
     return ig.compile([x, y], [loss], updates=ig.optim.SGD(lr=lr).minimize(loss, net))
 
 
-@pytest.mark.parametrize(("make", "draw"), [(Residual, images), (Decoder, ids)])
+@pytest.mark.parametrize(("make", "draw"), [(Residual, images), (partly_frozen, images), (Decoder, ids)])
 def test_training_follows_pytorch(make, draw, tmp_path):
     torch.manual_seed(0)
     module = make().train()
@@ -93,7 +103,7 @@ def test_training_follows_pytorch(make, draw, tmp_path):
         optimizer.step()
         assert step(x.numpy(), y.numpy())[0].item() == pytest.approx(loss.item(), rel=1e-4)
 
-    assert len(model.weights.training().parameters()) == len(list(module.parameters()))
+    assert len(model.weights.training().parameters()) == sum(p.requires_grad for p in module.parameters())
     for name, value in module.state_dict().items():
         if name in model.weights:
             np.testing.assert_allclose(model.weights[name], value, atol=1e-5, err_msg=name)

@@ -212,6 +212,9 @@ void find_origins(format::Graph& graph, const Metadata& of_graph,
                   const std::map<std::string, Metadata>& of_values) {
   const Parameters parameters(
       entry_of(of_graph, "pkg.torch.export.ExportedProgram.graph_signature"));
+  // The exporter does not record `requires_grad`, so the recipe in the docs adds this list.
+  const Words listed = words_in(entry_of(of_graph, "ingot.frozen"), "\n");
+  const std::set<std::string_view> frozen(listed.begin(), listed.end());
   Alterations alterations(graph, parameters);
   std::set<std::string_view> copied;
   const Metadata none;
@@ -221,12 +224,15 @@ void find_origins(format::Graph& graph, const Metadata& of_graph,
     const std::string_view kind =
         entry_of(metadata, "pkg.torch.export.graph_signature.InputSpec.kind");
     if (!kind.empty())
-      graph.origins[name] = kind == "PARAMETER" ? Origin::parameter : Origin::buffer;
+      graph.origins[name] =
+          kind == "PARAMETER" && !frozen.contains(name) ? Origin::parameter : Origin::buffer;
 
     // The optimizer computes ahead what it can, such as a weight's transpose or a buffer's slice.
     Words sources = words_in(entry_of(metadata, "pkg.onnxscript.optimizer.folded_from"), "[]', ");
     const bool is_folded = kind.empty() && !sources.empty() && !parameters.names.empty();
-    std::erase_if(sources, [&](auto source) { return !parameters.names.contains(source); });
+    std::erase_if(sources, [&](auto source) {
+      return !parameters.names.contains(source) || frozen.contains(source);
+    });
     if (is_folded && sources.empty()) {
       graph.origins[name] = Origin::constant;
       continue;

@@ -279,6 +279,12 @@ Padded Model::apply(const nn::Scope& scope, const std::vector<std::vector<Padded
                     Hooks hooks) const {
   Demands demands{goal_->outputs(), task_->per_step, task_->causal, {}, hooks};
   if (file_->input.has("context")) demands.context = file_->input.count("context");
+  demands.norm_scope = [this](const nn::Scope& own) {
+    const auto is_frozen = [&](std::string_view name) {
+      return std::ranges::count(file_->recipe.frozen, (own / name).path()) > 0;
+    };
+    return is_frozen("weight") && is_frozen("bias") ? weights_.inference() / own.path() : own;
+  };
   std::vector<Padded> features;
   for (std::size_t i = 0; i < inputs_.size(); ++i) {
     const nn::Scope own = scope / fmt::format("{}{}", kInputScope, i + 1);

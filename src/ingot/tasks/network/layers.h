@@ -48,6 +48,8 @@ struct Demands {
   Hooks hooks;
   /// As in `LayerTrace`.
   int depth = 0;
+  /// Gives the scope for a batch normalization: one for prediction, if that is frozen.
+  std::function<nn::Scope(const nn::Scope&)> norm_scope = std::identity();
 };
 
 /// What is known of some layers before they have an input.

@@ -134,7 +134,7 @@ Layer read_batch_norm(Section& settings) {
     refuse_if_causal(demands);
     const nn::BatchNormOptions options = {
         .momentum = momentum, .lengths = x.lengths, .length_axis = length_axis(x)};
-    return Padded{nn::batch_norm(scope, x.values, options), x.lengths};
+    return Padded{nn::batch_norm(demands.norm_scope(scope), x.values, options), x.lengths};
   }};
 }
 
