@@ -61,9 +61,9 @@ FitState fit_from_python(
     std::optional<std::int64_t> steps, std::int64_t batch, std::uint64_t seed, std::int64_t bucket,
     const RunCallback<FitState>& at_start, const RunCallback<Progress>& after_step,
     const RunCallback<FitState>& after_epoch, const std::optional<nn::Weights>& weights,
-    double average, const Validate& validate, const std::string& monitor, bool maximize,
-    std::optional<std::int64_t> patience, std::optional<bool> keep_best,
-    const std::optional<std::filesystem::path>& checkpoint,
+    double average, const Validate& validate, const std::string& monitor,
+    std::optional<bool> maximize, std::optional<std::int64_t> patience,
+    std::optional<bool> keep_best, const std::optional<std::filesystem::path>& checkpoint,
     std::optional<std::int64_t> checkpoint_every, const std::vector<nn::Weights>& checkpoint_also,
     bool one_bit, std::optional<std::int64_t> block_momentum) {
   const WithoutGil unlocked;
@@ -168,10 +168,10 @@ void bind_fit(nb::module_& m) {
         "steps"_a = nb::none(), "batch"_a = defaults.batch, "seed"_a = defaults.seed,
         "bucket"_a = defaults.bucket, "at_start"_a = nb::none(), "after_step"_a = nb::none(),
         "after_epoch"_a = nb::none(), "weights"_a = nb::none(), "average"_a = defaults.average,
-        "validate"_a = nb::none(), "monitor"_a = defaults.validation.monitor, "maximize"_a = false,
-        "patience"_a = nb::none(), "keep_best"_a = nb::none(), "checkpoint"_a = nb::none(),
-        "checkpoint_every"_a = nb::none(), "checkpoint_also"_a = nb::tuple(), "one_bit"_a = false,
-        "block_momentum"_a = nb::none(),
+        "validate"_a = nb::none(), "monitor"_a = defaults.validation.monitor,
+        "maximize"_a = nb::none(), "patience"_a = nb::none(), "keep_best"_a = nb::none(),
+        "checkpoint"_a = nb::none(), "checkpoint_every"_a = nb::none(),
+        "checkpoint_also"_a = nb::tuple(), "one_bit"_a = false, "block_momentum"_a = nb::none(),
         "Takes a step on each batch. A callback stops the run by returning False. `validate` gives "
         "a dict of scores after each epoch, and `weights` end as they were when `monitor` was "
         "best. If the file `checkpoint` exists, the run goes on from it. Under a launcher, the "

@@ -38,6 +38,12 @@ def test_class_metrics(seed):
         assert actual == pytest.approx(expected, rel=1e-12)
 
 
+def test_r_squared_is_the_mean_over_columns():
+    targets = np.array([[1.0, 100, 5], [2, 200, 5], [6, 300, 5]])
+    predictions = targets + np.array([[1, 0, 0], [3, 10, 0], [-4, 0, 0]])
+    assert ig.metrics.r_squared(targets, predictions) == pytest.approx(np.mean([1 - 26 / 14, 1 - 100 / 20000, 1]))
+
+
 def test_errors_of_lists_and_formulas():
     targets, predictions = [1, 2, 6], ig.asarray([1.0, 2.5, 1.0]) * 2
     assert ig.metrics.mae(targets, predictions) == pytest.approx(8 / 3)

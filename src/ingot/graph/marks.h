@@ -15,6 +15,9 @@ enum class Mark : std::uint8_t {
   lookups,      // how often each row of a table was looked up
   divisor,      // the count or weight of the terms in a mean
   batch_ratio,  // 1, for the size of the whole batch over that of this rank's part
+  // The last two are for a checkpoint: see optim/settings.h.
+  settings,
+  schedule,
 };
 
 inline Mark mark_of(const Node& node) {

@@ -1,7 +1,5 @@
 #include "ingot/optim/adam.h"
 
-#include <cmath>
-
 #include "ingot/graph/elementwise.h"
 #include "ingot/optim/step.h"
 
@@ -10,9 +8,10 @@ namespace ingot::optim {
 Adam::Adam(AdamOptions options, const Site& site)
     : Optimizer(options.lr, options.weight_decay, options.lazy, site), options_(options) {
   const SiteScope scope(site);
-  check_range("beta1", options.beta1, 0, 1);
-  check_range("beta2", options.beta2, 0, 1);
-  check_range("eps", options.eps, 0, HUGE_VAL);
+  add_constant("beta1", options.beta1, 0, 1);
+  add_constant("beta2", options.beta2, 0, 1);
+  add_constant("eps", options.eps);
+  add_switch("decoupled weight decay", false);
 }
 
 Tensor Adam::descent(Step& step, const Tensor& g) const {
@@ -36,7 +35,9 @@ Tensor Adam::apply(Step& step) const {
 AdamW::AdamW(AdamWOptions options, const Site& site)
     : Adam({options.lr, options.beta1, options.beta2, options.eps, options.weight_decay,
             options.lazy},
-           site) {}
+           site) {
+  add_switch("decoupled weight decay", true);
+}
 
 Tensor AdamW::apply(Step& step) const {
   return step.weight * step.factor(1 - step.lr * step.weight_decay) - descent(step, step.gradient);

@@ -1,7 +1,5 @@
 #include "ingot/optim/adaptive.h"
 
-#include <cmath>
-
 #include "ingot/graph/elementwise.h"
 #include "ingot/optim/step.h"
 
@@ -18,9 +16,9 @@ Tensor average(Step& step, std::string_view name, const Tensor& x, double keep) 
 Adagrad::Adagrad(AdagradOptions options, const Site& site)
     : Optimizer(options.lr, options.weight_decay, options.lazy, site), options_(options) {
   const SiteScope scope(site);
-  check_range("lr_decay", options.lr_decay, 0, HUGE_VAL);
-  check_range("initial_accumulator_value", options.initial_accumulator_value, 0, HUGE_VAL);
-  check_range("eps", options.eps, 0, HUGE_VAL);
+  add_constant("lr_decay", options.lr_decay);
+  add_constant("initial_accumulator_value", options.initial_accumulator_value);
+  add_constant("eps", options.eps);
 }
 
 Tensor Adagrad::apply(Step& step) const {
@@ -34,8 +32,8 @@ Tensor Adagrad::apply(Step& step) const {
 Adadelta::Adadelta(AdadeltaOptions options, const Site& site)
     : Optimizer(options.lr, options.weight_decay, options.lazy, site), options_(options) {
   const SiteScope scope(site);
-  check_range("rho", options.rho, 0, 1);
-  check_range("eps", options.eps, 0, HUGE_VAL);
+  add_constant("rho", options.rho, 0, 1);
+  add_constant("eps", options.eps);
 }
 
 Tensor Adadelta::apply(Step& step) const {
@@ -49,9 +47,9 @@ Tensor Adadelta::apply(Step& step) const {
 RMSProp::RMSProp(RMSPropOptions options, const Site& site)
     : Optimizer(options.lr, options.weight_decay, options.lazy, site), options_(options) {
   const SiteScope scope(site);
-  check_range("alpha", options.alpha, 0, 1);
-  check_range("eps", options.eps, 0, HUGE_VAL);
-  check_range("momentum", options.momentum, 0, 1);
+  add_constant("alpha", options.alpha, 0, 1);
+  add_constant("eps", options.eps);
+  add_constant("momentum", options.momentum, 0, 1);
 }
 
 Tensor RMSProp::apply(Step& step) const {

@@ -11,9 +11,11 @@
 #include "ingot/compiler/passes.h"
 #include "ingot/graph/elementwise.h"
 #include "ingot/graph/leaves.h"
+#include "ingot/graph/marks.h"
 #include "ingot/graph/primitive.h"
 #include "ingot/graph/walk.h"
 #include "ingot/optim/clipping.h"
+#include "ingot/optim/settings.h"
 #include "ingot/optim/step.h"
 #include "ingot/optim/whole_batch.h"
 #include "ingot/rewrite/rules.h"
@@ -76,7 +78,7 @@ Tensor scheduled(const Tensor& lr, const Schedule& schedule, const Tensor& steps
   if (!schedule) return lr;
   const Tensor factor = factor_at(schedule, steps);
   if (factor.rank() != 0) fail("minimize: a schedule must give a scalar, got {}.", factor.shape());
-  return lr * astype(factor, float64);
+  return lr * marked(Mark::schedule, astype(factor, float64), steps);
 }
 
 /// Whether some term of a table's gradient comes from looking up its rows.
@@ -113,6 +115,17 @@ struct Optimizer::Settings {
   bool regularizes() const {
     return weight_decay != 0 || l1 != 0 || l2 != 0 || max_norm != kNoLimit;
   }
+
+  NamedSettings named_for(const std::string& parameter) const {
+    const std::string of = fmt::format(" of '{}'", printable(parameter));
+    return {{"lr_scale" + of, lr_scale},
+            {"weight_decay" + of, weight_decay},
+            {"l1" + of, l1},
+            {"l2" + of, l2},
+            {"max_norm" + of, max_norm},
+            {"lazy" + of, lazy ? 1 : 0},
+            {"frozen" + of, frozen ? 1 : 0}};
+  }
 };
 
 Optimizer::Optimizer(double lr, double weight_decay, bool lazy, const Site& site)
@@ -133,6 +146,11 @@ void Optimizer::set_lr(double lr, const Site& site) const {
 void Optimizer::check_range(std::string_view name, double value, double low, double high) {
   if (value >= low && value < high) return;
   fail("An optimizer's {} must be at least {} and below {}, got {}.", name, low, high, value);
+}
+
+void Optimizer::add_constant(const std::string& name, double value, double low, double high) {
+  check_range(name, value, low, high);
+  constants_[name] = value;
 }
 
 Updates Optimizer::minimize(const Operand& loss, const nn::Scope& scope,
@@ -213,6 +231,17 @@ Optimizer::Settings Optimizer::settings_for(const std::string& name,
   return settings;
 }
 
+NamedSettings Optimizer::describe(const std::vector<std::string>& names,
+                                  const StepOptions& options) const {
+  NamedSettings all = constants_;
+  all["clip_norm"] = options.clip_norm;
+  all["clip_value"] = options.clip_value;
+  all["accumulate"] = static_cast<double>(options.accumulate);
+  all["use of a schedule"] = options.schedule ? 1 : 0;
+  for (const std::string& name : names) all.merge(settings_for(name, options).named_for(name));
+  return all;
+}
+
 /// Each `counter` counts its own steps, so one optimizer can train two parts at different times.
 Updates Optimizer::step_along(const std::vector<Variable>& weights, const Tensors& gradients,
                               const StepOptions& options, std::string_view counter) const {
@@ -231,7 +260,8 @@ Updates Optimizer::step_along(const std::vector<Variable>& weights, const Tensor
     due = waiting + 1 >= options.accumulate;
     updates.add({waiting, where(due, 0, waiting + 1)});
   }
-  updates.add({taken, due.defined() ? where(due, taken + 1, taken) : taken + 1});
+  const Tensor next_count = due.defined() ? where(due, taken + 1, taken) : taken + 1;
+  updates.add({taken, with_settings(next_count, describe(names, options))});
   const Tensor lr = scheduled(lr_, options.schedule, taken);
   const Tensor count = astype(taken + 1, float64);
 

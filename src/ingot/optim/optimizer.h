@@ -51,6 +51,9 @@ class Optimizer {
 
   /// Throws unless `low` <= `value` < `high`.
   static void check_range(std::string_view name, double value, double low, double high);
+  /// Checks a constant of the rule in that way, and records it for checkpoints to compare.
+  void add_constant(const std::string& name, double value, double low = 0, double high = kNoLimit);
+  void add_switch(const std::string& name, bool on) { add_constant(name, on ? 1 : 0); }
 
  private:
   struct Settings;
@@ -58,6 +61,9 @@ class Optimizer {
   Updates step_along(const std::vector<Variable>& weights, const Tensors& gradients,
                      const StepOptions& options, std::string_view counter) const;
   Settings settings_for(const std::string& name, const StepOptions& options) const;
+  /// All the settings of a step for the parameters of these names.
+  std::map<std::string, double> describe(const std::vector<std::string>& names,
+                                         const StepOptions& options) const;
 
   /// The name under which a variable's state is kept. Throws if another variable has that name.
   std::string claim(const Variable& weight) const;
@@ -68,6 +74,7 @@ class Optimizer {
   Variable lr_;
   double weight_decay_;
   bool lazy_;
+  std::map<std::string, double> constants_;
 };
 
 }  // namespace ingot::optim

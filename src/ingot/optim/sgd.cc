@@ -9,7 +9,8 @@ namespace ingot::optim {
 SGD::SGD(SGDOptions options, const Site& site)
     : Optimizer(options.lr, options.weight_decay, options.lazy, site), options_(options) {
   const SiteScope scope(site);
-  check_range("momentum", options.momentum, 0, 1);
+  add_constant("momentum", options.momentum, 0, 1);
+  add_switch("nesterov", options.nesterov);
   if (options.nesterov && options.momentum == 0)
     throw Error("SGD: nesterov needs a momentum above 0.");
 }

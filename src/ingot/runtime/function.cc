@@ -41,8 +41,11 @@ Function compile(const Tensors& inputs, const Tensors& outputs, const CompileOpt
       graph, targets, open_backend(options),
       PlanOptions{.optimize = options.optimize, .rewrites = options.rewrites},
       Checks{options.nan_guard, options.check_optimized});
-  const auto definition =
-      launched_ranks() == 1 ? nullptr : std::make_shared<Definition>(Definition{outputs, options});
+  const auto definition = std::make_shared<Definition>(
+      launched_ranks() == 1 ? Definition() : Definition{outputs, options});
+  for (const auto& [variable, value] : updates) {
+    if (!options.updates.contains(variable)) definition->implied.push_back(variable);
+  }
   return Function(std::move(executable), definition, std::move(draws));
 }
 

@@ -1,9 +1,11 @@
 #include "ingot/train/checkpoint.h"
 
+#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "ingot/base/format.h"
 #include "ingot/base/system.h"
+#include "ingot/base/text.h"
 #include "ingot/distributed/group.h"
 #include "ingot/distributed/meeting.h"
 #include "ingot/graph/leaves.h"
@@ -41,6 +43,19 @@ bool is_learning_rate(const Variable& variable) {
   return variable.name() == "lr" && type_of(variable) == Type{float64, {}};
 }
 
+/// As text, since JSON has no number for a limit that is infinite.
+Checkpoint::Settings as_text(const std::map<std::string, double>& numbers) {
+  Checkpoint::Settings texts;
+  for (const auto& [name, number] : numbers) texts[name] = fmt::format("{}", number);
+  return texts;
+}
+
+/// A schedule's values are computed, so another machine may round them differently.
+bool is_same_setting(const std::string& saved, double own) {
+  const double number = number_from<double>(saved).value_or(NAN);
+  return saved == fmt::format("{}", own) || std::abs(number / own - 1) < 1e-6;
+}
+
 std::uint32_t crc_of_all(const NamedTensors& tensors) {
   std::uint32_t crc = 0;
   for (const auto& [name, tensor] : tensors) crc = crc_of({tensor}, crc);
@@ -69,6 +84,7 @@ struct SavedRun {
         reject_checkpoint(path, "its tensors are damaged");
       if (!record.at("data").is_null()) data = record.at("data").get<std::uint32_t>();
       record.at("first_rates").get_to(first_rates);
+      optimizers = record.value("optimizers", optimizers);
     } catch (const Json::exception&) {
       reject_checkpoint(path, "its record is damaged");
     }
@@ -78,6 +94,7 @@ struct SavedRun {
   Checkpoint::Settings settings;
   std::optional<std::uint32_t> data;
   std::map<std::string, double> first_rates;
+  Checkpoint::Settings optimizers;
   FitState state;
 };
 
@@ -115,7 +132,8 @@ void Checkpoint::save(const FitState& state) const {
                    {"checksum", crc_of_all(tensors)},
                    {"settings", settings_},
                    {"data", data_ ? Json(*data_) : Json()},
-                   {"first_rates", first_rates_}});
+                   {"first_rates", first_rates_},
+                   {"optimizers", as_text(optimizers_)}});
     const std::string text = record.dump();
     tensors[kRecordName] = from_bytes(std::as_bytes(std::span(text)), {std::ssize(text)}, uint8);
     write_file(path_, to_safetensors(tensors));
@@ -166,6 +184,12 @@ FitState Checkpoint::read(const Progress& planned, NamedTensors& rest) {
     reject_checkpoint(
         path_, fmt::format("'{}' should be {}, but is {}", name, to_string(type_of(variable)),
                            value.defined() ? to_string(type_of(value)) : "missing"));
+  }
+  for (const auto& [name, own] : optimizers_) {
+    const auto found = saved.optimizers.find(name);
+    if (found == saved.optimizers.end() || is_same_setting(found->second, own)) continue;
+    reject_checkpoint(path_, fmt::format("its {} was {}, and this run's is {}", name,
+                                         printable(found->second), own));
   }
   // The saved rate replaces this run's, which may also be that of an optimizer that has gone on.
   for (const auto& [name, first] : saved.first_rates) {

@@ -30,6 +30,8 @@ class Checkpoint {
   /// parameters' names. A run may change its ranks or its way of exchange, so the file need not
   /// have these, or may have others.
   void add_exchange(const std::vector<Variable>& momenta, const std::vector<Variable>& residuals);
+  /// Includes the optimizers' settings. Those that the file has too must agree.
+  void add_optimizers(std::map<std::string, double> settings) { optimizers_ = std::move(settings); }
 
   bool exists() const;
   /// Replaces the file atomically.
@@ -47,6 +49,7 @@ class Checkpoint {
   std::optional<std::uint32_t> data_;
   /// The optimizers' learning rates when the run began, by the names of their variables.
   std::map<std::string, double> first_rates_;
+  std::map<std::string, double> optimizers_;
   std::map<std::string, Variable> variables_;
   std::set<std::uint64_t> ids_;
   std::map<std::string, Variable> momenta_;

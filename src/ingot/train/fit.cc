@@ -14,6 +14,7 @@
 #include "ingot/train/average.h"
 #include "ingot/train/checkpoint.h"
 #include "ingot/train/digest.h"
+#include "ingot/train/metric_names.h"
 #include "ingot/train/prefetch.h"
 #include "ingot/train/state_record.h"
 #include "ingot/train/stepper.h"
@@ -51,9 +52,16 @@ void check_partners(const FitOptions& options) {
   needs(keep_best == true, "keep_best", validates, kValidation);
   needs(patience.has_value(), "patience", validates, kValidation);
   needs(monitor != ValidationOptions().monitor, "monitor", validates, kValidation);
-  needs(maximize, "maximize", validates, kValidation);
+  needs(maximize == true, "maximize", validates, kValidation);
   needs(every.has_value(), "a number of steps between saves", !path.empty(), "a checkpoint");
   needs(!also.empty(), "more state to save", !path.empty(), "a checkpoint");
+}
+
+bool maximizes(const ValidationOptions& validation) {
+  if (validation.maximize) return *validation.maximize;
+  if (const std::optional<bool> usual = metrics::is_maximized(validation.monitor)) return *usual;
+  throw Error(fmt::format("fit: is a higher or a lower '{}' better?", validation.monitor),
+              "Set `maximize` to true or false.");
 }
 
 bool uses_any(const TrainingStep& step, const nn::Weights& weights) {
@@ -123,6 +131,7 @@ class Trainer {
       : step_(step),
         source_(source),
         options_(options),
+        maximizes_(maximizes(options.validation)),
         batch_(checked_batch("fit", source.size, options.batch)),
         per_epoch_(steps_per_epoch(source.size, batch_)),
         stepper_(step, batch_, options.exchange) {
@@ -174,7 +183,7 @@ class Trainer {
             {"bucket", std::to_string(options_.bucket)},
             {"average", fmt::format("{}", options_.average)},
             {"monitor", validation.measure ? validation.monitor : "none"},
-            {"maximize", fmt::format("{}", validation.maximize)},
+            {"maximize", fmt::format("{}", maximizes_)},
             {"patience", validation.patience ? std::to_string(*validation.patience) : "none"}};
   }
 
@@ -202,6 +211,7 @@ class Trainer {
 
   void open_checkpoint() {
     checkpoint_.emplace(options_.checkpoint.path, settings(), data_checksum_);
+    checkpoint_->add_optimizers(step_.optimizer_settings(state_.steps));
     if (options_.weights) checkpoint_->add("weights", *options_.weights);
     if (best_) checkpoint_->add("best", *best_);
     if (average_) checkpoint_->add("average", average_->weights());
@@ -308,7 +318,7 @@ class Trainer {
       fail("fit: expected the validation to measure '{}', got: {}.", options_.validation.monitor,
            join(measures, ", ", [](const Measure& measure) { return measure.name; }));
     }
-    return options_.validation.maximize ? -found->value : found->value;
+    return maximizes_ ? -found->value : found->value;
   }
 
   void note_if_finished() {
@@ -338,6 +348,7 @@ class Trainer {
   const TrainingStep& step_;
   const DataSource& source_;
   const FitOptions& options_;
+  bool maximizes_;
   std::int64_t batch_;
   std::int64_t per_epoch_;
   Stepper stepper_;
@@ -376,25 +387,6 @@ FitState fit(const TrainingStep& step, const DataSource& source, const FitOption
 FitState fit(const TrainingStep& step, const Dataset& examples, const FitOptions& options,
              const Site& site) {
   return fit(step, shuffled_source(examples), options, site);
-}
-
-std::vector<double> score(const Function& measure, const Dataset& examples, std::int64_t batch,
-                          const Site& site) {
-  const SiteScope scope(site);
-  batch = checked_batch("score", examples.size(), batch);
-  std::vector<double> means;
-  for (const RowIds& rows : sorted_batches(examples, batch)) {
-    const Tensors results = measure.call(examples.select(rows).tensors());
-    means.resize(results.size());
-    for (const Tensor& result : results) {
-      if (result.size() != 1)
-        fail("score: each result must be one mean, but one is {}.", result.shape());
-    }
-    for (std::size_t i = 0; i < results.size(); ++i)
-      means[i] += results[i].item<double>() * static_cast<double>(rows.size());
-  }
-  for (double& mean : means) mean /= static_cast<double>(examples.size());
-  return means;
 }
 
 }  // namespace ingot

@@ -22,7 +22,8 @@ struct ValidationOptions {
   std::function<std::vector<Measure>()> measure;
   /// The name of the measure that decides which epoch is best. A tie goes to the later one.
   std::string monitor = "loss";
-  bool maximize = false;
+  /// Whether higher is better. A name such as "accuracy" or "val_loss" tells; any other needs it.
+  std::optional<bool> maximize;
   /// If set, the run ends after this many epochs in a row that were worse than the best.
   std::optional<std::int64_t> patience;
   /// Whether `FitOptions::weights` end as they were at the best epoch. By default they do, if
@@ -79,6 +80,7 @@ std::int64_t steps_per_epoch(std::int64_t examples, std::int64_t batch,
                              const Site& site = Site::here());
 
 /// The mean over all examples of each result of `measure`, which gives means over a batch.
+/// Running statistics are left as they were.
 std::vector<double> score(const Function& measure, const Dataset& examples,
                           std::int64_t batch = 512, const Site& site = Site::here());
 

@@ -1,5 +1,8 @@
 #include "ingot/train/metric_names.h"
 
+#include <algorithm>
+#include <cctype>
+#include <string>
 #include <utility>
 
 namespace ingot::metrics {
@@ -24,6 +27,25 @@ Traits traits_of(std::string_view name) {
     if (known == name) return traits;
   }
   return {name};
+}
+
+std::optional<bool> is_maximized(std::string_view name) {
+  std::string words = " ";
+  for (const unsigned char c : name)
+    words += std::isalnum(c) != 0 ? static_cast<char>(std::tolower(c)) : ' ';
+  words += ' ';
+  const auto has_any = [&](std::initializer_list<std::string> known) {
+    return std::ranges::any_of(
+        known, [&](const std::string& word) { return words.find(' ' + word + ' ') != words.npos; });
+  };
+  if (has_any({"neg", "negative"})) return std::nullopt;
+  if (has_any({"loss", "logloss", "cost", "error", "errors", "err", "mse", "rmse", "mae", "mape",
+               "nll", "cross entropy", "perplexity", "wer", "cer"}))
+    return false;
+  if (has_any({"accuracy", "acc", "top1", "top5", "precision", "recall", "f1", "auc", "r2",
+               "r squared"}))
+    return true;
+  return std::nullopt;
 }
 
 }  // namespace ingot::metrics

@@ -149,6 +149,15 @@ double root_mean_square(Values values) {
   return scale * std::sqrt(mean_of(values, [](double x) { return x * x; }));
 }
 
+/// R² of one column, from its RMSE.
+double explained_share(Values targets, double error) {
+  // The mean of equal numbers can be off by a rounding, which would pass for a variance.
+  if (std::ranges::min(targets) == std::ranges::max(targets)) return error == 0 ? 1 : 0;
+  const double mean = mean_of(targets, [](double x) { return x; });
+  for (double& target : targets) target -= mean;
+  return 1 - std::pow(error / root_mean_square(std::move(targets)), 2);
+}
+
 }  // namespace
 
 double accuracy(const Operand& targets, const Operand& predictions) {
@@ -239,13 +248,19 @@ double mae(const Operand& targets, const Operand& predictions) {
 }
 
 double r_squared(const Operand& targets, const Operand& predictions) {
-  const double error = root_mean_square(errors_of("r_squared", targets, predictions));
-  Values deviations = targets.to_vector<double>();
-  // The mean of equal numbers can be off by a rounding, which would pass for a variance.
-  if (std::ranges::min(deviations) == std::ranges::max(deviations)) return error == 0 ? 1 : 0;
-  const double mean = mean_of(deviations, [](double x) { return x; });
-  for (double& deviation : deviations) deviation -= mean;
-  return 1 - std::pow(error / root_mean_square(deviations), 2);
+  const Values errors = errors_of("r_squared", targets, predictions);
+  const Values actual = targets.to_vector<double>();
+  const std::size_t columns = targets.rank() > 1 ? targets.dim(-1).value() : 1;
+  Values scores;
+  for (std::size_t c = 0; c < columns; ++c) {
+    const auto column = [&](const Values& all) {
+      Values values;
+      for (std::size_t i = c; i < all.size(); i += columns) values.push_back(all[i]);
+      return values;
+    };
+    scores.push_back(explained_share(column(actual), root_mean_square(column(errors))));
+  }
+  return mean_of(scores, [](double x) { return x; });
 }
 
 double perplexity(const Operand& targets, const Operand& logits) {

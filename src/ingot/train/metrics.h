@@ -64,7 +64,8 @@ double rmse(const Operand& targets, const Operand& predictions);
 /// The mean absolute error.
 double mae(const Operand& targets, const Operand& predictions);
 /// 1 less the squared error as a share of that of the targets' mean. If all targets are alike, it
-/// is 1 for a perfect prediction and otherwise 0.
+/// is 1 for a perfect prediction and otherwise 0. Targets of [..., columns] give the mean of their
+/// columns' scores.
 double r_squared(const Operand& targets, const Operand& predictions);
 
 /// e to the mean cross-entropy of targets [...] under raw logits [..., classes].

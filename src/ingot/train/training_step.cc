@@ -10,6 +10,7 @@
 #include "ingot/graph/implied_updates.h"
 #include "ingot/graph/leaves.h"
 #include "ingot/graph/walk.h"
+#include "ingot/optim/settings.h"
 #include "ingot/runtime/definition.h"
 
 namespace ingot {
@@ -69,6 +70,10 @@ std::vector<Variable> TrainingStep::variables() const {
     if (node->op == Op::variable) found.emplace_back(Tensor(node));
   }
   return found;
+}
+
+optim::NamedSettings TrainingStep::optimizer_settings(std::int64_t steps) const {
+  return optim::settings_in(options_.updates, steps);
 }
 
 CompileOptions TrainingStep::device() const {

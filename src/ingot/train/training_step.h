@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -25,6 +26,8 @@ class TrainingStep {
   bool knows_graph() const { return loss_.defined(); }
   /// All that the graph reads or updates, in an order that the graph alone determines.
   std::vector<Variable> variables() const;
+  /// What its optimizers were told, by name, for a run of so many steps.
+  std::map<std::string, double> optimizer_settings(std::int64_t steps) const;
   /// Where it runs, without the updates.
   CompileOptions device() const;
 
