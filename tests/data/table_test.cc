@@ -39,7 +39,7 @@ TEST(Cells, NumbersAreReadAsPeopleWriteThem) {
   for (const auto& [cell, mark, value] : cases)
     EXPECT_EQ(parse_number(cell, mark).value_or(Quantity{kNaN}).value, value) << cell;
   for (const char* cell : {"", "-", ".", "1,234", "1.2.3", "1,2,3", "1 2", "--1", "-1-", "1-2",
-                           "inf", "nan", "1e999", "0x10", "about 5", "5 to 6", "()"})
+                           "inf", "nan", "1e999", "0x10", "about 5", "5 to 6", "()", "10²"})
     EXPECT_FALSE(parse_number(cell, unknown)) << cell;
   EXPECT_FALSE(parse_number("1,5", point));
   EXPECT_FALSE(parse_number("1.5", comma));

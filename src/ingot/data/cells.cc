@@ -149,6 +149,11 @@ std::string_view without_limit_sign(std::string_view cell) {
 std::optional<Quantity> parse_number(std::string_view cell, DecimalMark mark) {
   if (cell.size() > Scanner::kLongestValue) return std::nullopt;
   const std::string plain = plain_form(cell);
+  const auto digits_in = [](std::string_view text) {
+    return std::ranges::count_if(text, [](char c) { return c >= '0' && c <= '9'; });
+  };
+  // The plain form of 10² is 102.
+  if (plain != cell && digits_in(plain) != digits_in(name_form(cell))) return std::nullopt;
   if (mark != DecimalMark::unknown) return scan_number(plain, mark);
   const std::optional<Quantity> point = scan_number(plain, DecimalMark::point);
   const std::optional<Quantity> comma = scan_number(plain, DecimalMark::comma);
