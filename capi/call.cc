@@ -2,7 +2,7 @@
 
 #include <cstdio>
 
-#include "ingot/data/csv.h"
+#include "ingot/data/table/csv.h"
 
 namespace ingot::capi {
 namespace {

@@ -1,7 +1,7 @@
 #include "model.h"
 
 #include "call.h"
-#include "ingot/gpu/plugins.h"
+#include "ingot/gpu/runtime/plugins.h"
 
 using namespace ingot;
 using namespace ingot::capi;

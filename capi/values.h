@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "ingot/c.h"
-#include "ingot/tasks/example.h"
+#include "ingot/tasks/model/example.h"
 
 /// Deques, since callers hold pointers into what was added earlier.
 struct ingot_values {

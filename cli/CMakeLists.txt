@@ -1,5 +1,6 @@
-file(GLOB sources CONFIGURE_DEPENDS *.cc)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
 add_executable(ingot_cli ${sources})
 set_target_properties(ingot_cli PROPERTIES OUTPUT_NAME ingot)
+target_include_directories(ingot_cli PRIVATE .)
 target_link_libraries(ingot_cli PRIVATE ingot::ingot CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
 ingot_target(ingot_cli)

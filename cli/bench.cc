@@ -7,11 +7,11 @@
 
 #include "commands.h"
 #include "ingot/base/format.h"
-#include "ingot/base/system.h"
+#include "ingot/base/os/system.h"
 #include "ingot/distributed/group.h"
 #include "ingot/distributed/meeting.h"
 #include "ingot/train/stepper.h"
-#include "workloads.h"
+#include "workloads/workloads.h"
 
 namespace ingot::cli {
 namespace {

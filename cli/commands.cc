@@ -8,9 +8,9 @@
 #include "ingot/base/error.h"
 #include "ingot/base/format.h"
 #include "ingot/base/text.h"
-#include "ingot/data/csv.h"
+#include "ingot/data/table/csv.h"
 #include "ingot/runtime/devices.h"
-#include "ingot/tasks/run_folder.h"
+#include "ingot/tasks/run/run_folder.h"
 #include "progress.h"
 #include "terminal.h"
 

@@ -11,7 +11,7 @@
 #include "commands.h"
 #include "ingot/base/error.h"
 #include "ingot/base/log.h"
-#include "ingot/data/csv.h"
+#include "ingot/data/table/csv.h"
 #include "ingot/runtime/devices.h"
 #include "ranks.h"
 #include "terminal.h"

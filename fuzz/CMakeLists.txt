@@ -6,10 +6,10 @@ set(INGOT_FUZZ_BASE ${PROJECT_SOURCE_DIR}/build/release CACHE PATH "A build that
 set(parsers
   io/npy io/safetensors
   onnx/functions onnx/importer onnx/prepare onnx/read onnx/read_tensor onnx/roles onnx/sizes
-  data/categories data/cells data/cifar data/column_types data/csv data/ctf data/dates data/idx data/labelled_text
-  data/json_lines data/table data/text_file data/totals data/word_vectors
-  tasks/cell_values tasks/description tasks/model_file tasks/recipe tasks/section tasks/network/network
-  tasks/formats/ctf tasks/formats/labels tasks/formats/table tasks/formats/targets tasks/scale
+  data/table/categories data/table/cells data/cifar data/table/column_types data/table/csv data/text/ctf data/table/dates data/idx data/text/labelled_text
+  data/table/json_lines data/table/table data/text/text_file data/table/totals data/text/word_vectors
+  tasks/model/cell_values tasks/model/config tasks/model/model_file tasks/model/recipe tasks/model/section tasks/network/network
+  tasks/formats/ctf tasks/formats/labels tasks/formats/table tasks/formats/targets tasks/model/scale
   tasks/encoders/category tasks/encoders/date tasks/encoders/number)
 list(TRANSFORM parsers REPLACE "(.+)" "${PROJECT_SOURCE_DIR}/src/ingot/\\1.cc")
 file(GLOB operators ${PROJECT_SOURCE_DIR}/src/ingot/onnx/operators/*.cc)

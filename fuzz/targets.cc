@@ -10,14 +10,14 @@
 
 #include "ingot/base/format.h"
 #include "ingot/base/log.h"
-#include "ingot/base/system.h"
+#include "ingot/base/os/system.h"
 #include "ingot/data/cifar.h"
 #include "ingot/data/idx.h"
-#include "ingot/data/word_vectors.h"
+#include "ingot/data/text/word_vectors.h"
 #include "ingot/io/files.h"
 #include "ingot/io/npy.h"
 #include "ingot/onnx/model.h"
-#include "ingot/tasks/model.h"
+#include "ingot/tasks/model/pipeline.h"
 
 namespace ingot {
 namespace {

@@ -12,7 +12,7 @@ endfunction()
 
 # Lets `source` include NAME.inc, which holds the text of the files that match `pattern`.
 function(ingot_embed target source name pattern)
-  file(GLOB files CONFIGURE_DEPENDS ${pattern})
+  file(GLOB_RECURSE files CONFIGURE_DEPENDS ${pattern})
   set(embedded ${CMAKE_CURRENT_BINARY_DIR}/${name}.inc)
   add_custom_command(OUTPUT ${embedded} DEPENDS ${files} VERBATIM
     COMMAND ${CMAKE_COMMAND} -DPATTERN=${CMAKE_CURRENT_SOURCE_DIR}/${pattern} -DOUTPUT=${embedded}
@@ -34,7 +34,7 @@ endif()
 target_compile_definitions(ingot_cpu PRIVATE "HWY_DISABLED_TARGETS=(${unused_targets})")
 # The kernels rely on unrolling and vectorization. Those on Highway are too slow even to test without.
 target_compile_options(ingot_cpu PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O3>)
-file(GLOB vector_kernels CONFIGURE_DEPENDS ingot/cpu/*simd.cc)
+file(GLOB vector_kernels CONFIGURE_DEPENDS ingot/cpu/simd/*.cc)
 set(vector_options $<$<CONFIG:Debug>:-O1>)
 if(INGOT_SANITIZE)
   list(APPEND vector_options -fno-sanitize=undefined)  # which takes minutes to compile in unrolled code
@@ -53,7 +53,7 @@ endif()
 set_source_files_properties(ingot/runtime/version.cc PROPERTIES COMPILE_DEFINITIONS
   "INGOT_VERSION=\"${PROJECT_VERSION}\";INGOT_BUILD=\"$<CONFIG>${sanitizers}\";INGOT_COMPILER=\"${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}\"")
 
-ingot_embed(ingot_core ingot/gpu/module.cc kernel_templates "ingot/gpu/kernels/*.c")
+ingot_embed(ingot_core ingot/gpu/codegen/module.cc kernel_templates "ingot/gpu/codegen/templates/*.c")
 include(${PROJECT_SOURCE_DIR}/cmake/Plugins.cmake)
 
 if(INGOT_CORE_ONLY)
@@ -74,5 +74,5 @@ ingot_library(ingot STATIC tasks)
 target_sources(ingot PRIVATE $<TARGET_OBJECTS:ingot_train>)
 add_library(ingot::ingot ALIAS ingot)
 ingot_precompile(ingot)
-ingot_embed(ingot ingot/tasks/presets.cc presets "ingot/tasks/presets/*.toml")
+ingot_embed(ingot ingot/tasks/model/presets.cc presets "ingot/tasks/presets/*.toml")
 target_link_libraries(ingot PUBLIC ingot::core ingot::onnx PRIVATE ${ingot_data_libraries})

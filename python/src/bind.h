@@ -1,6 +1,6 @@
 #pragma once
 
-// All that a binding file needs. docs/python.md shows how to write one.
+// All that a binding file needs. docs/interfaces/python.md shows how to write one.
 
 #include <tuple>
 

@@ -6,10 +6,10 @@
 #include "choice.h"
 #include "ingot/data/audio.h"
 #include "ingot/data/batches.h"
-#include "ingot/data/ctf.h"
-#include "ingot/data/labelled_text.h"
-#include "ingot/data/tokens.h"
-#include "ingot/data/vocabulary.h"
+#include "ingot/data/text/ctf.h"
+#include "ingot/data/text/labelled_text.h"
+#include "ingot/data/text/tokens.h"
+#include "ingot/data/text/vocabulary.h"
 #include "ingot/graph/leaves.h"
 
 namespace ingot::python {

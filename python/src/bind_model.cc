@@ -8,7 +8,7 @@
 #include "arrays.h"
 #include "bind.h"
 #include "ingot/base/format.h"
-#include "ingot/data/cells.h"
+#include "ingot/data/table/cells.h"
 #include "ingot/tasks/trained_model.h"
 
 namespace ingot::python {

@@ -4,7 +4,7 @@
 
 #include "bind.h"
 #include "calls.h"
-#include "ingot/data/word_vectors.h"
+#include "ingot/data/text/word_vectors.h"
 #include "ingot/nn/embedding.h"
 #include "ingot/nn/layers.h"
 #include "nn_options.h"

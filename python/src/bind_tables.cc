@@ -4,7 +4,7 @@
 
 #include "bind.h"
 #include "choice.h"
-#include "ingot/data/column_types.h"
+#include "ingot/data/table/column_types.h"
 
 namespace ingot::python {
 namespace {

@@ -4,7 +4,7 @@
 #include <nanobind/stl/variant.h>
 
 #include "ingot/base/log.h"
-#include "ingot/data/csv.h"
+#include "ingot/data/table/csv.h"
 #include "ingot/tasks/training.h"
 #include "run_callbacks.h"
 

@@ -3,7 +3,7 @@
 #include <random>
 
 #include "cli/shell.h"
-#include "ingot/tasks/job.h"
+#include "ingot/tasks/run/job.h"
 #include "ingot/train/checkpoint.h"
 
 namespace ingot::testing {

@@ -3,8 +3,8 @@
 #include <bit>
 
 #include "ingot/data/image_file.h"
-#include "ingot/tasks/model.h"
-#include "ingot/tasks/run_folder.h"
+#include "ingot/tasks/model/pipeline.h"
+#include "ingot/tasks/run/run_folder.h"
 #include "shell.h"
 
 namespace ingot::testing {

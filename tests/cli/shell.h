@@ -5,8 +5,8 @@
 #include <nlohmann/json.hpp>
 
 #include "ingot/base/format.h"
-#include "ingot/base/system.h"
-#include "ingot/data/csv.h"
+#include "ingot/base/os/system.h"
+#include "ingot/data/table/csv.h"
 #include "support/testing.h"
 
 namespace ingot::testing {

@@ -1,6 +1,6 @@
 #include "cli/shell.h"
-#include "ingot/data/csv.h"
 #include "ingot/data/npz.h"
+#include "ingot/data/table/csv.h"
 
 namespace ingot::testing {
 namespace {

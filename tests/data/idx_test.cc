@@ -2,7 +2,7 @@
 
 #include <zlib.h>
 
-#include "ingot/base/system.h"
+#include "ingot/base/os/system.h"
 #include "support/testing.h"
 
 namespace ingot::testing {

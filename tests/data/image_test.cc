@@ -11,7 +11,7 @@
 #include <map>
 #include <set>
 
-#include "ingot/base/system.h"
+#include "ingot/base/os/system.h"
 #include "ingot/data/augment.h"
 #include "ingot/data/cifar.h"
 #include "ingot/data/image_file.h"

@@ -3,7 +3,7 @@
 #include <complex>
 
 #include "data/wav.h"
-#include "ingot/base/system.h"
+#include "ingot/base/os/system.h"
 #include "support/log_capture.h"
 #include "support/testing.h"
 

@@ -1,8 +1,8 @@
 #include "ingot/distributed/collectives.h"
 
-#include "ingot/gpu/links.h"
-#include "ingot/gpu/plugins.h"
-#include "ingot/graph/collective.h"
+#include "ingot/gpu/runtime/links.h"
+#include "ingot/gpu/runtime/plugins.h"
+#include "ingot/graph/primitives/collectives.h"
 #include "ingot/train/training_step.h"
 #include "support/testing.h"
 #include "support/thread_ranks.h"

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "ingot/graph/convolution.h"
+#include "ingot/graph/layers/convolution.h"
 #include "support/op_table.h"
 
 namespace ingot::testing {

@@ -3,8 +3,8 @@
 #include <fstream>
 #include <sstream>
 
-#include "ingot/data/word_vectors.h"
-#include "ingot/graph/rows.h"
+#include "ingot/data/text/word_vectors.h"
+#include "ingot/graph/layers/rows.h"
 #include "support/op_table.h"
 
 namespace ingot::testing {

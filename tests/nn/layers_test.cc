@@ -1,7 +1,7 @@
 // Pooling, resizing and normalization, and the options of losses. The seeded comparisons with
 // PyTorch are in tests/python/test_layers.py.
 
-#include "ingot/graph/normalization.h"
+#include "ingot/graph/layers/normalization.h"
 #include "support/op_table.h"
 
 namespace ingot::testing {

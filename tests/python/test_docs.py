@@ -20,7 +20,7 @@ ROOT = Path(__file__).parents[2]
 INGOT = Path(ig.__file__).parents[2] / "bin" / "ingot"
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md"), ROOT / "bench/README.md"])
 TUTORIALS = sorted(ROOT.glob("docs/tutorials/*.md"))
-TRANSLATIONS = ROOT / "docs/coming-from.md"
+TRANSLATIONS = ROOT / "docs/interfaces/coming-from.md"
 NEEDS_PYTORCH_OR_A_CARD = re.compile(r'torch\.onnx|device="cuda"\)')
 FENCED = re.compile(r"^```(\w*)\n(.*?)^```$", re.DOTALL | re.MULTILINE)
 COMPILERS = {
@@ -97,7 +97,7 @@ def test_commands_and_flags_exist(page):
 @needs_command
 def test_the_tables_of_flags_name_real_ones():
     commands = ["train", "eval", "predict", "generate", "export", "inspect", "bench", "devices"]
-    listed = set(re.findall(r"`(--[a-z][a-z-]*)", prose(ROOT / "docs/command-line.md")))
+    listed = set(re.findall(r"`(--[a-z][a-z-]*)", prose(ROOT / "docs/command/command-line.md")))
     assert not listed.difference(*map(flags_of, commands))
 
 

@@ -1,4 +1,4 @@
-"""Exported models, fed by the recipe in docs/export.md, answer as `Model.predict` does."""
+"""Exported models, fed by the recipe in docs/interfaces/export.md, answer as `Model.predict` does."""
 
 import csv
 import datetime
@@ -16,7 +16,7 @@ from exported import session_for
 
 ROOT = Path(__file__).parents[2]
 RECIPE = {}
-exec(re.search(r"```python\n(.*?)```", (ROOT / "docs/export.md").read_text(), re.DOTALL)[1], RECIPE)
+exec(re.search(r"```python\n(.*?)```", (ROOT / "docs/interfaces/export.md").read_text(), re.DOTALL)[1], RECIPE)
 
 WORDS = (
     "The NASA probe didn't land in 1960s Straße, e.g. at 3.5 km; élan 1,000 I\u2018m a@b.com ÉCOLE x2 well-known ..."

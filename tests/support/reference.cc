@@ -4,8 +4,8 @@
 #include <cmath>
 #include <stdexcept>
 
-#include "ingot/graph/prim.h"
 #include "ingot/graph/primitive.h"
+#include "ingot/graph/primitives/prim.h"
 #include "ingot/graph/walk.h"
 #include "support/reference_ctc.h"
 #include "support/reference_linalg.h"

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <array>
 
-#include "ingot/base/system.h"
+#include "ingot/base/os/system.h"
 
 namespace ingot::testing {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "ingot/base/format.h"
-#include "ingot/cpu/isa.h"
+#include "ingot/cpu/runtime/isa.h"
 
 namespace ingot::testing {
 

@@ -5,7 +5,7 @@
 #include <numeric>
 #include <set>
 
-#include "ingot/base/system.h"
+#include "ingot/base/os/system.h"
 #include "ingot/train/checkpoint.h"
 #include "support/testing.h"
 

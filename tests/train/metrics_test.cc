@@ -2,7 +2,7 @@
 
 #include "ingot/train/metrics.h"
 
-#include "ingot/base/system.h"
+#include "ingot/base/os/system.h"
 #include "ingot/train/event_file.h"
 #include "ingot/train/metric_names.h"
 #include "support/testing.h"

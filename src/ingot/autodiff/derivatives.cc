@@ -4,7 +4,7 @@
 #include "ingot/graph/custom.h"
 #include "ingot/graph/elementwise.h"
 #include "ingot/graph/leaves.h"
-#include "ingot/graph/prim.h"
+#include "ingot/graph/primitives/prim.h"
 #include "ingot/graph/scan.h"
 
 namespace ingot {

@@ -10,12 +10,12 @@
 #include <cmath>
 
 #include "ingot/autodiff/mask_shapes.h"
-#include "ingot/graph/convolution.h"
 #include "ingot/graph/elementwise.h"
+#include "ingot/graph/layers/convolution.h"
+#include "ingot/graph/layers/lengths.h"
 #include "ingot/graph/leaves.h"
-#include "ingot/graph/lengths.h"
-#include "ingot/graph/prim.h"
-#include "ingot/graph/scan_lengths.h"
+#include "ingot/graph/loops/scan_lengths.h"
+#include "ingot/graph/primitives/prim.h"
 #include "ingot/ops/statistics.h"
 #include "ingot/rewrite/matcher.h"
 

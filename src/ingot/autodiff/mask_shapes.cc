@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "ingot/graph/custom.h"
+#include "ingot/graph/layers/normalization.h"
 #include "ingot/graph/movement.h"
-#include "ingot/graph/normalization.h"
 #include "ingot/graph/primitive.h"
 #include "ingot/graph/walk.h"
 #include "ingot/ops/statistics.h"

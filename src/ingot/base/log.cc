@@ -10,7 +10,7 @@
 #include "ingot/base/held_log.h"
 #include "ingot/base/immortal.h"
 #include "ingot/base/lock.h"
-#include "ingot/base/system.h"
+#include "ingot/base/os/system.h"
 
 namespace ingot {
 namespace {

@@ -3,7 +3,7 @@
 #include <cstdlib>
 
 #include "ingot/base/format.h"
-#include "ingot/base/system.h"
+#include "ingot/base/os/system.h"
 
 namespace ingot {
 

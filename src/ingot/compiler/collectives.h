@@ -5,7 +5,7 @@
 #include <memory>
 
 #include "ingot/compiler/plan.h"
-#include "ingot/graph/collective.h"
+#include "ingot/graph/primitives/collectives.h"
 
 namespace ingot {
 

@@ -5,8 +5,8 @@
 
 #include "ingot/base/format.h"
 #include "ingot/compiler/plan.h"
-#include "ingot/graph/collective.h"
-#include "ingot/graph/prim.h"
+#include "ingot/graph/primitives/collectives.h"
+#include "ingot/graph/primitives/prim.h"
 
 namespace ingot {
 namespace {

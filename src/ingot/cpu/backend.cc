@@ -1,12 +1,12 @@
 #include "ingot/cpu/backend.h"
 
 #include "ingot/base/format.h"
-#include "ingot/cpu/collective.h"
-#include "ingot/cpu/float_mode.h"
-#include "ingot/cpu/isa.h"
-#include "ingot/cpu/linalg.h"
-#include "ingot/cpu/sequence.h"
-#include "ingot/graph/convolution.h"
+#include "ingot/cpu/kernels/collective.h"
+#include "ingot/cpu/kernels/linalg/linalg.h"
+#include "ingot/cpu/runtime/float_mode.h"
+#include "ingot/cpu/runtime/isa.h"
+#include "ingot/cpu/runtime/sequence.h"
+#include "ingot/graph/layers/convolution.h"
 #include "ingot/graph/leaves.h"
 
 namespace ingot::cpu {

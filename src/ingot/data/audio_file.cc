@@ -6,10 +6,10 @@
 #include <cmath>
 #include <numeric>
 
-#include "ingot/base/file_bytes.h"
 #include "ingot/base/format.h"
 #include "ingot/base/interrupt.h"
-#include "ingot/data/audio_decoder.h"
+#include "ingot/base/os/file_bytes.h"
+#include "ingot/data/codecs/audio_decoder.h"
 
 namespace ingot {
 namespace {

@@ -4,7 +4,7 @@
 #include "ingot/data/cifar.h"
 
 #include "ingot/base/format.h"
-#include "ingot/base/system.h"
+#include "ingot/base/os/system.h"
 #include "ingot/graph/leaves.h"
 
 namespace ingot {

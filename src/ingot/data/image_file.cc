@@ -8,8 +8,8 @@
 
 #include "ingot/base/format.h"
 #include "ingot/base/interrupt.h"
-#include "ingot/data/image_decoder.h"
-#include "ingot/data/tokens.h"
+#include "ingot/data/codecs/image_decoder.h"
+#include "ingot/data/text/tokens.h"
 
 namespace ingot {
 namespace {

@@ -5,7 +5,7 @@
 #include <deque>
 
 #include "ingot/base/format.h"
-#include "ingot/base/system.h"
+#include "ingot/base/os/system.h"
 #include "ingot/io/formats.h"
 
 namespace ingot {

@@ -1,9 +1,9 @@
 #include "ingot/distributed/block_momentum.h"
 
 #include "ingot/distributed/buckets.h"
-#include "ingot/graph/collective.h"
 #include "ingot/graph/elementwise.h"
 #include "ingot/graph/leaves.h"
+#include "ingot/graph/primitives/collectives.h"
 #include "ingot/graph/walk.h"
 
 namespace ingot::distributed {

@@ -3,8 +3,8 @@
 #include <map>
 #include <utility>
 
-#include "ingot/graph/collective.h"
 #include "ingot/graph/movement.h"
+#include "ingot/graph/primitives/collectives.h"
 
 namespace ingot::distributed {
 namespace {

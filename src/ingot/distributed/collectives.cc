@@ -4,9 +4,9 @@
 
 #include "ingot/base/format.h"
 #include "ingot/distributed/group.h"
-#include "ingot/graph/collective.h"
 #include "ingot/graph/elementwise.h"
 #include "ingot/graph/movement.h"
+#include "ingot/graph/primitives/collectives.h"
 #include "ingot/ops/math.h"
 
 namespace ingot::distributed {

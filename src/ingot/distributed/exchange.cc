@@ -7,11 +7,11 @@
 #include "ingot/compiler/passes.h"
 #include "ingot/distributed/buckets.h"
 #include "ingot/distributed/one_bit.h"
-#include "ingot/graph/collective.h"
 #include "ingot/graph/elementwise.h"
 #include "ingot/graph/leaves.h"
 #include "ingot/graph/marks.h"
 #include "ingot/graph/primitive.h"
+#include "ingot/graph/primitives/collectives.h"
 #include "ingot/optim/whole_batch.h"
 #include "ingot/rewrite/rules.h"
 

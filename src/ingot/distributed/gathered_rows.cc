@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "ingot/graph/collective.h"
 #include "ingot/graph/leaves.h"
 #include "ingot/graph/movement.h"
 #include "ingot/graph/primitive.h"
+#include "ingot/graph/primitives/collectives.h"
 
 namespace ingot::distributed {
 namespace {

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "ingot/base/communicator.h"
-#include "ingot/graph/rows.h"
+#include "ingot/graph/layers/rows.h"
 #include "ingot/graph/walk.h"
 #include "ingot/runtime/signature.h"
 

@@ -1,8 +1,8 @@
 #include "ingot/distributed/group.h"
 
 #include "ingot/base/format.h"
-#include "ingot/base/launch.h"
-#include "ingot/base/plugin_loader.h"
+#include "ingot/base/os/launch.h"
+#include "ingot/base/os/plugin_loader.h"
 #include "ingot/distributed/launched.h"
 
 namespace ingot::distributed {

@@ -8,7 +8,7 @@
 #include <string_view>
 
 #include "ingot/base/communicator.h"
-#include "ingot/base/roll_call.h"
+#include "ingot/base/handshake.h"
 
 namespace ingot::distributed {
 

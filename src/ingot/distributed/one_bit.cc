@@ -5,10 +5,10 @@
 #include <algorithm>
 
 #include "ingot/distributed/buckets.h"
-#include "ingot/graph/collective.h"
 #include "ingot/graph/elementwise.h"
 #include "ingot/graph/leaves.h"
-#include "ingot/graph/prim.h"
+#include "ingot/graph/primitives/collectives.h"
+#include "ingot/graph/primitives/prim.h"
 #include "ingot/ops/reduction.h"
 
 namespace ingot::distributed {

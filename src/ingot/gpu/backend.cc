@@ -1,9 +1,9 @@
 #include "ingot/gpu/backend.h"
 
-#include "ingot/gpu/kernel.h"
+#include "ingot/gpu/kernels/kernel.h"
 #include "ingot/gpu/program.h"
-#include "ingot/graph/collective.h"
-#include "ingot/graph/convolution.h"
+#include "ingot/graph/layers/convolution.h"
+#include "ingot/graph/primitives/collectives.h"
 
 namespace ingot::gpu {
 namespace {

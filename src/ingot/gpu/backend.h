@@ -1,7 +1,7 @@
 #pragma once
 
 #include "ingot/compiler/backend.h"
-#include "ingot/gpu/gpu.h"
+#include "ingot/gpu/runtime/gpu.h"
 
 namespace ingot::gpu {
 

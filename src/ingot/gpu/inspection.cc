@@ -1,7 +1,7 @@
 #include "ingot/gpu/inspection.h"
 
 #include "ingot/base/format.h"
-#include "ingot/gpu/host.h"
+#include "ingot/gpu/runtime/host.h"
 
 namespace ingot::gpu {
 

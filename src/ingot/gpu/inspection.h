@@ -2,7 +2,7 @@
 
 #include <exception>
 
-#include "ingot/gpu/task.h"
+#include "ingot/gpu/runtime/task.h"
 
 namespace ingot::gpu {
 

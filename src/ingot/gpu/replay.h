@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ingot/gpu/sequence.h"
+#include "ingot/gpu/runtime/sequence.h"
 
 namespace ingot::gpu {
 

@@ -2,8 +2,8 @@
 
 #include "ingot/base/text.h"
 #include "ingot/graph/origin.h"
-#include "ingot/graph/prim.h"
 #include "ingot/graph/primitive.h"
+#include "ingot/graph/primitives/prim.h"
 #include "ingot/graph/walk.h"
 
 namespace ingot {

@@ -8,9 +8,9 @@
 #include "ingot/base/format.h"
 #include "ingot/graph/body.h"
 #include "ingot/graph/elementwise.h"
-#include "ingot/graph/loop.h"
-#include "ingot/graph/prim.h"
-#include "ingot/graph/scan_lengths.h"
+#include "ingot/graph/loops/loop.h"
+#include "ingot/graph/loops/scan_lengths.h"
+#include "ingot/graph/primitives/prim.h"
 
 namespace ingot {
 namespace {

@@ -1,7 +1,7 @@
 #include "ingot/io/files.h"
 
 #include "ingot/base/format.h"
-#include "ingot/base/system.h"
+#include "ingot/base/os/system.h"
 #include "ingot/io/formats.h"
 
 namespace ingot {

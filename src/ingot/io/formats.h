@@ -4,7 +4,7 @@
 
 #include <vector>
 
-#include "ingot/base/file_bytes.h"
+#include "ingot/base/os/file_bytes.h"
 #include "ingot/io/files.h"
 
 namespace ingot {

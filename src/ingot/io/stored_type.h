@@ -7,7 +7,7 @@
 #include <string_view>
 
 #include "ingot/base/dtype.h"
-#include "ingot/base/file_bytes.h"
+#include "ingot/base/os/file_bytes.h"
 
 namespace ingot {
 

@@ -5,10 +5,10 @@
 #include <tuple>
 
 #include "ingot/base/format.h"
-#include "ingot/graph/attention.h"
 #include "ingot/graph/elementwise.h"
+#include "ingot/graph/layers/attention.h"
 #include "ingot/graph/leaves.h"
-#include "ingot/graph/prim.h"
+#include "ingot/graph/primitives/prim.h"
 #include "ingot/nn/layers.h"
 #include "ingot/nn/lengths.h"
 #include "ingot/nn/positions.h"

@@ -4,12 +4,12 @@
 
 #include "ingot/base/format.h"
 #include "ingot/graph/checks.h"
-#include "ingot/graph/convolution.h"
 #include "ingot/graph/elementwise.h"
-#include "ingot/graph/prim.h"
-#include "ingot/nn/default_init.h"
-#include "ingot/nn/optional_bias.h"
-#include "ingot/nn/spatial.h"
+#include "ingot/graph/layers/convolution.h"
+#include "ingot/graph/primitives/prim.h"
+#include "ingot/nn/support/default_init.h"
+#include "ingot/nn/support/optional_bias.h"
+#include "ingot/nn/support/spatial.h"
 #include "ingot/ops/indexing.h"
 #include "ingot/ops/math.h"
 

@@ -6,11 +6,11 @@
 #include "ingot/base/format.h"
 #include "ingot/base/interrupt.h"
 #include "ingot/graph/checks.h"
-#include "ingot/graph/ctc.h"
 #include "ingot/graph/elementwise.h"
+#include "ingot/graph/layers/ctc.h"
 #include "ingot/graph/node.h"
 #include "ingot/nn/lengths.h"
-#include "ingot/nn/prefix_beam.h"
+#include "ingot/nn/support/prefix_beam.h"
 #include "ingot/ops/reading.h"
 #include "ingot/ops/reduction.h"
 

@@ -4,8 +4,8 @@
 #include "ingot/graph/checks.h"
 #include "ingot/graph/custom.h"
 #include "ingot/graph/elementwise.h"
-#include "ingot/graph/prim.h"
-#include "ingot/graph/rows.h"
+#include "ingot/graph/layers/rows.h"
+#include "ingot/graph/primitives/prim.h"
 #include "ingot/ops/indexing.h"
 
 namespace ingot::nn {

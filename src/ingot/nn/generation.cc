@@ -8,7 +8,7 @@
 #include "ingot/graph/elementwise.h"
 #include "ingot/graph/leaves.h"
 #include "ingot/graph/node.h"
-#include "ingot/graph/prim.h"
+#include "ingot/graph/primitives/prim.h"
 #include "ingot/ops/indexing.h"
 #include "ingot/ops/manipulation.h"
 #include "ingot/ops/reduction.h"

@@ -5,7 +5,7 @@
 #include "ingot/graph/elementwise.h"
 #include "ingot/graph/implied_updates.h"
 #include "ingot/graph/leaves.h"
-#include "ingot/graph/prim.h"
+#include "ingot/graph/primitives/prim.h"
 #include "ingot/ops/subscript.h"
 
 namespace ingot::nn {

@@ -1,7 +1,7 @@
 #include "ingot/nn/lengths.h"
 
 #include "ingot/base/format.h"
-#include "ingot/graph/lengths.h"
+#include "ingot/graph/layers/lengths.h"
 #include "ingot/graph/movement.h"
 #include "ingot/graph/node.h"
 

@@ -6,9 +6,9 @@
 #include "ingot/base/format.h"
 #include "ingot/graph/checks.h"
 #include "ingot/graph/elementwise.h"
+#include "ingot/graph/layers/normalization.h"
 #include "ingot/graph/leaves.h"
-#include "ingot/graph/normalization.h"
-#include "ingot/nn/spatial.h"
+#include "ingot/nn/support/spatial.h"
 #include "ingot/ops/manipulation.h"
 
 namespace ingot::nn {

@@ -5,10 +5,10 @@
 
 #include "ingot/base/format.h"
 #include "ingot/graph/elementwise.h"
+#include "ingot/graph/layers/pooling.h"
 #include "ingot/graph/leaves.h"
-#include "ingot/graph/pooling.h"
-#include "ingot/graph/prim.h"
-#include "ingot/nn/spatial.h"
+#include "ingot/graph/primitives/prim.h"
+#include "ingot/nn/support/spatial.h"
 #include "ingot/nn/text.h"
 #include "ingot/ops/indexing.h"
 #include "ingot/ops/manipulation.h"

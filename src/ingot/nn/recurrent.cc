@@ -7,10 +7,10 @@
 #include "ingot/graph/leaves.h"
 #include "ingot/graph/node.h"
 #include "ingot/graph/scan.h"
-#include "ingot/nn/default_init.h"
 #include "ingot/nn/layers.h"
 #include "ingot/nn/lengths.h"
-#include "ingot/nn/optional_bias.h"
+#include "ingot/nn/support/default_init.h"
+#include "ingot/nn/support/optional_bias.h"
 #include "ingot/ops/manipulation.h"
 #include "ingot/ops/products.h"
 

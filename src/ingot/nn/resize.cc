@@ -4,9 +4,9 @@
 
 #include "ingot/base/format.h"
 #include "ingot/graph/elementwise.h"
-#include "ingot/graph/pooling.h"
-#include "ingot/graph/prim.h"
-#include "ingot/nn/spatial.h"
+#include "ingot/graph/layers/pooling.h"
+#include "ingot/graph/primitives/prim.h"
+#include "ingot/nn/support/spatial.h"
 #include "ingot/ops/indexing.h"
 #include "ingot/ops/math.h"
 

@@ -8,7 +8,7 @@
 #include "ingot/graph/body.h"
 #include "ingot/graph/implied_updates.h"
 #include "ingot/graph/walk.h"
-#include "ingot/nn/loaded_names.h"
+#include "ingot/nn/support/loaded_names.h"
 
 namespace ingot::nn {
 

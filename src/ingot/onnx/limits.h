@@ -1,6 +1,6 @@
 #pragma once
 
-// What a small file may ask for. docs/onnx.md states these limits.
+// What a small file may ask for. docs/interfaces/onnx.md states these limits.
 
 #include <cstdint>
 

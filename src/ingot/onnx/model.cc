@@ -1,7 +1,7 @@
 #include "ingot/onnx/model.h"
 
 #include "ingot/base/lock.h"
-#include "ingot/base/system.h"
+#include "ingot/base/os/system.h"
 #include "ingot/onnx/importer.h"
 #include "ingot/onnx/runner.h"
 

@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "ingot/base/file_bytes.h"
+#include "ingot/base/os/file_bytes.h"
 #include "ingot/graph/tensor.h"
 
 namespace onnx {

@@ -4,7 +4,7 @@
 
 #include "ingot/base/format.h"
 #include "ingot/graph/elementwise.h"
-#include "ingot/graph/prim.h"
+#include "ingot/graph/primitives/prim.h"
 #include "ingot/graph/promotion.h"
 
 namespace ingot {

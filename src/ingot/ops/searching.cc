@@ -5,7 +5,7 @@
 #include "ingot/base/format.h"
 #include "ingot/graph/elementwise.h"
 #include "ingot/graph/leaves.h"
-#include "ingot/graph/prim.h"
+#include "ingot/graph/primitives/prim.h"
 #include "ingot/ops/cumulative.h"
 #include "ingot/ops/indexing.h"
 #include "ingot/ops/reading.h"

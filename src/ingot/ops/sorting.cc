@@ -1,7 +1,7 @@
 #include "ingot/ops/sorting.h"
 
 #include "ingot/base/format.h"
-#include "ingot/graph/prim.h"
+#include "ingot/graph/primitives/prim.h"
 #include "ingot/ops/indexing.h"
 
 namespace ingot {

@@ -8,7 +8,7 @@
 #include "ingot/base/format.h"
 #include "ingot/graph/elementwise.h"
 #include "ingot/graph/leaves.h"
-#include "ingot/graph/prim.h"
+#include "ingot/graph/primitives/prim.h"
 #include "ingot/graph/promotion.h"
 #include "ingot/ops/manipulation.h"
 #include "ingot/ops/searching.h"

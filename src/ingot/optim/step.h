@@ -4,7 +4,7 @@
 #include <optional>
 #include <string_view>
 
-#include "ingot/graph/rows.h"
+#include "ingot/graph/layers/rows.h"
 #include "ingot/nn/weights.h"
 
 namespace ingot::optim {

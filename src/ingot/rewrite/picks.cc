@@ -4,12 +4,12 @@
 
 #include "ingot/rewrite/picks.h"
 
-#include "ingot/graph/convolution.h"
 #include "ingot/graph/elementwise.h"
+#include "ingot/graph/layers/convolution.h"
+#include "ingot/graph/layers/windows.h"
 #include "ingot/graph/leaves.h"
-#include "ingot/graph/prim.h"
 #include "ingot/graph/primitive.h"
-#include "ingot/graph/windows.h"
+#include "ingot/graph/primitives/prim.h"
 #include "ingot/ops/math.h"
 #include "ingot/rewrite/matcher.h"
 #include "ingot/rewrite/rules.h"

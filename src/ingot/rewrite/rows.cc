@@ -3,14 +3,14 @@
 // They keep every value, but for the order of a sum, and but that a row which is not listed stays
 // zero even when it is scaled by NaN or infinity.
 
-#include "ingot/graph/rows.h"
+#include "ingot/graph/layers/rows.h"
 
 #include <algorithm>
 
 #include "ingot/graph/elementwise.h"
 #include "ingot/graph/leaves.h"
-#include "ingot/graph/prim.h"
 #include "ingot/graph/primitive.h"
+#include "ingot/graph/primitives/prim.h"
 #include "ingot/rewrite/matcher.h"
 #include "ingot/rewrite/rules.h"
 

@@ -11,8 +11,8 @@
 
 #include "ingot/graph/elementwise.h"
 #include "ingot/graph/leaves.h"
-#include "ingot/graph/prim.h"
 #include "ingot/graph/primitive.h"
+#include "ingot/graph/primitives/prim.h"
 #include "ingot/graph/walk.h"
 #include "ingot/ops/activations.h"
 #include "ingot/ops/statistics.h"

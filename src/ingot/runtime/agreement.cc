@@ -4,8 +4,8 @@
 
 #include "ingot/base/format.h"
 #include "ingot/base/philox.h"
-#include "ingot/compiler/complaints.h"
-#include "ingot/graph/collective.h"
+#include "ingot/compiler/error_propagation.h"
+#include "ingot/graph/primitives/collectives.h"
 #include "ingot/runtime/function.h"
 
 namespace ingot {

@@ -2,11 +2,11 @@
 
 #include "ingot/base/format.h"
 #include "ingot/cpu/backend.h"
-#include "ingot/cpu/isa.h"
-#include "ingot/cpu/simd.h"
-#include "ingot/cpu/team.h"
+#include "ingot/cpu/runtime/isa.h"
+#include "ingot/cpu/runtime/thread_pool.h"
+#include "ingot/cpu/simd/simd.h"
 #include "ingot/gpu/backend.h"
-#include "ingot/gpu/plugins.h"
+#include "ingot/gpu/runtime/plugins.h"
 #include "ingot/graph/leaves.h"
 #include "ingot/runtime/executable.h"
 

@@ -13,7 +13,7 @@
 #include "ingot/graph/key.h"
 #include "ingot/graph/leaves.h"
 #include "ingot/graph/movement.h"
-#include "ingot/graph/prim.h"
+#include "ingot/graph/primitives/prim.h"
 #include "ingot/graph/walk.h"
 #include "ingot/runtime/executable.h"
 #include "ingot/runtime/timing.h"

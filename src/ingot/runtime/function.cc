@@ -4,8 +4,8 @@
 
 #include "ingot/base/format.h"
 #include "ingot/base/interrupt.h"
-#include "ingot/base/launch.h"
 #include "ingot/base/lock.h"
+#include "ingot/base/os/launch.h"
 #include "ingot/graph/elementwise.h"
 #include "ingot/graph/implied_updates.h"
 #include "ingot/graph/leaves.h"

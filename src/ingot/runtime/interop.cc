@@ -1,7 +1,7 @@
 #include "ingot/runtime/interop.h"
 
 #include "ingot/base/format.h"
-#include "ingot/gpu/plugins.h"
+#include "ingot/gpu/runtime/plugins.h"
 #include "ingot/graph/leaves.h"
 #include "ingot/graph/node.h"
 

@@ -6,8 +6,8 @@
 #include "ingot/base/element.h"
 #include "ingot/base/format.h"
 #include "ingot/base/text.h"
-#include "ingot/graph/collective.h"
 #include "ingot/graph/origin.h"
+#include "ingot/graph/primitives/collectives.h"
 #include "ingot/graph/walk.h"
 
 namespace ingot {

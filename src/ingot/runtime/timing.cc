@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "ingot/graph/convolution.h"
+#include "ingot/graph/layers/convolution.h"
 #include "ingot/graph/primitive.h"
 
 namespace ingot {

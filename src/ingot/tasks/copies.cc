@@ -9,13 +9,13 @@
 
 #include "ingot/base/format.h"
 #include "ingot/base/interrupt.h"
+#include "ingot/base/os/system.h"
 #include "ingot/base/philox.h"
-#include "ingot/base/system.h"
 #include "ingot/data/audio_file.h"
-#include "ingot/data/categories.h"
 #include "ingot/data/image_file.h"
-#include "ingot/data/tokens.h"
-#include "ingot/tasks/cell_values.h"
+#include "ingot/data/table/categories.h"
+#include "ingot/data/text/tokens.h"
+#include "ingot/tasks/model/cell_values.h"
 
 namespace ingot::tasks {
 namespace {

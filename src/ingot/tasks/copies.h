@@ -2,7 +2,7 @@
 
 // Which examples are copies of each other, however they are spelled or saved.
 
-#include "ingot/tasks/records.h"
+#include "ingot/tasks/model/records.h"
 
 namespace ingot::tasks {
 

@@ -2,7 +2,7 @@
 
 // A setting that would have no effect is a mistake, and so an `InputError`.
 
-#include "ingot/tasks/job.h"
+#include "ingot/tasks/run/job.h"
 
 namespace ingot::tasks {
 

@@ -3,14 +3,14 @@
 #include <set>
 
 #include "ingot/base/format.h"
-#include "ingot/base/system.h"
-#include "ingot/data/vocabulary.h"
+#include "ingot/base/os/system.h"
+#include "ingot/data/text/vocabulary.h"
 #include "ingot/graph/elementwise.h"
 #include "ingot/graph/leaves.h"
 #include "ingot/onnx/export.h"
 #include "ingot/ops/manipulation.h"
-#include "ingot/tasks/run_folder.h"
-#include "ingot/tasks/scale.h"
+#include "ingot/tasks/model/scale.h"
+#include "ingot/tasks/run/run_folder.h"
 
 namespace ingot::tasks {
 namespace {

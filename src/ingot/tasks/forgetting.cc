@@ -5,7 +5,7 @@
 #include "ingot/base/format.h"
 #include "ingot/base/held_log.h"
 #include "ingot/tasks/copies.h"
-#include "ingot/tasks/scale.h"
+#include "ingot/tasks/model/scale.h"
 
 namespace ingot::tasks {
 namespace {

@@ -2,7 +2,7 @@
 
 // A run of version 3 stored what single rows had. One that starts from it must not pass that on.
 
-#include "ingot/tasks/model.h"
+#include "ingot/tasks/model/pipeline.h"
 
 namespace ingot::tasks {
 

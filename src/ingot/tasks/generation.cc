@@ -7,7 +7,7 @@
 #include "ingot/base/log.h"
 #include "ingot/graph/elementwise.h"
 #include "ingot/graph/leaves.h"
-#include "ingot/graph/prim.h"
+#include "ingot/graph/primitives/prim.h"
 #include "ingot/nn/generation.h"
 #include "ingot/tasks/language/alphabet.h"
 

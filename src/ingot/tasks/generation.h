@@ -5,7 +5,7 @@
 #include <string>
 
 #include "ingot/tasks/generate_options.h"
-#include "ingot/tasks/model.h"
+#include "ingot/tasks/model/pipeline.h"
 
 namespace ingot::tasks {
 

@@ -5,11 +5,11 @@
 #include <set>
 
 #include "ingot/base/format.h"
-#include "ingot/data/categories.h"
-#include "ingot/data/tokens.h"
+#include "ingot/data/table/categories.h"
+#include "ingot/data/text/tokens.h"
 #include "ingot/graph/leaves.h"
-#include "ingot/tasks/cell_values.h"
 #include "ingot/tasks/formats/column_names.h"
+#include "ingot/tasks/model/cell_values.h"
 
 namespace ingot::tasks {
 namespace {

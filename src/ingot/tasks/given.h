@@ -1,7 +1,7 @@
 #pragma once
 
-#include "ingot/tasks/example.h"
-#include "ingot/tasks/model.h"
+#include "ingot/tasks/model/example.h"
+#include "ingot/tasks/model/pipeline.h"
 
 namespace ingot::tasks {
 

@@ -5,7 +5,7 @@
 #include <filesystem>
 #include <optional>
 
-#include "ingot/tasks/model.h"
+#include "ingot/tasks/model/pipeline.h"
 
 namespace ingot::tasks {
 

@@ -2,7 +2,7 @@
 
 #include "ingot/data/batches.h"
 #include "ingot/runtime/function.h"
-#include "ingot/tasks/model.h"
+#include "ingot/tasks/model/pipeline.h"
 
 namespace ingot::tasks {
 

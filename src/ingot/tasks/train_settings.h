@@ -8,8 +8,8 @@
 
 #include "ingot/distributed/options.h"
 #include "ingot/runtime/function.h"
+#include "ingot/tasks/model/records.h"
 #include "ingot/tasks/pretrained/options.h"
-#include "ingot/tasks/records.h"
 
 namespace ingot::tasks {
 

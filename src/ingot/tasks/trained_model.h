@@ -10,8 +10,8 @@
 
 #include "ingot/nn/weights.h"
 #include "ingot/runtime/function.h"
-#include "ingot/tasks/example.h"
 #include "ingot/tasks/generate_options.h"
+#include "ingot/tasks/model/example.h"
 
 namespace ingot {
 

@@ -4,7 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "ingot/base/format.h"
-#include "ingot/base/system.h"
+#include "ingot/base/os/system.h"
 #include "ingot/base/text.h"
 #include "ingot/distributed/group.h"
 #include "ingot/distributed/meeting.h"

@@ -1,7 +1,7 @@
 #pragma once
 
-// One file with all that a run needs to go on. docs/formats.md describes it. Of several ranks,
-// all make the same calls here, and only rank 0 touches the file.
+// One file with all that a run needs to go on. docs/command/formats.md describes it. Of several
+// ranks, all make the same calls here, and only rank 0 touches the file.
 
 #include <filesystem>
 #include <map>

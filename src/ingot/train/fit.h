@@ -68,7 +68,7 @@ struct FitOptions {
 
 /// Takes a step on each batch, and returns where the run ended. A loss that is not finite throws.
 /// Under a launcher every rank must call it with all the data, and they divide each batch: see
-/// docs/distributed.md.
+/// docs/hardware/distributed.md.
 FitState fit(const TrainingStep& step, const DataSource& source, const FitOptions& options = {},
              const Site& site = Site::here());
 /// The same on shuffled batches, with the arguments of `Dataset::tensors`.

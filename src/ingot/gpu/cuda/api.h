@@ -6,7 +6,7 @@
 #include <cuda.h>
 #include <cusolverDn.h>
 
-#include "ingot/gpu/plugin.h"
+#include "ingot/gpu/runtime/plugin.h"
 
 namespace ingot::gpu::cuda {
 

@@ -1,6 +1,6 @@
 // NCCL, on a stream of its own, so that transfers overlap the kernels in the device's queue.
 
-#include "ingot/gpu/plugin.h"
+#include "ingot/gpu/runtime/plugin.h"
 
 #include <cuda.h>
 #include <fmt/core.h>
@@ -9,7 +9,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "ingot/gpu/link.h"
+#include "ingot/gpu/runtime/link.h"
 
 namespace ingot::gpu::nccl {
 namespace {

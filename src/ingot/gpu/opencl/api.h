@@ -4,7 +4,7 @@
 
 #include <CL/cl.h>
 
-#include "ingot/gpu/plugin.h"
+#include "ingot/gpu/runtime/plugin.h"
 
 namespace ingot::gpu::opencl {
 

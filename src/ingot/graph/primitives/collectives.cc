@@ -1,13 +1,14 @@
-// See graph/collective.h for the operands. `ints` is {pattern, root, turn}, `text` names the
-// pattern, and `data` owns the communicator.
+// See graph/primitives/collectives.h for the operands. `ints` is {pattern, root, turn}, `text`
+// names the pattern, and `data` owns the communicator.
+
+#include "ingot/graph/primitives/collectives.h"
 
 #include <atomic>
 
-#include "ingot/graph/collective.h"
 #include "ingot/graph/elementwise.h"
 #include "ingot/graph/leaves.h"
-#include "ingot/graph/prim.h"
 #include "ingot/graph/primitive.h"
+#include "ingot/graph/primitives/prim.h"
 
 namespace ingot {
 namespace {

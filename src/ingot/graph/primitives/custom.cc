@@ -9,8 +9,8 @@
 #include "ingot/graph/body.h"
 #include "ingot/graph/elementwise.h"
 #include "ingot/graph/origin.h"
-#include "ingot/graph/prim.h"
 #include "ingot/graph/primitive.h"
+#include "ingot/graph/primitives/prim.h"
 #include "ingot/graph/walk.h"
 
 namespace ingot {

@@ -8,8 +8,8 @@
 // qr, svd: `ints` is {whether the orthogonal factors are square}.
 
 #include "ingot/graph/elementwise.h"
-#include "ingot/graph/prim.h"
 #include "ingot/graph/primitive.h"
+#include "ingot/graph/primitives/prim.h"
 
 namespace ingot {
 namespace {

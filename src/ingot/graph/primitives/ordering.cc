@@ -2,8 +2,8 @@
 // cumulate: `ints` is {axis, reverse}; the operands are the terms and, if any, the factors.
 
 #include "ingot/graph/elementwise.h"
-#include "ingot/graph/prim.h"
 #include "ingot/graph/primitive.h"
+#include "ingot/graph/primitives/prim.h"
 
 namespace ingot {
 namespace {

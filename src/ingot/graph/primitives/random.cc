@@ -1,7 +1,7 @@
 // random: `dtype` and `dims` are the type, and `ints` is {stream}.
 
-#include "ingot/graph/prim.h"
 #include "ingot/graph/primitive.h"
+#include "ingot/graph/primitives/prim.h"
 
 namespace ingot {
 namespace {

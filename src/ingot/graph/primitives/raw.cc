@@ -6,7 +6,7 @@
 #include <atomic>
 #include <cctype>
 
-#include "ingot/base/system.h"
+#include "ingot/base/os/system.h"
 #include "ingot/graph/primitive.h"
 #include "ingot/graph/raw_kernel.h"
 

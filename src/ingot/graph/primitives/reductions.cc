@@ -3,8 +3,8 @@
 
 #include "ingot/graph/elementwise.h"
 #include "ingot/graph/leaves.h"
-#include "ingot/graph/prim.h"
 #include "ingot/graph/primitive.h"
+#include "ingot/graph/primitives/prim.h"
 
 namespace ingot {
 namespace {

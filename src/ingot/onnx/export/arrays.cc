@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "ingot/graph/prim.h"
 #include "ingot/graph/primitive.h"
+#include "ingot/graph/primitives/prim.h"
 #include "ingot/onnx/export/sizes.h"
 #include "ingot/onnx/export/translation.h"
 #include "ingot/onnx/types.h"

@@ -1,9 +1,9 @@
 // The rules for layers. Some span several ops, to give the operators that runtimes fuse and have
 // fast kernels for.
 
-#include "ingot/graph/normalization.h"
-#include "ingot/graph/prim.h"
+#include "ingot/graph/layers/normalization.h"
 #include "ingot/graph/primitive.h"
+#include "ingot/graph/primitives/prim.h"
 #include "ingot/onnx/export/sliding.h"
 #include "ingot/rewrite/matcher.h"
 

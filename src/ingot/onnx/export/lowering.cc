@@ -5,13 +5,13 @@
 #include <limits>
 
 #include "ingot/compiler/passes.h"
-#include "ingot/graph/attention.h"
 #include "ingot/graph/elementwise.h"
+#include "ingot/graph/layers/attention.h"
+#include "ingot/graph/layers/normalization.h"
+#include "ingot/graph/layers/pooling.h"
 #include "ingot/graph/leaves.h"
-#include "ingot/graph/normalization.h"
-#include "ingot/graph/pooling.h"
-#include "ingot/graph/prim.h"
 #include "ingot/graph/primitive.h"
+#include "ingot/graph/primitives/prim.h"
 #include "ingot/graph/scan.h"
 #include "ingot/graph/walk.h"
 #include "ingot/ops/indexing.h"

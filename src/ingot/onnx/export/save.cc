@@ -1,7 +1,7 @@
 #include <set>
 
 #include "ingot/base/format.h"
-#include "ingot/base/system.h"
+#include "ingot/base/os/system.h"
 #include "ingot/onnx/export.h"
 #include "ingot/onnx/export/translation.h"
 #include "ingot/runtime/signature.h"

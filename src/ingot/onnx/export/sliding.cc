@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "ingot/graph/convolution.h"
-#include "ingot/graph/pooling.h"
-#include "ingot/graph/prim.h"
+#include "ingot/graph/layers/convolution.h"
+#include "ingot/graph/layers/pooling.h"
+#include "ingot/graph/primitives/prim.h"
 #include "ingot/onnx/export/sizes.h"
 
 namespace ingot::onnx::exporting {

@@ -1,13 +1,13 @@
 // Attention and RotaryEmbedding. Within this file, tensors are [batch, time, heads, width].
 
-#include "ingot/graph/attention.h"
+#include "ingot/graph/layers/attention.h"
 
 #include <cmath>
 
 #include "ingot/base/format.h"
 #include "ingot/graph/elementwise.h"
 #include "ingot/graph/leaves.h"
-#include "ingot/graph/prim.h"
+#include "ingot/graph/primitives/prim.h"
 #include "ingot/onnx/operators/layers.h"
 #include "ingot/ops/indexing.h"
 #include "ingot/ops/manipulation.h"

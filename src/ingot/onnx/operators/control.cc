@@ -4,7 +4,7 @@
 #include "ingot/graph/body.h"
 #include "ingot/graph/cond.h"
 #include "ingot/graph/leaves.h"
-#include "ingot/graph/prim.h"
+#include "ingot/graph/primitives/prim.h"
 #include "ingot/graph/scan.h"
 #include "ingot/onnx/limits.h"
 #include "ingot/onnx/operators/table.h"

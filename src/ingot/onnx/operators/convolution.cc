@@ -1,10 +1,10 @@
-#include "ingot/graph/convolution.h"
+#include "ingot/graph/layers/convolution.h"
 
 #include "ingot/base/format.h"
 #include "ingot/graph/elementwise.h"
 #include "ingot/graph/leaves.h"
-#include "ingot/graph/prim.h"
-#include "ingot/nn/spatial.h"
+#include "ingot/graph/primitives/prim.h"
+#include "ingot/nn/support/spatial.h"
 #include "ingot/onnx/operators/layers.h"
 #include "ingot/ops/subscript.h"
 

@@ -5,7 +5,7 @@
 // ONNX has the channels first, and Ingot's kernels have them last. Each rule transposes on its way
 // in and out, and the compiler cancels the pairs.
 
-#include "ingot/graph/windows.h"
+#include "ingot/graph/layers/windows.h"
 #include "ingot/onnx/operators/table.h"
 
 namespace ingot::onnx {

@@ -1,4 +1,4 @@
-#include "ingot/graph/pooling.h"
+#include "ingot/graph/layers/pooling.h"
 
 #include <algorithm>
 #include <numeric>
@@ -6,8 +6,8 @@
 #include "ingot/base/format.h"
 #include "ingot/graph/elementwise.h"
 #include "ingot/graph/leaves.h"
-#include "ingot/graph/prim.h"
-#include "ingot/nn/spatial.h"
+#include "ingot/graph/primitives/prim.h"
+#include "ingot/nn/support/spatial.h"
 #include "ingot/onnx/operators/layers.h"
 #include "ingot/ops/math.h"
 #include "ingot/ops/reduction.h"

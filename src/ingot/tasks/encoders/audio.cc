@@ -9,15 +9,15 @@
 #include <set>
 
 #include "ingot/base/format.h"
-#include "ingot/data/audio_decoder.h"
 #include "ingot/data/audio_file.h"
+#include "ingot/data/codecs/audio_decoder.h"
 #include "ingot/graph/elementwise.h"
 #include "ingot/graph/leaves.h"
 #include "ingot/nn/lengths.h"
 #include "ingot/ops/manipulation.h"
 #include "ingot/ops/math.h"
 #include "ingot/ops/reduction.h"
-#include "ingot/tasks/parts.h"
+#include "ingot/tasks/model/parts.h"
 
 namespace ingot::tasks {
 namespace {

@@ -7,15 +7,15 @@
 #include "ingot/base/format.h"
 #include "ingot/base/interrupt.h"
 #include "ingot/base/log.h"
-#include "ingot/data/categories.h"
-#include "ingot/data/tokens.h"
+#include "ingot/data/table/categories.h"
+#include "ingot/data/text/tokens.h"
 #include "ingot/graph/elementwise.h"
 #include "ingot/graph/leaves.h"
-#include "ingot/graph/prim.h"
+#include "ingot/graph/primitives/prim.h"
 #include "ingot/ops/manipulation.h"
-#include "ingot/tasks/cell_values.h"
 #include "ingot/tasks/encoders/tokens.h"
 #include "ingot/tasks/formats/labels.h"
+#include "ingot/tasks/model/cell_values.h"
 
 namespace ingot::tasks {
 namespace {

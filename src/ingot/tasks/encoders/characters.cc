@@ -5,7 +5,7 @@
 #include "ingot/base/format.h"
 #include "ingot/nn/embedding.h"
 #include "ingot/tasks/language/alphabet.h"
-#include "ingot/tasks/parts.h"
+#include "ingot/tasks/model/parts.h"
 
 namespace ingot::tasks {
 namespace {

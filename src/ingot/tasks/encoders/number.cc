@@ -11,9 +11,9 @@
 #include "ingot/graph/leaves.h"
 #include "ingot/graph/movement.h"
 #include "ingot/ops/indexing.h"
-#include "ingot/tasks/cell_values.h"
 #include "ingot/tasks/encoders/tokens.h"
-#include "ingot/tasks/scale.h"
+#include "ingot/tasks/model/cell_values.h"
+#include "ingot/tasks/model/scale.h"
 
 namespace ingot::tasks {
 namespace {

@@ -3,7 +3,7 @@
 // is all that is known of a new name or number.
 
 #include "ingot/base/format.h"
-#include "ingot/data/tokens.h"
+#include "ingot/data/text/tokens.h"
 #include "ingot/graph/elementwise.h"
 #include "ingot/tasks/encoders/tokens.h"
 

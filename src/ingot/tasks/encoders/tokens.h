@@ -2,8 +2,8 @@
 
 // What the encoders with a vocabulary share.
 
-#include "ingot/data/vocabulary.h"
-#include "ingot/tasks/parts.h"
+#include "ingot/data/text/vocabulary.h"
+#include "ingot/tasks/model/parts.h"
 
 namespace ingot::tasks {
 

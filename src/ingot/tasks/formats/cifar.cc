@@ -7,7 +7,7 @@
 
 #include "ingot/base/format.h"
 #include "ingot/base/log.h"
-#include "ingot/data/tokens.h"
+#include "ingot/data/text/tokens.h"
 #include "ingot/tasks/formats/images.h"
 
 namespace ingot::tasks {

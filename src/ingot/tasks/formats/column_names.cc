@@ -4,9 +4,9 @@
 #include <unordered_set>
 
 #include "ingot/base/format.h"
-#include "ingot/data/cells.h"
-#include "ingot/tasks/records.h"
-#include "ingot/tasks/suggestion.h"
+#include "ingot/data/table/cells.h"
+#include "ingot/tasks/model/records.h"
+#include "ingot/tasks/model/suggestion.h"
 
 namespace ingot::tasks {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <unordered_map>
 
-#include "ingot/tasks/description.h"
+#include "ingot/tasks/model/config.h"
 
 namespace ingot::tasks {
 

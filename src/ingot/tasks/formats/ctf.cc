@@ -1,13 +1,13 @@
 // CNTK's text format: one stream holds the labels, and the others the inputs.
 
-#include "ingot/data/ctf.h"
+#include "ingot/data/text/ctf.h"
 
 #include <algorithm>
 #include <cmath>
 
 #include "ingot/base/format.h"
-#include "ingot/data/tokens.h"
-#include "ingot/tasks/parts.h"
+#include "ingot/data/text/tokens.h"
+#include "ingot/tasks/model/parts.h"
 
 namespace ingot::tasks {
 namespace {

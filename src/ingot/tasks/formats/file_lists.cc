@@ -5,12 +5,12 @@
 
 #include "ingot/base/format.h"
 #include "ingot/data/image_file.h"
-#include "ingot/data/json_lines.h"
-#include "ingot/data/tokens.h"
-#include "ingot/tasks/cell_values.h"
+#include "ingot/data/table/json_lines.h"
+#include "ingot/data/text/tokens.h"
 #include "ingot/tasks/formats/images.h"
 #include "ingot/tasks/formats/labels.h"
 #include "ingot/tasks/formats/table.h"
+#include "ingot/tasks/model/cell_values.h"
 
 namespace ingot::tasks {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "ingot/base/format.h"
 #include "ingot/data/image.h"
-#include "ingot/data/tokens.h"
+#include "ingot/data/text/tokens.h"
 #include "ingot/tasks/formats/images.h"
 
 namespace ingot::tasks {

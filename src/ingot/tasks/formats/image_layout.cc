@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "ingot/base/format.h"
-#include "ingot/data/tokens.h"
+#include "ingot/data/text/tokens.h"
 
 namespace ingot::tasks {
 namespace {

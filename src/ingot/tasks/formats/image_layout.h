@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "ingot/tasks/records.h"
+#include "ingot/tasks/model/records.h"
 
 namespace ingot::tasks {
 

@@ -13,9 +13,9 @@
 #include "ingot/base/log.h"
 #include "ingot/data/image_file.h"
 #include "ingot/data/image_folder.h"
-#include "ingot/data/tokens.h"
+#include "ingot/data/text/tokens.h"
 #include "ingot/tasks/formats/image_layout.h"
-#include "ingot/tasks/run_folder.h"
+#include "ingot/tasks/run/run_folder.h"
 
 namespace ingot::tasks {
 namespace {

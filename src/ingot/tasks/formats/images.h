@@ -2,7 +2,7 @@
 
 // What the formats that hold images share.
 
-#include "ingot/tasks/parts.h"
+#include "ingot/tasks/model/parts.h"
 
 namespace ingot::tasks {
 

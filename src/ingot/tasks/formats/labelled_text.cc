@@ -1,13 +1,13 @@
 // A text and its label on each line.
 
-#include "ingot/data/labelled_text.h"
+#include "ingot/data/text/labelled_text.h"
 
 #include <algorithm>
 
-#include "ingot/data/categories.h"
-#include "ingot/data/csv.h"
-#include "ingot/tasks/cell_values.h"
+#include "ingot/data/table/categories.h"
+#include "ingot/data/table/csv.h"
 #include "ingot/tasks/formats/labels.h"
+#include "ingot/tasks/model/cell_values.h"
 
 namespace ingot::tasks {
 namespace {

@@ -6,8 +6,8 @@
 
 #include "ingot/base/format.h"
 #include "ingot/base/text.h"
-#include "ingot/data/categories.h"
-#include "ingot/data/tokens.h"
+#include "ingot/data/table/categories.h"
+#include "ingot/data/text/tokens.h"
 
 namespace ingot::tasks {
 namespace {

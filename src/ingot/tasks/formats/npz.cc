@@ -8,10 +8,10 @@
 
 #include "ingot/base/format.h"
 #include "ingot/data/image.h"
-#include "ingot/tasks/cell_values.h"
 #include "ingot/tasks/formats/column_names.h"
 #include "ingot/tasks/formats/targets.h"
-#include "ingot/tasks/parts.h"
+#include "ingot/tasks/model/cell_values.h"
+#include "ingot/tasks/model/parts.h"
 
 namespace ingot::tasks {
 namespace {

@@ -7,16 +7,16 @@
 
 #include "ingot/base/format.h"
 #include "ingot/base/log.h"
-#include "ingot/data/categories.h"
-#include "ingot/data/csv.h"
-#include "ingot/data/json_lines.h"
-#include "ingot/data/labelled_text.h"
-#include "ingot/data/tokens.h"
-#include "ingot/tasks/cell_values.h"
+#include "ingot/data/table/categories.h"
+#include "ingot/data/table/csv.h"
+#include "ingot/data/table/json_lines.h"
+#include "ingot/data/text/labelled_text.h"
+#include "ingot/data/text/tokens.h"
 #include "ingot/tasks/formats/column_names.h"
 #include "ingot/tasks/formats/labels.h"
 #include "ingot/tasks/formats/targets.h"
-#include "ingot/tasks/split.h"
+#include "ingot/tasks/model/cell_values.h"
+#include "ingot/tasks/run/split.h"
 
 namespace ingot::tasks {
 namespace {

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "ingot/data/table.h"
+#include "ingot/data/table/table.h"
 #include "ingot/tasks/formats/column_names.h"
-#include "ingot/tasks/records.h"
+#include "ingot/tasks/model/records.h"
 
 namespace ingot::tasks {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ingot/tasks/records.h"
+#include "ingot/tasks/model/records.h"
 
 namespace ingot::tasks {
 

@@ -9,7 +9,7 @@
 #include "ingot/nn/losses.h"
 #include "ingot/ops/reduction.h"
 #include "ingot/tasks/language/alphabet.h"
-#include "ingot/tasks/parts.h"
+#include "ingot/tasks/model/parts.h"
 
 namespace ingot::tasks {
 namespace {

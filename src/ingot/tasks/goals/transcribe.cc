@@ -4,13 +4,13 @@
 #include <cmath>
 
 #include "ingot/base/format.h"
-#include "ingot/data/tokens.h"
-#include "ingot/data/vocabulary.h"
+#include "ingot/data/text/tokens.h"
+#include "ingot/data/text/vocabulary.h"
 #include "ingot/graph/elementwise.h"
 #include "ingot/nn/ctc.h"
 #include "ingot/nn/error_rates.h"
 #include "ingot/ops/reduction.h"
-#include "ingot/tasks/parts.h"
+#include "ingot/tasks/model/parts.h"
 
 namespace ingot::tasks {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <string_view>
 
-#include "ingot/data/vocabulary.h"
-#include "ingot/tasks/records.h"
+#include "ingot/data/text/vocabulary.h"
+#include "ingot/tasks/model/records.h"
 
 namespace ingot::tasks {
 

@@ -3,8 +3,8 @@
 // The types of layer. Each is a function that reads its settings and returns what it does, and a
 // row in its file's table.
 
+#include "ingot/tasks/model/section.h"
 #include "ingot/tasks/network/layers.h"
-#include "ingot/tasks/section.h"
 
 namespace ingot::tasks {
 

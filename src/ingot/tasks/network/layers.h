@@ -7,7 +7,7 @@
 
 #include <functional>
 
-#include "ingot/tasks/parts.h"
+#include "ingot/tasks/model/parts.h"
 
 namespace ingot::nn {
 class KeyValueCache;

@@ -9,13 +9,13 @@
 #include "ingot/graph/movement.h"
 #include "ingot/onnx/prepare.h"
 #include "ingot/onnx/pytorch.h"
-#include "ingot/tasks/freezing.h"
+#include "ingot/tasks/model/scale.h"
+#include "ingot/tasks/model/suggestion.h"
 #include "ingot/tasks/pretrained/pretrained.h"
 #include "ingot/tasks/pretrained/surgery.h"
 #include "ingot/tasks/pretrained/weight_names.h"
 #include "ingot/tasks/pretrained/wiring.h"
-#include "ingot/tasks/scale.h"
-#include "ingot/tasks/suggestion.h"
+#include "ingot/tasks/run/freezing.h"
 
 namespace ingot::tasks {
 namespace {

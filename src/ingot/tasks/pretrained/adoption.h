@@ -2,7 +2,7 @@
 
 // Starting a run from an ONNX file.
 
-#include "ingot/tasks/fine_tuning.h"
+#include "ingot/tasks/run/fine_tuning.h"
 
 namespace ingot::tasks {
 

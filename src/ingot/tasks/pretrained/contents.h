@@ -6,7 +6,7 @@
 #include <map>
 
 #include "ingot/onnx/format.h"
-#include "ingot/tasks/description.h"
+#include "ingot/tasks/model/config.h"
 
 namespace ingot::tasks {
 

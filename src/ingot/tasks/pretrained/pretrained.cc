@@ -3,13 +3,13 @@
 #include <algorithm>
 
 #include "ingot/base/format.h"
-#include "ingot/base/system.h"
+#include "ingot/base/os/system.h"
 #include "ingot/graph/elementwise.h"
 #include "ingot/graph/leaves.h"
 #include "ingot/onnx/prepare.h"
 #include "ingot/ops/manipulation.h"
-#include "ingot/tasks/checksum.h"
 #include "ingot/tasks/network/network.h"
+#include "ingot/tasks/run/checksum.h"
 
 namespace ingot::tasks {
 namespace {

@@ -3,7 +3,7 @@
 // Which of the data's inputs feeds which of an ONNX graph's, and in what form.
 
 #include "ingot/onnx/format.h"
-#include "ingot/tasks/model.h"
+#include "ingot/tasks/model/pipeline.h"
 
 namespace ingot::tasks {
 

@@ -2,7 +2,7 @@
 
 // Examples in the plain form that the baselines take.
 
-#include "ingot/tasks/model.h"
+#include "ingot/tasks/model/pipeline.h"
 
 namespace ingot::tasks::report {
 

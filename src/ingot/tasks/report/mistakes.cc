@@ -6,10 +6,10 @@
 #include "ingot/base/text.h"
 #include "ingot/data/image_file.h"
 #include "ingot/tasks/copies.h"
-#include "ingot/tasks/portable_path.h"
+#include "ingot/tasks/model/scale.h"
 #include "ingot/tasks/report/analysis.h"
 #include "ingot/tasks/report/redaction.h"
-#include "ingot/tasks/scale.h"
+#include "ingot/tasks/run/portable_path.h"
 
 namespace ingot::tasks::report {
 namespace {

@@ -3,7 +3,7 @@
 #include <set>
 
 #include "ingot/base/text.h"
-#include "ingot/data/tokens.h"
+#include "ingot/data/text/tokens.h"
 #include "ingot/tasks/encoders/tokens.h"
 
 namespace ingot::tasks::report {

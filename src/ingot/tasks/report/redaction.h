@@ -4,7 +4,7 @@
 
 #include <unordered_map>
 
-#include "ingot/tasks/records.h"
+#include "ingot/tasks/model/records.h"
 
 namespace ingot::tasks::report {
 

@@ -2,10 +2,10 @@
 
 #include "ingot/base/format.h"
 #include "ingot/base/log.h"
-#include "ingot/base/system.h"
+#include "ingot/base/os/system.h"
 #include "ingot/tasks/report/analysis.h"
 #include "ingot/tasks/report/page/page.h"
-#include "ingot/tasks/run_folder.h"
+#include "ingot/tasks/run/run_folder.h"
 
 namespace ingot::tasks {
 

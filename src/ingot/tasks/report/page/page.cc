@@ -5,9 +5,9 @@
 #include <algorithm>
 
 #include "ingot/base/format.h"
-#include "ingot/tasks/command_line.h"
 #include "ingot/tasks/report/page/charts.h"
 #include "ingot/tasks/report/page/numbers.h"
+#include "ingot/tasks/run/command_line.h"
 #include "ingot/train/metric_names.h"
 
 namespace ingot::tasks::report {

@@ -1,0 +1,346 @@
+// Attention, one block of scores at a time (Dao et al., "FlashAttention", 2022). The forward pass
+// keeps a running softmax for each query; the backward pass computes the weights again.
+//
+// The products run on the register tile, and leave out the strips that the limits mask. One thread
+// does all of a block of queries, or in the backward pass of a head, so no sum depends on them.
+
+#include "ingot/graph/layers/attention.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "ingot/base/memory.h"
+#include "ingot/base/philox.h"
+#include "ingot/cpu/kernels/matmul/gemm.h"
+#include "ingot/cpu/runtime/kernel.h"
+#include "ingot/cpu/simd/attention_simd.h"
+
+namespace ingot::cpu {
+namespace {
+
+/// A view of [batch, time, heads, ...], as a matrix for each head.
+class Heads {
+ public:
+  Heads(const View& view, const Sizes& sizes)
+      : place_(view, sizes), strides_(evaluate(view.strides, sizes)) {}
+
+  std::int64_t row_stride() const { return strides_[1]; }
+  std::int64_t column_stride() const { return strides_.back(); }
+
+  template <class T>
+  T* row(const Context& context, std::int64_t example, std::int64_t head, std::int64_t time) const {
+    return context.at<T>(place_) + example * strides_[0] + time * strides_[1] + head * strides_[2];
+  }
+
+ private:
+  Place place_;
+  std::vector<std::int64_t> strides_;
+};
+
+/// What both passes are bound to.
+struct AttentionShape {
+  AttentionShape(const Step& step, const Machine& machine, const Sizes& sizes)
+      : simd(machine.simd),
+        limits(step.operands[3], sizes),
+        state(step.operands.end()[-2], sizes),
+        iteration(step.operands.back(), sizes),
+        dropout(step.node->attributes),
+        scale(step.node->attributes.value.real()),
+        batch(step.operands[0].shape[0].evaluate(sizes)),
+        queries(step.operands[0].shape[1].evaluate(sizes)),
+        keys(step.operands[1].shape[1].evaluate(sizes)),
+        heads(step.operands[0].shape[2].evaluate(sizes)),
+        width(step.operands[0].shape[3].evaluate(sizes)),
+        value_width(step.operands[2].shape[3].evaluate(sizes)) {
+    for (const View& view : step.operands) {
+      if (is_floating(view.dtype)) operands.emplace_back(view, sizes);
+    }
+    for (const View& view : step.results) results.emplace_back(view, sizes);
+  }
+
+  const Simd* simd;
+  /// The floats alone: query, key and value; for a pullback also gradient, log totals and means.
+  std::vector<Heads> operands;
+  std::vector<Heads> results;
+  Place limits;
+  /// These two mean nothing without dropout.
+  Place state;
+  Place iteration;
+  WeightDropout dropout;
+  double scale;
+  std::int64_t batch, queries, keys, heads, width, value_width;
+};
+
+/// A block of one head's queries, as it meets one block of keys after another.
+template <class T>
+class QueryBlock {
+ public:
+  static std::int64_t scratch_bytes(const AttentionShape& shape) {
+    return (kBlocks * kScores + kPackings * packed_size(shape)) * std::int64_t{sizeof(T)};
+  }
+
+  QueryBlock(const AttentionShape& shape, const Context& context, std::int64_t head_index,
+             std::int64_t first)
+      : shape_(shape),
+        context_(context),
+        matmul_(matmul_kernels<T>(*shape.simd)),
+        example_(head_index / shape.heads),
+        head_(head_index % shape.heads),
+        first_(first),
+        count_(std::min(kBlockQueries, shape.queries - first)),
+        limits_(context.at<std::int64_t>(shape.limits) + example_ * shape.queries + first),
+        keys_seen_(
+            count_ == 0 ? 0 : std::min(shape.keys, *std::max_element(limits_, limits_ + count_))),
+        weights_(reinterpret_cast<T*>(context.scratch)),
+        slopes_(weights_ + kScores),
+        factors_(slopes_ + kScores) {}
+
+  void attend() {
+    const Panels<T> queries = packed(0, transposed(operand(kQuery, first_)), shape_.width, count_);
+    const Rows output = result(0, first_, shape_.value_width);
+    output.clear(count_);
+    T highest[kBlockQueries];
+    T totals[kBlockQueries] = {};
+    T fades[kBlockQueries];
+    std::ranges::fill(highest, -std::numeric_limits<T>::infinity());
+    for (std::int64_t key = 0; key < keys_seen_; key += kBlockKeys) {
+      const ScoreBlock<T> block = meet(key);
+      multiply_pairs(operand(kKey, key), queries, shape_.width, weights_);
+      kernels().weigh(block, highest, totals, fades);
+      if (key > 0) output.scale(count_, fades);
+      sum_over_keys(weights_, operand(kValue, key), output);
+    }
+    const Rows log_totals = result(1, first_, 1);
+    for (std::int64_t i = 0; i < count_; ++i) {
+      *log_totals[i] = highest[i] + std::log(totals[i]);
+      fades[i] = totals[i] == 0 ? 0 : 1 / totals[i];
+    }
+    output.scale(count_, fades);
+  }
+
+  /// The blocks of a head must come in order: the first clears what the others add to.
+  void pull_back() {
+    const std::int64_t width = shape_.width;
+    const std::int64_t value_width = shape_.value_width;
+    const Strided<T> query = operand(kQuery, first_);
+    const Strided<T> gradient = operand(kGradient, first_);
+    const Panels<T> query_columns = packed(0, transposed(query), width, count_);
+    const Panels<T> query_rows = packed(1, query, count_, width);
+    const Panels<T> gradient_columns = packed(2, transposed(gradient), value_width, count_);
+    const Panels<T> gradient_rows = packed(3, gradient, count_, value_width);
+    T log_totals[kBlockQueries] = {};
+    T means[kBlockQueries] = {};
+    for (std::int64_t i = 0; i < count_; ++i) {
+      log_totals[i] = *operand(kLogTotals, first_ + i).data;
+      means[i] = *operand(kMeans, first_ + i).data;
+    }
+    result(kQuery, first_, width).clear(count_);
+    if (first_ == 0) {
+      result(kKey, 0, width).clear(shape_.keys);
+      result(kValue, 0, value_width).clear(shape_.keys);
+    }
+    for (std::int64_t key = 0; key < keys_seen_; key += kBlockKeys) {
+      const ScoreBlock<T> block = meet(key);
+      multiply_pairs(operand(kKey, key), query_columns, width, weights_);
+      multiply_pairs(operand(kValue, key), gradient_columns, value_width, slopes_);
+      kernels().differentiate(block, log_totals, means, slopes_);
+      sum_over_queries(weights_, gradient_rows, result(kValue, key, value_width));
+      sum_over_queries(slopes_, query_rows, result(kKey, key, width));
+      sum_over_keys(slopes_, operand(kKey, key), result(kQuery, first_, width));
+    }
+  }
+
+ private:
+  enum Role : std::uint8_t { kQuery, kKey, kValue, kGradient, kLogTotals, kMeans };
+
+  // The scratch memory has three blocks of scores, then five packed matrices.
+  static constexpr std::int64_t kScores = kBlockKeys * kBlockQueries;
+  static constexpr int kBlocks = 3;
+  static constexpr int kPackings = 5;
+
+  struct Rows {
+    T* operator[](std::int64_t row) const { return data + row * stride; }
+    void clear(std::int64_t rows) const {
+      for (std::int64_t i = 0; i < rows; ++i) std::fill_n((*this)[i], width, T{0});
+    }
+    void scale(std::int64_t rows, const T* factors) const {
+      for (std::int64_t i = 0; i < rows; ++i) {
+        for (T& x : std::span((*this)[i], width)) x *= factors[i];
+      }
+    }
+
+    T* data;
+    std::int64_t stride;
+    std::int64_t width;
+  };
+
+  static std::int64_t packed_size(const AttentionShape& shape) {
+    return kBlockKeys * round_up(std::max(shape.width, shape.value_width), kBlock);
+  }
+
+  static Strided<T> transposed(Strided<T> x) { return {x.data, x.column_stride, x.row_stride}; }
+
+  const AttentionKernels<T>& kernels() const {
+    if constexpr (std::same_as<T, float>) {
+      return shape_.simd->attention->f32;
+    } else {
+      return shape_.simd->attention->f64;
+    }
+  }
+
+  Strided<T> operand(Role role, std::int64_t time) const {
+    const Heads& x = shape_.operands[role];
+    return {x.row<T>(context_, example_, head_, time), x.row_stride(), x.column_stride()};
+  }
+
+  Rows result(int index, std::int64_t time, std::int64_t width) const {
+    const Heads& y = shape_.results[index];
+    return {y.row<T>(context_, example_, head_, time), y.row_stride(), width};
+  }
+
+  Panels<T> packed(int slot, Strided<T> x, std::int64_t rows, std::int64_t columns) const {
+    T* const room = weights_ + kBlocks * kScores + slot * packed_size(shape_);
+    matmul_.pack(x, rows, columns, room);
+    return {room, matmul_.panel_width, rows * matmul_.panel_width};
+  }
+
+  /// Moves on to the block of keys that starts at `key`.
+  ScoreBlock<T> meet(std::int64_t key) {
+    keys_ = std::min(kBlockKeys, keys_seen_ - key);
+    for (std::int64_t i = 0; i < count_; ++i)
+      seen_[i] = static_cast<T>(std::clamp(limits_[i], key, key + keys_) - key);
+    const bool drops = shape_.dropout.active();
+    if (drops) draw_factors(key);
+    return {weights_, seen_,  drops ? factors_ : nullptr,
+            keys_,    count_, static_cast<T>(shape_.scale)};
+  }
+
+  /// With the bits of cpu/kernels/random.cc. A counter's four words are for four keys, so the words
+  /// of all the queries are four rows of the block.
+  void draw_factors(std::int64_t key) const {
+    constexpr std::int64_t kWords = WeightDropout::kKeysPerCounter;
+    const std::int64_t* const state = context_.at<std::int64_t>(shape_.state);
+    const std::uint64_t philox_key =
+        derive_key(derive_key(derive_key(state[0], shape_.dropout.stream), state[1]),
+                   *context_.at<std::int64_t>(shape_.iteration));
+    const std::int64_t example = example_ + state[2];
+    const std::int64_t per_query = ceil_div(shape_.keys, kWords);
+    const auto threshold = static_cast<std::uint32_t>(shape_.dropout.threshold);
+    const auto boost = static_cast<T>(shape_.dropout.boost());
+    std::uint32_t words[kWords * kBlockQueries];
+    for (std::int64_t j = 0; j < keys_; j += kWords) {
+      std::int64_t counter = (head_ * shape_.queries + first_) * per_query + (key + j) / kWords;
+      for (std::int64_t i = 0; i < kBlockQueries; ++i, counter += per_query) {
+        words[i] = static_cast<std::uint32_t>(counter);
+        words[kBlockQueries + i] = static_cast<std::uint32_t>(counter >> 32);
+        words[2 * kBlockQueries + i] = static_cast<std::uint32_t>(example);
+        words[3 * kBlockQueries + i] = static_cast<std::uint32_t>(example >> 32);
+      }
+      shape_.simd->philox(words, kBlockQueries, philox_key);
+      T* factor = factors_ + j * kBlockQueries;
+      for (const std::uint32_t word : words) *factor++ = (word >> 8) < threshold ? 0 : boost;
+    }
+  }
+
+  /// Calls `visit(key, keys, query)` for each strip of keys, with the first query that sees any.
+  template <class Visit>
+  void for_each_key_strip(const Visit& visit) const {
+    for (std::int64_t key = 0, query = 0; key < keys_; key += kStripRows) {
+      while (seen_[query] <= static_cast<T>(key)) ++query;
+      visit(key, std::min(kStripRows, keys_ - key), query);
+    }
+  }
+
+  /// block[key, query] = rows[key, :] . columns[:, query]
+  void multiply_pairs(Strided<T> rows, Panels<T> columns, std::int64_t depth, T* block) const {
+    for_each_key_strip([&](std::int64_t key, std::int64_t keys, std::int64_t query) {
+      const std::int64_t panel = query / matmul_.panel_width;
+      const std::int64_t from = panel * matmul_.panel_width;
+      Panels<T> rest = columns;
+      rest.data += panel * columns.panel_stride;
+      matmul_.strip(rows.from(key, 0), rest, block + key * kBlockQueries + from, kBlockQueries,
+                    keys, depth, round_up(count_, matmul_.lanes) - from, false);
+    });
+  }
+
+  /// sums[key, :] += block[key, :] times rows
+  void sum_over_queries(const T* block, Panels<T> rows, Rows sums) const {
+    for_each_key_strip([&](std::int64_t key, std::int64_t keys, std::int64_t query) {
+      Panels<T> rest = rows;
+      rest.data += query * rows.row_stride;
+      matmul_.strip({block + key * kBlockQueries + query, kBlockQueries, 1}, rest, sums[key],
+                    sums.stride, keys, count_ - query, sums.width, true);
+    });
+  }
+
+  /// sums[query, :] += block[:, query] times rows
+  void sum_over_keys(const T* block, Strided<T> rows, Rows sums) const {
+    const Panels<T> panels = packed(kPackings - 1, rows, keys_, sums.width);
+    for (std::int64_t query = 0; query < count_; query += kStripRows) {
+      const std::int64_t queries = std::min(kStripRows, count_ - query);
+      const T keys = *std::max_element(seen_ + query, seen_ + query + queries);
+      matmul_.strip({block + query, 1, kBlockQueries}, panels, sums[query], sums.stride, queries,
+                    static_cast<std::int64_t>(keys), sums.width, true);
+    }
+  }
+
+  const AttentionShape& shape_;
+  const Context& context_;
+  const MatmulKernels<T>& matmul_;
+  std::int64_t example_;
+  std::int64_t head_;
+  std::int64_t first_;
+  std::int64_t count_;
+  const std::int64_t* limits_;
+  /// How many keys any of the queries sees.
+  std::int64_t keys_seen_;
+  T* weights_;
+  T* slopes_;
+  T* factors_;
+  // Of the current block: its keys, and how many of them each query sees.
+  std::int64_t keys_ = 0;
+  T seen_[kBlockQueries] = {};
+};
+
+template <class T>
+Task attention_task_in(const AttentionShape& shape, bool backward) {
+  const std::int64_t heads = shape.batch * shape.heads;
+  const std::int64_t blocks = ceil_div(shape.queries, kBlockQueries);
+  const auto attend = [=](const Context& context) {
+    const Range share = context.worker.share(heads * blocks);
+    for (std::int64_t at = share.begin; at < share.end; ++at) {
+      if (blocks > 1) interruption_point();
+      // From both ends in turn, since under a causal mask the later blocks cost more.
+      const std::int64_t turn = at % blocks;
+      const std::int64_t block = turn % 2 == 0 ? turn / 2 : blocks - 1 - turn / 2;
+      QueryBlock<T>(shape, context, at / blocks, block * kBlockQueries).attend();
+    }
+  };
+  const auto pull_back = [=](const Context& context) {
+    const Range share = context.worker.share(heads);
+    for (std::int64_t head = share.begin; head < share.end; ++head) {
+      // Even without queries there are gradients to clear.
+      for (std::int64_t block = 0; block == 0 || block < blocks; ++block) {
+        if (blocks > 1) interruption_point();
+        QueryBlock<T>(shape, context, head, block * kBlockQueries).pull_back();
+      }
+    }
+  };
+  const double pairs = static_cast<double>(heads * shape.queries) * static_cast<double>(shape.keys);
+  Task task{attend, worth_sharing(pairs * static_cast<double>(shape.width + 16) / 8), 0,
+            QueryBlock<T>::scratch_bytes(shape)};
+  if (backward) task.run = pull_back;
+  return task;
+}
+
+}  // namespace
+
+Task attention_task(const Step& step, const Machine& machine, const Sizes& sizes) {
+  const AttentionShape shape(step, machine, sizes);
+  const bool backward = step.node->op == Op::attention_pullback;
+  return step.results[0].dtype == float32 ? attention_task_in<float>(shape, backward)
+                                          : attention_task_in<double>(shape, backward);
+}
+
+}  // namespace ingot::cpu

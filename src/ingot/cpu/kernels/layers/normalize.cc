@@ -1,0 +1,111 @@
+// Layer and RMS normalization. A row is read from memory once, and again from the cache.
+
+#include "ingot/cpu/kernels/layers/normalize.h"
+
+#include <algorithm>
+
+#include "ingot/base/memory.h"
+#include "ingot/cpu/runtime/kernel.h"
+#include "ingot/cpu/simd/layer_simd.h"
+
+namespace ingot::cpu {
+namespace {
+
+/// Threads share blocks of rows. Going back, each block has its own partial gradients of the weight
+/// and the bias, side by side in the workspace.
+template <class T>
+class RowNormalizer {
+ public:
+  RowNormalizer(const NormalizeStep& step, const LayerKernels<T>& kernels)
+      : step_(step),
+        kernels_(&kernels),
+        n_(step.channels),
+        blocks_(ceil_div(step.examples, kNormalizedRows)) {}
+
+  Task task() const {
+    return {*this, blocks_ > 1 && worth_sharing(step_.elements() + 60.0 * step_.examples),
+            step_.forward ? 0 : blocks_ * 2 * n_ * std::int64_t{sizeof(T)}};
+  }
+
+  void operator()(const Context& context) const {
+    const Range blocks = context.worker.share(blocks_);
+    for (std::int64_t block = blocks.begin; block < blocks.end; ++block) run(context, block);
+    if (step_.forward) return;
+    context.worker.meet();
+    add_up(context, 0, context.at<T>(step_.of_weight));
+    add_up(context, n_, context.at<T>(step_.of_bias));
+  }
+
+ private:
+  T* partials(const Context& context, std::int64_t block) const {
+    return reinterpret_cast<T*>(context.workspace) + block * 2 * n_;
+  }
+
+  void run(const Context& context, std::int64_t block) const {
+    const std::int64_t row = block * kNormalizedRows;
+    NormalizedRows<T> in{context.at<T>(step_.x) + row * n_, nullptr,
+                         std::min(kNormalizedRows, step_.examples - row), n_};
+    const RowNorm<T> norm{context.at<T>(step_.weight), static_cast<T>(step_.how.eps),
+                          step_.how.centered()};
+    T* out = context.at<T>(step_.out) + row * n_;
+    T* mean = context.at<T>(step_.mean) + row;
+    T* variance = context.at<T>(step_.variance) + row;
+    if (step_.forward) {
+      kernels_->normalize_rows(in, norm, context.at<T>(step_.third), out, mean, variance);
+      return;
+    }
+    in.seed = context.at<T>(step_.third) + row * n_;
+    T* sums = partials(context, block);
+    std::fill_n(sums, 2 * n_, T{0});
+    kernels_->pull_back_rows(in, norm, mean, variance, out, sums, sums + n_);
+  }
+
+  void add_up(const Context& context, std::int64_t offset, T* out) const {
+    constexpr std::int64_t kWidth = 32;
+    const Range share = context.worker.share(n_, kWidth);
+    for (std::int64_t first = share.begin; first < share.end; first += kWidth) {
+      const std::int64_t width = std::min(kWidth, share.end - first);
+      double totals[kWidth] = {};
+      for (std::int64_t block = 0; block < blocks_; ++block) {
+        const T* terms = partials(context, block) + offset + first;
+        for (std::int64_t i = 0; i < width; ++i) totals[i] += terms[i];
+      }
+      for (std::int64_t i = 0; i < width; ++i) out[first + i] = static_cast<T>(totals[i]);
+    }
+  }
+
+  NormalizeStep step_;
+  const LayerKernels<T>* kernels_;
+  std::int64_t n_;
+  std::int64_t blocks_;
+};
+
+}  // namespace
+
+NormalizeStep::NormalizeStep(const Step& step, const Sizes& sizes)
+    : how(prim::normalization_of(step.node->attributes)),
+      forward(step.node->op == Op::normalize),
+      examples(step.operands[0].shape[0].evaluate(sizes)),
+      positions(step.operands[0].shape[1].evaluate(sizes)),
+      channels(step.operands[0].shape[2].evaluate(sizes)),
+      x(step.operands[0], sizes),
+      weight(step.operands[1], sizes),
+      third(step.operands[2], sizes),
+      out(step.results[0], sizes),
+      mean(forward ? step.results[1] : step.operands[3], sizes),
+      variance(forward ? step.results[2] : step.operands[4], sizes),
+      of_weight(step.results[1], sizes),
+      of_bias(step.results[2], sizes) {
+  if (step.operands.back().dtype == bool_) mask.emplace(step.operands.back(), sizes);
+}
+
+Task normalize_task(const Step& step, const Machine& machine, const Sizes& sizes) {
+  const NormalizeStep named(step, sizes);
+  const DType dtype = step.results[0].dtype;
+  const LayerSimd& kernels = *machine.simd->layers;
+  if (!named.how.by_rows()) return normalize_groups_task(named, dtype, kernels);
+  return dtype == float32 ? RowNormalizer(named, kernels.f32).task()
+                          : RowNormalizer(named, kernels.f64).task();
+}
+
+}  // namespace ingot::cpu

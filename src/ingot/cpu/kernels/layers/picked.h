@@ -1,0 +1,21 @@
+#pragma once
+
+#include "ingot/cpu/runtime/kernel.h"
+
+namespace ingot::cpu {
+
+/// The sizes of a picked product, from a step that computes it or one of its gradients.
+struct PickedSizes {
+  PickedSizes(const Step& step, const Sizes& sizes);
+
+  std::int64_t batch;
+  std::int64_t filters;
+  /// Of a row of x, and of a filter.
+  std::int64_t length;
+  std::int64_t width;
+};
+
+/// picked_product and picked_pullback.
+Task picked_task(const Step& step, const Machine& machine, const Sizes& sizes);
+
+}  // namespace ingot::cpu

@@ -1,0 +1,75 @@
+#pragma once
+
+// The kernels of linear algebra, and what they share: each runs over a batch of matrices.
+
+#include <string>
+
+#include "ingot/cpu/kernels/matmul/matrix_view.h"
+#include "ingot/cpu/runtime/kernel.h"
+
+namespace ingot::cpu {
+
+/// Whether `op` is one of them. They all read their operands through any strides.
+constexpr bool is_linalg(Op op) { return op >= Op::cholesky && op <= Op::svd; }
+
+Task linalg_task(const Step& step, const Machine& machine, const Sizes& sizes);
+
+// Each for one dtype, float or double.
+template <class T>
+Task cholesky_task(const Step& step, const Machine& machine, const Sizes& sizes);
+template <class T>
+Task cholesky_pullback_task(const Step& step, const Machine& machine, const Sizes& sizes);
+template <class T>
+Task solve_triangular_task(const Step& step, const Machine& machine, const Sizes& sizes);
+template <class T>
+Task solve_task(const Step& step, const Machine& machine, const Sizes& sizes);
+template <class T>
+Task slogdet_task(const Step& step, const Machine& machine, const Sizes& sizes);
+/// qr, eigh or svd.
+template <class T>
+Task orthogonal_task(const Step& step, const Machine& machine, const Sizes& sizes);
+
+/// An operand or a result as `count` matrices, for given sizes.
+class Matrices {
+ public:
+  Matrices(const View& view, const Sizes& sizes);
+
+  std::int64_t count;
+  std::int64_t rows;
+  std::int64_t columns;
+
+  template <class T>
+  Strided<T> read(const Context& context, std::int64_t index) const {
+    return {context.at<T>(view_.place) + view_.offset(index * rows, 0), view_.row_stride(),
+            view_.column_stride};
+  }
+
+  /// For a result, which is dense.
+  template <class T>
+  T* write(const Context& context, std::int64_t index) const {
+    return context.at<T>(view_.place) + index * rows * columns;
+  }
+
+  /// How a message names one: "the matrix", or "matrix 3 of the batch".
+  std::string name(std::int64_t index) const;
+
+ private:
+  MatrixView view_;
+};
+
+/// What one matrix of a batch takes.
+struct Effort {
+  double cycles;
+  std::int64_t workspace_bytes = 0;
+  std::int64_t scratch_bytes = 0;
+  /// Whether several workers can share it.
+  bool divisible = false;
+};
+
+/// A task that calls `each` for `count` matrices. The workers divide the batch, and each sees
+/// itself as a team of one with its own workspace; or, for a few large matrices, they all call it
+/// for every one.
+Task batch_task(const Machine& machine, std::int64_t count, const Effort& effort,
+                const std::function<void(const Context&, std::int64_t index)>& each);
+
+}  // namespace ingot::cpu

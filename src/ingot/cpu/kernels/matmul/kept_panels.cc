@@ -1,0 +1,61 @@
+#include "ingot/cpu/kernels/matmul/kept_panels.h"
+
+#include <algorithm>
+
+#include "ingot/base/memory.h"
+
+namespace ingot::cpu {
+namespace {
+
+/// A smaller matrix stays in the first-level cache, where a product reads it well as it lies.
+constexpr std::int64_t kLeastKeptMatrix = 4096;
+
+bool is_fixed_view(const View& view) {
+  return view.offset.is_constant() && std::ranges::all_of(view.shape, &Dim::is_constant) &&
+         std::ranges::all_of(view.strides, &Dim::is_constant);
+}
+
+}  // namespace
+
+KeptPanels::KeptPanels(const Storage* source, std::int64_t bytes)
+    : source_(source), panels_(allocate(bytes)) {}
+
+const std::byte* KeptPanels::get(const Worker& worker,
+                                 const std::function<void(std::byte*)>& pack) {
+  const std::uint64_t version = source_ != nullptr ? source_->version() : 0;
+  if (version_ != version) {
+    pack(panels_.get());
+    // All have seen the old version by now, and none looks again in this call.
+    worker.meet();
+    if (worker.index == 0) version_ = version;
+  }
+  return panels_.get();
+}
+
+std::shared_ptr<PanelKeeper> PanelKeeper::of(const Step& step, const Plan& plan,
+                                             const std::vector<Storage*>& targets) {
+  const Op op = step.node->op;
+  if (step.form == Step::Form::map ||
+      (op != Op::matmul && op != Op::convolution && op != Op::convolution_input)) {
+    return nullptr;
+  }
+  const View& weights = step.operands[1];
+  const Buffer& buffer = plan.buffers[weights.buffer];
+  if (buffer.role != Buffer::Role::leaf || !is_fixed_view(weights)) return nullptr;
+  // The elements of overlapping windows or of a broadcast would take far more room than they do.
+  const std::int64_t count = product(weights.shape).value();
+  if (count > product(buffer.type.shape).value()) return nullptr;
+  if (op == Op::matmul && (weights.shape.size() != 2 || count < kLeastKeptMatrix)) return nullptr;
+  const Storage* const source = storage_of(buffer.source.node());
+  if (std::ranges::find(targets, source) != targets.end()) return nullptr;
+  return std::make_shared<PanelKeeper>(source);
+}
+
+std::shared_ptr<KeptPanels> PanelKeeper::panels(std::int64_t bytes, Form form) {
+  std::weak_ptr<KeptPanels>& entry = kept_[{bytes, std::move(form)}];
+  std::shared_ptr<KeptPanels> panels = entry.lock();
+  if (!panels) entry = panels = std::make_shared<KeptPanels>(source_, bytes);
+  return panels;
+}
+
+}  // namespace ingot::cpu

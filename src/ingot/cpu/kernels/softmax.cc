@@ -1,0 +1,42 @@
+#include <algorithm>
+
+#include "ingot/base/memory.h"
+#include "ingot/compiler/lines.h"
+#include "ingot/cpu/runtime/kernel.h"
+
+namespace ingot::cpu {
+
+Task softmax_task(const Step& step, const Machine& machine, const Sizes& sizes) {
+  const Op op = step.node->op;
+  const Lines lines(step.operands[0], step.node->attributes.ints[0], sizes);
+  const Place x(step.operands[0], sizes);
+  const Place y(step.results[0], sizes);
+  const std::int64_t bytes = size_of(step.results[0].dtype);
+  const std::int64_t x_stride = lines.length * lines.inner * bytes;
+  const std::int64_t y_stride = op == Op::logsumexp ? lines.inner * bytes : x_stride;
+  const RealKernels* kernels = &machine.simd->real(step.results[0].dtype);
+
+  const auto along_rows = [=](const Context& context) {
+    const Range rows = context.worker.share(lines.outer);
+    kernels->softmax_rows(op, context.at(x) + rows.begin * x_stride,
+                          context.at(y) + rows.begin * y_stride, rows.size(), lines.length);
+  };
+  const auto down_columns = [=](const Context& context) {
+    const std::int64_t line = kAlignment / bytes;
+    const std::int64_t padded = round_up(lines.inner, line);
+    const Range share = context.worker.share(lines.outer * padded, line);
+    for (std::int64_t at = share.begin; at < share.end;) {
+      const std::int64_t outer = at / padded;
+      const std::int64_t column = at % padded;
+      const std::int64_t width = std::min({kSoftmaxColumns, padded - column, share.end - at});
+      kernels->softmax_columns(op, context.at(x) + outer * x_stride + column * bytes,
+                               context.at(y) + outer * y_stride + column * bytes, lines.length,
+                               lines.inner, std::min(width, lines.inner - column));
+      at += width;
+    }
+  };
+  const bool shared = worth_sharing(2 * lines.elements() + 60 * static_cast<double>(lines.outer));
+  return lines.inner == 1 ? Task{along_rows, shared} : Task{down_columns, shared};
+}
+
+}  // namespace ingot::cpu

@@ -1,0 +1,117 @@
+#pragma once
+
+// A step goes through three forms on the CPU. Loading makes a `Kernel`, once for each function;
+// binding makes a `Task`, once for each set of sizes; every call runs the task.
+
+#include <atomic>
+#include <exception>
+#include <functional>
+#include <mutex>
+#include <string>
+
+#include "ingot/compiler/backend.h"
+#include "ingot/cpu/runtime/thread_pool.h"
+#include "ingot/cpu/simd/simd.h"
+
+namespace ingot::cpu {
+
+struct Machine {
+  const Simd* simd;
+  int threads;
+};
+
+/// Whether a check has failed in this call. Of several failures it keeps the same one, however the
+/// threads were timed. It also takes the call's observer down into bodies.
+class Status {
+ public:
+  explicit Status(Observer* observer = nullptr) : observer_(observer) {}
+
+  /// `position` orders the failures of one node.
+  void fail(const Node& node, std::int64_t position, const std::function<std::string()>& cause);
+  bool failed() const { return failed_.load(std::memory_order_relaxed); }
+
+  bool observed() const { return observer_ != nullptr; }
+  void report(const StepRun& run);
+
+  /// When the call is over: the failure, if any. Throws what the observer threw.
+  std::optional<Failure> outcome() const;
+
+ private:
+  Observer* observer_;
+  std::exception_ptr objection_;
+  std::atomic<bool> failed_ = false;
+  std::mutex mutex_;
+  const Node* node_ = nullptr;
+  std::int64_t position_ = 0;
+  std::string cause_;
+};
+
+/// The start of a view, for given sizes.
+struct Place {
+  Place(const View& view, const Sizes& sizes)
+      : buffer(view.buffer), bytes(view.offset.evaluate(sizes) * size_of(view.dtype)) {}
+
+  int buffer;
+  std::int64_t bytes;
+};
+
+/// What a task runs with, on one thread.
+struct Context {
+  Worker worker;
+  std::byte* const* buffers;
+  /// Shared by the workers, for this step alone.
+  std::byte* workspace;
+  /// This worker's own.
+  std::byte* scratch;
+  Status* status;
+
+  template <class T = std::byte>
+  T* at(const Place& place) const {
+    return reinterpret_cast<T*>(buffers[place.buffer] + place.bytes);
+  }
+};
+
+struct Task {
+  /// Empty if there is nothing to do.
+  std::function<void(const Context&)> run;
+  /// If so, every worker runs it and takes a share. If not, the first runs it as a team of one.
+  bool shared = false;
+  std::int64_t workspace_bytes = 0;
+  std::int64_t scratch_bytes = 0;
+};
+
+/// Whether about this many cycles of work repay the barriers, and the cache traffic, of sharing it.
+constexpr bool worth_sharing(double cycles) { return cycles > 12'000; }
+
+using Kernel = std::function<Task(const Sizes&)>;
+
+/// The kernel for any step. The step must outlive it.
+Kernel load_kernel(const Step& step, const Machine& machine);
+
+// Each in the file of its name, or of its family.
+Kernel map_kernel(const Step& step, const Machine& machine);
+Kernel map_rows_kernel(const Step& step, const Machine& machine);
+Kernel reduce_kernel(const Step& step, const Machine& machine);
+Kernel matmul_kernel(const Step& step, const Machine& machine);
+Kernel scan_kernel(const Step& step, const Machine& machine);
+Kernel cond_kernel(const Step& step, const Machine& machine);
+Task softmax_task(const Step& step, const Machine& machine, const Sizes& sizes);
+Task argmax_task(const Step& step, const Machine& machine, const Sizes& sizes);
+Task iota_task(const Step& step, const Machine& machine, const Sizes& sizes);
+Task gather_task(const Step& step, const Machine& machine, const Sizes& sizes);
+Task scatter_task(const Step& step, const Machine& machine, const Sizes& sizes);
+Task check_task(const Step& step, const Machine& machine, const Sizes& sizes);
+Task random_task(const Step& step, const Machine& machine, const Sizes& sizes);
+Task argsort_task(const Step& step, const Machine& machine, const Sizes& sizes);
+Task searchsorted_task(const Step& step, const Machine& machine, const Sizes& sizes);
+Task cumulate_task(const Step& step, const Machine& machine, const Sizes& sizes);
+Task ctc_task(const Step& step, const Machine& machine, const Sizes& sizes);
+Task rows_task(const Step& step, const Machine& machine, const Sizes& sizes);
+Task merge_rows_task(const Step& step, const Machine& machine, const Sizes& sizes);
+Task update_rows_task(const Step& step, const Machine& machine, const Sizes& sizes);
+// These also serve their primitive's pullback.
+Task attention_task(const Step& step, const Machine& machine, const Sizes& sizes);
+Task pool_task(const Step& step, const Machine& machine, const Sizes& sizes);
+Task normalize_task(const Step& step, const Machine& machine, const Sizes& sizes);
+
+}  // namespace ingot::cpu

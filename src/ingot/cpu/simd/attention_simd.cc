@@ -1,0 +1,117 @@
+// Highway includes this file once for each instruction set.
+
+#include "ingot/cpu/simd/attention_simd.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "ingot/cpu/simd/attention_simd.cc"
+#include <hwy/foreach_target.h>
+// foreach_target.h must come before highway.h.
+#include <hwy/highway.h>
+
+#include "ingot/cpu/simd/softmax-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace ingot::cpu::HWY_NAMESPACE {
+
+/// exp(x) for x up to about 0. It gives 0 well before the subnormals, which are nothing beside the
+/// largest weight, and which some processors multiply very slowly.
+template <class V>
+HWY_INLINE V weight_of(V x) {
+  V n;
+  const V p = reduce_exp(x, n);
+  const V power = power_of_two(n);
+  return hn::IfThenZeroElse(hn::Lt(x, splat<V>(kSingle<V> ? -64 : -512)),
+                            hn::MulAdd(p, power, power));
+}
+
+/// One vector of a block's queries.
+template <class T>
+struct QueryLanes {
+  using V = Vec<T>;
+
+  HWY_INLINE QueryLanes(const ScoreBlock<T>& block, std::int64_t first)
+      : limits(load(block.limits + first)),
+        scale(splat<V>(block.scale)),
+        products(block.products + first),
+        factors(block.factors != nullptr ? block.factors + first : nullptr),
+        keys(static_cast<std::int64_t>(across<Op::maximum>(limits))) {}
+
+  HWY_INLINE V dropped(V x, std::int64_t at) const {
+    return factors != nullptr ? x * load(factors + at) : x;
+  }
+
+  V limits;
+  V scale;
+  T* products;
+  const T* factors;
+  /// How many keys any of them sees.
+  std::int64_t keys;
+};
+
+template <class T>
+HWY_INLINE void clear_keys(T* column, std::int64_t begin, std::int64_t end) {
+  for (std::int64_t j = begin; j < end; ++j) store(splat<Vec<T>>(0), column + j * kBlockQueries);
+}
+
+template <class T>
+void weigh_scores(const ScoreBlock<T>& block, T* highest, T* totals, T* fades) {
+  using V = Vec<T>;
+  for (std::int64_t i = 0; i < block.queries; i += kLanes<T>) {
+    const QueryLanes<T> lanes(block, i);
+    const std::int64_t end = lanes.keys * kBlockQueries;
+    const V before = load(highest + i);
+    V top = before;
+    V key = splat<V>(0);
+    for (std::int64_t at = 0; at < end; at += kBlockQueries, key = key + splat<V>(1)) {
+      const V score =
+          hn::IfThenElse(hn::Lt(key, lanes.limits), load(lanes.products + at) * lanes.scale,
+                         splat<V>(-kInfinity<T>));
+      store(score, lanes.products + at);
+      top = hn::Max(top, score);  // a NaN that this drops still spoils the total
+    }
+    const V shift = shift_for(top);
+    V total = splat<V>(0);
+    for (std::int64_t at = 0; at < end; at += kBlockQueries) {
+      const V weight = weight_of(load(lanes.products + at) - shift);
+      total = total + weight;
+      store(lanes.dropped(weight, at), lanes.products + at);
+    }
+    clear_keys(lanes.products, lanes.keys, block.keys);
+    const V fade = weight_of(before - shift);
+    store(top, highest + i);
+    store(hn::MulAdd(load(totals + i), fade, total), totals + i);
+    store(fade, fades + i);
+  }
+}
+
+template <class T>
+void differentiate_scores(const ScoreBlock<T>& block, const T* log_totals, const T* means,
+                          T* slopes) {
+  using V = Vec<T>;
+  for (std::int64_t i = 0; i < block.queries; i += kLanes<T>) {
+    const QueryLanes<T> lanes(block, i);
+    const V shift = shift_for(load(log_totals + i));
+    const V mean = load(means + i);
+    V key = splat<V>(0);
+    for (std::int64_t at = 0; at < lanes.keys * kBlockQueries;
+         at += kBlockQueries, key = key + splat<V>(1)) {
+      const auto seen = hn::Lt(key, lanes.limits);
+      const V product = hn::IfThenElseZero(seen, load(lanes.products + at));
+      const V weight = hn::IfThenElseZero(seen, weight_of(product * lanes.scale - shift));
+      const V slope = lanes.dropped(hn::IfThenElseZero(seen, load(slopes + i + at)), at);
+      store(weight * (slope - mean) * lanes.scale, slopes + i + at);
+      store(lanes.dropped(weight, at), lanes.products + at);
+    }
+    clear_keys(lanes.products, lanes.keys, block.keys);
+    clear_keys(slopes + i, lanes.keys, block.keys);
+  }
+}
+
+const AttentionSimd* attention_simd() {
+  static constexpr AttentionSimd kTable = {{weigh_scores<float>, differentiate_scores<float>},
+                                           {weigh_scores<double>, differentiate_scores<double>}};
+  return &kTable;
+}
+
+}  // namespace ingot::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();

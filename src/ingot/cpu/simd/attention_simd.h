@@ -1,0 +1,43 @@
+#pragma once
+
+// The softmax between the products of attention. A block of scores has a row for each key, so a
+// vector holds several queries, and no maximum or sum crosses its lanes.
+
+#include "ingot/cpu/simd/simd.h"
+
+namespace ingot::cpu {
+
+/// The largest block. Its rows are always this far apart.
+inline constexpr std::int64_t kBlockQueries = 64;
+inline constexpr std::int64_t kBlockKeys = 96;
+
+/// Arrays with a value for each query have room for kBlockQueries.
+template <class T>
+struct ScoreBlock {
+  /// The products of keys and queries. Those that are masked may hold anything.
+  T* products;
+  /// How many of the block's keys each query sees; 0 beyond the last query.
+  const T* limits;
+  /// Dropout's factor on each weight, or null.
+  const T* factors;
+  std::int64_t keys;
+  std::int64_t queries;
+  T scale;
+};
+
+template <class T>
+struct AttentionKernels {
+  /// Makes the products into weights, relative to each query's `highest` score so far, and adds
+  /// them to `totals`. What earlier blocks gave must be multiplied by `fades`.
+  void (*weigh)(const ScoreBlock<T>& block, T* highest, T* totals, T* fades);
+  /// Makes the products into the final weights, and `slopes` from the gradients of those into the
+  /// gradients of the products.
+  void (*differentiate)(const ScoreBlock<T>& block, const T* log_totals, const T* means, T* slopes);
+};
+
+struct AttentionSimd {
+  AttentionKernels<float> f32;
+  AttentionKernels<double> f64;
+};
+
+}  // namespace ingot::cpu

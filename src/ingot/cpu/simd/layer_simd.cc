@@ -1,0 +1,28 @@
+// Highway includes this file once for each instruction set.
+
+#include "ingot/cpu/simd/layer_simd.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "ingot/cpu/simd/layer_simd.cc"
+#include <hwy/foreach_target.h>
+// foreach_target.h must come before highway.h.
+#include <hwy/highway.h>
+
+#include "ingot/cpu/simd/normalize-inl.h"
+#include "ingot/cpu/simd/pool-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace ingot::cpu::HWY_NAMESPACE {
+
+template <class T>
+constexpr LayerKernels<T> kLayers = {pool_sums<T>,     pool_maxima<T>,  pool_winnings<T>,
+                                     sum_channels<T>,  map_channels<T>, normalize_rows<T>,
+                                     pull_back_rows<T>};
+
+const LayerSimd* layer_simd() {
+  static constexpr LayerSimd kTable = {kLayers<float>, kLayers<double>};
+  return &kTable;
+}
+
+}  // namespace ingot::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();

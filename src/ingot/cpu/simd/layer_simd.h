@@ -1,0 +1,87 @@
+#pragma once
+
+// The vector kernels of pooling and normalization, for one instruction set. Their vectors run along
+// the channels.
+
+#include "ingot/cpu/simd/simd.h"
+
+namespace ingot::cpu {
+
+/// A pixel that a window reads: how many elements into the source it lies, and which tap it is.
+struct PoolTap {
+  std::int64_t offset;
+  std::int64_t number;
+
+  PoolTap operator+(const PoolTap& other) const {
+    return {offset + other.offset, number + other.number};
+  }
+};
+
+/// The taps along one axis that fall inside the source. They are evenly spaced.
+struct PoolReach {
+  PoolTap first;
+  std::int64_t count;
+};
+
+/// Neighbouring pixels of a result. Each reads its own reach along the last spatial axis, in each
+/// of the same lines of the source.
+struct PoolRow {
+  std::span<const PoolTap> lines;
+  std::span<const PoolReach> pixels;
+  PoolTap step;
+  std::int64_t channels;
+};
+
+/// Dense rows of `n` channels. `seed` is null in a forward pass.
+template <class T>
+struct NormalizedRows {
+  const T* x;
+  const T* seed;
+  std::int64_t rows;
+  std::int64_t n;
+};
+
+/// For each channel, the terms of (x - center) * slope + offset + seed * gain.
+template <class T>
+struct ChannelMap {
+  T* center;
+  T* slope;
+  T* offset;
+  T* gain;
+};
+
+/// The most rows that the kernels of a `RowNorm` take at once.
+inline constexpr std::int64_t kNormalizedRows = 32;
+
+template <class T>
+struct RowNorm {
+  const T* weight;
+  T eps;
+  bool centered;
+};
+
+template <class T>
+struct LayerKernels {
+  void (*pool_sums)(const PoolRow& row, const T* in, T* out);
+  /// `taps` is laid out as `out`.
+  void (*pool_maxima)(const PoolRow& row, const T* in, T* out, T* taps);
+  /// Sums the seeds of the windows that each pixel won. `taps` is laid out as `seed`.
+  void (*pool_winnings)(const PoolRow& row, const T* seed, const T* taps, T* out);
+
+  /// With d = x - center, and u the seed or else d: adds u to `sums` and u * d to `products`.
+  void (*sum_channels)(const NormalizedRows<T>& in, const T* center, T* sums, T* products);
+  void (*map_channels)(const NormalizedRows<T>& in, const ChannelMap<T>& map, T* out);
+
+  void (*normalize_rows)(const NormalizedRows<T>& in, const RowNorm<T>& norm, const T* bias, T* y,
+                         T* mean, T* variance);
+  /// It adds to the gradients of the weight and the bias.
+  void (*pull_back_rows)(const NormalizedRows<T>& in, const RowNorm<T>& norm, const T* mean,
+                         const T* variance, T* of_x, T* of_weight, T* of_bias);
+};
+
+struct LayerSimd {
+  LayerKernels<float> f32;
+  LayerKernels<double> f64;
+};
+
+}  // namespace ingot::cpu

@@ -1,0 +1,129 @@
+// Pooling and its pullback. Both gather: a result is written once, from its taps in a fixed order.
+
+#if defined(INGOT_CPU_POOL_INL_H_) == defined(HWY_TARGET_TOGGLE)
+#ifdef INGOT_CPU_POOL_INL_H_
+#undef INGOT_CPU_POOL_INL_H_
+#else
+#define INGOT_CPU_POOL_INL_H_
+#endif
+
+#include "ingot/cpu/simd/layer_simd.h"
+#include "ingot/cpu/simd/vector-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace ingot::cpu::HWY_NAMESPACE {
+
+// A fold is the state of one vector of results. It reads and writes `n` lanes.
+
+template <class T>
+struct SumFold {
+  HWY_INLINE void start(Vec<T> /*first_tap*/) { sum = splat<Vec<T>>(0); }
+  HWY_INLINE void take(std::int64_t at, Vec<T> /*tap*/, std::int64_t n) {
+    sum = sum + load_some(in + at, n, T{0});
+  }
+  HWY_INLINE void finish(std::int64_t at, std::int64_t n) { store_some(sum, out + at, n); }
+
+  const T* in;
+  T* out;
+  Vec<T> sum;
+};
+
+template <class T>
+struct MaximumFold {
+  HWY_INLINE void start(Vec<T> first_tap) {
+    largest = splat<Vec<T>>(-kInfinity<T>);
+    winner = first_tap;
+  }
+  HWY_INLINE void take(std::int64_t at, Vec<T> tap, std::int64_t n) {
+    const Vec<T> value = load_some(in + at, n, T{0});
+    const auto keeps = hn::Or(hn::Le(value, largest), hn::IsNaN(largest));
+    largest = hn::IfThenElse(keeps, largest, value);
+    winner = hn::IfThenElse(keeps, winner, tap);
+  }
+  HWY_INLINE void finish(std::int64_t at, std::int64_t n) {
+    store_some(largest, out + at, n);
+    store_some(winner, taps + at, n);
+  }
+
+  const T* in;
+  T* out;
+  T* taps;
+  Vec<T> largest;
+  Vec<T> winner;
+};
+
+template <class T>
+struct WinningsFold {
+  HWY_INLINE void start(Vec<T> /*first_tap*/) { sum = splat<Vec<T>>(0); }
+  HWY_INLINE void take(std::int64_t at, Vec<T> tap, std::int64_t n) {
+    const auto won = hn::Eq(load_some(taps + at, n, T{0}), tap);
+    sum = sum + hn::IfThenElseZero(won, load_some(seed + at, n, T{0}));
+  }
+  HWY_INLINE void finish(std::int64_t at, std::int64_t n) { store_some(sum, out + at, n); }
+
+  const T* seed;
+  const T* taps;
+  T* out;
+  Vec<T> sum;
+};
+
+/// `kVectors` vectors of one pixel's channels, of `n` lanes each. They share the walk over the
+/// taps, which in a small window costs more than one vector's arithmetic.
+template <class T, int kVectors, class Fold>
+HWY_INLINE void fold_window(const PoolRow& row, const PoolReach& reach, const Fold& blank,
+                            std::int64_t pixel, std::int64_t channel, std::int64_t n) {
+  const bool empty = row.lines.empty() || reach.count == 0;
+  const std::int64_t first = empty ? 0 : (row.lines[0] + reach.first).number;
+  Fold folds[kVectors] = {};  // g++ cannot compile the implicit constructor for NEON
+  for (Fold& fold : folds) {
+    fold = blank;
+    fold.start(hn::Set(Tag<T>(), static_cast<T>(first)));
+  }
+  for (const PoolTap& line : row.lines) {
+    PoolTap tap = line + reach.first;
+    for (std::int64_t left = reach.count; left > 0; --left, tap = tap + row.step) {
+      const Vec<T> number = hn::Set(Tag<T>(), static_cast<T>(tap.number));
+      for (int v = 0; v < kVectors; ++v)
+        folds[v].take(tap.offset + channel + v * kLanes<T>, number, n);
+    }
+  }
+  for (int v = 0; v < kVectors; ++v) folds[v].finish(pixel + channel + v * kLanes<T>, n);
+}
+
+/// The row is a copy, which no store can change, and so stays in registers.
+template <class T, class Fold>
+HWY_INLINE void fold_windows(const PoolRow row, const Fold& blank) {
+  constexpr std::int64_t kN = kLanes<T>;
+  std::int64_t pixel = 0;
+  for (const PoolReach reach : row.pixels) {
+    std::int64_t channel = 0;
+    for (; channel + 4 * kN <= row.channels; channel += 4 * kN)
+      fold_window<T, 4>(row, reach, blank, pixel, channel, kN);
+    for (; channel < row.channels; channel += kN) {
+      // The last vector overlaps the one before it, where there is one.
+      const std::int64_t n = std::min(row.channels, kN);
+      fold_window<T, 1>(row, reach, blank, pixel, std::min(channel, row.channels - n), n);
+    }
+    pixel += row.channels;
+  }
+}
+
+template <class T>
+void pool_sums(const PoolRow& row, const T* in, T* out) {
+  fold_windows<T>(row, SumFold<T>{in, out, {}});
+}
+
+template <class T>
+void pool_maxima(const PoolRow& row, const T* in, T* out, T* taps) {
+  fold_windows<T>(row, MaximumFold<T>{in, out, taps, {}, {}});
+}
+
+template <class T>
+void pool_winnings(const PoolRow& row, const T* seed, const T* taps, T* out) {
+  fold_windows<T>(row, WinningsFold<T>{seed, taps, out, {}});
+}
+
+}  // namespace ingot::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

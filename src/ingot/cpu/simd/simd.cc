@@ -1,0 +1,86 @@
+// Highway includes this file once for each instruction set.
+
+#include "ingot/cpu/simd/simd.h"
+
+#include <vector>
+
+#include "ingot/base/immortal.h"
+#include "ingot/base/philox.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "ingot/cpu/simd/simd.cc"
+#include <hwy/foreach_target.h>
+// foreach_target.h must come before highway.h.
+#include <hwy/highway.h>
+
+#include "ingot/cpu/simd/dot-inl.h"
+#include "ingot/cpu/simd/interpreter-inl.h"
+#include "ingot/cpu/simd/math-inl.h"
+#include "ingot/cpu/simd/matmul-inl.h"
+#include "ingot/cpu/simd/reduce-inl.h"
+#include "ingot/cpu/simd/softmax-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace ingot::cpu::HWY_NAMESPACE {
+
+// A plain loop, which the compiler vectorizes for this instruction set.
+void philox_many(std::uint32_t* HWY_RESTRICT words, std::int64_t n, std::uint64_t key) {
+#ifndef __clang__
+#pragma GCC ivdep
+#endif
+  for (std::int64_t i = 0; i < n; ++i) {
+    const auto bits = philox({words[i], words[n + i], words[2 * n + i], words[3 * n + i]}, key);
+    for (int w = 0; w < 4; ++w) words[w * n + i] = bits[w];
+  }
+}
+
+template <class T>
+constexpr RealKernels kReal = {interpret<T>,    vector_map<T>,      folder<T>,
+                               softmax_rows<T>, softmax_columns<T>, argmax_columns<T>};
+
+template <class T>
+constexpr MatmulKernels<T> kMatmul = {kLanes<T>, kPanelWidth<T>, pack<T>,
+                                      strip<T>,  add_scaled<T>,  dot<T>};
+
+const ConvolutionSimd* convolution_simd();
+const LayerSimd* layer_simd();
+const AttentionSimd* attention_simd();
+
+Simd table(std::string_view name) {
+  return {name,        kReal<float>,       kReal<double>, kMatmul<float>,  kMatmul<double>,
+          philox_many, convolution_simd(), layer_simd(),  attention_simd()};
+}
+
+}  // namespace ingot::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace ingot::cpu {
+
+std::span<const Simd> runnable_simd() {
+  struct Target {
+    std::string_view name;
+    std::int64_t bits;
+    Simd (*make)(std::string_view);
+  };
+  static const auto& tables = immortal<std::vector<Simd>>([] {
+    const Target targets[] = {
+        {"avx512", HWY_AVX3, HWY_CHOOSE_AVX3(table)},
+        {"avx2", HWY_AVX2, HWY_CHOOSE_AVX2(table)},
+        {"sse4", HWY_SSE4, HWY_CHOOSE_SSE4(table)},
+        {"neon", HWY_NEON, HWY_CHOOSE_NEON(table)},
+        {"scalar", HWY_SCALAR | HWY_EMU128, HWY_CHOOSE_FALLBACK(table)},
+    };
+    // Highway reports NEON only beside AES, which some processors lack and no kernel uses.
+    const std::int64_t supported = hwy::SupportedTargets() | HWY_STATIC_TARGET;
+    std::vector<Simd> runnable;
+    for (const auto& [name, bits, make] : targets) {
+      if (make != nullptr && (supported & bits) != 0) runnable.push_back(make(name));
+    }
+    return runnable;
+  }());
+  return tables;
+}
+
+}  // namespace ingot::cpu
+#endif

@@ -1,0 +1,43 @@
+#include <algorithm>
+#include <bit>
+
+#include "ingot/gpu/codegen/reduction_layout.h"
+#include "ingot/gpu/kernels/kernel.h"
+
+namespace ingot::gpu {
+
+Kernel ctc_kernel(const Step& step, const Loader& loader) {
+  const DType dtype = step.results[0].dtype;
+  const std::string lane = lane_of(dtype);
+  Module& module = loader.module;
+  const Blanks blanks = module.use(dtype);
+  module.include("compensated", {{"T", lane}});
+  module.include("lattice");
+  for (const char* combine : {"maximum_", "add_"}) include_across(module, lane, combine + lane);
+  const Entry& walk = module.kernel("ctc_walk", blanks);
+  const Entry& occupancy = module.kernel("ctc_occupancy", blanks);
+
+  return [&, dtype](const Sizes& sizes) {
+    const std::vector<std::int64_t> shape = evaluate(step.operands[0].shape, sizes);
+    const std::int64_t labels = step.operands[1].shape[1].evaluate(sizes);
+    const std::int64_t frames = shape[0] * shape[1];
+    Task task;
+    const Place paths = task.reserve(2 * frames * (2 * labels + 1) * size_of(dtype));
+    const auto launch = [&](const Entry& kernel, const View& result, std::int64_t teams,
+                            std::int64_t members) {
+      const auto lanes = static_cast<std::int64_t>(
+          std::bit_ceil<std::uint64_t>(std::min<std::int64_t>(members, kGroup)));
+      Arguments arguments;
+      for (const View& view : step.operands) arguments.emplace_back(Place(view, sizes));
+      arguments.insert(arguments.end(), {paths, Place(result, sizes), shape[0], shape[1], shape[2],
+                                         labels, step.node->attributes.ints[0], lanes});
+      task.launch(kernel, teams * lanes, arguments);
+    };
+    // A walk waits for each frame in turn, so it has a thread for each state, where it can.
+    launch(walk, step.results[0], 2 * shape[0], 2 * labels + 1);
+    launch(occupancy, step.results[1], frames, std::max(labels, shape[2]));
+    return task;
+  };
+}
+
+}  // namespace ingot::gpu

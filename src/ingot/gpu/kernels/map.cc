@@ -1,0 +1,25 @@
+#include "ingot/gpu/kernels/map.h"
+
+#include "ingot/gpu/kernels/kernel.h"
+
+namespace ingot::gpu {
+
+Map::Map(const Step& step, const Loader& loader) : count_(product(step.formula.shape)) {
+  const std::string formula = compute_and_store(step, parameters_, loader);
+  kernel_ = &loader.module.kernel("map", parameters_.fill({{"formula", formula}}));
+}
+
+void Map::add_to(Task& task, const Sizes& sizes) const {
+  const std::int64_t count = count_.evaluate(sizes);
+  task.launch(*kernel_, count, parameters_.bind({count}, sizes));
+}
+
+Kernel map_kernel(const Step& step, const Loader& loader) {
+  return [map = Map(step, loader)](const Sizes& sizes) {
+    Task task;
+    map.add_to(task, sizes);
+    return task;
+  };
+}
+
+}  // namespace ingot::gpu

@@ -1,0 +1,38 @@
+#include "ingot/cpu/kernels/layers/picked.h"
+
+#include "ingot/gpu/codegen/reduction_layout.h"
+#include "ingot/gpu/kernels/kernel.h"
+
+namespace ingot::gpu {
+
+Kernel picked_kernel(const Step& step, const Loader& loader) {
+  const DType dtype = step.results[0].dtype;
+  const bool forward = step.node->op == Op::picked_product;
+  Module& module = loader.module;
+  Blanks blanks = module.use(dtype);
+  if (forward) {
+    include_across(module, lane_of(dtype), "add_" + lane_of(dtype));
+  } else {
+    blanks["ofx"] = step.node->attributes.ints[0] == 0 ? "1" : "0";
+  }
+  const Entry& kernel = module.kernel(forward ? "picked_product" : "picked_pullback", blanks);
+
+  return [&, forward](const Sizes& sizes) {
+    const auto [batch, filters, length, width] = cpu::PickedSizes(step, sizes);
+    Arguments arguments;
+    for (const View& view : step.operands) arguments.emplace_back(Place(view, sizes));
+    arguments.insert(arguments.end(),
+                     {Place(step.results[0], sizes), batch, filters, length, width});
+    std::int64_t threads = count_of(step.results[0], sizes);
+    if (forward) {
+      const std::int64_t lanes = Teams(threads, width, true).lanes;
+      arguments.emplace_back(lanes);
+      threads *= lanes;
+    }
+    Task task;
+    task.launch(kernel, threads, arguments);
+    return task;
+  };
+}
+
+}  // namespace ingot::gpu

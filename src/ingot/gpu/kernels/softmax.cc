@@ -1,0 +1,30 @@
+#include "ingot/compiler/lines.h"
+#include "ingot/gpu/codegen/reduction_layout.h"
+#include "ingot/gpu/kernels/kernel.h"
+
+namespace ingot::gpu {
+
+Kernel softmax_kernel(const Step& step, const Loader& loader) {
+  const Op op = step.node->op;
+  const DType dtype = step.results[0].dtype;
+  const std::string lane = lane_of(dtype);
+  Module& module = loader.module;
+  const Blanks blanks = module.use(dtype, {{"reduces", op == Op::logsumexp ? "1" : "0"},
+                                           {"logarithmic", op == Op::softmax ? "0" : "1"}});
+  module.include("compensated", {{"T", lane}});
+  include_across(module, lane, "maximum_" + lane);
+  include_across(module, lane, "add_" + lane);
+
+  return [&step, &kernel = module.kernel("softmax", blanks)](const Sizes& sizes) {
+    const auto [outer, length, inner] =
+        Lines(step.operands[0], step.node->attributes.ints[0], sizes);
+    const Teams teams(outer * inner, length, inner == 1);
+    Task task;
+    task.launch_groups(kernel, teams.groups,
+                       {Place(step.operands[0], sizes), Place(step.results[0], sizes),
+                        outer * inner, length, inner, teams.lanes, teams.spacing});
+    return task;
+  };
+}
+
+}  // namespace ingot::gpu

@@ -1,0 +1,52 @@
+#include "ingot/gpu/runtime/allocator.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "ingot/base/lock.h"
+#include "ingot/base/memory.h"
+
+namespace ingot::gpu {
+namespace {
+
+/// Sizes come in steps of at most a sixteenth, so that similar requests can share buffers.
+std::int64_t size_class(std::int64_t bytes) {
+  constexpr std::int64_t kSmallest = 512;
+  const auto step = static_cast<std::int64_t>(std::bit_floor<std::uint64_t>(bytes) / 16);
+  return round_up(std::max(bytes, kSmallest), std::max(step, kSmallest));
+}
+
+}  // namespace
+
+void* Pool::take(std::int64_t bytes) {
+  const std::int64_t capacity = driver_.capabilities().memory_bytes;
+  if (bytes > capacity) return nullptr;
+  bytes = size_class(bytes);
+  const Lock lock(mutex_);
+  if (auto idle = idle_.extract(bytes)) {
+    idle_bytes_ -= bytes;
+    return idle.mapped();
+  }
+  if (idle_bytes_ > capacity / 16) empty();  // other libraries and processes need room too
+  if (void* const buffer = driver_.allocate(bytes)) return buffer;
+  empty();
+  return driver_.allocate(bytes);
+}
+
+void Pool::give_back(void* buffer, std::int64_t bytes) {
+  const Lock lock(mutex_);
+  idle_bytes_ += idle_.emplace(size_class(bytes), buffer)->first;
+}
+
+void Pool::trim() {
+  const Lock lock(mutex_);
+  empty();
+}
+
+void Pool::empty() {
+  for (const auto& [bytes, buffer] : idle_) driver_.release(buffer);
+  idle_.clear();
+  idle_bytes_ = 0;
+}
+
+}  // namespace ingot::gpu

@@ -1,0 +1,87 @@
+#include "ingot/gpu/runtime/gpu.h"
+
+#include "ingot/base/format.h"
+#include "ingot/base/lock.h"
+#include "ingot/base/log.h"
+
+namespace ingot::gpu {
+namespace {
+
+constexpr std::int64_t kDockBytes = 4 << 20;
+
+}  // namespace
+
+ForkGuard::ForkGuard() : forks_(fork_generation()) {}
+
+void ForkGuard::check(std::string_view device) const {
+  if (fork_generation() == forks_) return;
+  throw Error(fmt::format("{} cannot be used after a fork, since the parent had loaded its driver.",
+                          device),
+              "Start the process afresh: in Python's multiprocessing, with 'spawn'.");
+}
+
+Driver& Gpu::driver() const {
+  fork_guard_.check(name_);
+  return *driver_;
+}
+
+// Another library's queues are not in order with ours, so a block that it has seen cannot change
+// hands until both are idle.
+void Gpu::await_users(const Block& block) noexcept {
+  try {
+    if (block.shared) driver().finish(true);
+  } catch (const Error& error) {
+    log_message(LogLevel::debug, error.what());  // the next call meets it again, and can throw
+  }
+}
+
+std::shared_ptr<Block> Gpu::allocate(std::int64_t bytes) {
+  fork_guard_.check(name_);
+  void* const handle = pool_.take(bytes);
+  if (handle == nullptr) {
+    fail("Out of memory: {} has no room for {} more bytes; it has {} in all.", name_, bytes,
+         driver().capabilities().memory_bytes);
+  }
+  const auto block = std::make_shared<Block>();
+  block->handle = handle;
+  return {block.get(), [this, block, bytes](Block*) {
+            await_users(*block);
+            pool_.give_back(block->handle, bytes);
+          }};
+}
+
+std::shared_ptr<Block> Gpu::adopt(void* handle, std::shared_ptr<void> owner) {
+  const auto block = std::make_shared<Block>();
+  block->handle = handle;
+  block->shared = true;
+  return {block.get(), [this, block, owner = std::move(owner)](Block*) { await_users(*block); }};
+}
+
+void Gpu::with_room(const std::function<void()>& call) {
+  try {
+    call();
+  } catch (const Error&) {
+    pool_.trim();
+    call();
+  }
+}
+
+// The slow part, across the bus, runs beside the queue. Only the short hop from the dock waits its
+// turn.
+void Gpu::write(const std::byte* from, Address to, std::int64_t bytes) {
+  const std::scoped_lock lock(docks_mutex_);
+  for (std::int64_t done = 0; done < bytes; done += kDockBytes) {
+    const std::int64_t piece = std::min(kDockBytes, bytes - done);
+    Dock& dock = docks_[uploads_++ % docks_.size()];
+    if (dock.bytes < piece) dock = {allocate(piece), piece, driver().mark(false)};
+    driver().send(from + done, {dock.block->handle}, piece, dock.cleared);
+    driver().copy({dock.block->handle}, to + done, piece);
+    dock.cleared = driver().mark(false);
+  }
+}
+
+void Gpu::read(Address from, std::byte* to, std::int64_t bytes) {
+  if (bytes > 0) driver().fetch(from, to, bytes, driver().mark(false));
+}
+
+}  // namespace ingot::gpu

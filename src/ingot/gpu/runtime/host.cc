@@ -1,0 +1,45 @@
+#include "ingot/gpu/runtime/host.h"
+
+#include "ingot/cpu/backend.h"
+#include "ingot/gpu/kernels/kernel.h"
+
+namespace ingot::gpu {
+
+std::int64_t Mirror::bytes(int buffer) const {
+  return bytes_of(plan_.buffers[buffer].type).evaluate(sizes_);
+}
+
+std::byte* Mirror::operator[](int buffer) {
+  Memory& memory = fetched_[buffer];
+  if (!memory) {
+    memory = allocate(bytes(buffer));
+    context_.gpu.read(context_.buffers[buffer], memory.get(), bytes(buffer));
+  }
+  return memory.get();
+}
+
+void Mirror::write_back(int buffer) {
+  context_.gpu.write((*this)[buffer], context_.buffers[buffer], bytes(buffer));
+}
+
+std::optional<Failure> Mirror::run(const Step& step) {
+  std::vector<std::byte*> buffers(plan_.buffers.size());
+  for (const View& view : step.operands) buffers[view.buffer] = (*this)[view.buffer];
+  for (const View& view : step.results) buffers[view.buffer] = (*this)[view.buffer];
+  return cpu::run_alone(step, sizes_, buffers.data());
+}
+
+Kernel host_kernel(const Step& step, const Loader& loader) {
+  return [&step, &plan = loader.plan, guarded = loader.guarded](const Sizes& sizes) {
+    Task task{{.recordable = false}};
+    task.add([&, sizes, guarded](const Context& context) {
+      if (guarded && context.failed()) return;
+      Mirror mirror(plan, sizes, context);
+      if (mirror.run(step)) context.raise_status();
+      for (const View& view : step.results) mirror.write_back(view.buffer);
+    });
+    return task;
+  };
+}
+
+}  // namespace ingot::gpu

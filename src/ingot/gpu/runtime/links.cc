@@ -1,0 +1,112 @@
+#include "ingot/gpu/runtime/links.h"
+
+#include <algorithm>
+#include <list>
+#include <set>
+
+#include "ingot/base/format.h"
+#include "ingot/base/immortal.h"
+#include "ingot/base/log.h"
+#include "ingot/base/os/plugin_loader.h"
+
+namespace ingot::gpu {
+namespace {
+
+class HostLink : public Link {
+ public:
+  HostLink(Gpu& gpu, Communicator& ranks) : gpu_(gpu), ranks_(ranks) {}
+
+  void start(const Transfer& transfer, Address from, Address to) override {
+    const std::int64_t part = transfer.count * size_of(transfer.dtype);
+    const bool scatters = transfer.pattern == Pattern::scatter;
+    const std::int64_t sent = part * (scatters ? ranks_.size() : 1);
+    const std::int64_t received =
+        part * (scatters || transfer.pattern == Pattern::gather ? ranks_.size() : 1);
+    Staged staged{to, allocate(sent), allocate(received), received};
+    gpu_.read(from, staged.sent.get(), sent);
+    Transfer on_host = transfer;
+    on_host.from = staged.sent.get();
+    on_host.to = staged.received.get();
+    staged.ticket = ranks_.start(on_host);
+    under_way_.push_back(std::move(staged));
+    ranks_.progress();
+  }
+
+  void wait(Address to) override {
+    const auto staged = std::ranges::find(under_way_, to, &Staged::to);
+    ranks_.wait(staged->ticket);
+    gpu_.write(staged->received.get(), to, staged->bytes);
+    under_way_.erase(staged);
+  }
+
+ private:
+  struct Staged {
+    Address to;
+    Memory sent;
+    Memory received;
+    std::int64_t bytes;
+    Communicator::Ticket ticket = 0;
+  };
+
+  Gpu& gpu_;
+  Communicator& ranks_;
+  std::vector<Staged> under_way_;
+};
+
+/// Null, with a warning, if it cannot be loaded.
+const LinkPlugin* load_nccl() {
+  static constexpr Services kOnlyErrors = {[](const std::string& cause) { throw Error(cause); },
+                                           nullptr, nullptr};
+  const auto [entry, obstacle] = INGOT_LOAD_PLUGIN("nccl", ingot_link_plugin_1);
+  if (entry) return entry(kOnlyErrors);
+  log_message(
+      LogLevel::warning,
+      fmt::format("Collectives will go through the host, for want of NCCL ({}).", obstacle));
+  return nullptr;
+}
+
+/// NCCL refuses two ranks on one card. A rank without NCCL gives the id of no card.
+bool all_have_own_cards(Communicator& ranks, const CardId& own) {
+  std::vector<CardId> cards(ranks.size());
+  ranks.run({Pattern::gather, uint8, std::ssize(own), own.data(), cards[0].data()});
+  const std::set<CardId> distinct(cards.begin(), cards.end());
+  return distinct.size() == cards.size() && !distinct.contains(CardId());
+}
+
+std::unique_ptr<Link> open_link(Gpu& gpu, Communicator& ranks) {
+  Driver& driver = gpu.driver();
+  if (driver.stream() != 0) {
+    static const LinkPlugin* const nccl = load_nccl();
+    if (all_have_own_cards(ranks, nccl ? nccl->identify(driver) : CardId()) && nccl) {
+      log_message(LogLevel::debug, gpu.name() + " communicates through NCCL");
+      return nccl->connect(driver, ranks);
+    }
+  }
+  log_message(LogLevel::debug, gpu.name() + " communicates through the host");
+  return std::make_unique<HostLink>(gpu, ranks);
+}
+
+}  // namespace
+
+Link& link_of(Gpu& gpu, const std::shared_ptr<Communicator>& ranks) {
+  struct Known {
+    const Gpu* gpu;
+    std::weak_ptr<Communicator> ranks;
+    std::unique_ptr<Link> link;
+  };
+  static std::mutex mutex;
+  static auto& links = immortal<std::list<Known>>();
+
+  std::unique_lock lock(mutex);
+  links.remove_if([](const Known& known) { return known.ranks.expired(); });
+  for (const Known& known : links) {
+    if (known.gpu == &gpu && known.ranks.lock() == ranks) return *known.link;
+  }
+  lock.unlock();  // connecting waits for the other ranks
+  std::unique_ptr<Link> link = open_link(gpu, *ranks);
+  lock.lock();
+  links.push_back({&gpu, ranks, std::move(link)});
+  return *links.back().link;
+}
+
+}  // namespace ingot::gpu

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "ingot/gpu/runtime/gpu.h"
+#include "ingot/gpu/runtime/link.h"
+
+namespace ingot::gpu {
+
+/// NCCL, where each rank has a CUDA card of its own; otherwise the way through the host. The first
+/// call for a device and a group connects them, so every rank must make it.
+Link& link_of(Gpu& gpu, const std::shared_ptr<Communicator>& ranks);
+
+}  // namespace ingot::gpu

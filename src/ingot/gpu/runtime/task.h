@@ -1,0 +1,100 @@
+#pragma once
+
+// A step goes through the same three forms as on the CPU. Loading makes a `Kernel`, and writes its
+// source; binding makes a `Task`, which knows its launches; every call puts those in the queue.
+
+#include <functional>
+#include <variant>
+#include <vector>
+
+#include "ingot/compiler/backend.h"
+#include "ingot/gpu/codegen/module.h"
+
+namespace ingot::gpu {
+
+/// A position in one of the plan's buffers, or in one of two others.
+struct Place {
+  static constexpr int kWorkspace = -1;
+  static constexpr int kStatus = -2;
+
+  constexpr Place(int buffer, std::int64_t bytes) : buffer(buffer), bytes(bytes) {}
+  Place(const View& view, const Sizes& sizes)
+      : Place(view.buffer, view.offset.evaluate(sizes) * size_of(view.dtype)) {}
+
+  Place operator+(std::int64_t more) const { return {buffer, bytes + more}; }
+
+  int buffer;
+  std::int64_t bytes;
+};
+
+/// An int that a failed check raises, and that makes the commits do nothing.
+inline constexpr Place kStatus(Place::kStatus, 0);
+
+class Inspection;
+
+/// What a task runs with.
+struct Context {
+  Address at(const Place& place) const;
+  /// Waits for the queue, and says whether a check has failed.
+  bool failed() const;
+  /// From the host, as a kernel does when its check fails.
+  void raise_status() const;
+
+  Gpu& gpu;
+  std::span<const Address> buffers;
+  /// For this step alone; or, for a sequence of steps, their arena.
+  Address workspace;
+  Address status;
+  /// Set if the call runs one step at a time.
+  Inspection* inspection = nullptr;
+};
+
+/// In the order of a template's parameters; a place is one of its arrays.
+using Arguments = std::vector<std::variant<Place, std::int64_t>>;
+
+/// What some work asks of whoever puts it in the queue.
+struct Needs {
+  std::int64_t launches = 0;
+  std::int64_t workspace_bytes = 0;
+  /// False if it waits for the device, or may.
+  bool recordable = true;
+  /// Calls to the matrix library share its workspace, so they cannot overlap.
+  bool uses_library = false;
+};
+
+struct Task : Needs {
+  /// Room in the workspace.
+  Place reserve(std::int64_t bytes);
+
+  // These add nothing if there is nothing to do.
+  void launch_groups(const Entry& kernel, std::int64_t groups, Arguments arguments);
+  void launch(const Entry& kernel, std::int64_t threads, Arguments arguments) {
+    launch_groups(kernel, ceil_div(threads, kGroup), std::move(arguments));
+  }
+  void copy(const Place& from, const Place& to, std::int64_t bytes);
+  void zero(const Place& to, std::int64_t bytes);
+
+  /// Anything else, which puts about `count` pieces of work in the queue.
+  void add(std::function<void(const Context&)> action, std::int64_t count = 1);
+
+  void run(const Context& context) const;
+
+  std::vector<std::function<void(const Context&)>> actions;
+};
+
+using Kernel = std::function<Task(const Sizes&)>;
+
+/// What a step is loaded with.
+struct Loader {
+  Module& module;
+  const Plan& plan;
+  bool tf32 = false;
+  /// Whether the step commits, in a plan that can fail. It must then heed the status.
+  bool guarded = false;
+};
+
+inline std::int64_t count_of(const View& view, const Sizes& sizes) {
+  return product(view.shape).evaluate(sizes);
+}
+
+}  // namespace ingot::gpu

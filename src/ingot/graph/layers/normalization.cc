@@ -1,0 +1,157 @@
+// normalize, normalize_pullback: `ints` is {statistics, groups}, and `value` is eps.
+
+#include "ingot/graph/layers/normalization.h"
+
+#include "ingot/graph/elementwise.h"
+#include "ingot/graph/leaves.h"
+#include "ingot/graph/primitive.h"
+#include "ingot/graph/primitives/prim.h"
+
+namespace ingot {
+namespace {
+
+/// Arithmetic on [examples, positions, groups, channels of a group].
+class Grouped {
+ public:
+  /// The mask, if there is one, is operand `mask_at`.
+  Grouped(const Attributes& attributes, const Tensors& operands, std::size_t mask_at)
+      : how(prim::normalization_of(attributes)),
+        shape_{operands[0].dim(0), operands[0].dim(1), how.groups, operands[0].dim(2) / how.groups},
+        x_(split(operands[0])),
+        count_(size_value(max(shape_[1] * shape_[3], 1), x_.dtype())) {
+    if (operands.size() <= mask_at) return;
+    mask_ = reshape(operands[mask_at], {shape_[0], shape_[1], 1, 1});
+    count_ = maximum(prim::reduce(Op::add, astype(mask_, x_.dtype()), 1) * shape_[3], 1);
+  }
+
+  Tensor split(const Tensor& values) const { return reshape(values, shape_); }
+  Tensor by_channel(const Tensor& values) const { return reshape(values, {shape_[2], shape_[3]}); }
+  Tensor by_group(const Tensor& values) const {
+    return reshape(values, {shape_[0], 1, shape_[2], 1});
+  }
+
+  Tensor live(const Tensor& values) const {
+    return mask_.defined() ? where(mask_, values, 0) : values;
+  }
+  /// Each call makes new nodes, which fuse into their one reader and so are never stored.
+  Tensor deviations(const Tensor& mean) const { return live(x_ - mean); }
+  /// After an overflow, a scale of 0 would pass for a result. Infinity times 0 is NaN instead.
+  Tensor scale(const Tensor& variance) const {
+    return 1 / sqrt(variance + how.eps) + stop_gradient(variance) * 0;
+  }
+  Tensor share(const Tensor& values) const { return values / count_; }
+  /// The values are zero where they do not count.
+  Tensor average(const Tensor& values) const {
+    return share(prim::reduce(Op::add, values, {1, 3}));
+  }
+  Tensor mean() const { return how.centered() ? average(live(x_)) : zeros_like(average(x_)); }
+
+  const prim::Normalization how;
+
+ private:
+  Shape shape_;
+  Tensor x_;
+  Tensor count_;
+  Tensor mask_;
+};
+
+Tensors normalized_by_parts(const Attributes& attributes, const Tensors& operands) {
+  const Grouped in(attributes, operands, 3);
+  const Tensor mean = in.mean();
+  const Tensor deviations = in.deviations(mean);
+  const Tensor variance = in.average(deviations * deviations);
+  const Tensor y = in.deviations(mean) * in.scale(variance) * in.by_channel(operands[1]) +
+                   in.by_channel(operands[2]);
+  const Shape statistics = {mean.dim(0), in.how.groups};
+  return {reshape(in.live(y), operands[0].shape()), reshape(mean, statistics),
+          reshape(variance, statistics)};
+}
+
+Tensors pulled_back_by_parts(const Attributes& attributes, const Tensors& operands) {
+  const Grouped in(attributes, operands, 5);
+  const Tensor& weight = operands[1];
+  const Tensor scale = in.scale(in.by_group(operands[4]));
+  const auto standard = [&] { return in.deviations(in.by_group(operands[3])) * scale; };
+  const auto seed = [&] { return in.live(in.split(operands[2])); };
+  const auto weighted = [&] { return seed() * in.by_channel(weight); };
+  const auto total = [&](const Tensor& terms) {
+    return reshape(prim::reduce(Op::add, terms, {0, 1}), weight.shape());
+  };
+  Tensor slope = weighted() - standard() * in.average(weighted() * standard());
+  if (in.how.centered()) slope = slope - in.average(weighted());
+  return {reshape(in.live(slope * scale), operands[0].shape()), total(seed() * standard()),
+          total(seed())};
+}
+
+void infer_normalize(Inference& in) {
+  const Tensor& x = in.operands[0];
+  const prim::Normalization how = prim::normalization_of(in.attributes);
+  in.require_real(0);
+  if (how.statistics == prim::Statistics::batch) {
+    in.require_at_most(2, x.dim(1), [&] {
+      return fmt::format("batch_norm in training needs more than one value per channel, got {}.",
+                         x.dim(1));
+    });
+  }
+  in.result(x.dtype(), x.shape());
+  in.result(x.dtype(), {x.dim(0), how.groups});
+  in.result(x.dtype(), {x.dim(0), how.groups});
+}
+
+Tensors normalize_gradient(const Backward& b) {
+  Tensors gradients = {zeros_like(b.x())};
+  if (b.g().defined()) {
+    Tensors operands = {b.x(0), b.x(1), b.g(), b.results[1], b.results[2]};
+    if (b.operands.size() > 3) operands.push_back(b.x(3));
+    gradients = results_of(make_node(Op::normalize_pullback, operands, b.attributes));
+  }
+  // The statistics have seeds in a second derivative.
+  const Grouped in(b.attributes, b.operands, 3);
+  const auto add = [&](const Tensor& term) {
+    gradients[0] = reshape(in.split(gradients[0]) + in.live(in.share(term)), b.x().shape());
+  };
+  if (b.seeds[1].defined() && in.how.centered()) add(in.by_group(b.seeds[1]));
+  if (b.seeds[2].defined())
+    add(2 * in.by_group(b.seeds[2]) * in.deviations(in.by_group(b.results[1])));
+  return gradients;
+}
+
+void infer_normalize_pullback(Inference& in) {
+  for (const int like : {0, 1, 1}) in.result(in.operands[0].dtype(), in.operands[like].shape());
+}
+
+/// Some operands are built on others. Against copies of them, the derivatives are partial ones.
+Tensors normalize_pullback_gradient(const Backward& b) {
+  Tensors copies;
+  for (const Tensor& operand : b.operands) copies.push_back(make(Op::copy, {operand}));
+  return b.pullback(pulled_back_by_parts(b.attributes, copies), b.seeds, copies);
+}
+
+constexpr Primitive kNormalizationTable[] = {
+    {Op::normalize, "normalize", Kind::whole, infer_normalize, normalize_gradient,
+     /*can_fail=*/false,
+     [](const Node& node) { return normalized_by_parts(node.attributes, node.operands); }},
+    {Op::normalize_pullback, "normalize_pullback", Kind::whole, infer_normalize_pullback,
+     normalize_pullback_gradient, /*can_fail=*/false,
+     [](const Node& node) { return pulled_back_by_parts(node.attributes, node.operands); }},
+};
+
+}  // namespace
+
+std::span<const Primitive> normalization_primitives() { return kNormalizationTable; }
+
+prim::Normalization prim::normalization_of(const Attributes& attributes) {
+  return {static_cast<Statistics>(attributes.ints[0]), attributes.ints[1], attributes.value.real()};
+}
+
+prim::Normalized prim::normalize(const Tensor& x, const Tensor& weight, const Tensor& bias,
+                                 const Tensor& mask, const Normalization& how) {
+  Tensors operands = {x, weight, bias};
+  if (mask.defined()) operands.push_back(mask);
+  const Tensors results = results_of(
+      make_node(Op::normalize, operands,
+                {.ints = {static_cast<int>(how.statistics), how.groups}, .value = how.eps}));
+  return {results[0], results[1], results[2]};
+}
+
+}  // namespace ingot

@@ -1,0 +1,97 @@
+// windows: `ints` is {axis, size, step, dilation}, and `dims` {count}.
+//
+// picked_pullback: the gradient of picked_product against its operand `ints[0]`, whose shape is
+// `dims`. The operands are the product's other factor, the seed and the starts. The three kernels
+// are the derivatives of one trilinear form, so each one's gradients are the other two.
+
+#include "ingot/graph/layers/windows.h"
+
+#include "ingot/graph/primitive.h"
+#include "ingot/graph/primitives/prim.h"
+
+namespace ingot {
+namespace {
+
+prim::Window window_of(const Attributes& attributes) {
+  return {attributes.ints[1], attributes.ints[2], attributes.ints[3]};
+}
+
+void infer_windows(Inference& in) {
+  const Tensor& x = in.operands[0];
+  const std::int64_t axis = in.attributes.ints[0];
+  const prim::Window window = window_of(in.attributes);
+  const Dim& count = in.attributes.dims[0];
+  const Dim reach = min(count, 1) * ((count - 1) * window.step + window.span());
+  in.require_at_most(reach, x.shape()[axis], [&] {
+    return fmt::format("{} windows of {} by {} do not fit in axis {} of {}.", count, window.span(),
+                       window.step, axis, x.shape());
+  });
+  Shape shape = x.shape();
+  shape[axis] = window.size;
+  shape.insert(shape.begin() + axis, count);
+  in.result(x.dtype(), shape);
+}
+
+/// Adds up the overlaps. With each window in the row of its first element, among rows of zeros, the
+/// terms of one element lie on a diagonal; and the diagonals are again windows.
+Tensors windows_gradient(const Backward& b) {
+  const auto axis = static_cast<int>(b.attributes.ints[0]);
+  const prim::Window window = window_of(b.attributes);
+  const Dim& length = b.x().dim(axis);
+  const Dim rows = length + (window.span() - 1);
+  Shape flat = b.x().shape();
+  flat[axis] = rows * window.size;
+  const Tensor spread =
+      reshape(prim::unslice(b.g(), axis, window.span() - 1, rows, window.step), flat);
+  const Dim corner = window.size - 1;
+  const Tensor diagonals =
+      prim::windows(prim::slice(spread, axis, corner, flat[axis] - corner), axis, length,
+                    {window.size, window.size, window.dilation * window.size - 1});
+  return {reshape(prim::reduce(Op::add, diagonals, axis + 1), b.x().shape())};
+}
+
+/// The gradient against factor `which` of a picked product, which is shaped as `factor`.
+Tensor pullback(int which, const Tensor& factor, const Tensor& other, const Tensor& seed,
+                const Tensor& starts) {
+  return make(Op::picked_pullback, {other, seed, starts},
+              {.dims = factor.shape(), .ints = {which}});
+}
+
+void infer_product(Inference& in) {
+  in.require_real(0);
+  in.result(in.operands[0].dtype(), in.operands[2].shape());
+}
+
+Tensors picked_product_gradient(const Backward& b) {
+  return {pullback(0, b.x(0), b.x(1), b.g(), b.x(2)), pullback(1, b.x(1), b.x(0), b.g(), b.x(2))};
+}
+
+void infer_pullback(Inference& in) { in.result(in.operands[0].dtype(), in.attributes.dims); }
+
+Tensors pullback_gradient(const Backward& b) {
+  const bool of_x = b.attributes.ints[0] == 0;
+  const Tensor& other = b.x(0);
+  return {pullback(of_x ? 1 : 0, other, b.g(), b.x(1), b.x(2)),
+          prim::picked_product(of_x ? b.g() : other, of_x ? other : b.g(), b.x(2))};
+}
+
+constexpr Primitive kWindowsTable[] = {
+    {Op::windows, "windows", Kind::view, infer_windows, windows_gradient},
+    {Op::picked_product, "picked_product", Kind::whole, infer_product, picked_product_gradient},
+    {Op::picked_pullback, "picked_pullback", Kind::whole, infer_pullback, pullback_gradient},
+};
+
+}  // namespace
+
+std::span<const Primitive> window_primitives() { return kWindowsTable; }
+
+Tensor prim::windows(const Tensor& x, int axis, const Dim& count, const Window& window) {
+  return make(Op::windows, {x},
+              {.dims = {count}, .ints = {axis, window.size, window.step, window.dilation}});
+}
+
+Tensor prim::picked_product(const Tensor& x, const Tensor& filters, const Tensor& starts) {
+  return make(Op::picked_product, {x, filters, starts});
+}
+
+}  // namespace ingot

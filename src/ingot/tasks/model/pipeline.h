@@ -1,0 +1,94 @@
+#pragma once
+
+#include "ingot/tasks/model/parts.h"
+#include "ingot/tasks/model/presets.h"
+
+namespace ingot::tasks {
+
+class Pretrained;
+
+/// Pairs of a topic and a text.
+using Notes = std::vector<std::pair<std::string, std::string>>;
+
+/// All that takes records to predictions: an encoder for each input, a network, a goal, and
+/// weights. Copies share their weights.
+class Model {
+ public:
+  /// The description of a new model. Its encoders learn from `rows` alone. They start from
+  /// what the file asks of them, or else from `encoders`, which has an entry for each.
+  static Description learn(const Records& records, const RowIds& rows, const Format& format,
+                           const Goal::Kind& task, const ModelFile& file,
+                           const std::vector<Description>& encoders = {});
+  /// There is a `pretrained` network exactly if the model file names one.
+  Model(Description description, nn::Weights weights,
+        std::shared_ptr<const Pretrained> pretrained = {});
+  /// With weights of its own.
+  Model clone() const { return {description_, weights_.clone(), pretrained_}; }
+
+  const Description& description() const { return description_; }
+  const nn::Weights& weights() const { return weights_; }
+  const ModelFile& file() const { return *file_; }
+  const std::shared_ptr<const Pretrained>& pretrained() const { return pretrained_; }
+  const Goal::Kind& task() const { return *task_; }
+  const Goal& goal() const { return *goal_; }
+
+  struct Input {
+    std::string name;
+    std::string kind;
+    std::shared_ptr<const Encoder> encoder;
+    /// The input of the pretrained network that it is for.
+    std::string onnx_input;
+  };
+  const std::vector<Input>& inputs() const { return inputs_; }
+  /// A line for each input, one for the task and one for the network.
+  Notes summary() const;
+
+  /// `options`, completed so that more data is read as the training data was.
+  ReadOptions read_options(ReadOptions options, Purpose purpose) const;
+  Records read(const std::filesystem::path& path, ReadOptions options, Purpose purpose) const;
+
+  struct Examples {
+    Dataset columns;
+    /// How many of the columns belong to each input. One more holds the targets, if they are there.
+    std::vector<std::size_t> input_columns;
+    Strings targets;
+
+    Examples select(const RowIds& rows) const;
+  };
+  Examples encode(const Records& records, Purpose purpose) const;
+  /// The same, from the columns that each input's encoder has made of the records.
+  Examples assemble(const std::vector<std::vector<Column>>& encoded, const Records& records,
+                    Purpose purpose) const;
+  /// One example of zeros, without a target, for building the graph where there is no data.
+  Examples blank() const;
+
+  struct Graph {
+    /// Placeholders for `Dataset::tensors`.
+    Tensors inputs;
+    Padded outputs;
+    /// Defined if the examples have targets.
+    Loss loss;
+  };
+  /// For batches of examples like these.
+  Graph graph(const nn::Scope& scope, const Examples& examples, const LossSettings& loss = {},
+              Hooks hooks = {}) const;
+  /// The outputs for one batch of each input's columns.
+  Padded apply(const nn::Scope& scope, const std::vector<std::vector<Padded>>& columns,
+               Hooks hooks = {}) const;
+
+ private:
+  std::vector<std::int64_t> output_steps(const std::vector<std::vector<Column>>& encoded) const;
+  Padded apply_pretrained(const nn::Scope& scope, const std::vector<Padded>& features) const;
+
+  Description description_;
+  nn::Weights weights_;
+  std::shared_ptr<const ModelFile> file_;
+  std::shared_ptr<const Pretrained> pretrained_;
+  std::vector<Input> inputs_;
+  /// Whether all inputs are sequences with the same steps.
+  bool in_step_;
+  const Goal::Kind* task_;
+  std::shared_ptr<const Goal> goal_;
+};
+
+}  // namespace ingot::tasks

@@ -1,0 +1,67 @@
+#include "ingot/tasks/run/fine_tuning.h"
+
+#include "ingot/base/format.h"
+#include "ingot/tasks/network/network.h"
+#include "ingot/tasks/pretrained/adoption.h"
+#include "ingot/tasks/run/freezing.h"
+
+namespace ingot::tasks {
+namespace {
+
+/// Why the head of `earlier` cannot serve the goal `wanted`, or nothing if it can.
+std::string why_new_head(const Model& earlier, const Goal::Kind& task, const Description& wanted) {
+  if (task.name != earlier.task().name) return fmt::format("the task was {}", earlier.task().name);
+  const std::string target = earlier.description().part("task").text("target");
+  if (wanted.text("target") != target) return fmt::format("the target was '{}'", printable(target));
+  if (earlier.goal().covers(*task.make(wanted))) return {};
+  return fmt::format("the data has labels that are not among its {}", earlier.goal().summary());
+}
+
+}  // namespace
+
+Start start_from(const ModelFile& file, const Records& records, const RowIds& rows,
+                 const Format& format, const Goal::Kind& task, std::uint64_t seed) {
+  Start start = file.onnx.empty()
+                    ? Start{{Model::learn(records, rows, format, task, file), nn::Weights(seed)}}
+                    : adopt(records, rows, format, task, file, seed);
+  if (!file.recipe.freeze.empty()) start.model = with_frozen(start.model, file.recipe.freeze);
+  return start;
+}
+
+Start start_again(const Model& stored, const Strings& freeze, std::uint64_t seed) {
+  const Model model(stored.description(), nn::Weights(seed), stored.pretrained());
+  // Random draws are numbered as graphs are built, so this builds as many as the first start did.
+  if (model.pretrained()) model.graph(model.weights().training(), model.blank());
+  const Strings& frozen = freeze.empty() ? model.file().recipe.freeze : freeze;
+  return {frozen.empty() ? model : with_frozen(model, frozen)};
+}
+
+Start continue_from(const Model& earlier, const Records& records, const RowIds& rows,
+                    const Goal::Kind& task, std::uint64_t seed) {
+  const Description goal = learn_goal(task, records, rows);
+  const std::string cause = why_new_head(earlier, task, goal);
+  const Model model(
+      cause.empty() ? earlier.description() : earlier.description().with("task", goal),
+      nn::Weights(seed), earlier.pretrained());
+  model.graph(model.weights().training(), model.blank());
+
+  const std::string head = std::string(kHeadScope) + '.';
+  std::size_t kept = 0;
+  for (const auto& [name, weight] : model.weights()) {
+    // Another task may change some layers too, as a causal one halves a bidirectional layer.
+    if ((!cause.empty() && name.starts_with(head)) || !earlier.weights().contains(name) ||
+        earlier.weights()[name].shape() != weight.shape())
+      continue;
+    weight.assign(earlier.weights()[name].value());
+    ++kept;
+  }
+  if (cause.empty())
+    return {model, {{"init", "the earlier run's preprocessing, and all its weights"}}};
+  return {
+      model,
+      {{"init", fmt::format("the earlier run's preprocessing, and {} of {} tensors of weights; the "
+                            "head is new, since {}",
+                            kept, model.weights().size(), cause)}}};
+}
+
+}  // namespace ingot::tasks
