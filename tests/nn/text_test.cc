@@ -193,9 +193,9 @@ TEST(SparseBackward, ComesFromComposingTheLayers) {
   };
   const Function sparse = slopes({}, 1);
   const Function dense = slopes({.rewrites = {.disable = {"gradient"}}}, 1);
-  EXPECT_TRUE(has(sparse.plan(), "picked_pullback"));
+  EXPECT_TRUE(has(sparse.plan(), "picked_backward"));
   EXPECT_FALSE(has(sparse.plan(), "scatter_add"));
-  EXPECT_FALSE(has(dense.plan(), "picked_pullback"));
+  EXPECT_FALSE(has(dense.plan(), "picked_backward"));
   for (const int i : {0, 1}) {
     const Tensor found = sparse(model.texts)[i];
     EXPECT_TRUE(close(Array(found / 100), Array(dense(model.texts)[i] / 100), 1e-5));
@@ -207,7 +207,7 @@ TEST(SparseBackward, SurvivesSequencesThatMayBeEmpty) {
   const Composed model;
   const Tensor weight = eval(ones({40, 2}));
   const Tensor cost = sum(max_over_time(matmul(model.x, weight)));
-  EXPECT_TRUE(has(compile({model.x}, grad(cost, {weight})).plan(), "picked_pullback"));
+  EXPECT_TRUE(has(compile({model.x}, grad(cost, {weight})).plan(), "picked_backward"));
   EXPECT_TRUE(holds(max_over_time(zeros({1, 0, 2})), {0, 0}));
   // A convolution has a step already.
   EXPECT_TRUE((model.y.dim(1) - 1).never_negative());

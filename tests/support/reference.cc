@@ -116,7 +116,7 @@ Index picked(const Arrays& x, Index i) {
   return i;
 }
 
-/// picked_product or picked_pullback: of x, the filters and the seed, two give the third.
+/// picked_product or picked_backward: of x, the filters and the seed, two give the third.
 Array picked_products(const Node& node, const Arrays& given, const Array& y) {
   const std::int64_t wanted = node.op == Op::picked_product ? 2 : node.attributes.ints[0];
   Arrays factors = {given[0], given[1]};
@@ -223,7 +223,7 @@ Arrays compute(const NodePtr& node, const Arrays& x, const Sizes& sizes) {
       return {tabulate(y, [&](const Index& i) { return product_element(x[0], x[1], i); })};
     case Op::gather: return {tabulate(y, [&](const Index& i) { return x[0][picked(x, i)]; })};
     case Op::picked_product:
-    case Op::picked_pullback: return {picked_products(*node, x, y)};
+    case Op::picked_backward: return {picked_products(*node, x, y)};
     case Op::argsort:
     case Op::searchsorted:
     case Op::cumulate: return {reference_ordering(*node, x, y)};

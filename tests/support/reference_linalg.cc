@@ -153,7 +153,7 @@ Matrices compute(const Node& node, const Matrices& x) {
   const Matrix& a = x[0];
   switch (node.op) {
     case Op::cholesky: return {cholesky(a)};
-    case Op::cholesky_pullback: return {t(inverse(a)) * mirrored(t(a) * x[1]) * inverse(a)};
+    case Op::cholesky_backward: return {t(inverse(a)) * mirrored(t(a) * x[1]) * inverse(a)};
     case Op::solve_triangular: return {inverse(triangle(a, ints[0] != 0, ints[1] != 0)) * x[1]};
     case Op::solve: return {inverse(a) * x[1]};
     case Op::qr: return qr(a, ints[0] != 0 ? a.rows : std::min(a.rows, a.columns));

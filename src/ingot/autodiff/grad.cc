@@ -49,7 +49,7 @@ class Sweep {
     }
   }
 
-  /// This is a `Pullback`.
+  /// This is a `Vjp`.
   Tensors run(const Tensors& outputs, const Tensors& seeds) {
     const std::vector<Masked> masked = unpack_masks(seeds, outputs.size(), /*hide_nan=*/false);
     for (std::size_t i = 0; i < outputs.size(); ++i) send(outputs[i], masked[i]);
@@ -101,7 +101,7 @@ class Sweep {
       return;
     }
     for (const Tensor& x : node->operands) backward.wanted.push_back(is_active(x));
-    backward.pullback = [&](const Tensors& outputs, const Tensors& inner, const Tensors& wrt) {
+    backward.vjp = [&](const Tensors& outputs, const Tensors& inner, const Tensors& wrt) {
       Hazards::Sources operands;
       for (const Tensor& x : node->operands) operands |= hazards_.sources(x);
       return Sweep(outputs, wrt, stabilizers_, operands).run(outputs, inner);
@@ -140,8 +140,8 @@ void check_targets(std::string_view function, const Tensors& outputs, const Tens
   }
 }
 
-Tensors pull_back(std::string_view function, const Tensors& outputs, const Tensors& seeds,
-                  const Tensors& wrt, const GradOptions& options) {
+Tensors vjp_of(std::string_view function, const Tensors& outputs, const Tensors& seeds,
+               const Tensors& wrt, const GradOptions& options) {
   check_targets(function, outputs, wrt, options.allow_unused);
   std::vector<Rewrite> rules;
   for (const auto table : {stabilizing_rewrites(), picking_rewrites()})
@@ -158,7 +158,7 @@ Tensors grad(const Operand& cost, const Tensors& wrt, const GradOptions& options
         fmt::format("grad: the cost must be one float, but is {}.", to_string(type_of(cost))),
         cost.size() != 1 ? "Reduce it with sum() or mean()." : "");
   }
-  return pull_back("grad", {cost}, {ones_like(cost)}, wrt, options);
+  return vjp_of("grad", {cost}, {ones_like(cost)}, wrt, options);
 }
 
 Tensors vjp(const Tensors& outputs, const Tensors& seeds, const Tensors& wrt,
@@ -171,7 +171,7 @@ Tensors vjp(const Tensors& outputs, const Tensors& seeds, const Tensors& wrt,
   for (std::size_t i = 0; i < seeds.size(); ++i) {
     fitted.push_back(broadcast_to(astype(seeds[i], outputs[i].dtype()), outputs[i].shape()));
   }
-  return pull_back("vjp", outputs, fitted, wrt, options);
+  return vjp_of("vjp", outputs, fitted, wrt, options);
 }
 
 }  // namespace ingot

@@ -93,8 +93,8 @@ class RuleCall {
   Tensors rule(const Tensors& operands, const Tensors& results, const Tensors& seeds) {
     first_of_rule_ = next_id();
     const bool has_ties = node_.op == Op::eigh || node_.op == Op::svd;
-    return primitive(node_.op).gradient({operands, b_.attributes, results, seeds, b_.wanted,
-                                         b_.pullback, has_ties ? packed_masks() : Tensors()});
+    return primitive(node_.op).gradient({operands, b_.attributes, results, seeds, b_.wanted, b_.vjp,
+                                         has_ties ? packed_masks() : Tensors()});
   }
 
   Tensors applied_seeds() const {

@@ -15,9 +15,9 @@ namespace ingot {
 // From graph to graph. Each takes the results and returns those that replace them.
 
 /// Removes custom gradients and marks, which pass their operands on, and spells out activations.
-Tensors unwrap(const Tensors& results);
+Tensors inline_nodes(const Tensors& results);
 /// Makes equal subexpressions one.
-Tensors merge(const Tensors& results);
+Tensors merge_common_subexpressions(const Tensors& results);
 /// Applies rules until none applies.
 Tensors rewrite(const Tensors& results, const RewriteSet& rules);
 /// Applies rules once to each node, in bodies too.
@@ -26,7 +26,7 @@ Tensors rewrite_within(const Tensors& results, const RewriteSet& rules);
 Tensors fold(const Tensors& results);
 /// Gives the nodes around convolutions, poolings and normalizations the order of axes that those
 /// work in. The transposes then stand in pairs, for simplifying to remove.
-Tensors turn_regions(const Tensors& results);
+Tensors propagate_layout(const Tensors& results);
 /// Makes one loop of those that differ only in their outputs. Like `hoist`, it enters no inner
 /// body.
 Tensors join_loops(const Tensors& results);
@@ -36,7 +36,7 @@ Tensors hoist(const Tensors& results, const std::function<Tensors(const Tensors&
 /// Drops the parts of loops that nothing reads.
 Tensors prune(const Tensors& results);
 /// Replaces the nodes that the back end runs as a composition of others.
-Tensors compose(const Tensors& results, const Backend& backend);
+Tensors decompose(const Tensors& results, const Backend& backend);
 /// Inserts the copies that strides cannot avoid. Afterwards each result is computed into a buffer
 /// of its own.
 Tensors lay_out(const Tensors& results, const Backend& backend);
@@ -63,7 +63,7 @@ std::vector<Group> fuse(const Tensors& results, std::size_t first_update, bool e
                         const Backend& backend);
 
 /// Where a group makes one array of several that an earlier group computed, that one makes it.
-void anticipate(std::vector<Group>& groups, const Tensors& results);
+void fuse_into_producers(std::vector<Group>& groups, const Tensors& results);
 
 /// Gives the groups buffers and formulas. The plans of bodies are left to the caller.
 Plan schedule(const Graph& graph, const std::vector<Group>& groups);
@@ -76,7 +76,7 @@ void combine_maps(Plan& body, const Backend& backend);
 /// Whether the node makes far less of operands that are likely too large for the cache.
 bool condenses(const Node& node);
 /// Moves the steps of such nodes up, to right after the steps that they read.
-void hasten(Plan& plan);
+void schedule_early(Plan& plan);
 
 /// Turns the plan's last results into writes to `targets`, after everything else.
 void commit(Plan& plan, const std::vector<Variable>& targets);

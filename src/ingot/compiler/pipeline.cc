@@ -44,16 +44,16 @@ class Pipeline {
     }
     // The other rewrites may drop a node, but never the check that its sizes agree.
     if (!is_body) collect_guards(graph.results);
-    after("unwrap", unwrap(graph.results));
+    after("inline", inline_nodes(graph.results));
     if (options_.optimize) {
-      after("merge", merge(graph.results));
+      after("common subexpressions", merge_common_subexpressions(graph.results));
       after("simplify", rewrite(graph.results, simplifiers_));
       after("stabilize", rewrite(graph.results, stabilizers_));
       after("rows", rewrite(graph.results, row_rules_));
       if (options_.fold && !is_body) after("fold", fold(graph.results));  // bodies stay closed
-      after("turn", turn_regions(graph.results));
+      after("propagate layout", propagate_layout(graph.results));
       after("simplify", rewrite(graph.results, simplifiers_));
-      after("merge", merge(graph.results));
+      after("common subexpressions", merge_common_subexpressions(graph.results));
     }
     if (options_.optimize && has_loops(graph.results)) {
       after("join loops", join_loops(graph.results));
@@ -62,23 +62,23 @@ class Pipeline {
       after("prune", prune(graph.results));
       after("rows", rewrite(graph.results, row_rules_));
       after("simplify", rewrite(graph.results, simplifiers_));
-      after("merge", merge(graph.results));
+      after("common subexpressions", merge_common_subexpressions(graph.results));
     }
-    after("compose", compose(graph.results, backend_));
+    after("decompose", decompose(graph.results, backend_));
     after("lay out", lay_out(graph.results, backend_));
     collect_guards(graph.results);
 
     const std::size_t first_update = graph.results.size() - targets.size();
     const bool fusing = options_.optimize && options_.fuse;
     std::vector<Group> groups = fuse(graph.results, first_update, fusing, backend_);
-    if (fusing) anticipate(groups, graph.results);
+    if (fusing) fuse_into_producers(groups, graph.results);
     Plan plan = schedule(graph, groups);
     if (is_body && fusing) combine_maps(plan, backend_);
     for (Step& step : plan.steps) {
       for (const auto& body : step.node->attributes.bodies)
         step.bodies.push_back(run(*body, {}, true));
     }
-    if (fusing && !is_body) hasten(plan);
+    if (fusing && !is_body) schedule_early(plan);
     overlap(plan);
     commit(plan, targets);
     share_failures(plan);
@@ -96,8 +96,9 @@ class Pipeline {
   }
 
   Tensors settled(const Tensors& body) const {
-    const Tensors stable = rewrite(rewrite(merge(unwrap(body)), simplifiers_), stabilizers_);
-    return merge(rewrite(stable, simplifiers_));
+    const Tensors stable = rewrite(
+        rewrite(merge_common_subexpressions(inline_nodes(body)), simplifiers_), stabilizers_);
+    return merge_common_subexpressions(rewrite(stable, simplifiers_));
   }
 
   void collect_guards(const Tensors& results) {

@@ -117,7 +117,7 @@ class CpuBackend : public Backend {
 
   bool accepts_strides(Op op, int operand) const override {
     if (is_linalg(op)) return true;
-    if (op == Op::attention || op == Op::attention_pullback) return operand < 3;
+    if (op == Op::attention || op == Op::attention_backward) return operand < 3;
     return op == Op::matmul || ((op == Op::gather || op == Op::scatter_add) && operand == 1);
   }
 

@@ -57,14 +57,14 @@ Kernel load_kernel(const Step& step, const Machine& machine) {
     case Op::logsumexp: return binding(softmax_task);
     case Op::argmax: return binding(argmax_task);
     case Op::attention:
-    case Op::attention_pullback: return binding(attention_task);
+    case Op::attention_backward: return binding(attention_task);
     case Op::pool:
-    case Op::pool_pullback: return binding(pool_task);
+    case Op::pool_backward: return binding(pool_task);
     case Op::normalize:
-    case Op::normalize_pullback: return binding(normalize_task);
+    case Op::normalize_backward: return binding(normalize_task);
     case Op::ctc: return binding(ctc_task);
     case Op::picked_product:
-    case Op::picked_pullback: return binding(picked_task);
+    case Op::picked_backward: return binding(picked_task);
     case Op::iota: return binding(iota_task);
     case Op::gather: return binding(gather_task);
     case Op::scatter:

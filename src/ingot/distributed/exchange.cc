@@ -64,7 +64,7 @@ std::optional<Dim> rows_drawn(const Node& node, const Dim& batch) {
   std::optional<Dim> rows;
   const auto look_at = [&](const Node& n) {
     const bool draws =
-        n.op == Op::random || n.op == Op::attention || n.op == Op::attention_pullback;
+        n.op == Op::random || n.op == Op::attention || n.op == Op::attention_backward;
     if (!draws || n.results[0].shape.empty()) return;
     const Dim& first = n.results[0].shape[0];
     if (first == batch || mentions_any({first}, names_in({batch}))) rows = first;

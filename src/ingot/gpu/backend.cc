@@ -17,7 +17,7 @@ class GpuBackend : public Backend {
   }
 
   bool accepts_strides(Op op, int operand) const override {
-    if (op == Op::attention || op == Op::attention_pullback) return operand < 3;
+    if (op == Op::attention || op == Op::attention_backward) return operand < 3;
     return op == Op::matmul;
   }
 
@@ -29,7 +29,7 @@ class GpuBackend : public Backend {
 
   bool composes(const Node& node) const override {
     // Where its parts would each visit the host, it is better that it does so whole.
-    if (node.op == Op::cholesky_pullback) return device_.solves;
+    if (node.op == Op::cholesky_backward) return device_.solves;
     return !has_kernel(node.op) || normalizes_by_parts(node);
   }
 

@@ -20,13 +20,13 @@ Load loader_of(Op op) {
     case Op::convolution_input:
     case Op::convolution_filter: return convolution_kernel;
     case Op::picked_product:
-    case Op::picked_pullback: return picked_kernel;
+    case Op::picked_backward: return picked_kernel;
     case Op::pool:
-    case Op::pool_pullback: return pool_kernel;
+    case Op::pool_backward: return pool_kernel;
     case Op::normalize:
-    case Op::normalize_pullback: return normalize_kernel;
+    case Op::normalize_backward: return normalize_kernel;
     case Op::attention:
-    case Op::attention_pullback: return attention_kernel;
+    case Op::attention_backward: return attention_kernel;
     case Op::ctc: return ctc_kernel;
     case Op::iota: return iota_kernel;
     case Op::gather: return gather_kernel;

@@ -97,17 +97,17 @@ enum class Op : std::uint8_t {
   convolution_filter,
   // pooling
   pool,
-  pool_pullback,
+  pool_backward,
   // normalization
   normalize,
-  normalize_pullback,
+  normalize_backward,
   // attention
   attention,
-  attention_pullback,
+  attention_backward,
   // windows
   windows,
   picked_product,
-  picked_pullback,
+  picked_backward,
   // rows
   rows,
   merge_rows,
@@ -125,7 +125,7 @@ enum class Op : std::uint8_t {
   cumulate,
   // linalg
   cholesky,
-  cholesky_pullback,
+  cholesky_backward,
   solve_triangular,
   solve,
   slogdet,

@@ -47,7 +47,7 @@ class Inference {
 /// The gradients of `outputs`, weighted by `seeds`, against `wrt`; empty tensors stand for zero.
 /// If a mask for each seed follows the seeds, then a mask for each gradient follows the gradients.
 /// These are as in `Backward::kept`.
-using Pullback =
+using Vjp =
     std::function<Tensors(const Tensors& outputs, const Tensors& seeds, const Tensors& wrt)>;
 
 /// What a gradient rule works with.
@@ -60,9 +60,10 @@ struct Backward {
   /// Which operands lead to something that is being differentiated against.
   std::vector<bool> wanted;
   /// Differentiates a body.
-  Pullback pullback;
+  Vjp vjp;
   /// For each seed, true where no selection has discarded it. Only the rules of eigh, svd, scan and
-  /// cond get these, and the last two not always. If they do, they return masks as `pullback` does.
+  /// cond get these, and the last two not always. If they do, they return masks as `vjp`
+  /// does.
   Tensors kept;
 
   const Tensor& x(int index = 0) const { return operands[index]; }

@@ -97,7 +97,7 @@ struct Reading {
   /// advanced the generator. Its stream tells it apart from other draws.
   NodePtr at_first_step(const NodePtr& node) {
     const bool draws = node->op == Op::random || node->op == Op::attention ||
-                       node->op == Op::attention_pullback || !node->attributes.bodies.empty();
+                       node->op == Op::attention_backward || !node->attributes.bodies.empty();
     if (!draws) return node;
     Tensors operands = node->operands;
     for (Tensor& x : operands) {

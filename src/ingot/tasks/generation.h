@@ -4,6 +4,7 @@
 
 #include <string>
 
+#include "ingot/runtime/function.h"
 #include "ingot/tasks/generate_options.h"
 #include "ingot/tasks/model/pipeline.h"
 

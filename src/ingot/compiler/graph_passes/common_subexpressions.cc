@@ -7,7 +7,7 @@
 
 namespace ingot {
 
-Tensors merge(const Tensors& results) {
+Tensors merge_common_subexpressions(const Tensors& results) {
   std::unordered_map<std::string, NodePtr> known;
   return transform(results, [&](const NodePtr& node) {
     if (kind_of(*node) == Kind::leaf) return results_of(node);

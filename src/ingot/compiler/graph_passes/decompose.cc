@@ -4,7 +4,7 @@
 
 namespace ingot {
 
-Tensors compose(const Tensors& results, const Backend& backend) {
+Tensors decompose(const Tensors& results, const Backend& backend) {
   bool changed = false;
   const Tensors simpler = transform(results, [&](const NodePtr& node) {
     const auto composed = primitive(node->op).composed;
@@ -13,7 +13,7 @@ Tensors compose(const Tensors& results, const Backend& backend) {
     return composed(*node);
   });
   // One composed form may use a primitive that needs its own.
-  return changed ? compose(simpler, backend) : simpler;
+  return changed ? decompose(simpler, backend) : simpler;
 }
 
 }  // namespace ingot

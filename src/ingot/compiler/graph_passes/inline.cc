@@ -6,7 +6,7 @@
 
 namespace ingot {
 
-Tensors unwrap(const Tensors& results) {
+Tensors inline_nodes(const Tensors& results) {
   return transform(results, [](const NodePtr& node) {
     if (mark_of(*node) != Mark::none) return node->operands;
     if (checks_reading(*node)) return Tensors{node->operands[0]};

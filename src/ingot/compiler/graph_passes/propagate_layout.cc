@@ -25,8 +25,8 @@ namespace {
 using AxisOrder = std::vector<std::int64_t>;
 
 bool needs_channels_last(Op op) {
-  return prim::is_convolution(op) || op == Op::pool || op == Op::pool_pullback ||
-         op == Op::normalize || op == Op::normalize_pullback;
+  return prim::is_convolution(op) || op == Op::pool || op == Op::pool_backward ||
+         op == Op::normalize || op == Op::normalize_backward;
 }
 
 /// How many of the node's `ints` are axes. Nothing, unless it works in any order of those.
@@ -143,7 +143,7 @@ class Regions {
 
 }  // namespace
 
-Tensors turn_regions(const Tensors& results) {
+Tensors propagate_layout(const Tensors& results) {
   Regions regions(results);
   if (regions.empty()) return results;
   const auto turn = [&](Draft& draft) -> Tensors {

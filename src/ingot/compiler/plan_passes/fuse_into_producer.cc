@@ -22,9 +22,9 @@ ById<int> reads_by(const Nodes& nodes) {
   return reads;
 }
 
-class Anticipator {
+class ProducerFusion {
  public:
-  Anticipator(std::vector<Group>& groups, const Tensors& results)
+  ProducerFusion(std::vector<Group>& groups, const Tensors& results)
       : groups_(groups), reads_(reads_by(topological_order(results))) {
     for (const Tensor& y : results) ++reads_[y.node().id];
   }
@@ -108,8 +108,8 @@ class Anticipator {
 
 }  // namespace
 
-void anticipate(std::vector<Group>& groups, const Tensors& results) {
-  Anticipator(groups, results).run();
+void fuse_into_producers(std::vector<Group>& groups, const Tensors& results) {
+  ProducerFusion(groups, results).run();
 }
 
 }  // namespace ingot

@@ -36,7 +36,7 @@ bool condenses(const Node& node) {
   return read > std::max(kBeyondCache, kLeastRatio * likely_bytes(node.results[0]));
 }
 
-void hasten(Plan& plan) {
+void schedule_early(Plan& plan) {
   // Steps are sorted by the last step that stays in place and is not after them.
   std::vector<std::int64_t> places(plan.steps.size());
   std::vector<std::int64_t> filled(plan.buffers.size(), -1);

@@ -109,7 +109,7 @@ Task ctc_task(const Step& step, const Machine& machine, const Sizes& sizes);
 Task rows_task(const Step& step, const Machine& machine, const Sizes& sizes);
 Task merge_rows_task(const Step& step, const Machine& machine, const Sizes& sizes);
 Task update_rows_task(const Step& step, const Machine& machine, const Sizes& sizes);
-// These also serve their primitive's pullback.
+// These also serve their primitive's backward op.
 Task attention_task(const Step& step, const Machine& machine, const Sizes& sizes);
 Task pool_task(const Step& step, const Machine& machine, const Sizes& sizes);
 Task normalize_task(const Step& step, const Machine& machine, const Sizes& sizes);

@@ -75,8 +75,8 @@ struct LayerKernels {
   void (*normalize_rows)(const NormalizedRows<T>& in, const RowNorm<T>& norm, const T* bias, T* y,
                          T* mean, T* variance);
   /// It adds to the gradients of the weight and the bias.
-  void (*pull_back_rows)(const NormalizedRows<T>& in, const RowNorm<T>& norm, const T* mean,
-                         const T* variance, T* of_x, T* of_weight, T* of_bias);
+  void (*backward_rows)(const NormalizedRows<T>& in, const RowNorm<T>& norm, const T* mean,
+                        const T* variance, T* of_x, T* of_weight, T* of_bias);
 };
 
 struct LayerSimd {

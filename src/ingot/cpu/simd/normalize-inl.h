@@ -144,8 +144,8 @@ void normalize_rows(const NormalizedRows<T>& in, const RowNorm<T>& norm, const T
 }
 
 template <class T>
-void pull_back_rows(const NormalizedRows<T>& in, const RowNorm<T>& norm, const T* mean,
-                    const T* variance, T* of_x, T* of_weight, T* of_bias) {
+void backward_rows(const NormalizedRows<T>& in, const RowNorm<T>& norm, const T* mean,
+                   const T* variance, T* of_x, T* of_weight, T* of_bias) {
   using V = Vec<T>;
   const auto [x, seed, rows, n] = in;
   const auto [weight, eps, centered] = norm;

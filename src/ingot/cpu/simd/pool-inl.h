@@ -1,4 +1,5 @@
-// Pooling and its pullback. Both gather: a result is written once, from its taps in a fixed order.
+// Pooling and its backward op. Both gather: a result is written once, from its taps in a fixed
+// order.
 
 #if defined(INGOT_CPU_POOL_INL_H_) == defined(HWY_TARGET_TOGGLE)
 #ifdef INGOT_CPU_POOL_INL_H_

@@ -1,4 +1,4 @@
-// attention and its pullback. The queries, keys and values may have any strides.
+// attention and its backward op. The queries, keys and values may have any strides.
 
 #include "ingot/graph/layers/attention.h"
 
@@ -88,7 +88,7 @@ Kernel attention_kernel(const Step& step, const Loader& loader) {
   std::vector<const Entry*> kernels;
   for (const char* keyed : {"0", "1"}) {
     blanks["keyed"] = keyed;
-    kernels.push_back(&module.kernel("attention_pullback", blanks));
+    kernels.push_back(&module.kernel("attention_backward", blanks));
   }
   return [&step, tiles, groups, kernels](const Sizes& sizes) {
     Task task;

@@ -44,7 +44,7 @@ void launch_by_channels(Task& task, const Entry& kernel, const Step& step, const
 }  // namespace
 
 bool normalizes_by_parts(const Node& node) {
-  return (node.op == Op::normalize || node.op == Op::normalize_pullback) &&
+  return (node.op == Op::normalize || node.op == Op::normalize_backward) &&
          !prim::normalization_of(node.attributes).by_rows();
 }
 
@@ -66,7 +66,7 @@ Kernel normalize_kernel(const Step& step, const Loader& loader) {
       return task;
     };
   }
-  const Entry& of_x = module.kernel("normalize_pullback", blanks);
+  const Entry& of_x = module.kernel("normalize_backward", blanks);
   const Entry& of_parameters = module.kernel("normalize_parameters", blanks);
   return [&](const Sizes& sizes) {
     Task task;

@@ -15,7 +15,7 @@ Kernel picked_kernel(const Step& step, const Loader& loader) {
   } else {
     blanks["ofx"] = step.node->attributes.ints[0] == 0 ? "1" : "0";
   }
-  const Entry& kernel = module.kernel(forward ? "picked_product" : "picked_pullback", blanks);
+  const Entry& kernel = module.kernel(forward ? "picked_product" : "picked_backward", blanks);
 
   return [&, forward](const Sizes& sizes) {
     const auto [batch, filters, length, width] = cpu::PickedSizes(step, sizes);

@@ -17,7 +17,7 @@ Kernel pool_kernel(const Step& step, const Loader& loader) {
     blanks[name] = fmt::format("{}, {}, {}, {}", size, stride, dilation, before);
   }
   loader.module.include("pool_window");
-  const Entry& kernel = loader.module.kernel(forward ? "pool" : "pool_pullback", blanks);
+  const Entry& kernel = loader.module.kernel(forward ? "pool" : "pool_backward", blanks);
 
   return [&, forward](const Sizes& sizes) {
     const View& from = step.operands[0];

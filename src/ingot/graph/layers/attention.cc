@@ -42,7 +42,7 @@ class AllPairs {
             reshape(log_totals, {query_.dim(0), query_.dim(2), query_.dim(1)})};
   }
 
-  Tensors pull_back() const {
+  Tensors backward() const {
     const Tensor gradient = swap_time_and_heads(operands_[4]);
     const Tensor weights = exp(masked(scores() - beside_scores(operands_[5])));
     const Tensor of_weights = dropped(prim::matmul(gradient, matrix_transpose(value_)));
@@ -80,8 +80,8 @@ Tensors composed_attention(const Node& node) {
   return AllPairs(node.operands, node.attributes).attend({});
 }
 
-Tensors composed_attention_pullback(const Node& node) {
-  return AllPairs(node.operands, node.attributes).pull_back();
+Tensors composed_attention_backward(const Node& node) {
+  return AllPairs(node.operands, node.attributes).backward();
 }
 
 void infer_attention(Inference& in) {
@@ -105,7 +105,7 @@ void infer_attention(Inference& in) {
   in.result(query.dtype(), {query.dim(0), query.dim(1), query.dim(2)});
 }
 
-void infer_attention_pullback(Inference& in) {
+void infer_attention_backward(Inference& in) {
   for (int i = 0; i < 3; ++i) in.result(in.operands[i].dtype(), in.operands[i].shape());
 }
 
@@ -117,23 +117,23 @@ Tensors attention_gradient(const Backward& b) {
   // The gradient of a log total reaches each score in proportion to its weight, as the mean does.
   operands.insert(operands.begin() + 4,
                   {gradient, log_totals, b.seeds[1].defined() ? means - b.seeds[1] : means});
-  return results_of(make_node(Op::attention_pullback, operands, b.attributes));
+  return results_of(make_node(Op::attention_backward, operands, b.attributes));
 }
 
-Tensors attention_pullback_gradient(const Backward& b) {
+Tensors attention_backward_gradient(const Backward& b) {
   // The operands depend on one another. Copies do not, and so give partial derivatives.
   Tensors copies = b.operands;
   for (Tensor& x : copies) {
     if (is_floating(x.dtype())) x = make(Op::copy, {x});
   }
-  return b.pullback(AllPairs(copies, b.attributes).pull_back(), b.seeds, copies);
+  return b.vjp(AllPairs(copies, b.attributes).backward(), b.seeds, copies);
 }
 
 constexpr Primitive kAttentionTable[] = {
     {Op::attention, "attention", Kind::whole, infer_attention, attention_gradient,
      /*can_fail=*/false, composed_attention},
-    {Op::attention_pullback, "attention_pullback", Kind::whole, infer_attention_pullback,
-     attention_pullback_gradient, /*can_fail=*/false, composed_attention_pullback},
+    {Op::attention_backward, "attention_backward", Kind::whole, infer_attention_backward,
+     attention_backward_gradient, /*can_fail=*/false, composed_attention_backward},
 };
 
 }  // namespace

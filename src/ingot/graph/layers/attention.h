@@ -4,7 +4,7 @@
 //
 // attention(query, key, value, limits) gives the output [batch, queries, heads, value width], and
 // the logarithm of each softmax's total [batch, queries, heads].
-// attention_pullback(query, key, value, limits, gradient, log totals, means) gives the gradients of
+// attention_backward(query, key, value, limits, gradient, log totals, means) gives the gradients of
 // the first three. `means` is the weighted mean of the gradient that reaches a query's weights.
 //
 // In both, `value` is the scale. With dropout, `ints` is {stream, threshold}, and the state and the
@@ -20,7 +20,7 @@ struct WeightDropout {
   static constexpr std::int64_t kLevels = 1 << 24;
   static constexpr std::int64_t kKeysPerCounter = 4;
 
-  /// Of an attention node or its pullback.
+  /// Of an attention node or its backward op.
   explicit WeightDropout(const Attributes& attributes);
 
   bool active() const { return threshold > 0; }

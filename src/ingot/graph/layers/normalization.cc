@@ -1,4 +1,4 @@
-// normalize, normalize_pullback: `ints` is {statistics, groups}, and `value` is eps.
+// normalize, normalize_backward: `ints` is {statistics, groups}, and `value` is eps.
 
 #include "ingot/graph/layers/normalization.h"
 
@@ -67,7 +67,7 @@ Tensors normalized_by_parts(const Attributes& attributes, const Tensors& operand
           reshape(variance, statistics)};
 }
 
-Tensors pulled_back_by_parts(const Attributes& attributes, const Tensors& operands) {
+Tensors backward_by_parts(const Attributes& attributes, const Tensors& operands) {
   const Grouped in(attributes, operands, 5);
   const Tensor& weight = operands[1];
   const Tensor scale = in.scale(in.by_group(operands[4]));
@@ -103,7 +103,7 @@ Tensors normalize_gradient(const Backward& b) {
   if (b.g().defined()) {
     Tensors operands = {b.x(0), b.x(1), b.g(), b.results[1], b.results[2]};
     if (b.operands.size() > 3) operands.push_back(b.x(3));
-    gradients = results_of(make_node(Op::normalize_pullback, operands, b.attributes));
+    gradients = results_of(make_node(Op::normalize_backward, operands, b.attributes));
   }
   // The statistics have seeds in a second derivative.
   const Grouped in(b.attributes, b.operands, 3);
@@ -116,24 +116,24 @@ Tensors normalize_gradient(const Backward& b) {
   return gradients;
 }
 
-void infer_normalize_pullback(Inference& in) {
+void infer_normalize_backward(Inference& in) {
   for (const int like : {0, 1, 1}) in.result(in.operands[0].dtype(), in.operands[like].shape());
 }
 
 /// Some operands are built on others. Against copies of them, the derivatives are partial ones.
-Tensors normalize_pullback_gradient(const Backward& b) {
+Tensors normalize_backward_gradient(const Backward& b) {
   Tensors copies;
   for (const Tensor& operand : b.operands) copies.push_back(make(Op::copy, {operand}));
-  return b.pullback(pulled_back_by_parts(b.attributes, copies), b.seeds, copies);
+  return b.vjp(backward_by_parts(b.attributes, copies), b.seeds, copies);
 }
 
 constexpr Primitive kNormalizationTable[] = {
     {Op::normalize, "normalize", Kind::whole, infer_normalize, normalize_gradient,
      /*can_fail=*/false,
      [](const Node& node) { return normalized_by_parts(node.attributes, node.operands); }},
-    {Op::normalize_pullback, "normalize_pullback", Kind::whole, infer_normalize_pullback,
-     normalize_pullback_gradient, /*can_fail=*/false,
-     [](const Node& node) { return pulled_back_by_parts(node.attributes, node.operands); }},
+    {Op::normalize_backward, "normalize_backward", Kind::whole, infer_normalize_backward,
+     normalize_backward_gradient, /*can_fail=*/false,
+     [](const Node& node) { return backward_by_parts(node.attributes, node.operands); }},
 };
 
 }  // namespace

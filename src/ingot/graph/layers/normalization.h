@@ -6,7 +6,7 @@
 // [channels], and perhaps a mask. The results are y, and the mean and the variance
 // [examples, groups].
 //
-// normalize_pullback: the operands are x, the weight, the seed of y, the mean, the variance and
+// normalize_backward: the operands are x, the weight, the seed of y, the mean, the variance and
 // perhaps the mask. The results are the gradients of x, the weight and the bias.
 
 #include "ingot/graph/node.h"
@@ -31,7 +31,7 @@ struct Normalization {
   bool centered() const { return statistics != Statistics::row_squares; }
 };
 
-/// Of a normalize or a normalize_pullback.
+/// Of a normalize or a normalize_backward.
 Normalization normalization_of(const Attributes& attributes);
 
 struct Normalized {

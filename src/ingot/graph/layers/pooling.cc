@@ -1,4 +1,4 @@
-// pool, pool_pullback: `value` is the op that combines, `ints` has the four fields of a PoolWindow
+// pool, pool_backward: `value` is the op that combines, `ints` has the four fields of a PoolWindow
 // for each axis, and `dims` is the shape of the result.
 
 #include "ingot/graph/layers/pooling.h"
@@ -119,7 +119,7 @@ void infer_pool(Inference& in) {
 Tensors pool_gradient(const Backward& b) {
   Tensors operands = {b.g()};
   if (takes_maximum(b.attributes)) operands.push_back(b.results[1]);
-  return {make(Op::pool_pullback, operands, with_result(b.attributes, b.x().shape()))};
+  return {make(Op::pool_backward, operands, with_result(b.attributes, b.x().shape()))};
 }
 
 Tensors composed_pool(const Node& node) {
@@ -134,9 +134,9 @@ Tensors composed_pool(const Node& node) {
   return {reshape(largest, pooled), reshape(astype(taps, x.dtype()), pooled)};
 }
 
-void infer_pool_pullback(Inference& in) { in.result(in.operands[0].dtype(), in.attributes.dims); }
+void infer_pool_backward(Inference& in) { in.result(in.operands[0].dtype(), in.attributes.dims); }
 
-Tensors pool_pullback_gradient(const Backward& b) {
+Tensors pool_backward_gradient(const Backward& b) {
   const Shape& pooled = b.x().shape();
   if (!takes_maximum(b.attributes))
     return {make(Op::pool, {b.g()}, with_result(b.attributes, pooled))};
@@ -144,7 +144,7 @@ Tensors pool_pullback_gradient(const Backward& b) {
   return {windows.sum(where(windows.won(b.x(1)), windows.read(b.g(), 0), 0))};
 }
 
-Tensors composed_pool_pullback(const Node& node) {
+Tensors composed_pool_backward(const Node& node) {
   const WindowTable windows(node.attributes, node.attributes.dims, node.operands[0].shape());
   const Tensor seeds = windows.by_window(node.operands[0]);
   if (!takes_maximum(node.attributes)) return {windows.add_up(seeds)};
@@ -153,8 +153,8 @@ Tensors composed_pool_pullback(const Node& node) {
 
 constexpr Primitive kPoolingTable[] = {
     {Op::pool, "pool", Kind::whole, infer_pool, pool_gradient, /*can_fail=*/false, composed_pool},
-    {Op::pool_pullback, "pool_pullback", Kind::whole, infer_pool_pullback, pool_pullback_gradient,
-     /*can_fail=*/false, composed_pool_pullback},
+    {Op::pool_backward, "pool_backward", Kind::whole, infer_pool_backward, pool_backward_gradient,
+     /*can_fail=*/false, composed_pool_backward},
 };
 
 }  // namespace
@@ -167,7 +167,7 @@ Tensor prim::pool(Op combine, const Tensor& x, const std::vector<PoolWindow>& wi
 }
 
 Tensor prim::unpool(const Tensor& x, const std::vector<PoolWindow>& windows, const Shape& sizes) {
-  return make(Op::pool_pullback, {x}, pool_attributes(Op::add, x, windows, sizes));
+  return make(Op::pool_backward, {x}, pool_attributes(Op::add, x, windows, sizes));
 }
 
 std::array<prim::PoolWindow, 3> prim::pool_windows(const Attributes& attributes) {

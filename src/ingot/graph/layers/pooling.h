@@ -25,7 +25,7 @@ inline constexpr std::int64_t kMostTaps = 1 << 24;
 /// between, and `counts` windows along them. `combine` is add or maximum. Taps that fall outside
 /// `x` are left out. Of equal maxima, or of NaNs, the first gets the gradient.
 ///
-/// A maximum has a second result, the tap that won. The operands of its `pool_pullback` are the
+/// A maximum has a second result, the tap that won. The operands of its `pool_backward` are the
 /// seed and those taps; that of a sum has the seed alone.
 Tensor pool(Op combine, const Tensor& x, const std::vector<PoolWindow>& windows,
             const Shape& counts);
@@ -34,7 +34,7 @@ Tensor pool(Op combine, const Tensor& x, const std::vector<PoolWindow>& windows,
 /// spatial sizes.
 Tensor unpool(const Tensor& x, const std::vector<PoolWindow>& windows, const Shape& sizes);
 
-/// The windows of a pool or a pool_pullback, as if it had three axes.
+/// The windows of a pool or a pool_backward, as if it had three axes.
 std::array<PoolWindow, 3> pool_windows(const Attributes& attributes);
 /// The sizes of those three axes, in the shape of an operand or a result.
 std::array<std::int64_t, 3> pool_extents(const Shape& shape, const Sizes& sizes);

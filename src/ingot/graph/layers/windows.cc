@@ -1,6 +1,6 @@
 // windows: `ints` is {axis, size, step, dilation}, and `dims` {count}.
 //
-// picked_pullback: the gradient of picked_product against its operand `ints[0]`, whose shape is
+// picked_backward: the gradient of picked_product against its operand `ints[0]`, whose shape is
 // `dims`. The operands are the product's other factor, the seed and the starts. The three kernels
 // are the derivatives of one trilinear form, so each one's gradients are the other two.
 
@@ -51,9 +51,9 @@ Tensors windows_gradient(const Backward& b) {
 }
 
 /// The gradient against factor `which` of a picked product, which is shaped as `factor`.
-Tensor pullback(int which, const Tensor& factor, const Tensor& other, const Tensor& seed,
-                const Tensor& starts) {
-  return make(Op::picked_pullback, {other, seed, starts},
+Tensor picked_backward(int which, const Tensor& factor, const Tensor& other, const Tensor& seed,
+                       const Tensor& starts) {
+  return make(Op::picked_backward, {other, seed, starts},
               {.dims = factor.shape(), .ints = {which}});
 }
 
@@ -63,22 +63,23 @@ void infer_product(Inference& in) {
 }
 
 Tensors picked_product_gradient(const Backward& b) {
-  return {pullback(0, b.x(0), b.x(1), b.g(), b.x(2)), pullback(1, b.x(1), b.x(0), b.g(), b.x(2))};
+  return {picked_backward(0, b.x(0), b.x(1), b.g(), b.x(2)),
+          picked_backward(1, b.x(1), b.x(0), b.g(), b.x(2))};
 }
 
-void infer_pullback(Inference& in) { in.result(in.operands[0].dtype(), in.attributes.dims); }
+void infer_backward(Inference& in) { in.result(in.operands[0].dtype(), in.attributes.dims); }
 
-Tensors pullback_gradient(const Backward& b) {
+Tensors backward_gradient(const Backward& b) {
   const bool of_x = b.attributes.ints[0] == 0;
   const Tensor& other = b.x(0);
-  return {pullback(of_x ? 1 : 0, other, b.g(), b.x(1), b.x(2)),
+  return {picked_backward(of_x ? 1 : 0, other, b.g(), b.x(1), b.x(2)),
           prim::picked_product(of_x ? b.g() : other, of_x ? other : b.g(), b.x(2))};
 }
 
 constexpr Primitive kWindowsTable[] = {
     {Op::windows, "windows", Kind::view, infer_windows, windows_gradient},
     {Op::picked_product, "picked_product", Kind::whole, infer_product, picked_product_gradient},
-    {Op::picked_pullback, "picked_pullback", Kind::whole, infer_pullback, pullback_gradient},
+    {Op::picked_backward, "picked_backward", Kind::whole, infer_backward, backward_gradient},
 };
 
 }  // namespace

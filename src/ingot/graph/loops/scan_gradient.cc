@@ -208,7 +208,7 @@ Tensors scan_gradient(const Backward& b) {
                                         : loop.add_sequence(b.kept[i]));
   }
   // Differentiating before the captures go in keeps apart two captures of one tensor.
-  const Tensors of_step = b.pullback(body.results, seeds, body.parameters);
+  const Tensors of_step = b.vjp(body.results, seeds, body.parameters);
   for (const int i : carried) loop.next.push_back(or_zeros(of_step[i], b.x(i % count)));
 
   Totals totals(layout.length,

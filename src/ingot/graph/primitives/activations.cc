@@ -1,6 +1,6 @@
-// The activations that are x times a smooth gate. No back end has kernels for them: `unwrap` spells
-// them out. They are primitives so that a gradient is one product with a slope, which `anticipate`
-// then computes beside the value, from the same gate.
+// The activations that are x times a smooth gate. No back end has kernels for them: `inline_nodes`
+// spells them out. They are primitives so that a gradient is one product with a slope, which
+// `fuse_into_producers` then computes beside the value, from the same gate.
 
 #include <numbers>
 

@@ -40,7 +40,7 @@ Tensors cond_gradient(const Backward& b) {
   const auto branch = [&](const Graph& body, std::ptrdiff_t begin) {
     const std::ptrdiff_t size = std::ssize(body.parameters);
     const Tensors seeds = parameters_like(given);
-    Tensors own = b.pullback(body.results, seeds, body.parameters);
+    Tensors own = b.vjp(body.results, seeds, body.parameters);
     for (int i = 0; i < size; ++i) own[i] = or_zeros(own[i], body.parameters[i]);
     const Tensors inlined = inline_graph({joined({body.parameters, seeds}), own},
                                          joined({part(b.operands, begin, begin + size), given}));

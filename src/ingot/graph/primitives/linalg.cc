@@ -1,7 +1,7 @@
 // Operands are batches of matrices, with one dtype and equal leading sizes.
 //
 // cholesky: `ints` is {whether a matrix that is not positive definite fails the call}.
-// cholesky_pullback(L, G): the symmetric S for which S L equals G on and below the diagonal.
+// cholesky_backward(L, G): the symmetric S for which S L equals G on and below the diagonal.
 // solve_triangular: `ints` is {upper, unit diagonal}.
 // solve: `text` is the function that a singular matrix is reported in the name of, if any.
 // slogdet: its results are the sign, the logarithm and the determinant itself.
@@ -120,11 +120,11 @@ void add_to(Tensor& sum, const Tensor& term) { sum = sum.defined() ? sum + term 
 
 // From dA = dL L' + L dL', a symmetric gradient S of A gives L the gradient tril(2 S L).
 Tensors cholesky_gradient(const Backward& b) {
-  return {make(Op::cholesky_pullback, {b.y(), b.g() * 0.5})};
+  return {make(Op::cholesky_backward, {b.y(), b.g() * 0.5})};
 }
 
 // L'SL is symmetric, and its lower triangle is that of L'G.
-Tensors composed_cholesky_pullback(const Node& node) {
+Tensors composed_cholesky_backward(const Node& node) {
   const Tensor& l = node.operands[0];
   const Tensor lower = above_diagonal(l) <= 0;
   const Tensor product = mul(t(l), where(lower, node.operands[1], 0));
@@ -134,7 +134,7 @@ Tensors composed_cholesky_pullback(const Node& node) {
 }
 
 // It is linear in G, and its transpose is twice the forward derivative of the factorization.
-Tensors cholesky_pullback_gradient(const Backward& b) {
+Tensors cholesky_backward_gradient(const Backward& b) {
   const Tensor& l = b.x();
   const Tensor offset = above_diagonal(l);
   const Tensor inner = solve_triangle(l, t(solve_triangle(l, b.g() + t(b.g()), false)), false);
@@ -228,8 +228,8 @@ Tensors svd_gradient(const Backward& b) {
 
 constexpr Primitive kLinalgTable[] = {
     {Op::cholesky, "cholesky", Kind::whole, infer_cholesky, cholesky_gradient, /*can_fail=*/true},
-    {Op::cholesky_pullback, "cholesky_pullback", Kind::whole, infer_solve,
-     cholesky_pullback_gradient, /*can_fail=*/false, composed_cholesky_pullback},
+    {Op::cholesky_backward, "cholesky_backward", Kind::whole, infer_solve,
+     cholesky_backward_gradient, /*can_fail=*/false, composed_cholesky_backward},
     {Op::solve_triangular, "solve_triangular", Kind::whole, infer_solve, solve_triangular_gradient},
     {Op::solve, "solve", Kind::whole, infer_solve, solve_gradient, /*can_fail=*/true},
     {Op::slogdet, "slogdet", Kind::whole, infer_slogdet, slogdet_gradient},

@@ -37,11 +37,12 @@ Tensors for_values_alone(const NodePtr& node) {
 }
 
 Tensors simplified(const Tensors& results) {
-  return merge(rewrite(results, RewriteSet(simplifying_rewrites(), {})));
+  return merge_common_subexpressions(rewrite(results, RewriteSet(simplifying_rewrites(), {})));
 }
 
 Tensors settled(const Tensors& results) {
-  const Tensors bare = simplified(merge(transform(unwrap(results), for_values_alone)));
+  const Tensors bare =
+      simplified(merge_common_subexpressions(transform(inline_nodes(results), for_values_alone)));
   return simplified(rewrite(bare, RewriteSet(stabilizing_rewrites(), {})));
 }
 

@@ -60,7 +60,7 @@ struct AttentionShape {
   }
 
   const Simd* simd;
-  /// The floats alone: query, key and value; for a pullback also gradient, log totals and means.
+  /// The floats alone: query, key and value; for a backward op also gradient, log totals and means.
   std::vector<Heads> operands;
   std::vector<Heads> results;
   Place limits;
@@ -120,7 +120,7 @@ class QueryBlock {
   }
 
   /// The blocks of a head must come in order: the first clears what the others add to.
-  void pull_back() {
+  void run_backward() {
     const std::int64_t width = shape_.width;
     const std::int64_t value_width = shape_.value_width;
     const Strided<T> query = operand(kQuery, first_);
@@ -317,20 +317,20 @@ Task attention_task_in(const AttentionShape& shape, bool backward) {
       QueryBlock<T>(shape, context, at / blocks, block * kBlockQueries).attend();
     }
   };
-  const auto pull_back = [=](const Context& context) {
+  const auto run_backward = [=](const Context& context) {
     const Range share = context.worker.share(heads);
     for (std::int64_t head = share.begin; head < share.end; ++head) {
       // Even without queries there are gradients to clear.
       for (std::int64_t block = 0; block == 0 || block < blocks; ++block) {
         if (blocks > 1) interruption_point();
-        QueryBlock<T>(shape, context, head, block * kBlockQueries).pull_back();
+        QueryBlock<T>(shape, context, head, block * kBlockQueries).run_backward();
       }
     }
   };
   const double pairs = static_cast<double>(heads * shape.queries) * static_cast<double>(shape.keys);
   Task task{attend, worth_sharing(pairs * static_cast<double>(shape.width + 16) / 8), 0,
             QueryBlock<T>::scratch_bytes(shape)};
-  if (backward) task.run = pull_back;
+  if (backward) task.run = run_backward;
   return task;
 }
 
@@ -338,7 +338,7 @@ Task attention_task_in(const AttentionShape& shape, bool backward) {
 
 Task attention_task(const Step& step, const Machine& machine, const Sizes& sizes) {
   const AttentionShape shape(step, machine, sizes);
-  const bool backward = step.node->op == Op::attention_pullback;
+  const bool backward = step.node->op == Op::attention_backward;
   return step.results[0].dtype == float32 ? attention_task_in<float>(shape, backward)
                                           : attention_task_in<double>(shape, backward);
 }

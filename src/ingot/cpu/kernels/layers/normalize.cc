@@ -57,7 +57,7 @@ class RowNormalizer {
     in.seed = context.at<T>(step_.third) + row * n_;
     T* sums = partials(context, block);
     std::fill_n(sums, 2 * n_, T{0});
-    kernels_->pull_back_rows(in, norm, mean, variance, out, sums, sums + n_);
+    kernels_->backward_rows(in, norm, mean, variance, out, sums, sums + n_);
   }
 
   void add_up(const Context& context, std::int64_t offset, T* out) const {

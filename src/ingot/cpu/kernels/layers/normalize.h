@@ -1,6 +1,6 @@
 #pragma once
 
-// What the two kernels of normalize and normalize_pullback share.
+// What the two kernels of normalize and normalize_backward share.
 
 #include <optional>
 

@@ -1,4 +1,4 @@
-// A pool and its pullback differ only in their tables: which pixels of the operand each pixel of
+// A pool and its backward op differ only in their tables: which pixels of the operand each pixel of
 // the result reads, axis by axis.
 
 #include "ingot/graph/layers/pooling.h"

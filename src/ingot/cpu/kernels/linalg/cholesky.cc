@@ -79,10 +79,10 @@ void write_factor(const Square<T>& u, bool failed, T* l) {
   }
 }
 
-/// The diagonal block of chunk `k` in `pull_back`. Each row waits for the mirror image of those
+/// The diagonal block of chunk `k` in `run_backward`. Each row waits for the mirror image of those
 /// below it, and its diagonal element for its own.
 template <class T>
-void pull_back_diagonal(Strided<T> band, Strided<T> g, const Square<T>& s, std::int64_t k) {
+void backward_diagonal(Strided<T> band, Strided<T> g, const Square<T>& s, std::int64_t k) {
   const Range block = s.block(k);
   const Chunk<T> chunk = s.chunk(k);
   s.load(k, k, g);
@@ -105,8 +105,8 @@ void pull_back_diagonal(Strided<T> band, Strided<T> g, const Square<T>& s, std::
 /// substitution in which symmetry supplies the rows below the diagonal: 2n^3/3 operations, where
 /// the closed form, a product and two solves, takes 4n^3.
 template <class T>
-void pull_back(const Simd& simd, std::byte* scratch, Strided<T> l, Strided<T> g,
-               const Square<T>& s) {
+void run_backward(const Simd& simd, std::byte* scratch, Strided<T> l, Strided<T> g,
+                  const Square<T>& s) {
   for (std::int64_t j = s.chunks - 1; j >= 0; --j) {
     const Range block = s.block(j);
     const Chunk<T> columns(simd, scratch, s.n, block.size());
@@ -118,7 +118,7 @@ void pull_back(const Simd& simd, std::byte* scratch, Strided<T> l, Strided<T> g,
       s.chunk(j).load(s.block(k), s.chunk(k).as_band().from(0, block.begin));
     }
     s.meet();
-    if (s.owns(j)) pull_back_diagonal(columns.as_band(), g, s, j);
+    if (s.owns(j)) backward_diagonal(columns.as_band(), g, s, j);
   }
 }
 
@@ -153,7 +153,7 @@ Task cholesky_task(const Step& step, const Machine& machine, const Sizes& sizes)
 }
 
 template <class T>
-Task cholesky_pullback_task(const Step& step, const Machine& machine, const Sizes& sizes) {
+Task cholesky_backward_task(const Step& step, const Machine& machine, const Sizes& sizes) {
   const Matrices l(step.operands[0], sizes);
   const Matrices g(step.operands[1], sizes);
   const Matrices result(step.results[0], sizes);
@@ -162,8 +162,8 @@ Task cholesky_pullback_task(const Step& step, const Machine& machine, const Size
                       n > 2 * kChunk};
   return batch_task(machine, l.count, effort, [=](const Context& context, std::int64_t index) {
     const Square<T> s(*machine.simd, context, n);
-    pull_back(*machine.simd, context.scratch, l.read<T>(context, index), g.read<T>(context, index),
-              s);
+    run_backward(*machine.simd, context.scratch, l.read<T>(context, index),
+                 g.read<T>(context, index), s);
     for (std::int64_t k = 0; k < s.chunks; ++k) {
       if (s.owns(k)) s.chunk(k).store(result.write<T>(context, index) + k * kChunk, n);
     }
@@ -172,7 +172,7 @@ Task cholesky_pullback_task(const Step& step, const Machine& machine, const Size
 
 template Task cholesky_task<float>(const Step&, const Machine&, const Sizes&);
 template Task cholesky_task<double>(const Step&, const Machine&, const Sizes&);
-template Task cholesky_pullback_task<float>(const Step&, const Machine&, const Sizes&);
-template Task cholesky_pullback_task<double>(const Step&, const Machine&, const Sizes&);
+template Task cholesky_backward_task<float>(const Step&, const Machine&, const Sizes&);
+template Task cholesky_backward_task<double>(const Step&, const Machine&, const Sizes&);
 
 }  // namespace ingot::cpu

@@ -11,7 +11,7 @@ template <class T>
 Task task_of(const Step& step, const Machine& machine, const Sizes& sizes) {
   switch (step.node->op) {
     case Op::cholesky: return cholesky_task<T>(step, machine, sizes);
-    case Op::cholesky_pullback: return cholesky_pullback_task<T>(step, machine, sizes);
+    case Op::cholesky_backward: return cholesky_backward_task<T>(step, machine, sizes);
     case Op::solve_triangular: return solve_triangular_task<T>(step, machine, sizes);
     case Op::solve: return solve_task<T>(step, machine, sizes);
     case Op::slogdet: return slogdet_task<T>(step, machine, sizes);

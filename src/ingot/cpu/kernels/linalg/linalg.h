@@ -18,7 +18,7 @@ Task linalg_task(const Step& step, const Machine& machine, const Sizes& sizes);
 template <class T>
 Task cholesky_task(const Step& step, const Machine& machine, const Sizes& sizes);
 template <class T>
-Task cholesky_pullback_task(const Step& step, const Machine& machine, const Sizes& sizes);
+Task cholesky_backward_task(const Step& step, const Machine& machine, const Sizes& sizes);
 template <class T>
 Task solve_triangular_task(const Step& step, const Machine& machine, const Sizes& sizes);
 template <class T>
