@@ -1,5 +1,7 @@
 #include "ingot/data/table/table.h"
 
+#include <algorithm>
+
 #include "ingot/base/os/system.h"
 #include "ingot/data/npz.h"
 #include "ingot/data/table/column_types.h"

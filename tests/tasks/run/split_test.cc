@@ -1,5 +1,6 @@
 #include "ingot/tasks/run/split.h"
 
+#include <algorithm>
 #include <fstream>
 #include <set>
 
