@@ -5,10 +5,10 @@
 #include "ingot/base/format.h"
 #include "ingot/base/text.h"
 #include "ingot/data/image_file.h"
-#include "ingot/tasks/copies.h"
 #include "ingot/tasks/model/scale.h"
 #include "ingot/tasks/report/analysis.h"
 #include "ingot/tasks/report/redaction.h"
+#include "ingot/tasks/run/copies.h"
 #include "ingot/tasks/run/portable_path.h"
 
 namespace ingot::tasks::report {

@@ -1,6 +1,6 @@
 #include "ingot/tasks/run/overlap.h"
 
-#include "ingot/tasks/copies.h"
+#include "ingot/tasks/run/copies.h"
 
 namespace ingot::tasks {
 

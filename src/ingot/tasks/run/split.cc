@@ -6,7 +6,7 @@
 
 #include "ingot/base/format.h"
 #include "ingot/base/philox.h"
-#include "ingot/tasks/copies.h"
+#include "ingot/tasks/run/copies.h"
 
 namespace ingot::tasks {
 namespace {

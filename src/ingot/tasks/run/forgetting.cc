@@ -1,11 +1,11 @@
-#include "ingot/tasks/forgetting.h"
+#include "ingot/tasks/run/forgetting.h"
 
 #include <set>
 
 #include "ingot/base/format.h"
 #include "ingot/base/held_log.h"
-#include "ingot/tasks/copies.h"
 #include "ingot/tasks/model/scale.h"
+#include "ingot/tasks/run/copies.h"
 
 namespace ingot::tasks {
 namespace {

@@ -1,4 +1,4 @@
-#include "ingot/tasks/copies.h"
+#include "ingot/tasks/run/copies.h"
 
 #include <algorithm>
 #include <cmath>

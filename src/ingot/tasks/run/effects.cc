@@ -1,4 +1,4 @@
-#include "ingot/tasks/effects.h"
+#include "ingot/tasks/run/effects.h"
 
 #include <algorithm>
 
