@@ -40,7 +40,7 @@ size_t get_global_id(unsigned axis);
 namespace ig = ingot;
 
 extern ig::Tensor x, y, weight, images, ids, lengths, widths, labels, target, kernel, batch;
-extern ig::Tensor cost, slope, loss, inference_loss;
+extern ig::Tensor cost, gradient, loss, inference_loss;
 extern ig::Variable w;
 extern ig::nn::Weights weights;
 extern ig::nn::Scope net;
