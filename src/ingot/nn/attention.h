@@ -12,31 +12,31 @@ struct AttentionOptions {
   bool causal = false;
   /// An integer scalar: how many keys come before the first query. By default none.
   Tensor start;
-  /// Integers [batch]: the keys of each example that are not padding. Nothing reads the others.
+  /// Integers [batch]: the number of keys in each example. The rest are padding, and are not read.
   Tensor lengths;
   /// Anything that broadcasts to [batch, heads, queries, keys]: booleans, true where a query may
-  /// see a key, or floats to add to the scores. With one, the scores of all pairs are stored.
+  /// see a key, or floats to add to the scores. With a mask, the scores of all pairs are stored.
   Tensor mask;
   /// The factor on the scores. By default 1 / sqrt(width).
   std::optional<double> scale;
-  /// The share of the weights that each call drops, and the source of that choice.
+  /// The rate of dropout on the attention weights, and the generator of its masks.
   double dropout = 0;
   std::optional<random::Generator> generator;
 };
 
-/// softmax(query times key) times value for each head, in memory linear in the lengths.
-/// `query` is [batch, queries, heads, width], `key` [batch, keys, heads, width] and `value`
-/// [batch, keys, heads, any width]; with fewer heads, those two serve equal groups of neighbouring
-/// query heads. A query that sees no key gives zeros.
+/// softmax(query times key) times value for each head, in memory linear in the lengths. `query` is
+/// [batch, queries, heads, width], `key` [batch, keys, heads, width] and `value`
+/// [batch, keys, heads, any width]; if those two have fewer heads, each is shared by a group of
+/// consecutive query heads. A query that sees no key gives zeros.
 Tensor attention(const Operand& query, const Operand& key, const Operand& value,
                  const AttentionOptions& options = {});
 
 struct MultiHeadOptions {
   std::int64_t heads = 1;
-  /// Of the weights, in training.
+  /// The rate of dropout on the attention weights, in training.
   double dropout = 0;
   bool causal = false;
-  /// Of the sequences that give the keys. Nothing reads their padding.
+  /// Integers [batch]: the lengths of `memory`, or else of x. No query sees the padding.
   Tensor lengths;
   /// As for `attention`.
   Tensor mask;

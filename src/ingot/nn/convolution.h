@@ -17,7 +17,7 @@ struct PerAxis : std::vector<std::int64_t> {
   PerAxis(std::int64_t all) : vector{all} {}
   PerAxis(std::initializer_list<std::int64_t> each) : vector(each) {}
   PerAxis(std::vector<std::int64_t> each) : vector(std::move(each)) {}
-  /// Or `Padding::same`, given to a pooling, would pass for a count.
+  /// Deleted so that `Padding::same`, given to a pooling, is not silently taken as a number.
   template <class Rule>
     requires std::is_enum_v<Rule>
   PerAxis(Rule) = delete;
@@ -30,7 +30,7 @@ struct PerAxis : std::vector<std::int64_t> {
 struct Padding {
   enum Rule : std::uint8_t {
     counted,
-    same,        // ceil(length / stride) outputs; an odd one goes after the input
+    same,        // ceil(length / stride) outputs; any extra element goes after the input
     same_lower,  // the same, but it goes before
     causal,      // all before, so that no output sees a later step
   };
@@ -53,11 +53,11 @@ struct ConvOptions {
   Padding padding;
   /// What the padding holds; by default, zeros.
   PadMode padding_mode = PadMode::constant;
-  /// The channels and the filters form this many groups, which do not meet. With one for each
-  /// channel, the convolution is depthwise.
+  /// The channels and the filters form this many groups, and a filter reads only its own group's
+  /// channels. With one group for each channel, the convolution is depthwise.
   std::int64_t groups = 1;
-  /// Integers [batch]: where each example ends along axis `length_axis` of the input. It is
-  /// convolved as if it were alone, whatever lies beyond.
+  /// Integers [batch]: where each example ends along axis `length_axis` of the input. Each example
+  /// is convolved as if it were alone; the values beyond its length have no effect.
   Tensor lengths;
   int length_axis = 1;
   /// Extra outputs at the end of a transposed convolution.
@@ -66,7 +66,7 @@ struct ConvOptions {
   Shape input_shape;
   Shape weight_shape;
 
-  // The rest concerns the layers alone.
+  // The layers use the options below; `convolve` and `convolve_transposed` do not.
   bool bias = true;
   /// By default both are uniform within 1 / sqrt(the size of `weight[0]`), as in PyTorch.
   Initializer weight_init;

@@ -1,7 +1,7 @@
 #pragma once
 
-// Connectionist temporal classification: training and reading a model that scores every frame, when
-// the targets say what was said but not when.
+// Connectionist temporal classification: the loss and the decoders for a model that scores every
+// frame, and is trained on transcripts that are not aligned with the frames.
 
 #include <span>
 #include <vector>
@@ -15,28 +15,28 @@ struct CtcOptions {
   std::int64_t blank = 0;
   /// As in PyTorch, `mean` first divides each loss by the length of its target.
   Reduction reduction = Reduction::mean;
-  /// Whether a target that no alignment spells costs 0, and not infinity. Its gradient is 0 always.
+  /// Gives a target that needs too many frames a loss of 0, not infinity. Its gradient is always 0.
   bool zero_infinity = false;
 };
 
 /// The negative log-likelihood of `targets` [batch, labels] under raw `logits`
 /// [batch, time, classes]. What lies beyond an example's two lengths has no effect. A length out of
-/// range fails the call, as does a label that is the blank or no class.
+/// range fails the call, as does a label that is the blank or out of range.
 Tensor ctc_loss(const Operand& logits, const Operand& targets, const Operand& logit_lengths,
                 const Operand& target_lengths, const CtcOptions& options = {});
 
 using Labels = std::vector<std::int64_t>;
 
-/// The fewest frames that can spell `target`: one for each label, and a blank between equal ones.
+/// The fewest frames that `target` needs: one for each label, and a blank between equal ones.
 std::int64_t ctc_frames_needed(std::span<const std::int64_t> target);
 
-// The decoders read their tensors at once, so those must not depend on an input.
+// The decoders run immediately, so give them the results of a call, not tensors that need an input.
 
 struct GreedyOptions {
   std::int64_t blank = 0;
 };
 
-/// For each example, the likeliest class of each frame, without repeats and then without blanks.
+/// For each example, the likeliest class of each frame, with repeats merged, then blanks dropped.
 std::vector<Labels> ctc_greedy_decode(const Operand& logits, const Operand& lengths,
                                       GreedyOptions options = {});
 
@@ -48,7 +48,7 @@ struct BeamOptions {
 
 struct Hypothesis {
   Labels labels;
-  /// Of all its alignments that stayed in the beam.
+  /// The log of the summed probability of those of its alignments that stayed in the beam.
   double log_probability;
 };
 

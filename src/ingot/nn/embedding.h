@@ -13,19 +13,19 @@ struct EmbeddingOptions {
   std::optional<std::int64_t> padding;
   /// By default standard normal, as in PyTorch.
   Initializer init;
-  /// If true, `weight` is saved and loaded as ever, but optimizers leave it alone.
+  /// If true, `weight` is saved and loaded, but not trained.
   bool frozen = false;
   DType dtype = float32;
 };
 
-/// The rows of `weight` [rows, width] that the integer `ids` name, along a new last axis.
-/// An id that is negative or too large fails the call.
+/// The rows of `weight` [rows, width] that the integer `ids` name, along a new last axis. An id
+/// that is negative or too large fails the call.
 ///
-/// The gradient of the table stays a list of rows, so that a step of SGD, of Adagrad or of any
-/// `lazy` optimizer costs the same however many rows there are.
+/// The gradient of the table is sparse, so that a step of SGD, of Adagrad or of any `lazy`
+/// optimizer costs the same however many rows there are.
 Tensor embedding(const Scope& scope, const Operand& ids, const EmbeddingOptions& options);
 
-/// The same, in a table of the caller's.
+/// Like `embedding`, for any `table` [rows, width].
 Tensor lookup(const Operand& table, const Operand& ids, std::optional<std::int64_t> padding = {});
 
 }  // namespace ingot::nn

@@ -20,9 +20,9 @@ struct SampleOptions {
 /// int64 positions along the last axis of `logits`, drawn with the probabilities of their softmax.
 Tensor sample(const Operand& logits, const SampleOptions& options = {});
 
-/// From ids [batch, time] to the logits [batch, time, classes] of what follows each. To gain by the
-/// cache, which may be null, it passes that to its blocks, starts its positions at the cache's
-/// `length()`, and looks back in no other way.
+/// Maps ids [batch, time] to the logits [batch, time, classes] of the next id at each step. To use
+/// `cache`, which may be null, pass it to each attention layer and start the positions at
+/// `cache->length()`. A model with recurrent or convolutional layers cannot use it.
 using LanguageModel = std::function<Tensor(const Tensor& ids, KeyValueCache* cache)>;
 
 struct GenerateOptions {
@@ -31,8 +31,8 @@ struct GenerateOptions {
   double temperature = 1;
   std::int64_t top_k = 0;
   std::uint64_t seed = 0;
-  /// With a cache, each new id costs one step until the context is full. Without, each costs a
-  /// whole context. The ids are the same.
+  /// With a cache, the model runs on the newest id alone until the context is full. Without one, it
+  /// runs on the whole context for each id. The ids are the same.
   bool cache = true;
   CompileOptions compile;
 };

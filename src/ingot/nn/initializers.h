@@ -6,13 +6,13 @@
 
 namespace ingot::nn {
 
-/// Makes a parameter's first value, with the dtype and the generator of `draw`.
+/// Makes a parameter's initial value, with the dtype and the generator of `draw`.
 using Initializer = std::function<Tensor(const Shape& shape, const random::DrawOptions& draw)>;
 
 namespace init {
 
 Initializer constant(double value);
-/// These values, converted. They must have the parameter's shape.
+/// The given values, converted to the parameter's dtype. They must have the parameter's shape.
 Initializer provided(const Operand& values);
 Initializer uniform(double low, double high);
 Initializer normal(double mean, double stddev);
@@ -31,8 +31,8 @@ Initializer he_uniform();
 
 /// `gain` on the diagonal of a matrix, and zeros elsewhere.
 Initializer identity(double gain = 1);
-/// As a matrix of `out` rows, it has orthogonal rows of length `gain`; or such columns, if there
-/// are fewer of those. All such matrices are equally likely.
+/// Viewed as a matrix of `out` rows, the weight has orthogonal rows of norm `gain`, or such columns
+/// if there are fewer columns than rows. All such matrices are equally likely.
 Initializer orthogonal(double gain = 1);
 
 }  // namespace init

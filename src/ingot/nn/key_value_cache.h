@@ -7,9 +7,9 @@
 
 namespace ingot::nn {
 
-/// The keys and values of the steps that a causal model has read, so that a call need read only
-/// the new ones. It serves one graph, whose calls keep their steps in it.
-/// Copies share their contents.
+/// The keys and values of the steps that a causal model has read, so that a call need read only the
+/// new ones. Use a cache in one graph only. Each call of that graph appends its steps. Copies share
+/// their contents.
 class KeyValueCache {
  public:
   /// For `batch` sequences of up to `capacity` steps, which advance together.
@@ -19,11 +19,11 @@ class KeyValueCache {
   /// first.
   Tensor length() const { return length_; }
 
-  /// For a layer: its earlier keys and values, followed by these [batch, time, ...], as
-  /// [batch, capacity, ...]. A call that would exceed the capacity fails, and changes nothing.
+  /// Stores a layer's new keys and values [batch, time, ...], and returns all of that layer's so
+  /// far, as [batch, capacity, ...]. A call that exceeds the capacity fails and changes nothing.
   std::pair<Tensor, Tensor> append(const Operand& keys, const Operand& values);
 
-  /// What a call changes. `compile` finds these by itself.
+  /// The updates that store a call's keys and values. `compile` adds them automatically.
   Updates updates() const;
   /// Starts new sequences.
   void clear() const { length_.assign(0); }

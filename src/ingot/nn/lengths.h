@@ -1,6 +1,6 @@
 #pragma once
 
-// What the layers over padded batches [batch, time, ...] share. For the library's own functions.
+// Internal helpers for the layers that take padded batches [batch, time, ...].
 
 #include <string_view>
 

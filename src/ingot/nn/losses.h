@@ -12,8 +12,8 @@ struct LossOptions {
   Reduction reduction = Reduction::mean;
 };
 
-/// sum(losses) / sum(counts), or the losses' sum if the counts' is 0: a mean over the tokens that
-/// count, say. Where ranks share a batch in `fit`, it divides by the counts of them all.
+/// sum(losses) / sum(counts), such as a mean over the tokens that are not padding. If the counts
+/// sum to 0, it is sum(losses). In a distributed `fit`, it divides by the counts of all ranks.
 Tensor mean_per(const Operand& losses, const Operand& counts);
 
 struct CrossEntropyOptions {
@@ -21,14 +21,13 @@ struct CrossEntropyOptions {
   double label_smoothing = 0;
   /// [classes]. With class numbers, the mean divides by the sum of the targets' weights.
   Tensor class_weights;
-  /// Targets with this number add nothing and are not counted. The mean of none is 0.
+  /// Targets with this number add nothing and are not counted. If all are ignored, the mean is 0.
   std::optional<std::int64_t> ignore;
   Reduction reduction = Reduction::mean;
 };
 
 /// The negative log-likelihood of `targets` under softmax(logits), over the last axis. Targets are
-/// class numbers, without that axis, or probabilities, with it. A number out of range fails the
-/// call.
+/// class numbers, without that axis, or probabilities, with it. A bad number fails the call.
 Tensor cross_entropy(const Operand& logits, const Operand& targets,
                      const CrossEntropyOptions& options = {});
 
@@ -69,7 +68,7 @@ struct CosineOptions {
 };
 
 /// With c the cosine between `a` and `b` along their last axis: 1 - c where the target is positive,
-/// and otherwise what c exceeds `margin` by. There is a target for each pair, or one number.
+/// and otherwise max(0, c - margin). There is a target for each pair, or one number.
 Tensor cosine_embedding_loss(const Operand& a, const Operand& b, const Operand& targets,
                              CosineOptions options = {});
 

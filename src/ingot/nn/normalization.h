@@ -15,20 +15,20 @@ struct BatchNormOptions {
   double momentum = 0.1;
   /// Whether there are a `weight` and a `bias`.
   bool affine = true;
-  /// Without them, prediction uses the statistics of its batch too.
+  /// If false, there are no running statistics, and inference also uses those of its batch.
   bool track_running_stats = true;
-  /// Integers [batch]: where each example ends along axis `length_axis`. What lies beyond does not
-  /// count, whatever it holds, and becomes 0.
+  /// Integers [batch]: where each example ends along axis `length_axis`. Values beyond that have no
+  /// effect, even NaN, and the outputs there are 0.
   Tensor lengths;
   int length_axis = 1;
-  /// The same for any positions: bool, false for padding. It broadcasts to the shape of the input
-  /// without its channels.
+  /// Like `lengths`, for padding in any positions: bool, and false at the padding. It broadcasts to
+  /// the shape of the input without its channels.
   Tensor mask;
 };
 
-/// Each channel of [batch, ..., channels], over all other axes. In training it uses the batch's
-/// statistics, which need more than one value per channel, and a function that computes it updates
-/// `running_mean`, `running_var` and `num_batches_tracked`. In prediction it uses those.
+/// Normalizes each channel of [batch, ..., channels] over all other axes. Training uses the batch's
+/// statistics, which need more than one value per channel, and updates `running_mean`,
+/// `running_var` and `num_batches_tracked`. Inference uses the running statistics.
 Tensor batch_norm(const Scope& scope, const Operand& x, const BatchNormOptions& options = {});
 
 struct GroupNormOptions {
@@ -40,8 +40,8 @@ struct GroupNormOptions {
   Tensor mask;
 };
 
-/// Each example of [batch, ..., channels], in `groups` runs of channels. With a group for each
-/// channel, it is instance normalization.
+/// Normalizes each example of [batch, ..., channels] within each of `groups` groups of consecutive
+/// channels. With a group for each channel, it is instance normalization.
 Tensor group_norm(const Scope& scope, const Operand& x, std::int64_t groups,
                   const GroupNormOptions& options = {});
 
@@ -52,7 +52,7 @@ struct LayerNormOptions {
   bool bias = true;
 };
 
-/// Over the last axis alone.
+/// Normalizes over the last axis.
 Tensor layer_norm(const Scope& scope, const Operand& x, const LayerNormOptions& options = {});
 
 struct RmsNormOptions {
@@ -62,7 +62,7 @@ struct RmsNormOptions {
   bool affine = true;
 };
 
-/// x over the root of its mean square along the last axis.
+/// Divides x by its root mean square along the last axis.
 Tensor rms_norm(const Scope& scope, const Operand& x, const RmsNormOptions& options = {});
 
 }  // namespace ingot::nn

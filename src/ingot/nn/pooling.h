@@ -14,15 +14,15 @@ namespace ingot::nn {
 struct PoolOptions {
   /// By default, the size of the window.
   std::optional<PerAxis> stride;
-  /// At both ends, and at most half a window. It is never the maximum.
+  /// Added at both ends, and at most half a window. `max_pool` ignores it.
   PerAxis padding = 0;
   PerAxis dilation = 1;
   /// Keeps a last window that hangs over the end, unless it starts in the padding.
   bool ceil_mode = false;
-  /// Whether an average counts the padding as zeros. It never counts what hangs over.
+  /// Whether an average counts the padding as zeros. It never counts the overhang of `ceil_mode`.
   bool count_include_pad = true;
-  /// Integers [batch]: where each example ends along axis `length_axis`. It is pooled as if it were
-  /// alone, whatever lies beyond, and zeros follow its outputs.
+  /// Integers [batch]: where each example ends along axis `length_axis`. Each example is pooled as
+  /// if it were alone, and its outputs are padded with zeros.
   Tensor lengths;
   int length_axis = 1;
 };
@@ -44,8 +44,8 @@ struct GlobalPoolOptions {
 Tensor global_max_pool(const Operand& x, const GlobalPoolOptions& options = {});
 Tensor global_avg_pool(const Operand& x, const GlobalPoolOptions& options = {});
 
-/// To the given sizes: one for each spatial axis, or one for all. Output i of m, along an axis of
-/// n, covers the elements from floor(i * n / m) up to but without ceil((i + 1) * n / m).
+/// Pools to the given sizes: one for each spatial axis, or one for all. Output i of m, along an
+/// axis of n, covers the elements from floor(i * n / m) up to but excluding ceil((i + 1) * n / m).
 Tensor adaptive_max_pool(const Operand& x, const Shape& sizes);
 Tensor adaptive_avg_pool(const Operand& x, const Shape& sizes);
 

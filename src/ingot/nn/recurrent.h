@@ -36,7 +36,7 @@ struct RecurrentOptions {
 struct Recurrent {
   /// The top layer at every step: [batch, time, directions * hidden].
   Tensor outputs;
-  /// The top layer where each direction ends: [batch, directions * hidden].
+  /// The top layer's final output in each direction: [batch, directions * hidden].
   Tensor last;
   /// The final h, and for an LSTM then c, each [layers * directions, batch, hidden].
   Tensors state;

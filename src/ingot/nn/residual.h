@@ -7,7 +7,7 @@
 namespace ingot::nn {
 
 struct ResidualOptions {
-  /// Of the first convolution.
+  /// The stride of the first convolution.
   std::int64_t stride = 1;
   /// By default `relu`.
   std::function<Tensor(const Tensor&)> activation;

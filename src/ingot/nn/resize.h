@@ -17,10 +17,10 @@ struct ResizeOptions {
   bool align_corners = false;
 };
 
-/// To the given sizes: one for each spatial axis, or one for all.
+/// Resizes to the given sizes: one for each spatial axis, or one for all.
 Tensor resize(const Operand& x, const Shape& sizes, ResizeOptions options = {});
 
-/// To `factor` times each spatial size.
+/// Multiplies each spatial size by `factor`.
 Tensor upsample(const Operand& x, std::int64_t factor, ResizeOptions options = {});
 
 }  // namespace ingot::nn

@@ -11,18 +11,18 @@ struct TransformerOptions {
   std::int64_t heads = 1;
   /// The width inside the feed-forward branch. 0 means four times the features.
   std::int64_t hidden = 0;
-  /// In training: of the attention weights, the hidden layer and each branch's output.
+  /// Applied in training to the attention weights, the hidden layer and each branch's output.
   double dropout = 0;
   // These four are for the self-attention; see `multi_head_attention`.
   bool causal = false;
   Tensor lengths;
   Tensor mask;
   bool rotary = false;
-  /// Whether each branch reads a normalized x. If not, each sum is normalized.
+  /// If true, layer norm comes before each branch. If false, it follows each residual sum.
   bool norm_first = true;
   /// By default `gelu`.
   std::function<Tensor(const Tensor&)> activation;
-  /// Whether the linear layers and the normalizations have one.
+  /// Whether the linear layers and the normalizations have a bias.
   bool bias = true;
   /// Sequences [batch, keys, features] to attend to after x itself, as a decoder does.
   Tensor memory;

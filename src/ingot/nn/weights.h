@@ -1,7 +1,7 @@
 #pragma once
 
 // A graph is built once, so a layer is a function and not a class: it takes a scope, and creates or
-// finds its parameters under the scope's name. The same name shares weights.
+// finds its parameters under the scope's name. Layers with the same scope share their weights.
 
 #include <filesystem>
 #include <memory>
@@ -28,14 +28,14 @@ class Weights {
  public:
   using Entry = std::pair<std::string, Variable>;
 
-  /// A parameter's first value depends on the seed and on its name, and on nothing else.
+  /// A parameter's initial value depends on the seed and on its name, and on nothing else.
   explicit Weights(std::uint64_t seed = 0);
 
   /// The root scope for building a training graph, or one for prediction.
   Scope training() const;
   Scope inference() const;
 
-  /// Throws, listing the names, if there is none such.
+  /// The weight of this name. If there is none, it throws and lists the names that exist.
   Variable operator[](std::string_view name) const;
   bool contains(std::string_view name) const;
   /// In the order of creation.
@@ -51,8 +51,8 @@ class Weights {
   /// has. If a name is missing or a type differs, it throws and changes nothing.
   void copy_from(const Weights& other) const;
   void save(const std::filesystem::path& path) const;
-  /// As `copy_from`, from a file. After the layers are built, it throws if the file has more than
-  /// they do. Before, they throw if they would pass over what seems meant for them.
+  /// Like `copy_from`, from a file, before or after the layers are built. Weights that do not match
+  /// the layers are an error: see "Loading weights" in docs/networks/layers.md.
   void load(const std::filesystem::path& path, const WeightsLoadOptions& options = {}) const;
 
  private:
@@ -85,16 +85,16 @@ class Scope {
   /// For a layer whose options leave out this weight: throws if it was loaded.
   void omit(std::string_view name) const;
 
-  /// The trainable variables under this scope, with their full names. Throws if some are new where
-  /// loaded weights seem meant.
+  /// The trainable variables under this scope, with their full names. After a `load`, it throws if
+  /// one was not in the file although the file seems to hold it under another name.
   std::vector<Weights::Entry> parameters() const;
 
   /// Records a new value for a state variable. `minimize` includes it in its updates.
   void update(const Variable& variable, const Operand& value) const;
-  /// `y`, a layer's result. A function that computes it makes these updates of the layer's state,
-  /// which are recorded too. Those of a layer that is applied twice follow each other.
+  /// Returns a layer's result `y` with `updates` attached: a function that computes it applies
+  /// them. They are also recorded as by `update`. A layer used twice updates twice, in order.
   Tensor track(const Operand& y, const Updates& updates) const;
-  /// All that were recorded through the root that this scope came from.
+  /// The updates recorded through any scope that comes from the same root as this one.
   const Updates& updates() const { return *updates_; }
 
   random::Generator generator() const { return weights_.generator() / path_; }

@@ -20,8 +20,8 @@ struct SaveOptions {
 };
 
 /// Writes the function that `compile(inputs, outputs)` would run, with each variable at its current
-/// value. Named dimensions stay free. Assertions and the checks of sizes are left out. Ops that
-/// ONNX cannot express are an error that names them all, and then nothing is written.
+/// value. Named dimensions become dynamic axes. Assertions and the checks of sizes are left out. If
+/// ONNX cannot express some of the ops, it throws an error that lists them, and writes nothing.
 void save(const std::filesystem::path& path, const Tensors& inputs, const NamedOutputs& outputs,
           const SaveOptions& options = {});
 

@@ -65,8 +65,8 @@ struct Initializer {
   Tensor value;
 };
 
-/// What a weight was before it was exported. One that is `altered` stands for something else than
-/// one parameter, so to train it would be to train another model.
+/// What a weight was before it was exported. `altered` means that the exporter changed it, as by
+/// folding or untying parameters, so training it would not match training the original.
 enum class Origin : std::uint8_t { parameter, buffer, constant, altered };
 /// In a file that Ingot writes, a value's metadata has one of these names under this key.
 inline constexpr std::string_view kOriginKey = "ingot.origin";

@@ -1,6 +1,6 @@
 #pragma once
 
-// What a small file may ask for. docs/interfaces/onnx.md states these limits.
+// These keep a small file from exhausting memory or time. docs/interfaces/onnx.md lists them.
 
 #include <cstdint>
 
@@ -9,7 +9,7 @@ namespace ingot::onnx {
 inline constexpr int kMostAxes = 32;
 /// In one tensor whose size the file fixes.
 inline constexpr std::int64_t kMostElements = (std::int64_t{1} << 31) - 1;
-/// With functions written out.
+/// After inlining functions.
 inline constexpr std::int64_t kMostNodes = 250'000;
 /// Of functions and bodies, one inside another.
 inline constexpr int kDeepestNesting = 32;

@@ -34,8 +34,8 @@ class Model {
   const std::vector<format::Value>& inputs() const;
   const std::vector<format::Value>& outputs() const;
   const std::map<std::string, std::string>& metadata() const;
-  /// The file, with its functions written out where they are called. For Ingot's own use: of
-  /// format.h, only `Value` and `Extent` are sure to stay as they are.
+  /// The parsed file, with its functions inlined. This is for Ingot's own use: in format.h, only
+  /// `Value` and `Extent` are a stable interface.
   const format::File& file() const;
 
   /// The initializers of floats, under the file's names. Running statistics and PyTorch's buffers
@@ -45,9 +45,9 @@ class Model {
   /// An `input` for each of `inputs()`. An axis of no fixed size is a named dimension.
   Tensors placeholders() const;
 
-  /// Builds the model on `inputs`, as a layer does, and gives its outputs; or else the values with
-  /// these `names`, from anywhere in the file. Only what they depend on is built, and an input that
-  /// they do not need may be an empty `Tensor`.
+  /// Builds the model on `inputs`, as a layer does, and returns its outputs. If `names` is not
+  /// empty, it returns the values of those names instead, from anywhere in the graph. Only what
+  /// they depend on is built, and an input that they do not need may be an empty `Tensor`.
   ///
   /// Weights are found under `scope`, or else made there with the file's values. So the scope may
   /// be a root of `weights()`, or any part of a larger model. In a training scope, dropout drops
@@ -56,8 +56,8 @@ class Model {
                 const std::vector<std::string>& names = {}) const;
 
   /// The outputs for these arguments, at the current `weights()`. The first call compiles for all
-  /// sizes. A model whose structure depends on sizes, or whose shapes depend on values, compiles
-  /// for each that it meets, and keeps the most recent.
+  /// sizes. A model whose structure depends on sizes, or whose shapes depend on values, is compiled
+  /// again for each new set of them, and the most recent functions are cached.
   Tensors run(const Tensors& arguments, const RunOptions& options = {}) const;
 
   /// Writes `file()` with the current `weights()`, atomically.

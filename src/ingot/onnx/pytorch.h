@@ -18,7 +18,7 @@ struct TorchCall {
 
   /// Such as "aten.embedding.default"; or empty.
   std::string_view function;
-  /// Numbers as they are written, and values by their names, with the items of lists in line.
+  /// Numbers as they are written, and values by their names, with lists flattened.
   std::vector<std::string_view> arguments;
 };
 
