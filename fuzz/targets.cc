@@ -45,7 +45,7 @@ void fuzz_table(Bytes bytes) {
   std::iota(rows.begin(), rows.end(), 0);
   for (const tasks::Field& field : records.inputs) {
     const tasks::Encoder::Kind& kind = tasks::encoder_named(field.kind);
-    const tasks::Description learned = kind.learn({}, field, rows);
+    const tasks::Config learned = kind.learn({}, field, rows);
     std::ignore = learned.to_json();
     const Tensor values = kind.make(learned)->encode(field, records)[0].values();
     if (values.dtype() != float32) continue;
@@ -66,8 +66,8 @@ void fuzz_labelled_text(Bytes bytes) {
 }
 
 void fuzz_model_json(Bytes bytes) {
-  const tasks::Description description = tasks::Description::read(file_with(bytes));
-  tasks::Model(description.part("model"), nn::Weights(0)).blank();
+  const tasks::Config config = tasks::Config::read(file_with(bytes));
+  tasks::Pipeline(config.part("model"), nn::Weights(0)).blank();
 }
 
 /// As far as the graph. Running it may rightly take as much time and memory as the model needs.

@@ -161,7 +161,7 @@ lr = 0.03)");
 
 TEST_F(LineRuns, ReadTheSameAloneAsInABatch) {
   ASSERT_EQ(ingot("train lines.csv --out run --steps 5"), 0) << err;
-  const tasks::Model model = tasks::load_run(folder / "run");
+  const tasks::Pipeline model = tasks::load_run(folder / "run");
   const auto examples = model.encode(model.read(folder / "lines.csv", {}, tasks::Purpose::predict),
                                      tasks::Purpose::predict);
   const auto graph = model.graph(model.weights().inference(), examples);

@@ -187,7 +187,7 @@ TEST(Streaming, GivesEachTrainingRowOnceAnEpochFromAnyPosition) {
   const tasks::Job job = tasks::Job::prepare(
       {.data = folder / "big.csv", .read = {.target = "y", .input = {"x"}}, .window = 0.01});
   EXPECT_LT(job.records.size(), 1000);
-  EXPECT_EQ(job.model.goal().classes().size(), 3);
+  EXPECT_EQ(job.model.task().classes().size(), 3);
   ASSERT_EQ(job.source.size + job.validation.columns.size(), 3000);
 
   const auto add_rows = [](const Tensor& x, std::vector<float>& rows) {

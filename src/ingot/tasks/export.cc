@@ -21,11 +21,11 @@ constexpr std::int64_t kExportVersion = 2;
 /// The inputs of the graph. They are named after the model's, as far as those names are free.
 class Feeder {
  public:
-  explicit Feeder(const Model& model)
-      : shares_time_(model.description().flag("in_step") || model.inputs().size() == 1) {}
+  explicit Feeder(const Pipeline& model)
+      : shares_time_(model.config().flag("in_step") || model.inputs().size() == 1) {}
 
   /// Returns the placeholders, and adds their names to `settings`.
-  std::vector<Padded> add(const std::vector<Feed>& feeds, Description& settings) {
+  std::vector<Padded> add(const std::vector<Feed>& feeds, Config& settings) {
     const std::string name = settings.text("name");
     const std::string number = std::to_string(++count_);
     const Dim time = shares_time_ ? "time" : "time" + number;
@@ -78,23 +78,23 @@ std::vector<Feed> feeds_like(std::span<const Column> columns) {
 }
 
 /// What each place along the last axis of the logits stands for. None, if the answer is a number.
-Strings output_labels(const Model& model) {
-  const Description task = model.description().part("task");
+Strings output_labels(const Pipeline& model) {
+  const Config task = model.config().part("task");
   for (const char* const tokens : {"alphabet", "characters"}) {
     if (task.has(tokens)) return Vocabulary(task.texts(tokens)).tokens();
   }
-  return model.goal().classes();
+  return model.task().classes();
 }
 
-onnx::NamedOutputs exported_answers(const Model& model, const Padded& outputs) {
-  if (model.task().name == "regress") {
-    const Scale scale = Scale::from(model.description().part("task"));
+onnx::NamedOutputs exported_answers(const Pipeline& model, const Padded& outputs) {
+  if (model.task_kind().name == "regress") {
+    const Scale scale = Scale::from(model.config().part("task"));
     return {
         {"prediction", astype(squeeze(outputs.values, 1), float64) * scale.stddev + scale.mean}};
   }
   onnx::NamedOutputs answers = {{"probabilities", softmax(outputs.values)},
                                 {"logits", outputs.values}};
-  if (model.task().per_step) answers.emplace_back("steps", outputs.lengths);
+  if (model.task_kind().per_step) answers.emplace_back("steps", outputs.lengths);
   return answers;
 }
 
@@ -114,11 +114,11 @@ void check_destination(const std::filesystem::path& file) {
 
 }  // namespace
 
-void export_model(const Model& model, const std::filesystem::path& file) {
+void export_model(const Pipeline& model, const std::filesystem::path& file) {
   check_destination(file);
-  const Model::Examples blank = model.blank();
+  const Pipeline::Examples blank = model.blank();
   std::span<const Column> layout = blank.columns.columns();
-  std::vector<Description> settings = model.description().parts("inputs");
+  std::vector<Config> settings = model.config().parts("inputs");
   Feeder feeder(model);
   std::vector<std::vector<Padded>> columns;
   for (std::size_t i = 0; i < settings.size(); ++i) {
@@ -128,11 +128,11 @@ void export_model(const Model& model, const std::filesystem::path& file) {
     layout = layout.subspan(blank.input_columns[i]);
     columns.push_back(encoder.columns_from(feeder.add(feeds, settings[i])));
   }
-  const Description metadata = Description()
-                                   .with("format_version", kExportVersion)
-                                   .with("task", std::string(model.task().name))
-                                   .with("labels", output_labels(model))
-                                   .with("inputs", settings);
+  const Config metadata = Config()
+                              .with("format_version", kExportVersion)
+                              .with("task", std::string(model.task_kind().name))
+                              .with("labels", output_labels(model))
+                              .with("inputs", settings);
   const Padded outputs = model.apply(model.weights().inference(), columns);
   onnx::save(file, feeder.inputs, exported_answers(model, outputs),
              {.metadata = {{"ingot", metadata.to_json()}}});

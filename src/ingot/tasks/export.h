@@ -6,8 +6,8 @@
 
 namespace ingot::tasks {
 
-class Model;
+class Pipeline;
 
-void export_model(const Model& model, const std::filesystem::path& file);
+void export_model(const Pipeline& model, const std::filesystem::path& file);
 
 }  // namespace ingot::tasks

@@ -14,10 +14,10 @@
 namespace ingot::tasks {
 namespace {
 
-void check_generation(const Model& model, const GenerateOptions& options) {
-  if (model.task().name != "language") {
+void check_generation(const Pipeline& model, const GenerateOptions& options) {
+  if (model.task_kind().name != "language") {
     throw InputError(
-        fmt::format("This model's task is {}, so it cannot write text.", model.task().name),
+        fmt::format("This model's task is {}, so it cannot write text.", model.task_kind().name),
         "Train one with --task language.");
   }
   if (options.length < 0 || options.length > GenerateOptions::kLongest) {
@@ -52,10 +52,10 @@ std::vector<std::int64_t> prompt_ids(const Alphabet& alphabet, std::string_view 
 
 }  // namespace
 
-std::string generate_text(const Model& model, const std::string& prompt,
+std::string generate_text(const Pipeline& model, const std::string& prompt,
                           const GenerateOptions& options, const CompileOptions& device) {
   check_generation(model, options);
-  const Description input = model.description().parts("inputs")[0];
+  const Config input = model.config().parts("inputs")[0];
   const Alphabet alphabet(input);
   const std::vector<std::int64_t> start = prompt_ids(alphabet, precomposed(prompt));
   const auto logits = [&](const Tensor& ids, nn::KeyValueCache* cache) {

@@ -49,13 +49,13 @@ Given as_text_cell(const Given& value) {
 }
 
 /// The values of each input, for all examples.
-std::vector<std::vector<Given>> values_by_input(const Model& model,
+std::vector<std::vector<Given>> values_by_input(const Pipeline& model,
                                                 std::span<const Example> examples,
                                                 const Records& records) {
   Strings inputs;
-  for (const Model::Input& input : model.inputs()) inputs.push_back(input.name);
-  const std::string target = model.description().part("task").text("target");
-  const bool is_table = model.description().text("format") == kTableFormat.name;
+  for (const Pipeline::Input& input : model.inputs()) inputs.push_back(input.name);
+  const std::string target = model.config().part("task").text("target");
+  const bool is_table = model.config().text("format") == kTableFormat.name;
   std::vector<std::vector<Given>> columns(inputs.size());
   Strings names;
   std::vector<std::size_t> places;
@@ -86,13 +86,13 @@ std::string target_text(const Value& target, const Records& records, std::int64_
 }
 
 /// Spells each target as the model does: True may be its class 1, and 20 its class 020.
-void match_classes(const Model& model, Strings& targets) {
-  const Strings classes = model.goal().classes();
+void match_classes(const Pipeline& model, Strings& targets) {
+  const Strings classes = model.task().classes();
   const std::set<std::string_view> exact(classes.begin(), classes.end());
   std::optional<Categories> known;
   for (std::string& target : targets) {
     if (exact.contains(target)) continue;
-    if (!known) known.emplace(classes, spelling_in(model.description().part("task")).decimal);
+    if (!known) known.emplace(classes, spelling_in(model.config().part("task")).decimal);
     std::optional<std::int64_t> position = known->find(target);
     if (!position) position = known->find_like(target);
     if (position) target = classes[*position];
@@ -101,26 +101,27 @@ void match_classes(const Model& model, Strings& targets) {
 
 }  // namespace
 
-Model::Examples encode_examples(const Model& model, std::span<const Example> examples,
-                                std::span<const Value> targets, Purpose purpose,
-                                const std::string& caller) {
+Pipeline::Examples encode_examples(const Pipeline& model, std::span<const Example> examples,
+                                   std::span<const Value> targets, Purpose purpose,
+                                   const std::string& caller) {
   if (examples.empty()) throw InputError(fmt::format("{}: there are no examples.", caller));
   if (purpose != Purpose::predict && targets.size() != examples.size()) {
     throw InputError(fmt::format("{}: expected a target for each of {} examples, got {}.", caller,
                                  examples.size(), targets.size()));
   }
   Records records{.origin = caller, .targets = Strings(examples.size())};
-  records.tasks = {std::string(model.task().name)};
-  for (const Model::Input& input : model.inputs())
+  records.tasks = {std::string(model.task_kind().name)};
+  for (const Pipeline::Input& input : model.inputs())
     records.inputs.push_back({input.name, input.kind});
   records.inputs[0].texts.resize(examples.size());  // by which the records know their size
   for (std::int64_t row = 0; row < std::ssize(targets); ++row)
     records.targets[row] = target_text(targets[row], records, row);
-  if (!targets.empty() && &model.task() == &kClassifyGoal) match_classes(model, records.targets);
+  if (!targets.empty() && &model.task_kind() == &kClassifyTask)
+    match_classes(model, records.targets);
 
   std::vector<std::vector<Column>> encoded;
   for (const std::vector<Given>& values : values_by_input(model, examples, records)) {
-    const Model::Input& input = model.inputs()[encoded.size()];
+    const Pipeline::Input& input = model.inputs()[encoded.size()];
     encoded.push_back(input.encoder->encode_given({input.name, input.kind}, values, records));
   }
   return model.assemble(encoded, records, purpose);

@@ -5,10 +5,10 @@
 
 namespace ingot::tasks {
 
-/// As `Model::encode`, for at least one example in memory. There is a target for each, unless they
-/// are for a prediction. `caller` stands for the file in messages.
-Model::Examples encode_examples(const Model& model, std::span<const Example> examples,
-                                std::span<const Value> targets, Purpose purpose,
-                                const std::string& caller);
+/// As `Pipeline::encode`, for at least one example in memory. There is a target for each, unless
+/// they are for a prediction. `caller` stands for the file in messages.
+Pipeline::Examples encode_examples(const Pipeline& model, std::span<const Example> examples,
+                                   std::span<const Value> targets, Purpose purpose,
+                                   const std::string& caller);
 
 }  // namespace ingot::tasks

@@ -9,9 +9,9 @@ namespace {
 
 constexpr std::size_t kMostClassColumns = 100;
 
-Predictor prepare(const InferenceSettings& settings, const Model& model, const Records& records,
+Predictor prepare(const InferenceSettings& settings, const Pipeline& model, const Records& records,
                   Purpose purpose) {
-  Model::Examples examples = model.encode(records, purpose);
+  Pipeline::Examples examples = model.encode(records, purpose);
   check_weights(settings.run, model, examples);
   return {model, std::move(examples), settings.predict};
 }
@@ -24,10 +24,10 @@ const Strings& extra_named(const Records& records, const std::string& name) {
 }
 
 /// It depends on the model alone, so that a file without rows gets the same one.
-Strings header_of(const Model& model) {
+Strings header_of(const Pipeline& model) {
   Strings names = {"prediction"};
-  const Strings classes = model.goal().classes();
-  if (model.task().per_step || classes.empty()) return names;
+  const Strings classes = model.task().classes();
+  if (model.task_kind().per_step || classes.empty()) return names;
   names.emplace_back("confidence");
   if (classes.size() > kMostClassColumns) return names;
   for (const std::string& name : classes) names.push_back(fmt::format("p({})", name));
@@ -39,13 +39,13 @@ std::string share_text(double share) { return fmt::format("{:.6f}", share); }
 }  // namespace
 
 Scores evaluate_run(const InferenceSettings& settings) {
-  const Model model = load_unchecked_run(settings.run);
+  const Pipeline model = load_unchecked_run(settings.run);
   const Records records = model.read(settings.data, settings.read, Purpose::score);
   return prepare(settings, model, records, Purpose::score).score();
 }
 
 std::vector<Strings> predict_run(const InferenceSettings& settings, const Strings& keep) {
-  const Model model = load_unchecked_run(settings.run);
+  const Pipeline model = load_unchecked_run(settings.run);
   const Records records = model.read(settings.data, settings.read, Purpose::predict);
   std::vector<Strings> table = {header_of(model)};
   const std::size_t width = table[0].size();

@@ -79,11 +79,11 @@ Records typical_records(const ModelFile& file) {
   return records;
 }
 
-Model new_model(const ModelFile& file, const Records& records, const Format& format,
-                const std::string& task) {
+Pipeline new_model(const ModelFile& file, const Records& records, const Format& format,
+                   const std::string& task) {
   const RowIds rows = rows_between(0, records.size());
-  const Goal::Kind& goal = goal_named(task.empty() ? records.tasks[0] : task);
-  return start_from(file, records, rows, format, goal, 0).model;
+  const Task::Kind& kind = task_named(task.empty() ? records.tasks[0] : task);
+  return start_from(file, records, rows, format, kind, 0).model;
 }
 
 Inspection inspect_file(const ModelFile& file, const InspectSettings& settings) {
@@ -104,11 +104,11 @@ Inspection inspect_file(const ModelFile& file, const InspectSettings& settings) 
 
 }  // namespace
 
-Inspection inspect(const Model& model) {
+Inspection inspect(const Pipeline& model) {
   const Recipe& recipe = model.file().recipe;
   Inspection found{.batch = recipe.batch};
   const nn::Scope net = model.weights().training();
-  const Model::Graph graph = model.graph(net, model.blank(), {}, {.trace = &found.layers});
+  const Pipeline::Graph graph = model.graph(net, model.blank(), {}, {.trace = &found.layers});
   for (LayerTrace& layer : found.layers)
     std::ranges::transform(layer.output, layer.output.begin(), roughly);
   found.summary = model.summary();

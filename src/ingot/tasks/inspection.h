@@ -10,7 +10,7 @@
 namespace ingot::tasks {
 
 struct Inspection {
-  /// As `Model::summary` gives them.
+  /// As `Pipeline::summary` gives them.
   Notes summary;
   Trace layers;
   std::int64_t parameters = 0;
@@ -24,7 +24,7 @@ struct Inspection {
   std::optional<std::int64_t> steps;
 };
 
-Inspection inspect(const Model& model);
+Inspection inspect(const Pipeline& model);
 
 struct InspectSettings {
   /// A run folder, a model file, an ONNX file, a file of tensors or a preset.

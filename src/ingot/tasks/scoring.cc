@@ -48,15 +48,15 @@ struct Predictor::Batch {
   NLOHMANN_DEFINE_TYPE_INTRUSIVE(Batch, texts, numbers, confidence, totals, counts)
 };
 
-Predictor::Predictor(Model model, Model::Examples examples, const PredictOptions& options)
+Predictor::Predictor(Pipeline model, Pipeline::Examples examples, const PredictOptions& options)
     : model_(std::move(model)),
       examples_(std::move(examples)),
       decoding_{options.beam},
       on_all_ranks_(options.on_all_ranks) {
-  if (options.beam > 1 && model_.task().name != kTranscribeGoal.name) {
+  if (options.beam > 1 && model_.task_kind().name != kTranscribeTask.name) {
     throw InputError(
         fmt::format("A beam searches for transcripts, and has no effect on the task {}.",
-                    model_.task().name),
+                    model_.task_kind().name),
         "Leave out --beam, or the option `beam`.");
   }
   const auto [inputs, outputs, loss] =
@@ -71,8 +71,8 @@ Predictor::Predictor(Model model, Model::Examples examples, const PredictOptions
 Predictor::Batch Predictor::run_batch(const Tensors& arguments) const {
   const Tensors results = function_.call(arguments);
   check_finite(results[kLargest].item<double>());
-  const Tensor lengths = model_.task().per_step ? on_host(results[kLengths]) : Tensor();
-  Predictions said = model_.goal().predict({on_host(results[kOutputs]), lengths}, decoding_);
+  const Tensor lengths = model_.task_kind().per_step ? on_host(results[kLengths]) : Tensor();
+  Predictions said = model_.task().predict({on_host(results[kOutputs]), lengths}, decoding_);
   Batch batch{std::move(said.texts), std::move(said.numbers), std::move(said.confidence)};
   if (results.size() > kTotals) {
     batch.totals = results[kTotals].to_vector<double>();
@@ -101,7 +101,7 @@ std::vector<Predictor::Batch> Predictor::run_batches(const Dataset& columns,
   return batches;
 }
 
-Outcome Predictor::run(const Model::Examples& examples) const {
+Outcome Predictor::run(const Pipeline::Examples& examples) const {
   const std::size_t size = examples.columns.size();
   const std::vector<RowIds> rows = sorted_batches(examples.columns, kScoringBatch);
   std::vector<Batch> batches = run_batches(examples.columns, rows);
@@ -124,8 +124,8 @@ Outcome Predictor::run(const Model::Examples& examples) const {
   }
   if (outcome.losses.empty()) return outcome;
   all.loss = count > 0 ? total / count : 0;
-  outcome.scores = {examples.columns.size(), all.loss, model_.goal().score(examples.targets, all),
-                    model_.goal().scored_class()};
+  outcome.scores = {examples.columns.size(), all.loss, model_.task().score(examples.targets, all),
+                    model_.task().scored_class()};
   return outcome;
 }
 

@@ -10,7 +10,7 @@ struct Scores {
   std::int64_t examples = 0;
   double loss = 0;
   std::vector<Measure> metrics;
-  /// As the goal has it.
+  /// As the task has it.
   std::string scored_class;
 };
 
@@ -35,11 +35,11 @@ struct Outcome {
 /// A model compiled for some examples. Each call uses the weights as they then are.
 class Predictor {
  public:
-  Predictor(Model model, Model::Examples examples, const PredictOptions& options);
+  Predictor(Pipeline model, Pipeline::Examples examples, const PredictOptions& options);
 
   Outcome run() const { return run(examples_); }
   /// On other examples, whose columns have the types of the first ones.
-  Outcome run(const Model::Examples& examples) const;
+  Outcome run(const Pipeline::Examples& examples) const;
   /// The examples must have targets.
   Scores score() const { return run().scores; }
 
@@ -49,8 +49,8 @@ class Predictor {
   Batch run_batch(const Tensors& arguments) const;
   std::vector<Batch> run_batches(const Dataset& columns, const std::vector<RowIds>& rows) const;
 
-  Model model_;
-  Model::Examples examples_;
+  Pipeline model_;
+  Pipeline::Examples examples_;
   Decoding decoding_;
   bool on_all_ranks_;
   Function function_;

@@ -16,7 +16,7 @@
 namespace ingot {
 namespace {
 
-using EncodedExamples = tasks::Model::Examples;
+using EncodedExamples = tasks::Pipeline::Examples;
 using tasks::Purpose;
 
 /// Examples that agree in this can share a compiled function.
@@ -27,20 +27,20 @@ std::string signature_of(const EncodedExamples& examples) {
 }
 
 /// Whether the folder holds this model and nothing else, so that new weights leave nothing stale.
-bool holds_only(const std::filesystem::path& folder, const tasks::Model& model) {
+bool holds_only(const std::filesystem::path& folder, const tasks::Pipeline& model) {
   std::error_code error;
   const std::filesystem::directory_iterator files(folder, error);
   if (error || std::distance(begin(files), end(files)) != (model.pretrained() ? 3 : 2))
     return false;
   const std::filesystem::path path = folder / tasks::kModelFile;
   return std::filesystem::exists(path, error) &&
-         tasks::Description::read(path).part("model").to_json() == model.description().to_json();
+         tasks::Config::read(path).part("model").to_json() == model.config().to_json();
 }
 
 }  // namespace
 
 struct Model::State {
-  State(tasks::Model model, ModelOptions options)
+  State(tasks::Pipeline model, ModelOptions options)
       : model(std::move(model)), options(std::move(options)) {}
 
   const tasks::Predictor& predictor_for(const EncodedExamples& examples) {
@@ -91,7 +91,7 @@ struct Model::State {
     return steps.at(signature).run(examples.columns.tensors(), ++steps_taken);
   }
 
-  const tasks::Model model;
+  const tasks::Pipeline model;
   const ModelOptions options;
   /// For all below, and for building graphs on the weights. A signal handler may use the model too.
   std::recursive_mutex mutex;
@@ -148,7 +148,7 @@ Model::Scores Model::evaluate(std::span<const Example> examples,
 }
 
 Model::Scores Model::evaluate_file(const std::filesystem::path& data) const {
-  const tasks::Model& model = state_->model;
+  const tasks::Pipeline& model = state_->model;
   return state_->evaluate(model.encode(model.read(data, {}, Purpose::score), Purpose::score));
 }
 
@@ -162,15 +162,15 @@ std::string Model::generate(const std::string& prompt, const GenerateOptions& op
   return tasks::generate_text(state_->model, prompt, options, state_->options.device);
 }
 
-std::string Model::task() const { return std::string(state_->model.task().name); }
+std::string Model::task() const { return std::string(state_->model.task_kind().name); }
 
 std::vector<std::string> Model::inputs() const {
   std::vector<std::string> names;
-  for (const tasks::Model::Input& input : state_->model.inputs()) names.push_back(input.name);
+  for (const tasks::Pipeline::Input& input : state_->model.inputs()) names.push_back(input.name);
   return names;
 }
 
-std::vector<std::string> Model::classes() const { return state_->model.goal().classes(); }
+std::vector<std::string> Model::classes() const { return state_->model.task().classes(); }
 
 const nn::Weights& Model::weights() const { return state_->model.weights(); }
 

@@ -46,7 +46,7 @@ std::string note_on_ranks(const Job& job, const TrainSettings& settings) {
 
 Notes notes_on(const Job& job, const TrainSettings& settings) {
   Notes notes = {{"data", fmt::format("{}: {} to train on, {} for validation, {} to test",
-                                      job.model.description().text("format"), job.source.size,
+                                      job.model.config().text("format"), job.source.size,
                                       job.validation.columns.size(), job.test.columns.size())}};
   for (const Notes& more : {job.notes, job.model.summary()})
     notes.insert(notes.end(), more.begin(), more.end());
@@ -72,8 +72,8 @@ void examine(const Job& job, const TrainSettings& settings, Observer& observer) 
 /// Whether log loss is the better guide to an epoch, because accuracy hardly sees a rare class.
 /// Label smoothing distorts the log loss, so with it one class must outnumber all the rest.
 bool has_rare_classes(const Job& job) {
-  const Description task = job.model.description().part("task");
-  if (job.model.goal().classes().empty() || !task.has("counts")) return false;
+  const Config task = job.model.config().part("task");
+  if (job.model.task().classes().empty() || !task.has("counts")) return false;
   const std::vector<double> counts = task.numbers("counts");
   const auto [rarest, commonest] = std::ranges::minmax(counts);
   const bool outnumbers = 2 * commonest > std::reduce(counts.begin(), counts.end());
@@ -124,7 +124,7 @@ class Run {
   bool has(const char* file) const { return writes() && fs::exists(settings_.out / file); }
   PredictOptions scoring() const { return {.device = settings_.device, .on_all_ranks = true}; }
 
-  Scores plain_scores(const Model::Examples& examples) const {
+  Scores plain_scores(const Pipeline::Examples& examples) const {
     if (examples.columns.size() == 0) return {};
     return Predictor(job_.model, examples, scoring()).score();
   }

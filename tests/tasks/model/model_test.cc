@@ -29,17 +29,17 @@ class Models : public ::testing::Test {
   }
 
   /// A model for the data, which is not trained, and is saved as "run".
-  tasks::Model fresh(const std::string& name, std::string_view data, std::string_view layers,
-                     const tasks::ReadOptions& options = {}) {
+  tasks::Pipeline fresh(const std::string& name, std::string_view data, std::string_view layers,
+                        const tasks::ReadOptions& options = {}) {
     write_file(folder / name, data);
     const tasks::Source source(folder / name, options, Purpose::train);
     const tasks::Format& format = tasks::format_of(source);
     const tasks::Records records = tasks::read_records(source, format);
     const auto file = tasks::ModelFile::parse(
         fmt::format("version = 1\nlayers = [{}]\n[input]\nembedding = 4", layers), "m.toml");
-    const tasks::Model model(tasks::Model::learn(records, all_rows(records), format,
-                                                 tasks::goal_named(records.tasks[0]), file),
-                             nn::Weights());
+    const tasks::Pipeline model(tasks::Pipeline::learn(records, all_rows(records), format,
+                                                       tasks::task_named(records.tasks[0]), file),
+                                nn::Weights());
     examples = model.encode(records, Purpose::train);
     model.graph(model.weights().training(), examples);
     tasks::create_folder(folder / "run");
@@ -47,14 +47,14 @@ class Models : public ::testing::Test {
     return model;
   }
 
-  tasks::Model texts() {
+  tasks::Pipeline texts() {
     return fresh("texts", "cat\tit purrs\ndog\tit barks\ncat\tpurrs a lot\ndog\tbarks a lot\n",
                  "{ type = 'conv1d', filters = 5, activation = 'tanh' }, { type = 'dropout', "
                  "rate = 0.1 }");
   }
 
   TemporaryFolder folder;
-  tasks::Model::Examples examples;
+  tasks::Pipeline::Examples examples;
 };
 
 TEST_F(Models, LearnFromTextsInMemoryAndClonesDoNot) {
@@ -127,15 +127,15 @@ TEST_F(Models, WriteTextThatTheyHaveLearned) {
 }
 
 TEST_F(Models, GetANewHeadOnlyForNewClasses) {
-  const tasks::Model earlier = texts();
+  const tasks::Pipeline earlier = texts();
   const auto continued = [&](std::string_view data) {
     write_file(folder / "more", data);
     const tasks::Records records = earlier.read(folder / "more", {}, Purpose::train);
-    return tasks::continue_from(earlier, records, all_rows(records), earlier.task(), 7);
+    return tasks::continue_from(earlier, records, all_rows(records), earlier.task_kind(), 7);
   };
   const std::string known = "cat\tmews\ndog\tgrowls\ncat\thisses\ndog\thowls\n";
   const tasks::Start same = continued(known);
-  EXPECT_EQ(same.model.description().to_json(), earlier.description().to_json());
+  EXPECT_EQ(same.model.config().to_json(), earlier.config().to_json());
   for (const auto& [name, weight] : earlier.weights()) {
     EXPECT_TRUE(same_bits(same.model.weights()[name].value(), weight.value())) << name;
     EXPECT_FALSE(same.model.weights()[name].is(weight));
@@ -148,7 +148,7 @@ TEST_F(Models, GetANewHeadOnlyForNewClasses) {
 }
 
 TEST_F(Models, AreCheckedAndProfiledWithoutChanging) {
-  const tasks::Model model = texts();
+  const tasks::Pipeline model = texts();
   const Tensor head = model.weights()["head.weight"].value();
   const GradientReport report = tasks::check_model_gradients(model, examples, model.file().recipe);
   EXPECT_TRUE(report.passed()) << to_string(report);

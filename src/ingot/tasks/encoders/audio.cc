@@ -132,16 +132,16 @@ void refuse_alike(const Hearing& hearing, const Field& field, const RowIds& rows
       "Nothing can be learned from them. Check how they were recorded or converted.");
 }
 
-Description learn_audio(const Description& settings, const Field& field, const RowIds& rows) {
+Config learn_audio(const Config& settings, const Field& field, const RowIds& rows) {
   const Hearing hearing = choose_hearing(field, rows);
   refuse_alike(hearing, field, rows);
-  const Description learned = settings.with("rate", hearing.rate);
+  const Config learned = settings.with("rate", hearing.rate);
   return hearing.channels > 1 ? learned.with("channels", hearing.channels) : learned;
 }
 
 class Recordings : public Encoder {
  public:
-  explicit Recordings(const Description& settings)
+  explicit Recordings(const Config& settings)
       : hearing_{settings.count("rate"),
                  settings.has("channels") ? settings.count("channels") : 1} {
     if (hearing_.rate < kLowestSampleRate || hearing_.rate > kHighestSampleRate)

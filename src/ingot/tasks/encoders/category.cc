@@ -35,7 +35,7 @@ void merge_keys(const std::vector<Strings>& groups, Strings& keys) {
 }
 
 /// A value that one row alone has teaches nothing, and could tell whose row that was.
-Description learn_values(const Description& settings, const Strings& keys) {
+Config learn_values(const Config& settings, const Strings& keys) {
   const Vocabulary values = Vocabulary::learn({&keys, 1}, {.min_count = 2, .limit = kMostTokens});
   const std::int64_t count = values.size() - Vocabulary::kFirst;
   std::vector<double> shares(count <= kMostOneHot ? count : 0);
@@ -48,7 +48,7 @@ Description learn_values(const Description& settings, const Strings& keys) {
       .with("shares", shares);
 }
 
-Description learn_category(const Description& settings, const Field& field, const RowIds& rows) {
+Config learn_category(const Config& settings, const Field& field, const RowIds& rows) {
   const Spelling& spelling = field.spelling;
   const Strings codes = labels_like_gaps(field.texts);
   Strings keys;
@@ -84,7 +84,7 @@ Vocabulary with_reserved(const Strings& values) {
 
 class Category : public CellEncoder {
  public:
-  explicit Category(const Description& settings)
+  explicit Category(const Config& settings)
       : CellEncoder(settings),
         values_(with_reserved(settings.texts("values"))),
         shares_(settings.numbers("shares")),

@@ -12,12 +12,12 @@ namespace {
 
 class CharactersEncoder : public Encoder {
  public:
-  static Description learn(const Description& settings, const Field& field, const RowIds& rows) {
-    const Description learned = Alphabet::learn(settings, field.texts, rows);
+  static Config learn(const Config& settings, const Field& field, const RowIds& rows) {
+    const Config learned = Alphabet::learn(settings, field.texts, rows);
     return settings.has("context") ? learned : learned.with("context", ReadOptions().context);
   }
 
-  explicit CharactersEncoder(const Description& settings)
+  explicit CharactersEncoder(const Config& settings)
       : alphabet_(settings), context_(settings.count("context")) {}
 
   std::string summary() const override { return fmt::format("windows of {} characters", context_); }

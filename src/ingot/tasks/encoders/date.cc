@@ -79,7 +79,7 @@ constexpr Cycle kCycles[] = {
     {"year", 330, 2, [](double t) { return fraction_of(t / kYear); },
      [](const Tensor& t) { return fractions_of(t / kYear); }}};
 
-Description learn_date(const Description& settings, const Field& field, const RowIds& rows) {
+Config learn_date(const Config& settings, const Field& field, const RowIds& rows) {
   std::vector<double> times = present_values(cell_values(field, ColumnType::date), rows);
   const Scale scale = Scale::of(times);
   std::ranges::sort(times);
@@ -99,7 +99,7 @@ Description learn_date(const Description& settings, const Field& field, const Ro
 
 class Date : public CellEncoder {
  public:
-  explicit Date(const Description& settings)
+  explicit Date(const Config& settings)
       : CellEncoder(settings), scale_(Scale::from(settings)), gaps_(settings.flag("gaps")) {
     for (const std::string& name : settings.texts("cycles")) {
       const auto* const cycle = std::ranges::find(kCycles, name, &Cycle::name);

@@ -160,14 +160,14 @@ ImageShape usual_shape(const Originals& originals, const RowIds& rows) {
           ranked(&ImageShape::channels, rows.size() - 1)};
 }
 
-std::int64_t side_setting(const Description& settings, const std::string& name) {
+std::int64_t side_setting(const Config& settings, const std::string& name) {
   if (!settings.has(name)) return 0;
   if (settings.count(name) > kLongestSide)
     settings.reject(name, fmt::format("at most {}", kLongestSide));
   return settings.count(name);
 }
 
-Frame choose_frame(const Description& settings, const ImageShape& usual, std::int64_t longest) {
+Frame choose_frame(const Config& settings, const ImageShape& usual, std::int64_t longest) {
   const std::int64_t height = side_setting(settings, "height");
   const std::int64_t width = side_setting(settings, "width");
   if (height > 0) return {{height, width, usual.channels}};
@@ -178,7 +178,7 @@ Frame choose_frame(const Description& settings, const ImageShape& usual, std::in
            usual.channels}};
 }
 
-Tones tones_in(const Description& settings) {
+Tones tones_in(const Config& settings) {
   std::vector<double> thresholds;
   if (settings.has("thresholds")) {
     thresholds = settings.numbers("thresholds");
@@ -192,7 +192,7 @@ Tones tones_in(const Description& settings) {
 }
 
 /// Adds a curve if some of the files have 16 bits, and a background if white would hide something.
-Description with_tones(Description settings, const Strings& paths, const RowIds& rows) {
+Config with_tones(Config settings, const Strings& paths, const RowIds& rows) {
   bool sixteen_bits = false;
   RowIds transparent;
   for (const std::int64_t row : rows) {
@@ -229,7 +229,7 @@ void refuse_alike(const Frame& frame, const Originals& originals, const RowIds& 
       "in fine detail, give a larger --size.");
 }
 
-Description learn_images(const Description& settings, const Field& field, const RowIds& rows) {
+Config learn_images(const Config& settings, const Field& field, const RowIds& rows) {
   RowIds sample = shuffled_rows(std::ssize(rows), 0);
   sample.resize(std::min(sample.size(), kImagesSampled));
   for (std::int64_t& row : sample) row = rows[row];
@@ -238,8 +238,7 @@ Description learn_images(const Description& settings, const Field& field, const 
   const Frame frame =
       choose_frame(settings, usual, field.columns.empty() ? kUsualSide : kLongestSide);
   const auto [height, width, channels] = frame.shape;
-  Description learned =
-      field.columns.empty() ? with_tones(settings, field.texts, sample) : settings;
+  Config learned = field.columns.empty() ? with_tones(settings, field.texts, sample) : settings;
   const Originals originals = originals_in(field, tones_in(learned));
   refuse_alike(frame, originals, rows);
 
@@ -265,7 +264,7 @@ Description learn_images(const Description& settings, const Field& field, const 
 
 class Images : public Encoder {
  public:
-  explicit Images(const Description& settings)
+  explicit Images(const Config& settings)
       : mean_(settings.numbers("mean")),
         stddev_(settings.numbers("stddev")),
         tones_(tones_in(settings)),

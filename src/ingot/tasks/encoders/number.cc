@@ -45,7 +45,7 @@ std::vector<double> bin_edges(const std::vector<double>& values) {
   });
 }
 
-Description learn_column(std::span<const double> column, const RowIds& rows, bool binned) {
+Config learn_column(std::span<const double> column, const RowIds& rows, bool binned) {
   std::vector<double> values = present_values(column, rows);
   Scale scale = Scale::of(values);
   // The mean and the deviation of one or two numbers would tell them.
@@ -57,11 +57,11 @@ Description learn_column(std::span<const double> column, const RowIds& rows, boo
   return scale.add_to({}).with("edges", edges).with("gaps", values.size() < rows.size());
 }
 
-Description learn_number(const Description& settings, const Field& field, const RowIds& rows) {
+Config learn_number(const Config& settings, const Field& field, const RowIds& rows) {
   const NumberColumns columns = field.columns.empty()
                                     ? NumberColumns{cell_values(field, ColumnType::number)}
                                     : columns_of(field.columns[0]);
-  std::vector<Description> learned;
+  std::vector<Config> learned;
   for (const std::vector<double>& column : columns)
     learned.push_back(learn_column(column, rows, columns.size() <= kMostBinnedColumns));
   Spelling spelling = field.spelling;
@@ -70,7 +70,7 @@ Description learn_number(const Description& settings, const Field& field, const 
 }
 
 struct NumberFeatures {
-  explicit NumberFeatures(const Description& settings)
+  explicit NumberFeatures(const Config& settings)
       : scale(Scale::from(settings)),
         edges(settings.numbers("edges")),
         gaps(settings.flag("gaps")) {
@@ -138,8 +138,8 @@ Tensor number_features(const std::vector<NumberFeatures>& columns, const Tensor&
 
 class Number : public CellEncoder {
  public:
-  explicit Number(const Description& settings) : CellEncoder(settings) {
-    for (const Description& column : settings.parts("scales")) columns_.emplace_back(column);
+  explicit Number(const Config& settings) : CellEncoder(settings) {
+    for (const Config& column : settings.parts("scales")) columns_.emplace_back(column);
     if (columns_.empty()) settings.reject("scales", "a list of at least one");
   }
 

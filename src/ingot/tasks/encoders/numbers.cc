@@ -15,7 +15,7 @@
 namespace ingot::tasks {
 namespace {
 
-Description learn_numbers(const Description& settings, const Field& field, const RowIds& rows) {
+Config learn_numbers(const Config& settings, const Field& field, const RowIds& rows) {
   const Column column = field.columns[0].select(rows);
   const Tensor values = astype(column.values(), float64);
   const Over axes = column.is_ragged() ? Over(0) : Over();
@@ -29,7 +29,7 @@ Description learn_numbers(const Description& settings, const Field& field, const
 
 class Numbers : public Encoder {
  public:
-  explicit Numbers(const Description& settings)
+  explicit Numbers(const Config& settings)
       : shape_(settings.counts("shape")),
         is_sequence_(settings.flag("sequence")),
         mean_(settings.numbers("mean")),

@@ -20,7 +20,7 @@ Tensor rows_in(const Field& field) {
   return values.rank() == 1 ? expand_dims(values, 1) : values;
 }
 
-Description learn_raw(const Description& settings, const Field& field, const RowIds& rows) {
+Config learn_raw(const Config& settings, const Field& field, const RowIds& rows) {
   if (field.columns.empty()) {
     const Scale scale = Scale::of(present_values(cell_values(field, ColumnType::number), rows));
     Spelling spelling = field.spelling;
@@ -52,7 +52,7 @@ RowIds lengths_in(const Field& mask, const Records& records) {
 
 class Raw : public CellEncoder {
  public:
-  explicit Raw(const Description& settings)
+  explicit Raw(const Config& settings)
       : CellEncoder(settings),
         dtype_(settings.flag("integers") ? int64 : float32),
         is_sequence_(settings.flag("sequence")),

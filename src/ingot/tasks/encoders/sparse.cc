@@ -18,7 +18,7 @@ Strings spell(const Column& indices) {
   return tokens;
 }
 
-Description learn_sparse(const Description& settings, const Field& field, const RowIds& rows) {
+Config learn_sparse(const Config& settings, const Field& field, const RowIds& rows) {
   const Column indices = field.columns[1].select(rows);
   const Strings all = spell(indices);
   const std::int64_t entries = indices.step_shape().at(0);
@@ -34,7 +34,7 @@ Description learn_sparse(const Description& settings, const Field& field, const 
 
 class Sparse : public Encoder {
  public:
-  explicit Sparse(const Description& settings)
+  explicit Sparse(const Config& settings)
       : scale_(settings.number("scale")), indices_(settings.texts("indices")) {}
 
   std::string summary() const override {

@@ -42,7 +42,7 @@ Column to_ids(const std::vector<Strings>& texts, const Vocabulary& vocabulary) {
   return ragged(ids);
 }
 
-Description learn_text(const Description& settings, const Field& field, const RowIds& rows) {
+Config learn_text(const Config& settings, const Field& field, const RowIds& rows) {
   Words words;
   for (const std::int64_t row : rows) words.add(field.texts[row]);
   return settings.with("shapes", learn_tokens(words.shapes, {.min_count = 3, .limit = 1000}))
@@ -52,7 +52,7 @@ Description learn_text(const Description& settings, const Field& field, const Ro
 
 class Text : public Encoder {
  public:
-  explicit Text(const Description& settings)
+  explicit Text(const Config& settings)
       : words_(settings.texts("words")),
         stems_(settings.texts("stems")),
         shapes_(settings.texts("shapes")) {}

@@ -233,7 +233,7 @@ Records read_images(const Source& source) {
 }  // namespace
 
 std::optional<Records> read_other_images(const Source& source, const Format& own) {
-  const std::optional<Description>& model = source.options.model;
+  const std::optional<Config>& model = source.options.model;
   if (!model || model->text("format") != own.name) return std::nullopt;
   for (const Format* format : {&kIdxFormat, &kCifarFormat, &kImagesFormat, &kImageListFormat}) {
     if (!format->recognizes(source)) continue;

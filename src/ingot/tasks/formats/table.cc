@@ -117,7 +117,7 @@ class TableReader {
     records_.lines = table_.lines;
     spellings_ = infer_spellings(table_, given_);
     if (options_.model) {
-      for (const Description& input : options_.model->parts("inputs"))
+      for (const Config& input : options_.model->parts("inputs"))
         add_input(names_.at(input.text("name")), input.text("kind"), &input);
     } else if (options_.raw) {
       add_raw_inputs();
@@ -134,7 +134,7 @@ class TableReader {
 
  private:
   /// As the training file had it, unless the options say otherwise.
-  Spelling spelling_of(std::size_t column, const Description* learned) const {
+  Spelling spelling_of(std::size_t column, const Config* learned) const {
     if (learned == nullptr) return spellings_[column];
     Spelling spelling = spelling_in(*learned);
     if (given_.decimal != DecimalMark::unknown || spelling.decimal == DecimalMark::unknown)
@@ -146,13 +146,13 @@ class TableReader {
     return spelling;
   }
 
-  Field field_of(std::size_t column, const Description* learned = nullptr) const {
+  Field field_of(std::size_t column, const Config* learned = nullptr) const {
     return {.name = table_.columns[column].name,
             .texts = table_.columns[column].cells,
             .spelling = spelling_of(column, learned)};
   }
 
-  void add_input(std::size_t column, std::string_view kind, const Description* learned = nullptr) {
+  void add_input(std::size_t column, std::string_view kind, const Config* learned = nullptr) {
     Field& field = records_.inputs.emplace_back(field_of(column, learned));
     field.kind = kind;
     field.is_learned_from = learned == nullptr;
@@ -170,7 +170,7 @@ class TableReader {
           options_.model ? "The earlier run takes it as an input, so leave out --init." : "");
     }
     if (!options_.model) return;
-    const Description task = options_.model->part("task");
+    const Config task = options_.model->part("task");
     if (column_key(task.text("target")) == column_key(names_[*target_])) learned_target_ = task;
   }
 
@@ -381,7 +381,7 @@ class TableReader {
   ColumnNames names_;
   std::optional<std::size_t> target_;
   /// What a model knows of that column, unless it was trained on another.
-  std::optional<Description> learned_target_;
+  std::optional<Config> learned_target_;
   std::vector<Spelling> spellings_;
   /// The first word among the targets that was taken for no value.
   std::string dropped_word_;

@@ -30,7 +30,7 @@ std::vector<std::string_view> code_points(std::string_view text) {
   return points;
 }
 
-Description Alphabet::learn(const Description& settings, const Strings& texts, const RowIds& rows) {
+Config Alphabet::learn(const Config& settings, const Strings& texts, const RowIds& rows) {
   std::unordered_set<std::string_view> seen = {"\n"};  // every text ends in one
   for (const std::int64_t row : rows) {
     for (const std::string_view point : code_points(texts[row])) seen.insert(point);
@@ -40,7 +40,7 @@ Description Alphabet::learn(const Description& settings, const Strings& texts, c
   return settings.with("characters", characters);
 }
 
-Alphabet::Alphabet(const Description& settings) : vocabulary_(settings.texts("characters")) {
+Alphabet::Alphabet(const Config& settings) : vocabulary_(settings.texts("characters")) {
   if (size() == Vocabulary::kFirst) settings.reject("characters", "a list of at least one");
 }
 

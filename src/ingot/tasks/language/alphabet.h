@@ -14,13 +14,13 @@ std::string precomposed(std::string_view text);
 /// gives the same pieces wherever a text is cut.
 std::vector<std::string_view> code_points(std::string_view text);
 
-/// The characters that a language model knows. Its encoder and its goal learn the same ones, so an
+/// The characters that a language model knows. Its encoder and its task learn the same ones, so an
 /// id that it writes is one that it can read.
 class Alphabet {
  public:
   /// `settings` with the characters of those rows of `texts`.
-  static Description learn(const Description& settings, const Strings& texts, const RowIds& rows);
-  explicit Alphabet(const Description& settings);
+  static Config learn(const Config& settings, const Strings& texts, const RowIds& rows);
+  explicit Alphabet(const Config& settings);
 
   /// The number of ids, with the two that a `Vocabulary` reserves.
   std::int64_t size() const { return vocabulary_.size(); }

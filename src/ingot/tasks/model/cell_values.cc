@@ -112,8 +112,8 @@ std::string spelled(const Tensor& number, const Spelling& spelling) {
 
 }  // namespace
 
-Description with_spelling(const Description& settings, const Spelling& spelling) {
-  Description result = settings;
+Config with_spelling(const Config& settings, const Spelling& spelling) {
+  Config result = settings;
   const auto add = [&](const char* name, std::string_view word) {
     if (!word.empty()) result = result.with(name, std::string(word));
   };
@@ -124,7 +124,7 @@ Description with_spelling(const Description& settings, const Spelling& spelling)
   return spelling.missing.empty() ? result : result.with("missing", spelling.missing);
 }
 
-Spelling spelling_in(const Description& settings) {
+Spelling spelling_in(const Config& settings) {
   const auto text = [&](const char* name) { return settings.has(name) ? settings.text(name) : ""; };
   Spelling spelling = spelling_in(
       TableOptions{.missing = settings.has("missing") ? settings.texts("missing") : Strings(),

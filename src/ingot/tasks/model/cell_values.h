@@ -1,6 +1,6 @@
 #pragma once
 
-// The numbers and dates in a table's column, for the format, the encoders and the goals alike.
+// The numbers and dates in a table's column, for the format, the encoders and the tasks alike.
 
 #include "ingot/data/table/column_types.h"
 #include "ingot/tasks/model/parts.h"
@@ -8,8 +8,8 @@
 namespace ingot::tasks {
 
 /// `settings` with what is known of the spelling, and back.
-Description with_spelling(const Description& settings, const Spelling& spelling);
-Spelling spelling_in(const Description& settings);
+Config with_spelling(const Config& settings, const Spelling& spelling);
+Spelling spelling_in(const Config& settings);
 
 /// What the options say of every column. A word that they cannot have is an `InputError`.
 Spelling spelling_in(const TableOptions& options);
@@ -35,7 +35,7 @@ std::vector<double> checked_values(const Field& field, ColumnType type, const Re
 /// and its numbers as they are.
 class CellEncoder : public Encoder {
  public:
-  explicit CellEncoder(const Description& settings) : spelling_(spelling_in(settings)) {}
+  explicit CellEncoder(const Config& settings) : spelling_(spelling_in(settings)) {}
 
   std::vector<Column> encode_given(Field field, std::span<const Given> values,
                                    const Records& records) const override;

@@ -12,12 +12,12 @@ using Strings = std::vector<std::string>;
 
 /// Named settings, as model.json keeps them. A getter throws an `InputError` with the file and the
 /// setting's path if that is missing or of another type.
-class Description {
+class Config {
  public:
-  Description();
-  static Description read(const std::filesystem::path& path);
+  Config();
+  static Config read(const std::filesystem::path& path);
   /// `origin` names the text in errors.
-  static Description parse(std::string_view text, const std::string& origin);
+  static Config parse(std::string_view text, const std::string& origin);
   std::string to_json() const;
 
   bool has(const std::string& name) const;
@@ -27,22 +27,22 @@ class Description {
   /// A whole number from 1.
   std::int64_t count(const std::string& name) const;
   std::string text(const std::string& name) const;
-  Description part(const std::string& name) const;
+  Config part(const std::string& name) const;
   std::vector<double> numbers(const std::string& name) const;
   std::vector<std::int64_t> counts(const std::string& name) const;
   /// All different.
   Strings texts(const std::string& name) const;
-  std::vector<Description> parts(const std::string& name) const;
+  std::vector<Config> parts(const std::string& name) const;
 
   /// A copy with one more setting, of any type that a getter returns.
   template <class Value>
-  [[nodiscard]] Description with(const std::string& name, const Value& value) const;
+  [[nodiscard]] Config with(const std::string& name, const Value& value) const;
 
   [[noreturn]] void reject(const std::string& name, std::string_view expected) const;
 
  private:
   struct Tree;
-  explicit Description(Tree tree);
+  explicit Config(Tree tree);
 
   std::shared_ptr<const Tree> tree_;
 };

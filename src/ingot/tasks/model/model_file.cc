@@ -82,7 +82,7 @@ ModelFile ModelFile::around(const std::filesystem::path& onnx) {
   return file;
 }
 
-ModelFile ModelFile::from(const Description& settings) {
+ModelFile ModelFile::from(const Config& settings) {
   return parse(settings.text("text"), printable(settings.text("name")));
 }
 
@@ -93,15 +93,13 @@ ReadOptions ModelFile::read_options(ReadOptions options) const {
   return options;
 }
 
-Description ModelFile::describe() const {
+Config ModelFile::describe() const {
   // A run has its own copy of the ONNX file, and so needs no path to it.
   std::string kept = text;
   const std::string path = onnx.string();
   for (std::size_t at = 0; onnx.is_absolute() && (at = kept.find(path, at)) != kept.npos;)
     kept.replace(at, path.size(), onnx.filename().string());
-  return Description()
-      .with("name", std::filesystem::path(name).filename().string())
-      .with("text", kept);
+  return Config().with("name", std::filesystem::path(name).filename().string()).with("text", kept);
 }
 
 }  // namespace ingot::tasks

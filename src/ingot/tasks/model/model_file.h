@@ -19,8 +19,8 @@ struct ModelFile {
   /// One that fine-tunes the model in an ONNX file.
   static ModelFile around(const std::filesystem::path& onnx);
   /// From what `describe` gave.
-  static ModelFile from(const Description& settings);
-  Description describe() const;
+  static ModelFile from(const Config& settings);
+  Config describe() const;
   /// `options`, completed so that training data is read as this file needs it.
   ReadOptions read_options(ReadOptions options) const;
 
@@ -32,7 +32,7 @@ struct ModelFile {
   /// The width of embeddings, for the inputs that need them.
   std::int64_t embedding = 64;
   /// What the table [input] asks of the encoders: any of "height", "width" and "context".
-  Description input;
+  Config input;
   /// The network that comes before the layers, if there is one. A run has its own copy.
   std::filesystem::path onnx;
   PretrainedOptions pretrained;

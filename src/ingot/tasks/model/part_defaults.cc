@@ -30,9 +30,9 @@ std::span<const double> Predictions::numbers_of(std::size_t row) const {
   return std::span(numbers).subspan(row * width, width);
 }
 
-bool Goal::covers(const Goal& other) const {
-  const auto labels = [](const Goal& goal) {
-    const Strings names = goal.classes();
+bool Task::covers(const Task& other) const {
+  const auto labels = [](const Task& task) {
+    const Strings names = task.classes();
     return std::set(names.begin(), names.end());
   };
   return std::ranges::includes(labels(*this), labels(other));

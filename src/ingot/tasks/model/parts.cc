@@ -14,8 +14,8 @@ constexpr const Format* kFormats[] = {&kPlainFormat,      &kIdxFormat,    &kNpzF
 constexpr const Encoder::Kind* kEncoders[] = {
     &kNumbersEncoder,    &kSparseEncoder, &kTextEncoder,     &kAudioEncoder, &kImageEncoder,
     &kCharactersEncoder, &kNumberEncoder, &kCategoryEncoder, &kDateEncoder,  &kRawEncoder};
-constexpr const Goal::Kind* kGoals[] = {&kClassifyGoal, &kRegressGoal, &kTagGoal, &kTranscribeGoal,
-                                        &kLanguageGoal};
+constexpr const Task::Kind* kTasks[] = {&kClassifyTask, &kRegressTask, &kTagTask, &kTranscribeTask,
+                                        &kLanguageTask};
 
 Strings names_of(const auto& parts) {
   Strings names;
@@ -53,7 +53,7 @@ const Encoder::Kind& encoder_named(std::string_view name) {
   return find(kEncoders, "kind of input", name);
 }
 
-const Goal::Kind& goal_named(std::string_view name) { return find(kGoals, "task", name); }
+const Task::Kind& task_named(std::string_view name) { return find(kTasks, "task", name); }
 
 Records read_records(const Source& source, const Format& format) {
   Records records;
@@ -72,11 +72,11 @@ Records read_records(const Source& source, const Format& format) {
   return records;
 }
 
-Description learn_goal(const Goal::Kind& task, const Records& records, const RowIds& rows) {
+Config learn_task(const Task::Kind& task, const Records& records, const RowIds& rows) {
   records.check_task(task.name);
   return task.learn(
-      Description().with("name", std::string(task.name)).with("target", records.target_name),
-      records, rows);
+      Config().with("name", std::string(task.name)).with("target", records.target_name), records,
+      rows);
 }
 
 }  // namespace ingot::tasks

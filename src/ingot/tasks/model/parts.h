@@ -1,10 +1,10 @@
 #pragma once
 
 // The three kinds of part from which a model for a user's files is put together. A format reads
-// records; an encoder makes one of their inputs into features; a goal says what the network's
+// records; an encoder makes one of their inputs into features; a task says what the network's
 // outputs mean. Each part is one file, in the folder of its kind, and a row in parts.cc.
 //
-// What a part learns from the training data is a `Description`, and it is built from that alone. So
+// What a part learns from the training data is a `Config`, and it is built from that alone. So
 // a model that was just trained and one that was loaded cannot differ.
 
 #include <memory>
@@ -50,8 +50,8 @@ class Encoder {
     /// Adds to `settings` what it learns from the given rows. They hold the input's "name" and
     /// "kind", the name of the "task", and what the model file gives of "height", "width" and
     /// "context"; and for a pretrained network, what that asks for.
-    Description (*learn)(const Description& settings, const Field& field, const RowIds& rows);
-    std::unique_ptr<Encoder> (*make)(const Description& settings);
+    Config (*learn)(const Config& settings, const Field& field, const RowIds& rows);
+    std::unique_ptr<Encoder> (*make)(const Config& settings);
   };
 
   virtual ~Encoder() = default;
@@ -92,22 +92,22 @@ struct Decoding {
   std::int64_t beam = 1;
 };
 
-/// A goal's answers for some examples.
+/// A task's answers for some examples.
 struct Predictions {
   /// The numbers of one example.
   std::span<const double> numbers_of(std::size_t row) const;
 
   Strings texts;
-  /// Equally many for each example, row by row: the probabilities of the goal's `classes`, or the
+  /// Equally many for each example, row by row: the probabilities of the task's `classes`, or the
   /// predicted value. Empty where the answers are sequences.
   std::vector<double> numbers;
   /// The probability that the model gives each answer. Empty if it gives none.
   std::vector<double> confidence;
-  /// For `Goal::score`: the mean loss on the targets.
+  /// For `Task::score`: the mean loss on the targets.
   double loss = 0;
 };
 
-class Goal {
+class Task {
  public:
   struct Kind {
     /// As --task has it.
@@ -117,13 +117,13 @@ class Goal {
     /// By default, small data sets get as many epochs as make this many steps.
     std::int64_t least_steps;
     /// `rows` are those to train on.
-    Description (*learn)(const Description& settings, const Records& records, const RowIds& rows);
-    std::unique_ptr<Goal> (*make)(const Description& settings);
+    Config (*learn)(const Config& settings, const Records& records, const RowIds& rows);
+    std::unique_ptr<Task> (*make)(const Config& settings);
     /// Whether an answer must not depend on later steps.
     bool causal = false;
   };
 
-  virtual ~Goal() = default;
+  virtual ~Task() = default;
   virtual std::string summary() const = 0;
   /// The size of the network's last axis.
   virtual std::int64_t outputs() const = 0;
@@ -131,8 +131,8 @@ class Goal {
   virtual Strings classes() const { return {}; }
   /// The class whose precision, recall and f1 `score` gives. Empty if those are means over classes.
   virtual std::string scored_class() const { return {}; }
-  /// Whether it can give every answer that `other`, a goal of the same kind, can.
-  virtual bool covers(const Goal& other) const;
+  /// Whether it can give every answer that `other`, a task of the same kind, can.
+  virtual bool covers(const Task& other) const;
   /// The targets. `steps` has the number of answers that the network gives for each example.
   virtual Column encode(const Records& records, std::span<const std::int64_t> steps) const = 0;
   virtual Loss loss(const Padded& outputs, const Padded& targets,
@@ -145,9 +145,9 @@ class Goal {
                                      const Predictions& predictions) const = 0;
 };
 
-/// A `make` for a part whose constructor takes the description.
+/// A `make` for a part whose constructor takes the config.
 template <class Base, class Part>
-std::unique_ptr<Base> make_part(const Description& settings) {
+std::unique_ptr<Base> make_part(const Config& settings) {
   return std::make_unique<Part>(settings);
 }
 
@@ -157,13 +157,13 @@ std::unique_ptr<Base> make_part(const Description& settings) {
 const Format& format_of(const Source& source);
 const Format& format_named(std::string_view name);
 const Encoder::Kind& encoder_named(std::string_view name);
-const Goal::Kind& goal_named(std::string_view name);
+const Task::Kind& task_named(std::string_view name);
 
 /// Throws an `InputError` if the source has no examples, unless it is for a prediction.
 Records read_records(const Source& source, const Format& format);
 
-/// The description of a goal for these records, of which `rows` are to be trained on.
-Description learn_goal(const Goal::Kind& task, const Records& records, const RowIds& rows);
+/// The config of a task for these records, of which `rows` are to be trained on.
+Config learn_task(const Task::Kind& task, const Records& records, const RowIds& rows);
 
 extern const Format kIdxFormat, kCtfFormat, kRecordingsFormat, kCifarFormat, kImagesFormat,
     kImageListFormat, kFasttextFormat, kTrecFormat, kLabelledFormat, kPlainFormat, kTableFormat,
@@ -172,6 +172,6 @@ extern const Encoder::Kind kNumbersEncoder, kSparseEncoder, kTextEncoder, kAudio
     kImageEncoder, kCharactersEncoder, kNumberEncoder, kCategoryEncoder, kDateEncoder, kRawEncoder;
 /// Whether the raw encoder can take a field of this kind.
 bool is_raw_source(std::string_view kind);
-extern const Goal::Kind kClassifyGoal, kRegressGoal, kTagGoal, kTranscribeGoal, kLanguageGoal;
+extern const Task::Kind kClassifyTask, kRegressTask, kTagTask, kTranscribeTask, kLanguageTask;
 
 }  // namespace ingot::tasks

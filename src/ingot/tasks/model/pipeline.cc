@@ -15,7 +15,7 @@ namespace {
 
 /// A batch is as long as its longest example, so one stray line could exhaust the memory.
 constexpr std::int64_t kMostSteps = 50'000;
-/// In numbers, for a description that has been tampered with.
+/// In numbers, for a config that has been tampered with.
 constexpr std::int64_t kLargestExample = std::int64_t{1} << 30;
 
 void check_lengths(const Column& column, const Records& records) {
@@ -52,19 +52,19 @@ Padded placeholder(const Column& column, const std::string& time, Tensors& input
 }
 
 /// The types of the columns that `encoder` makes, as one example shows them.
-std::vector<Description> describe_columns(const Encoder& encoder, const Records& records,
-                                          const Field& field, std::int64_t row) {
+std::vector<Config> describe_columns(const Encoder& encoder, const Records& records,
+                                     const Field& field, std::int64_t row) {
   const HeldLog said_later;  // when all rows are encoded
   Field first{.name = field.name, .kind = field.kind, .spelling = field.spelling};
   if (!field.texts.empty()) first.texts = {field.texts[row]};
   for (const Column& column : field.columns) first.columns.push_back(column.select(RowIds{row}));
   Records one{.origin = records.origin, .inputs = {std::move(first)}, .targets = {""}};
   if (!records.lines.empty()) one.lines = {records.lines[row]};
-  std::vector<Description> types;
+  std::vector<Config> types;
   for (const Column& column : encoder.encode(one.inputs[0], one)) {
     std::vector<std::int64_t> shape = column.step_shape();
     for (std::int64_t& size : shape) size = std::max<std::int64_t>(size, 1);
-    types.push_back(Description()
+    types.push_back(Config()
                         .with("dtype", std::string(to_string(column.dtype())))
                         .with("shape", shape)
                         .with("ragged", column.is_ragged()));
@@ -72,7 +72,7 @@ std::vector<Description> describe_columns(const Encoder& encoder, const Records&
   return types;
 }
 
-Column blank_column(const Description& type) {
+Column blank_column(const Config& type) {
   const std::string name = type.text("dtype");
   const DType* const dtype =
       std::ranges::find(kDTypes, name, [](DType known) { return to_string(known); });
@@ -96,67 +96,66 @@ bool are_in_step(const std::vector<Field>& fields) {
   });
 }
 
-std::shared_ptr<const ModelFile> file_in(const Description& model) {
+std::shared_ptr<const ModelFile> file_in(const Config& model) {
   auto file = std::make_shared<ModelFile>(ModelFile::from(model.part("network")));
   if (model.has("frozen")) file->recipe.frozen = model.texts("frozen");
   return file;
 }
 
-bool suits(const Field& field, const Model::Input& input) {
+bool suits(const Field& field, const Pipeline::Input& input) {
   return input.kind == kRawEncoder.name ? is_raw_source(field.kind) : input.kind == field.kind;
 }
 
 }  // namespace
 
-Description Model::learn(const Records& records, const RowIds& rows, const Format& format,
-                         const Goal::Kind& task, const ModelFile& file,
-                         const std::vector<Description>& encoders) {
-  const Description goal = learn_goal(task, records, rows);
+Config Pipeline::learn(const Records& records, const RowIds& rows, const Format& format,
+                       const Task::Kind& task, const ModelFile& file,
+                       const std::vector<Config>& encoders) {
+  const Config learned_task = learn_task(task, records, rows);
   // What is stored must be in two rows, and a copy is no second one.
   const RowIds originals = without_copies(records, rows);
-  std::vector<Description> inputs;
+  std::vector<Config> inputs;
   for (const Field& field : records.inputs) {
-    Description wishes = encoders.empty() ? file.input : encoders[inputs.size()];
+    Config wishes = encoders.empty() ? file.input : encoders[inputs.size()];
     wishes = wishes.with("task", std::string(task.name)).with("name", field.name);
     if (!wishes.has("kind")) wishes = wishes.with("kind", field.kind);
     const Encoder::Kind& kind = encoder_named(wishes.text("kind"));
-    const Description learned = kind.learn(wishes, field, originals);
+    const Config learned = kind.learn(wishes, field, originals);
     inputs.push_back(
         learned.with("layout", describe_columns(*kind.make(learned), records, field, rows.at(0))));
   }
-  return Description()
+  return Config()
       .with("format", std::string(format.name))
-      .with("task", goal)
+      .with("task", learned_task)
       .with("network", file.describe())
       .with("in_step", are_in_step(records.inputs))
       .with("inputs", inputs);
 }
 
-Model::Model(Description description, nn::Weights weights,
-             std::shared_ptr<const Pretrained> pretrained)
-    : description_(std::move(description)),
+Pipeline::Pipeline(Config config, nn::Weights weights, std::shared_ptr<const Pretrained> pretrained)
+    : config_(std::move(config)),
       weights_(std::move(weights)),
-      file_(file_in(description_)),
+      file_(file_in(config_)),
       pretrained_(std::move(pretrained)),
-      in_step_(description_.flag("in_step")),
-      task_(&goal_named(description_.part("task").text("name"))),
-      goal_(task_->make(description_.part("task"))) {
-  for (const Description& settings : description_.parts("inputs")) {
+      in_step_(config_.flag("in_step")),
+      task_kind_(&task_named(config_.part("task").text("name"))),
+      task_(task_kind_->make(config_.part("task"))) {
+  for (const Config& settings : config_.parts("inputs")) {
     const std::string kind = settings.text("kind");
     inputs_.push_back({settings.text("name"), kind, encoder_named(kind).make(settings),
                        pretrained_ ? settings.text("onnx_input") : ""});
   }
-  if (inputs_.empty()) description_.reject("inputs", "a list of at least one");
+  if (inputs_.empty()) config_.reject("inputs", "a list of at least one");
   if (file_->onnx.empty() != (pretrained_ == nullptr))
-    description_.reject("pretrained", "there exactly if the model file has [pretrained]");
+    config_.reject("pretrained", "there exactly if the model file has [pretrained]");
 }
 
-Notes Model::summary() const {
+Notes Pipeline::summary() const {
   Notes lines;
   for (const Input& input : inputs_)
     lines.emplace_back("input",
                        fmt::format("'{}': {}", printable(input.name), input.encoder->summary()));
-  lines.emplace_back("task", fmt::format("{}: {}", task_->name, goal_->summary()));
+  lines.emplace_back("task", fmt::format("{}: {}", task_kind_->name, task_->summary()));
   std::int64_t parameters = 0;
   std::int64_t frozen = 0;
   for (const auto& [name, weight] : weights_.training().parameters()) {
@@ -169,35 +168,36 @@ Notes Model::summary() const {
   return lines;
 }
 
-ReadOptions Model::read_options(ReadOptions options, Purpose purpose) const {
-  if (options.format.empty()) options.format = description_.text("format");
-  options.classes = goal_->classes();
+ReadOptions Pipeline::read_options(ReadOptions options, Purpose purpose) const {
+  if (options.format.empty()) options.format = config_.text("format");
+  options.classes = task_->classes();
   // Only further training can turn to another target or task.
-  const std::string target = description_.part("task").text("target");
+  const std::string target = config_.part("task").text("target");
   if (purpose != Purpose::train || options.target.empty()) options.target = target;
   if (purpose != Purpose::train ||
       (options.task.empty() && column_key(options.target) == column_key(target)))
-    options.task = task_->name;
-  options.model = description_;
+    options.task = task_kind_->name;
+  options.model = config_;
   options.table.ignore.clear();
   options.input.clear();
   for (const Input& input : inputs_) options.input.push_back(input.name);
   return file_->read_options(std::move(options));
 }
 
-Records Model::read(const std::filesystem::path& path, ReadOptions options, Purpose purpose) const {
+Records Pipeline::read(const std::filesystem::path& path, ReadOptions options,
+                       Purpose purpose) const {
   const Source source(path, read_options(std::move(options), purpose), purpose);
   return read_records(source, format_named(source.options.format));
 }
 
-Model::Examples Model::Examples::select(const RowIds& rows) const {
+Pipeline::Examples Pipeline::Examples::select(const RowIds& rows) const {
   Examples result{columns.select(rows), input_columns};
   if (targets.empty()) return result;
   for (const std::int64_t row : rows) result.targets.push_back(targets[row]);
   return result;
 }
 
-Model::Examples Model::encode(const Records& records, Purpose purpose) const {
+Pipeline::Examples Pipeline::encode(const Records& records, Purpose purpose) const {
   if (!std::ranges::equal(records.inputs, inputs_, suits)) {
     const auto kind = [](const auto& input) { return input.kind; };
     throw InputError(fmt::format("{}: its inputs are {}, but the model takes {}.", records.origin,
@@ -209,8 +209,8 @@ Model::Examples Model::encode(const Records& records, Purpose purpose) const {
   return assemble(encoded, records, purpose);
 }
 
-Model::Examples Model::assemble(const std::vector<std::vector<Column>>& encoded,
-                                const Records& records, Purpose purpose) const {
+Pipeline::Examples Pipeline::assemble(const std::vector<std::vector<Column>>& encoded,
+                                      const Records& records, Purpose purpose) const {
   Examples examples;
   std::vector<Column> columns;
   for (const std::vector<Column>& own : encoded) {
@@ -220,8 +220,8 @@ Model::Examples Model::assemble(const std::vector<std::vector<Column>>& encoded,
     examples.input_columns.push_back(own.size());
   }
   if (purpose != Purpose::predict) {
-    records.check_task(task_->name);
-    columns.push_back(goal_->encode(records, output_steps(encoded)));
+    records.check_task(task_kind_->name);
+    columns.push_back(task_->encode(records, output_steps(encoded)));
     check_lengths(columns.back(), records);
     examples.targets = records.targets;
   }
@@ -229,11 +229,11 @@ Model::Examples Model::assemble(const std::vector<std::vector<Column>>& encoded,
   return examples;
 }
 
-Model::Examples Model::blank() const {
+Pipeline::Examples Pipeline::blank() const {
   std::vector<std::vector<Column>> encoded;
-  for (const Description& settings : description_.parts("inputs")) {
+  for (const Config& settings : config_.parts("inputs")) {
     std::vector<Column>& own = encoded.emplace_back();
-    for (const Description& type : settings.parts("layout")) own.push_back(blank_column(type));
+    for (const Config& type : settings.parts("layout")) own.push_back(blank_column(type));
     if (own.empty()) settings.reject("layout", "a list of at least one");
   }
   return assemble(encoded, {}, Purpose::predict);
@@ -241,11 +241,11 @@ Model::Examples Model::blank() const {
 
 /// Strides and pooling change the lengths. The network is built on zeros, which take no memory, and
 /// only the lengths are computed.
-std::vector<std::int64_t> Model::output_steps(
+std::vector<std::int64_t> Pipeline::output_steps(
     const std::vector<std::vector<Column>>& encoded) const {
   const std::int64_t size = encoded[0][0].size();
   std::vector<std::int64_t> lengths(size, 1);
-  if (!task_->per_step || size == 0) return lengths;
+  if (!task_kind_->per_step || size == 0) return lengths;
   std::vector<std::vector<Padded>> batch;
   for (const std::vector<Column>& own : encoded) {
     for (std::int64_t row = 0; row < size; ++row) lengths[row] = own[0].length(row);
@@ -259,8 +259,8 @@ std::vector<std::int64_t> Model::output_steps(
   return apply(weights_.inference(), batch).lengths.to_vector<std::int64_t>();
 }
 
-Model::Graph Model::graph(const nn::Scope& scope, const Examples& examples,
-                          const LossSettings& loss, Hooks hooks) const {
+Pipeline::Graph Pipeline::graph(const nn::Scope& scope, const Examples& examples,
+                                const LossSettings& loss, Hooks hooks) const {
   Graph graph;
   auto column = examples.columns.columns().begin();
   std::vector<std::vector<Padded>> batch(inputs_.size());
@@ -271,13 +271,13 @@ Model::Graph Model::graph(const nn::Scope& scope, const Examples& examples,
   }
   graph.outputs = apply(scope, batch, hooks);
   if (column != examples.columns.columns().end())
-    graph.loss = goal_->loss(graph.outputs, placeholder(*column, "labels", graph.inputs), loss);
+    graph.loss = task_->loss(graph.outputs, placeholder(*column, "labels", graph.inputs), loss);
   return graph;
 }
 
-Padded Model::apply(const nn::Scope& scope, const std::vector<std::vector<Padded>>& columns,
-                    Hooks hooks) const {
-  Demands demands{goal_->outputs(), task_->per_step, task_->causal, {}, hooks};
+Padded Pipeline::apply(const nn::Scope& scope, const std::vector<std::vector<Padded>>& columns,
+                       Hooks hooks) const {
+  Demands demands{task_->outputs(), task_kind_->per_step, task_kind_->causal, {}, hooks};
   if (file_->input.has("context")) demands.context = file_->input.count("context");
   demands.norm_scope = [this](const nn::Scope& own) {
     const auto is_frozen = [&](std::string_view name) {
@@ -299,7 +299,8 @@ Padded Model::apply(const nn::Scope& scope, const std::vector<std::vector<Padded
   return file_->network.apply(scope, features, in_step_ && !pretrained_, demands);
 }
 
-Padded Model::apply_pretrained(const nn::Scope& scope, const std::vector<Padded>& features) const {
+Padded Pipeline::apply_pretrained(const nn::Scope& scope,
+                                  const std::vector<Padded>& features) const {
   std::vector<Pretrained::Argument> arguments;
   for (std::size_t i = 0; i < inputs_.size(); ++i)
     arguments.push_back(

@@ -10,27 +10,26 @@ class Pretrained;
 /// Pairs of a topic and a text.
 using Notes = std::vector<std::pair<std::string, std::string>>;
 
-/// All that takes records to predictions: an encoder for each input, a network, a goal, and
+/// All that takes records to predictions: an encoder for each input, a network, a task, and
 /// weights. Copies share their weights.
-class Model {
+class Pipeline {
  public:
-  /// The description of a new model. Its encoders learn from `rows` alone. They start from
+  /// The config of a new model. Its encoders learn from `rows` alone. They start from
   /// what the file asks of them, or else from `encoders`, which has an entry for each.
-  static Description learn(const Records& records, const RowIds& rows, const Format& format,
-                           const Goal::Kind& task, const ModelFile& file,
-                           const std::vector<Description>& encoders = {});
+  static Config learn(const Records& records, const RowIds& rows, const Format& format,
+                      const Task::Kind& task, const ModelFile& file,
+                      const std::vector<Config>& encoders = {});
   /// There is a `pretrained` network exactly if the model file names one.
-  Model(Description description, nn::Weights weights,
-        std::shared_ptr<const Pretrained> pretrained = {});
+  Pipeline(Config config, nn::Weights weights, std::shared_ptr<const Pretrained> pretrained = {});
   /// With weights of its own.
-  Model clone() const { return {description_, weights_.clone(), pretrained_}; }
+  Pipeline clone() const { return {config_, weights_.clone(), pretrained_}; }
 
-  const Description& description() const { return description_; }
+  const Config& config() const { return config_; }
   const nn::Weights& weights() const { return weights_; }
   const ModelFile& file() const { return *file_; }
   const std::shared_ptr<const Pretrained>& pretrained() const { return pretrained_; }
-  const Goal::Kind& task() const { return *task_; }
-  const Goal& goal() const { return *goal_; }
+  const Task::Kind& task_kind() const { return *task_kind_; }
+  const Task& task() const { return *task_; }
 
   struct Input {
     std::string name;
@@ -80,15 +79,15 @@ class Model {
   std::vector<std::int64_t> output_steps(const std::vector<std::vector<Column>>& encoded) const;
   Padded apply_pretrained(const nn::Scope& scope, const std::vector<Padded>& features) const;
 
-  Description description_;
+  Config config_;
   nn::Weights weights_;
   std::shared_ptr<const ModelFile> file_;
   std::shared_ptr<const Pretrained> pretrained_;
   std::vector<Input> inputs_;
   /// Whether all inputs are sequences with the same steps.
   bool in_step_;
-  const Goal::Kind* task_;
-  std::shared_ptr<const Goal> goal_;
+  const Task::Kind* task_kind_;
+  std::shared_ptr<const Task> task_;
 };
 
 }  // namespace ingot::tasks

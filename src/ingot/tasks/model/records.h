@@ -59,8 +59,8 @@ struct ReadOptions {
   bool old_rules = false;
   /// Whether the text is a piece of a file whose columns are known, though it may not name all.
   bool is_piece = false;
-  /// The description of the model that the data is for, if there is one yet.
-  std::optional<Description> model;
+  /// The config of the model that the data is for, if there is one yet.
+  std::optional<Config> model;
 };
 
 enum class Purpose : std::uint8_t { train, score, predict };

@@ -26,13 +26,13 @@ Scale Scale::of(std::span<const double> values) {
   return {mean, squares > 0 ? std::sqrt(squares) / std::sqrt(count) : 1};
 }
 
-Scale Scale::from(const Description& settings) {
+Scale Scale::from(const Config& settings) {
   const Scale scale{settings.number("mean"), settings.number("stddev")};
   if (!(scale.stddev > 0)) settings.reject("stddev", "above 0");
   return scale;
 }
 
-Description Scale::add_to(const Description& settings) const {
+Config Scale::add_to(const Config& settings) const {
   return settings.with("mean", mean).with("stddev", stddev);
 }
 

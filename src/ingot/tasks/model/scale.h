@@ -12,8 +12,8 @@ namespace ingot::tasks {
 struct Scale {
   /// The deviation is 1 if they are all alike.
   static Scale of(std::span<const double> values);
-  static Scale from(const Description& settings);
-  Description add_to(const Description& settings) const;
+  static Scale from(const Config& settings);
+  Config add_to(const Config& settings) const;
 
   double standardize(double value) const { return (value - mean) / stddev; }
   /// The same within a few deviations. Beyond them it grows as a logarithm does, so that a slip of

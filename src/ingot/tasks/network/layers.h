@@ -40,7 +40,7 @@ struct Hooks {
 /// What the task and the caller ask of the layers.
 struct Demands {
   std::int64_t outputs = 0;
-  /// As in `Goal::Kind`.
+  /// As in `Task::Kind`.
   bool per_step = false;
   bool causal = false;
   /// The model file's, if it has one.

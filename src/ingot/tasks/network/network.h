@@ -1,6 +1,6 @@
 #pragma once
 
-// What stands between the encoders' features and the goal's outputs: the layers of a model file,
+// What stands between the encoders' features and the task's outputs: the layers of a model file,
 // and a linear head.
 
 #include "ingot/tasks/network/layers.h"

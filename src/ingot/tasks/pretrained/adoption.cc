@@ -52,7 +52,7 @@ std::optional<HeadWeights> own_head(const onnx::Model& network, const Ending& en
 }
 
 /// Why `head` cannot be the head of `model`, or nothing if it can.
-std::string misfit(const std::optional<HeadWeights>& head, const Model& model) {
+std::string misfit(const std::optional<HeadWeights>& head, const Pipeline& model) {
   if (!head) return "no linear layer of the file's reads the features and gives its output";
   const Variable weight = model.weights()[fmt::format("{}.weight", kHeadScope)];
   if (head->weight.dim(0) != weight.dim(0)) {
@@ -65,18 +65,18 @@ std::string misfit(const std::optional<HeadWeights>& head, const Model& model) {
 }
 
 /// Why a head that fits might be for something else, or nothing if there is no sign of that.
-std::string doubt(const onnx::Model& network, const Model& model) {
-  const Strings classes = model.goal().classes();
+std::string doubt(const onnx::Model& network, const Pipeline& model) {
+  const Strings classes = model.task().classes();
   if (classes.empty()) return "the file's may predict another quantity; --head keep keeps it";
   const auto exported = network.metadata().find("ingot");
   if (exported == network.metadata().end()) return {};
-  const Strings known = Description::parse(exported->second, model.file().name).texts("labels");
+  const Strings known = Config::parse(exported->second, model.file().name).texts("labels");
   return known == classes ? "" : "the file's classes are " + quoted_list(known);
 }
 
 /// Returns what was done, and why.
 std::string settle_head(const onnx::Model& network, std::optional<HeadWeights> head,
-                        const Model& model, const std::string& wish) {
+                        const Pipeline& model, const std::string& wish) {
   if (wish == "new") return "new";
   std::string cause = misfit(head, model);
   if (wish == "keep" && !cause.empty())
@@ -84,9 +84,9 @@ std::string settle_head(const onnx::Model& network, std::optional<HeadWeights> h
   if (wish.empty() && cause.empty()) cause = doubt(network, model);
   if (!head || !cause.empty()) return "new, since " + cause;
 
-  const bool has_classes = !model.goal().classes().empty();
-  if (!has_classes) {  // the goal standardizes its targets
-    const Scale scale = Scale::from(model.description().part("task"));
+  const bool has_classes = !model.task().classes().empty();
+  if (!has_classes) {  // the task standardizes its targets
+    const Scale scale = Scale::from(model.config().part("task"));
     head = {head->weight / scale.stddev, (head->bias - scale.mean) / scale.stddev};
   }
   model.weights()[fmt::format("{}.weight", kHeadScope)].assign(head->weight);
@@ -120,7 +120,7 @@ Strings possible_buffers(const format::Graph& graph) {
 }
 
 /// Refuses a file from PyTorch that would train or predict as another model than its module.
-void check_faithful(const Model& model, const Strings& freeze, const std::string& origin) {
+void check_faithful(const Pipeline& model, const Strings& freeze, const std::string& origin) {
   const format::Graph& graph = model.pretrained()->graph();
   const Strings frozen =
       freeze.empty() ? Strings() : with_frozen(model, freeze).file().recipe.frozen;
@@ -141,7 +141,7 @@ void check_faithful(const Model& model, const Strings& freeze, const std::string
 }  // namespace
 
 Start adopt(const Records& records, const RowIds& rows, const Format& format,
-            const Goal::Kind& task, const ModelFile& file, std::uint64_t seed) {
+            const Task::Kind& task, const ModelFile& file, std::uint64_t seed) {
   const PretrainedOptions& options = file.pretrained;
   if (task.per_step)
     throw InputError(fmt::format("An ONNX model can classify or regress, but not {}.", task.name));
@@ -167,16 +167,16 @@ Start adopt(const Records& records, const RowIds& rows, const Format& format,
       body.graph.inputs.empty() ? 0 : fixed_size(body.graph.inputs[0], 0).value_or(0);
   Wiring wiring = wire(records, file, body.graph.inputs);
   const bool takes_any_batch = batch == 0 || free_batch(body, batch);
-  for (Description& encoder : wiring.encoders) {
+  for (Config& encoder : wiring.encoders) {
     if (const auto ids = rows_indexed_by(body.graph, encoder.text("onnx_input")))
       encoder = encoder.with("ids", *ids);
   }
   const auto pretrained = std::make_shared<Pretrained>(onnx::Model(std::move(body), origin));
 
-  const Model model(Model::learn(records, rows, format, task, file, wiring.encoders)
-                        .with("in_step", wiring.in_step)
-                        .with("pretrained", Description().with("checksum", pretrained->checksum())),
-                    nn::Weights(seed), pretrained);
+  const Pipeline model(Pipeline::learn(records, rows, format, task, file, wiring.encoders)
+                           .with("in_step", wiring.in_step)
+                           .with("pretrained", Config().with("checksum", pretrained->checksum())),
+                       nn::Weights(seed), pretrained);
   try {
     model.graph(model.weights().training(), model.blank());
   } catch (const Error& error) {

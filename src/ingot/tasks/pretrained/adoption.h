@@ -9,6 +9,6 @@ namespace ingot::tasks {
 /// A model for `records` around the network that `file` names, with a head that is new or has the
 /// weights of that network's own.
 Start adopt(const Records& records, const RowIds& rows, const Format& format,
-            const Goal::Kind& task, const ModelFile& file, std::uint64_t seed);
+            const Task::Kind& task, const ModelFile& file, std::uint64_t seed);
 
 }  // namespace ingot::tasks

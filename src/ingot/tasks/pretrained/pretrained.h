@@ -37,7 +37,7 @@ class Pretrained {
 };
 
 // ONNX does not say what an input is for, so these go by the customs of exporters. A stored run is
-// read by them too: a new custom must be decided at training, and kept in the run's description.
+// read by them too: a new custom must be decided at training, and kept in the run's config.
 
 /// The size of an axis, if the file fixes it.
 std::optional<std::int64_t> fixed_size(const onnx::format::Value& input, std::size_t axis);

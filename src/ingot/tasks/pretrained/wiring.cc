@@ -53,8 +53,8 @@ std::vector<GraphInput*> match(const Records& records, std::vector<GraphInput>& 
 
 /// `encoder` with the user's mean and deviation, for `count` channels or columns. It is for those
 /// from `first` on, and `own` in number.
-Description standardized(const Description& encoder, const PretrainedOptions& options, double unit,
-                         std::size_t count, std::size_t first, std::size_t own) {
+Config standardized(const Config& encoder, const PretrainedOptions& options, double unit,
+                    std::size_t count, std::size_t first, std::size_t own) {
   const auto spread = [&](std::vector<double> values, const char* name, double otherwise) {
     if (values.size() <= 1) values = std::vector(count, values.empty() ? otherwise : values[0]);
     if (values.size() != count) {
@@ -85,7 +85,7 @@ class Wirer {
     wiring_.in_step = true;
     for (std::size_t i = 0; i < fields.size(); ++i) wiring_.in_step &= takes_any_length(i);
     for (std::size_t i = 0; i < fields.size(); ++i) {
-      const Description encoder = fields[i].kind == "image" ? for_images(*matched_[i]) : for_raw(i);
+      const Config encoder = fields[i].kind == "image" ? for_images(*matched_[i]) : for_raw(i);
       wiring_.encoders.push_back(encoder.with("onnx_input", matched_[i]->name));
     }
     return wiring_;
@@ -100,7 +100,7 @@ class Wirer {
   }
 
   /// Gives the input the size of the images, which the model file may choose.
-  Description frame_for(GraphInput& input) const {
+  Config frame_for(GraphInput& input) const {
     if (!input.shape) input.shape.emplace(4);
     const std::size_t rank = input.shape->size();
     if (rank != 3 && rank != 4) return {};
@@ -110,7 +110,7 @@ class Wirer {
       throw InputError(fmt::format("The model's input '{}' is {}, and images have 1 or 3 channels.",
                                    printable(input.name), declared_type(input)));
     }
-    Description frame = Description().with("channels", channels);
+    Config frame = Config().with("channels", channels);
     std::size_t axis = rank == 4 && !last ? 2 : 1;
     for (const char* const side : {"height", "width"}) {
       const std::int64_t size = file_.input.has(side)
@@ -122,8 +122,8 @@ class Wirer {
     return frame;
   }
 
-  Description for_images(GraphInput& input) {
-    Description frame = frame_for(input);
+  Config for_images(GraphInput& input) {
+    Config frame = frame_for(input);
     const bool takes_bytes = !is_floating(input.dtype.value_or(float32));
     if (!takes_bytes && !is_scaled_) {
       wiring_.notes.emplace_back("pixels",
@@ -139,13 +139,13 @@ class Wirer {
                         std::max<std::int64_t>(channels, 1));
   }
 
-  Description for_raw(std::size_t i) const {
+  Config for_raw(std::size_t i) const {
     const Field& field = records_.inputs[i];
     const bool integers = !is_floating(matched_[i]->dtype.value_or(float32));
-    Description encoder = Description()
-                              .with("kind", std::string(kRawEncoder.name))
-                              .with("integers", integers)
-                              .with("sequence", wiring_.in_step);
+    Config encoder = Config()
+                         .with("kind", std::string(kRawEncoder.name))
+                         .with("integers", integers)
+                         .with("sequence", wiring_.in_step);
     for (std::size_t other = 0; other < matched_.size(); ++other) {
       if (is_padding_mask(*matched_[other]) && is_array(records_.inputs[other]))
         encoder = encoder.with("mask", records_.inputs[other].name);

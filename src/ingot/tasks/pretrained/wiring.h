@@ -9,7 +9,7 @@ namespace ingot::tasks {
 
 struct Wiring {
   /// For each of the records' inputs, what its encoder starts from.
-  std::vector<Description> encoders;
+  std::vector<Config> encoders;
   /// Whether all are sequences of any length.
   bool in_step = false;
   Notes notes;

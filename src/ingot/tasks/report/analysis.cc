@@ -26,10 +26,10 @@ constexpr std::int64_t kMostShuffledInputs = 300;
 constexpr std::int64_t kMostShuffles = 10;
 constexpr double kNearPerfectGain = 0.98;
 
-Yardstick yardstick_of(const Model& model) {
-  if (model.task().causal) return Yardstick::perplexity;
-  if (!model.goal().classes().empty()) return Yardstick::accuracy;
-  return model.task().per_step ? Yardstick::cer : Yardstick::rmse;
+Yardstick yardstick_of(const Pipeline& model) {
+  if (model.task_kind().causal) return Yardstick::perplexity;
+  if (!model.task().classes().empty()) return Yardstick::accuracy;
+  return model.task_kind().per_step ? Yardstick::cer : Yardstick::rmse;
 }
 
 std::string file_name(const Records* records) {
@@ -43,7 +43,7 @@ class Analysis {
   explicit Analysis(const FinishedRun& run)
       : run_(run),
         model_(run.model),
-        question_{yardstick_of(model_), model_.goal().outputs()},
+        question_{yardstick_of(model_), model_.task().outputs()},
         key_(derive_key(run.seed, "report")),
         predictor_(
             model_, run.train.examples,
@@ -52,7 +52,8 @@ class Analysis {
     // A prediction costs about a third of a step's work on one example, so each use of the
     // allowance adds a hundredth to a long run. Time plays no part: the same run must give the same
     // report.
-    const std::int64_t least = model_.task().per_step ? kMostStudiedSequences : 2 * kMostStudied;
+    const std::int64_t least =
+        model_.task_kind().per_step ? kMostStudiedSequences : 2 * kMostStudied;
     allowance_ = std::clamp(run.examples_seen / 30, least, kMostAllowed);
   }
 
@@ -65,7 +66,7 @@ class Analysis {
     const Share& fairest = size_of(run_.test) > 0         ? run_.test
                            : size_of(run_.validation) > 0 ? run_.validation
                                                           : run_.train;
-    const std::int64_t most = model_.task().per_step ? kMostComparedSequences : kMostCompared;
+    const std::int64_t most = model_.task_kind().per_step ? kMostComparedSequences : kMostCompared;
     // Of texts only the scores are compared, and those of the whole share are known.
     const bool of_texts =
         question_.yardstick == Yardstick::perplexity || question_.yardstick == Yardstick::cer;
@@ -82,8 +83,8 @@ class Analysis {
                          gain(found.yardstick, found.comparison.model, found.comparison.constant) >=
                              kNearPerfectGain;
     if (found.yardstick == Yardstick::accuracy) {
-      found.confusion = confusion_of(model_.goal().classes(), sample.examples.targets,
-                                     outcome.predictions.texts, model_.task().per_step);
+      found.confusion = confusion_of(model_.task().classes(), sample.examples.targets,
+                                     outcome.predictions.texts, model_.task_kind().per_step);
     } else if (found.yardstick == Yardstick::rmse) {
       const std::vector<double> actual = target_numbers(sample.examples);
       for (const std::int64_t row : shuffled_rows(sample.size(), key_)) {
@@ -98,7 +99,7 @@ class Analysis {
     const bool enough = size_of(run_.validation) >= kFewToStudy;
     const std::int64_t inputs = std::ssize(model_.inputs());
     // Sequences that keep in step cannot be shuffled one at a time.
-    const bool are_apart = !model_.task().per_step && !model_.description().flag("in_step");
+    const bool are_apart = !model_.task_kind().per_step && !model_.config().flag("in_step");
     if (inputs > 1 && inputs <= kMostShuffledInputs && are_apart) {
       const std::int64_t each = 4 * allowance_ / inputs;
       const std::int64_t most = std::min(each, kMostStudied);
@@ -108,7 +109,7 @@ class Analysis {
       found.leak = look_for_leak(found.importance);
     }
     std::vector<Sample> searched;
-    const std::int64_t most = model_.task().per_step ? kMostStudiedSequences : kMostStudied;
+    const std::int64_t most = model_.task_kind().per_step ? kMostStudiedSequences : kMostStudied;
     if (size_of(run_.validation) > 0) searched.push_back(validation(most));
     if (!enough) searched.push_back(training(most));
     found.mistakes = worst_mistakes(model_, predictor_, found.importance, searched, run_.train);
@@ -138,8 +139,8 @@ class Analysis {
 
     if (result.constant_number >= 0)
       result.constant_class =
-          model_.goal().classes()[static_cast<std::size_t>(result.constant_number)];
-    const Description task = model_.description().part("task");
+          model_.task().classes()[static_cast<std::size_t>(result.constant_number)];
+    const Config task = model_.config().part("task");
     if (task.has("counts")) {
       result.log_losses =
           compare_log_losses(run_.loss, task.numbers("counts"), linear, asked,
@@ -163,7 +164,7 @@ class Analysis {
   }
 
   const FinishedRun& run_;
-  const Model& model_;
+  const Pipeline& model_;
   Question question_;
   std::uint64_t key_;
   Predictor predictor_;
@@ -174,10 +175,10 @@ class Analysis {
 }  // namespace
 
 Findings analyse(const FinishedRun& run) {
-  const Model& model = run.model;
+  const Pipeline& model = run.model;
   Findings found{.data = file_name(run.train.records),
-                 .task = std::string(model.task().name),
-                 .target = model.description().part("task").text("target"),
+                 .task = std::string(model.task_kind().name),
+                 .target = model.config().part("task").text("target"),
                  .overlap = run.overlap,
                  .history = run.history,
                  .kept_step = run.kept_step,

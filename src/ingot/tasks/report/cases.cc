@@ -59,12 +59,12 @@ std::int64_t steps_in(const Column& column) {
 
 }  // namespace
 
-Cases cases_of(const Model& model, const Model::Examples& examples,
+Cases cases_of(const Pipeline& model, const Pipeline::Examples& examples,
                std::optional<std::size_t> only) {
   const std::vector<Column>& columns = examples.columns.columns();
-  const bool per_step = model.task().per_step;
+  const bool per_step = model.task_kind().per_step;
   Cases cases;
-  for (const double target : model.task().name == "regress"
+  for (const double target : model.task_kind().name == "regress"
                                  ? target_numbers(examples)
                                  : columns.back().values().to_vector<double>())
     cases.push_back({.target = target});
@@ -93,14 +93,15 @@ Cases cases_of(const Model& model, const Model::Examples& examples,
   return cases;
 }
 
-std::vector<double> target_numbers(const Model::Examples& examples) {
+std::vector<double> target_numbers(const Pipeline::Examples& examples) {
   std::vector<double> numbers;
   for (const std::string& text : examples.targets)
     numbers.push_back(number_from<double>(text).value_or(0));
   return numbers;
 }
 
-std::pair<std::size_t, std::size_t> columns_of(const Model::Examples& examples, std::size_t input) {
+std::pair<std::size_t, std::size_t> columns_of(const Pipeline::Examples& examples,
+                                               std::size_t input) {
   const auto counts = examples.input_columns.begin();
   const std::size_t begin = std::reduce(counts, counts + input);
   return {begin, begin + counts[input]};

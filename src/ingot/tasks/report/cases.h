@@ -18,13 +18,14 @@ struct Case {
 using Cases = std::vector<Case>;
 
 /// From the encoded columns of all inputs, or of `only` one.
-Cases cases_of(const Model& model, const Model::Examples& examples,
+Cases cases_of(const Pipeline& model, const Pipeline::Examples& examples,
                std::optional<std::size_t> only = {});
 
 /// The targets of a regression, in the user's units.
-std::vector<double> target_numbers(const Model::Examples& examples);
+std::vector<double> target_numbers(const Pipeline::Examples& examples);
 
 /// Where the columns of an input begin and end among those of the examples.
-std::pair<std::size_t, std::size_t> columns_of(const Model::Examples& examples, std::size_t input);
+std::pair<std::size_t, std::size_t> columns_of(const Pipeline::Examples& examples,
+                                               std::size_t input);
 
 }  // namespace ingot::tasks::report

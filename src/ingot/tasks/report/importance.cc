@@ -14,8 +14,8 @@ constexpr double kLeakingGain = 0.95;
 /// If the constant answer makes fewer mistakes than this, a column may avoid them all by luck.
 constexpr double kLeastAvoidedMistakes = 5;
 
-Model::Examples with_input_shuffled(Model::Examples examples, std::size_t input,
-                                    std::uint64_t key) {
+Pipeline::Examples with_input_shuffled(Pipeline::Examples examples, std::size_t input,
+                                       std::uint64_t key) {
   const RowIds order = shuffled_rows(examples.columns.size(), key);
   std::vector<Column> columns = examples.columns.columns();
   for (auto [place, end] = columns_of(examples, input); place < end; ++place)
@@ -26,9 +26,9 @@ Model::Examples with_input_shuffled(Model::Examples examples, std::size_t input,
 
 }  // namespace
 
-Importance importance_of(const Model& model, const Predictor& predictor, Yardstick yardstick,
+Importance importance_of(const Pipeline& model, const Predictor& predictor, Yardstick yardstick,
                          const Sample& sample, std::int64_t repeats, std::uint64_t key) {
-  const auto error_on = [&](const Model::Examples& examples) {
+  const auto error_on = [&](const Pipeline::Examples& examples) {
     const Scores scores = predictor.run(examples).scores;
     return yardstick == Yardstick::accuracy ? scores.loss : score_by(yardstick, scores);
   };
@@ -46,9 +46,9 @@ Importance importance_of(const Model& model, const Predictor& predictor, Yardsti
   return importance;
 }
 
-std::optional<Leak> find_leak(const Model& model, const Question& question,
-                              const Importance& importance, const Model::Examples& known,
-                              const Model::Examples& asked) {
+std::optional<Leak> find_leak(const Pipeline& model, const Question& question,
+                              const Importance& importance, const Pipeline::Examples& known,
+                              const Pipeline::Examples& asked) {
   const std::size_t suspects = std::min(importance.columns.size(), kMostSuspects);
   for (const Importance::Column& column : std::span(importance.columns).first(suspects)) {
     const Cases from = cases_of(model, known, column.input);

@@ -35,7 +35,7 @@ bool names_files(const Records& records) {
 }
 
 /// The most important of the inputs that have texts to show.
-std::vector<std::size_t> shown_inputs(const Model& model, const Importance& importance,
+std::vector<std::size_t> shown_inputs(const Pipeline& model, const Importance& importance,
                                       const Sample& sample) {
   std::vector<std::size_t> inputs;
   if (sample.records == nullptr || names_files(*sample.records)) return inputs;
@@ -78,7 +78,7 @@ std::string redacted_cell(const std::string& cell, const Field& field, const Red
   return fmt::format("≈ {}", number_from<double>(fmt::format("{:.2g}", *number)).value_or(0));
 }
 
-void redact(Mistakes& mistakes, const std::vector<std::size_t>& inputs, const Model& model,
+void redact(Mistakes& mistakes, const std::vector<std::size_t>& inputs, const Pipeline& model,
             const Share& training) {
   if (training.records == nullptr || mistakes.worst.empty()) return;
   const Records& records = *training.records;
@@ -90,7 +90,7 @@ void redact(Mistakes& mistakes, const std::vector<std::size_t>& inputs, const Mo
     for (Mistake& mistake : mistakes.worst)
       mistake.cells[i] = redacted_cell(mistake.cells[i], field, redaction);
   }
-  if (model.task().name == kRegressGoal.name) {
+  if (model.task_kind().name == kRegressTask.name) {
     const Redaction redaction(records.targets, rows, /*is_prose=*/false);
     for (Mistake& mistake : mistakes.worst) {
       if (!redaction.hides_any_of(mistake.actual)) continue;
@@ -100,7 +100,7 @@ void redact(Mistakes& mistakes, const std::vector<std::size_t>& inputs, const Mo
     }
   }
   // Classes are the model's own answers. Transcripts and passages are the user's text.
-  if (!model.task().per_step || model.task().name == kTagGoal.name) return;
+  if (!model.task_kind().per_step || model.task_kind().name == kTagTask.name) return;
   const Redaction redaction(records.targets, rows, /*is_prose=*/true);
   for (Mistake& mistake : mistakes.worst) {
     mistake.predicted = redaction.hides_any_of(mistake.actual)
@@ -112,7 +112,7 @@ void redact(Mistakes& mistakes, const std::vector<std::size_t>& inputs, const Mo
 
 }  // namespace
 
-Mistakes worst_mistakes(const Model& model, const Predictor& predictor,
+Mistakes worst_mistakes(const Pipeline& model, const Predictor& predictor,
                         const Importance& importance, const std::vector<Sample>& samples,
                         const Share& training) {
   std::vector<Miss> misses;

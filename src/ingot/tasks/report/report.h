@@ -13,7 +13,7 @@ namespace ingot::tasks {
 /// One share of a run's data. All but the training share may be empty.
 struct Share {
   /// With their targets.
-  Model::Examples examples;
+  Pipeline::Examples examples;
   /// Example i is row `rows[i]` of the records; or row i, if `rows` is empty.
   const Records* records = nullptr;
   RowIds rows;
@@ -23,7 +23,7 @@ struct Share {
 
 struct FinishedRun {
   /// With the weights that were kept.
-  const Model& model;
+  const Pipeline& model;
   /// If the data was streamed, any sample of it.
   Share train;
   Share validation;

@@ -13,7 +13,7 @@ struct Sample {
 
   /// The share's.
   std::string name;
-  Model::Examples examples;
+  Pipeline::Examples examples;
   /// The row of each in the records, if there are any.
   const Records* records;
   RowIds rows;

@@ -31,9 +31,9 @@ void check_table_flags(const TableOptions& table, const std::string& format) {
 
 }  // namespace
 
-void check_same_inputs(const ReadOptions& options, const Model& earlier) {
+void check_same_inputs(const ReadOptions& options, const Pipeline& earlier) {
   const auto kind_of = [&](const std::string& name) {
-    for (const Model::Input& input : earlier.inputs()) {
+    for (const Pipeline::Input& input : earlier.inputs()) {
       if (column_key(input.name) == column_key(name)) return input.kind;
     }
     return std::string();
@@ -54,7 +54,7 @@ void check_same_inputs(const ReadOptions& options, const Model& earlier) {
     if (!kind_of(name).empty()) refuse("ignore", name);
   }
   const std::string target =
-      options.target.empty() ? earlier.description().part("task").text("target") : options.target;
+      options.target.empty() ? earlier.config().part("task").text("target") : options.target;
   for (const auto& [kind, names] : {std::pair("number", &table.number),
                                     {"category", &table.category},
                                     {"date", &table.date},
@@ -66,7 +66,7 @@ void check_same_inputs(const ReadOptions& options, const Model& earlier) {
 }
 
 void check_effects(const Job& job, const TrainSettings& settings) {
-  check_table_flags(settings.read.table, job.model.description().text("format"));
+  check_table_flags(settings.read.table, job.model.config().text("format"));
   const Recipe& recipe = job.recipe;
   if (settings.epochs && *settings.epochs != recipe.epochs) {
     throw InputError(fmt::format("--steps {} makes {} epochs, and not {}.", recipe.steps.value(),
@@ -89,7 +89,7 @@ void check_effects(const Job& job, const TrainSettings& settings) {
     throw InputError(fmt::format("{}: {} has no effect, since {}.", settings.model, setting, cause),
                      "Remove it.");
   };
-  if (recipe.loss.balance && job.model.goal().classes().empty())
+  if (recipe.loss.balance && job.model.task().classes().empty())
     refuse("balance", "the task has no classes");
   if (recipe.augment != Augmentation() &&
       std::ranges::none_of(job.train.columns.columns(), holds_images))

@@ -7,7 +7,7 @@
 namespace ingot::tasks {
 
 /// With --init the inputs are the earlier run's. Flags may repeat that, but cannot change it.
-void check_same_inputs(const ReadOptions& options, const Model& earlier);
+void check_same_inputs(const ReadOptions& options, const Pipeline& earlier);
 
 /// Of the flags and of a model file. A preset's settings are meant for any data.
 void check_effects(const Job& job, const TrainSettings& settings);

@@ -27,32 +27,32 @@ Strings without_rarest(Strings tokens, int lowest_counts, const Strings& shared)
   return tokens;
 }
 
-Description with_blurred_edges(const Description& input) {
-  std::vector<Description> scales = input.parts("scales");
-  for (Description& scale : scales)
+Config with_blurred_edges(const Config& input) {
+  std::vector<Config> scales = input.parts("scales");
+  for (Config& scale : scales)
     scale = scale.with("edges", blurred_edges(scale.numbers("edges"), [](double) { return true; }));
   return input.with("scales", scales);
 }
 
 }  // namespace
 
-Model without_rare_tokens(const Model& earlier, const Records& records, const RowIds& rows) {
+Pipeline without_rare_tokens(const Pipeline& earlier, const Records& records, const RowIds& rows) {
   const HeldLog only_for_comparison;
   const RowIds originals = without_copies(records, rows);
-  std::vector<Description> inputs = earlier.description().parts("inputs");
+  std::vector<Config> inputs = earlier.config().parts("inputs");
   for (std::size_t i = 0; i < std::min(inputs.size(), records.inputs.size()); ++i) {
-    Description& input = inputs[i];
+    Config& input = inputs[i];
     const Field& field = records.inputs[i];
     if (input.text("kind") != field.kind) continue;  // which encoding refuses
     if (field.kind == kNumberEncoder.name) input = with_blurred_edges(input);
-    std::optional<Description> fresh;
+    std::optional<Config> fresh;
     for (const auto& [list, repeats] : kTokenLists) {
       if (!input.has(list)) continue;
       if (!fresh) fresh = encoder_named(field.kind).learn(input, field, originals);
       input = input.with(list, without_rarest(input.texts(list), repeats, fresh->texts(list)));
     }
   }
-  return {earlier.description().with("inputs", inputs), earlier.weights(), earlier.pretrained()};
+  return {earlier.config().with("inputs", inputs), earlier.weights(), earlier.pretrained()};
 }
 
 }  // namespace ingot::tasks

@@ -8,6 +8,6 @@ namespace ingot::tasks {
 
 /// `earlier` with placeholders for its rarest tokens, unless the training `rows` share them, and
 /// with the edges of its bins rounded. The weights stay as they are.
-Model without_rare_tokens(const Model& earlier, const Records& records, const RowIds& rows);
+Pipeline without_rare_tokens(const Pipeline& earlier, const Records& records, const RowIds& rows);
 
 }  // namespace ingot::tasks

@@ -83,7 +83,7 @@ void mark_frozen(std::vector<Freezable>& parameters, const Strings& patterns,
 
 }  // namespace
 
-Model with_frozen(const Model& model, const Strings& patterns) {
+Pipeline with_frozen(const Pipeline& model, const Strings& patterns) {
   const nn::Scope net = model.weights().training();
   model.graph(net, model.blank());
   const std::string prefix = std::string(kPretrainedScope) + '.';
@@ -98,7 +98,7 @@ Model with_frozen(const Model& model, const Strings& patterns) {
   for (const Freezable& parameter : parameters) {
     if (parameter.is_frozen) frozen.push_back(parameter.name);
   }
-  return {model.description().with("frozen", frozen), model.weights(), model.pretrained()};
+  return {model.config().with("frozen", frozen), model.weights(), model.pretrained()};
 }
 
 std::vector<optim::Group> frozen_groups(const onnx::Model& model, const Strings& patterns) {

@@ -50,7 +50,7 @@ ModelFile model_file_for(const TrainSettings& settings, const std::string& prese
 /// What a run starts from.
 struct Origin {
   /// The model of --init or of an older run, if there is one.
-  const Model* model = nullptr;
+  const Pipeline* model = nullptr;
   /// Whether it resumes a run from an older Ingot, and so must keep to that one's examples.
   bool is_older = false;
 };
@@ -58,15 +58,15 @@ struct Origin {
 /// Splits the records, and learns a model from the training rows.
 Job learn_job(Records records, const Format& format, const Origin& origin,
               const TrainSettings& settings) {
-  const Model* earlier = origin.model;
+  const Pipeline* earlier = origin.model;
   if (settings.size && std::ranges::count(records.inputs, "image", &Field::kind) == 0)
     throw InputError(fmt::format("--size is for images, and {} has none.", records.origin));
   const std::string& named = settings.read.task;
   const bool as_earlier =
-      earlier != nullptr && std::ranges::count(records.tasks, earlier->task().name) > 0;
-  const Goal::Kind& task = !named.empty() ? goal_named(named)
-                           : as_earlier   ? earlier->task()
-                                          : goal_named(records.tasks[0]);
+      earlier != nullptr && std::ranges::count(records.tasks, earlier->task_kind().name) > 0;
+  const Task::Kind& task = !named.empty() ? task_named(named)
+                           : as_earlier   ? earlier->task_kind()
+                                          : task_named(records.tasks[0]);
   records.fingerprints = fingerprints(records, settings.device.threads);
   Split split = split_rows(records, {.rule = settings.read.split,
                                      .share = settings.validation,
@@ -75,7 +75,7 @@ Job learn_job(Records records, const Format& format, const Origin& origin,
                                      .old_copy_rule = origin.is_older});
   Notes notes;
   if (!split.validation.empty()) notes.emplace_back("held out", split.summary);
-  std::optional<Model> discreet;
+  std::optional<Pipeline> discreet;
   if (settings.init && !origin.is_older && keeps_rare_tokens(*settings.init)) {
     earlier = &discreet.emplace(without_rare_tokens(*earlier, records, split.train));
     notes.emplace_back("tokens",
@@ -97,7 +97,7 @@ Job learn_job(Records records, const Format& format, const Origin& origin,
 }
 
 void encode_job(Job& job) {
-  const Model::Examples all = job.model.encode(job.records, Purpose::train);
+  const Pipeline::Examples all = job.model.encode(job.records, Purpose::train);
   job.train = all.select(job.train_rows);
   job.validation = all.select(job.validation_rows);
 }
@@ -143,7 +143,7 @@ Job streaming_job(Stream& stream, const Origin& origin, const TrainSettings& set
   Overlap overlap(test);
   const auto look_for_test = [&](const Records& piece) { overlap.look_in(piece); };
   const HeldOut surveyed = held_out_by(*draft);
-  const Model reader = std::exchange(draft, {})->model;
+  const Pipeline reader = std::exchange(draft, {})->model;
   stream.survey(reader, surveyed, look_for_test);
 
   Job job = from_sample();
@@ -168,7 +168,7 @@ Job streaming_job(Stream& stream, const Origin& origin, const TrainSettings& set
 
 Job read_job(const TrainSettings& settings, const Checkpoint::Settings& resumed) {
   ReadOptions options = settings.read;
-  std::optional<Model> earlier = model_of_older_run(settings);
+  std::optional<Pipeline> earlier = model_of_older_run(settings);
   const bool is_older = earlier.has_value();
   if (is_older) {
     options = earlier->read_options(options, Purpose::train);
@@ -197,9 +197,9 @@ void apply_settings(Job& job, const TrainSettings& settings) {
   recipe.loss.balance |= settings.balance;
   if (settings.patience) recipe.patience = settings.patience;
   if (settings.average) recipe.average = settings.average;
-  if (settings.balance && job.model.goal().classes().empty()) {
-    throw InputError(
-        fmt::format("--balance weighs classes, and the task {} has none.", job.model.task().name));
+  if (settings.balance && job.model.task().classes().empty()) {
+    throw InputError(fmt::format("--balance weighs classes, and the task {} has none.",
+                                 job.model.task_kind().name));
   }
   if (settings.patience && job.validation_rows.empty()) {
     throw InputError("--patience goes by the validation, and no examples are held out.",
@@ -210,7 +210,7 @@ void apply_settings(Job& job, const TrainSettings& settings) {
   const std::int64_t per_epoch = steps_per_epoch(job.source.size, recipe.batch);
   if (settings.steps || settings.epochs) recipe.steps = settings.steps;
   const std::int64_t least =
-      job.model.pretrained() ? kLeastTuningSteps : job.model.task().least_steps;
+      job.model.pretrained() ? kLeastTuningSteps : job.model.task_kind().least_steps;
   recipe.epochs = settings.epochs.value_or(std::max(recipe.epochs, ceil_div(least, per_epoch)));
   if (!recipe.steps) recipe.steps = (Dim(recipe.epochs) * per_epoch).value();
   recipe.epochs = ceil_div(*recipe.steps, per_epoch);
@@ -220,7 +220,7 @@ void apply_settings(Job& job, const TrainSettings& settings) {
 void warn_of_one_class(const Job& job) {
   constexpr std::size_t kLeastToExpectTwo = 10;
   const Strings& labels = job.validation.targets;
-  if (job.model.task().name != kClassifyGoal.name || labels.size() < kLeastToExpectTwo ||
+  if (job.model.task_kind().name != kClassifyTask.name || labels.size() < kLeastToExpectTwo ||
       std::ranges::adjacent_find(labels, std::not_equal_to()) != labels.end())
     return;
   log_message(

@@ -13,7 +13,7 @@ struct Job {
   /// Reads everything, the test data too, so that a fault shows before the training and not after.
   static Job prepare(const TrainSettings& settings);
 
-  Model model;
+  Pipeline model;
   /// The model file's, with the user's settings put in. Its `steps` are set.
   Recipe recipe;
   /// Of a file that streams, these are a sample, and so are the training examples.
@@ -21,9 +21,9 @@ struct Job {
   RowIds train_rows;
   RowIds validation_rows;
   Records test_records;
-  Model::Examples train;
-  Model::Examples validation;
-  Model::Examples test;
+  Pipeline::Examples train;
+  Pipeline::Examples validation;
+  Pipeline::Examples test;
   /// Every training example.
   DataSource source;
   std::uint32_t data_checksum = 0;

@@ -18,7 +18,7 @@ namespace fs = std::filesystem;
 
 constexpr std::int64_t kTrainingVersion = 2;
 constexpr const char* kModelFileEntry = "the model file's checksum";
-constexpr const char* kDescriptionEntry = "the preprocessing's checksum";
+constexpr const char* kConfigEntry = "the preprocessing's checksum";
 
 std::string hex_of(std::uint32_t sum) { return fmt::format("{:08x}", sum); }
 
@@ -30,7 +30,7 @@ Notes fingerprint_of(const Job& job, const TrainSettings& settings) {
   const Recipe& recipe = job.recipe;
   return {{"the data's checksum", hex_of(job.data_checksum)},
           {kModelFileEntry, hex_of(checksum_of(job.model.file().text))},
-          {"--task", std::string(job.model.task().name)},
+          {"--task", std::string(job.model.task_kind().name)},
           {"--seed", std::to_string(settings.seed)},
           {"--window", or_none(settings.window)},
           {"the number held out", std::to_string(job.validation_rows.size())},
@@ -42,11 +42,11 @@ Notes fingerprint_of(const Job& job, const TrainSettings& settings) {
           {"--patience", or_none(recipe.patience)},
           {"--average", fmt::format("{}", recipe.average.value_or(0))},
           {"--last-weights", settings.last_weights ? "on" : "off"},
-          {kDescriptionEntry, hex_of(checksum_of(job.model.description().to_json()))}};
+          {kConfigEntry, hex_of(checksum_of(job.model.config().to_json()))}};
 }
 
-Description read_training(const fs::path& folder) {
-  Description file = Description::read(folder / kTrainingFile);
+Config read_training(const fs::path& folder) {
+  Config file = Config::read(folder / kTrainingFile);
   if (!file.has("format_version") || !file.has("settings")) {
     throw InputError(fmt::format("{}: its {} is not Ingot's, so it is no run to resume.",
                                  folder.string(), kTrainingFile),
@@ -59,7 +59,7 @@ Description read_training(const fs::path& folder) {
   return file;
 }
 
-[[noreturn]] void refuse_to_resume(const fs::path& folder, const Description& file,
+[[noreturn]] void refuse_to_resume(const fs::path& folder, const Config& file,
                                    std::string_view cause) {
   throw InputError(
       fmt::format("{}: cannot be resumed, since {}.\n  It began as: {}", folder.string(), cause,
@@ -67,17 +67,17 @@ Description read_training(const fs::path& folder) {
       "Give the same data and settings; or start a new run from its weights with --init.");
 }
 
-void check_same_run(const fs::path& folder, const Description& file, const Notes& fingerprint) {
-  Description saved = file.part("settings");
+void check_same_run(const fs::path& folder, const Config& file, const Notes& fingerprint) {
+  Config saved = file.part("settings");
   if (file.count("format_version") == 1) {  // whose checksums cover paths that are now left out
-    const Description model = read_description(folder);
+    const Config model = read_config(folder);
     saved = saved.with(kModelFileEntry, hex_of(checksum_of(model.part("network").text("text"))))
-                .with(kDescriptionEntry, hex_of(checksum_of(model.to_json())));
+                .with(kConfigEntry, hex_of(checksum_of(model.to_json())));
   }
   for (const auto& [name, value] : fingerprint) {
     if (saved.text(name) == value) continue;
     const char* const scope =
-        name == kDescriptionEntry ? " (which covers --freeze and an ONNX model)" : "";
+        name == kConfigEntry ? " (which covers --freeze and an ONNX model)" : "";
     refuse_to_resume(
         folder, file,
         fmt::format("{}{} was {} and is now {}", name, scope, printable(saved.text(name)), value));
@@ -85,7 +85,7 @@ void check_same_run(const fs::path& folder, const Description& file, const Notes
 }
 
 /// For a run that goes on with its stored model, which these flags would otherwise have shaped.
-void check_same_model(const TrainSettings& settings, const Description& file) {
+void check_same_model(const TrainSettings& settings, const Config& file) {
   constexpr std::string_view kFlags[] = {"--task",     "--input",      "--ignore",    "--number",
                                          "--category", "--date",       "--text",      "--missing",
                                          "--decimal",  "--date-order", "--spellings", "--size",
@@ -98,7 +98,7 @@ void check_same_model(const TrainSettings& settings, const Description& file) {
       refuse_to_resume(settings.out, file, "it was not given " + given);
   }
   if (!settings.model.empty() && model_file_named(settings.model).describe().text("text") !=
-                                     read_description(settings.out).part("network").text("text"))
+                                     read_config(settings.out).part("network").text("text"))
     refuse_to_resume(settings.out, file, "it has another model file");
 }
 
@@ -116,7 +116,7 @@ void remove_drafts(const fs::path& folder) {
 
 }  // namespace
 
-std::optional<Model> model_of_older_run(const TrainSettings& settings) {
+std::optional<Pipeline> model_of_older_run(const TrainSettings& settings) {
   if (!settings.resume) return std::nullopt;
   const auto has = [&](const char* name) { return fs::exists(settings.out / name); };
   if (!distributed::holds_on_first(distributed::rank() == 0 && has(kTrainingFile) &&
@@ -144,19 +144,19 @@ void begin_or_resume(const Job& job, const TrainSettings& settings) {
                      "Choose another --out.");
   }
   const Notes fingerprint = fingerprint_of(job, settings);
-  const Description earlier = has(kTrainingFile) ? read_training(folder) : Description();
+  const Config earlier = has(kTrainingFile) ? read_training(folder) : Config();
   if (has(kCheckpointFile) || has(kWeightsFile)) {
     check_same_run(folder, earlier, fingerprint);
     if (has(kWeightsFile)) check_checksum(folder);
   } else {
-    Description saved;
+    Config saved;
     for (const auto& [name, value] : fingerprint) saved = saved.with(name, value);
-    write_file(folder / kTrainingFile, Description()
+    write_file(folder / kTrainingFile, Config()
                                            .with("format_version", kTrainingVersion)
                                            .with("command", shell_line(command_for(settings)))
                                            .with("settings", saved)
                                            .to_json());
-    save_description(folder, job.model);
+    save_config(folder, job.model);
   }
   remove_drafts(folder);
 }

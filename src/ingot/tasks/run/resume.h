@@ -8,7 +8,7 @@ namespace ingot::tasks {
 
 /// The stored model, if the run to resume has a training.json of version 1. Its preprocessing was
 /// learned by other rules, so learning it again would not fit the checkpoint.
-std::optional<Model> model_of_older_run(const TrainSettings& settings);
+std::optional<Pipeline> model_of_older_run(const TrainSettings& settings);
 
 /// Throws an `InputError` on a rank whose data or settings are not those of rank 0.
 void check_ranks_alike(const Job& job, const TrainSettings& settings);

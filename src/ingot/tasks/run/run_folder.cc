@@ -22,9 +22,9 @@ constexpr std::int64_t kFormatVersion = 4;
 constexpr std::int64_t kOldestFormatVersion = 3;
 constexpr const char* kChecksumsEntry = "weights_checksums";
 
-Description read_model_json(const fs::path& folder) {
+Config read_model_json(const fs::path& folder) {
   const fs::path path = folder / kModelFile;
-  Description file = Description::read(path);
+  Config file = Config::read(path);
   const std::int64_t version = file.count("format_version");
   if (version > kFormatVersion) {
     throw InputError(fmt::format("{}: its format version is {}, and this Ingot reads up to {}.",
@@ -40,8 +40,8 @@ Description read_model_json(const fs::path& folder) {
 }
 
 /// Format 3 kept the model file's whole path, which describing it again leaves out.
-Description model_in(const Description& file) {
-  const Description model = file.part("model");
+Config model_in(const Config& file) {
+  const Config model = file.part("model");
   if (file.count("format_version") > kOldestFormatVersion) return model;
   return model.with("network", ModelFile::from(model.part("network")).describe());
 }
@@ -50,7 +50,7 @@ std::string weights_checksum(std::string_view bytes) {
   return fmt::format("{:08x}", checksum_of(bytes));
 }
 
-void compare_checksum(const fs::path& folder, const Description& file) {
+void compare_checksum(const fs::path& folder, const Config& file) {
   if (file.count("format_version") == kOldestFormatVersion) return;
   const fs::path path = folder / kWeightsFile;
   if (std::ranges::count(file.texts(kChecksumsEntry), weights_checksum(map_file(path).all)) > 0)
@@ -61,11 +61,11 @@ void compare_checksum(const fs::path& folder, const Description& file) {
       "Copy the run's folder again. To give a model other weights, load them into it and save it.");
 }
 
-void write_description(const fs::path& folder, const Model& model, const Strings& checksums) {
-  const Description file = Description()
-                               .with("format_version", kFormatVersion)
-                               .with(kChecksumsEntry, checksums)
-                               .with("model", model.description());
+void write_config(const fs::path& folder, const Pipeline& model, const Strings& checksums) {
+  const Config file = Config()
+                          .with("format_version", kFormatVersion)
+                          .with(kChecksumsEntry, checksums)
+                          .with("model", model.config());
   if (model.pretrained()) write_file(folder / kNetworkFile, model.pretrained()->skeleton());
   write_file(folder / kModelFile, file.to_json());
 }
@@ -97,22 +97,20 @@ void create_folder(const fs::path& folder) {
     throw InputError(fmt::format("{}: cannot be written: {}.", folder.string(), error.message()));
 }
 
-void save_description(const fs::path& folder, const Model& model) {
-  write_description(folder, model, {});
-}
+void save_config(const fs::path& folder, const Pipeline& model) { write_config(folder, model, {}); }
 
-void save_run(const fs::path& folder, const Model& model) {
+void save_run(const fs::path& folder, const Pipeline& model) {
   const fs::path path = folder / kWeightsFile;
   const std::string weights = to_safetensors({model.weights().begin(), model.weights().end()});
   Strings checksums = {weights_checksum(weights)};
   // Weights that are being replaced stay valid, in case of a crash between the two files.
   if (fs::exists(path)) checksums.push_back(weights_checksum(map_file(path).all));
   checksums.erase(std::unique(checksums.begin(), checksums.end()), checksums.end());
-  write_description(folder, model, checksums);
+  write_config(folder, model, checksums);
   write_file(path, weights);
 }
 
-Description read_description(const fs::path& folder) { return model_in(read_model_json(folder)); }
+Config read_config(const fs::path& folder) { return model_in(read_model_json(folder)); }
 
 bool keeps_rare_tokens(const fs::path& folder) {
   return read_model_json(folder).count("format_version") == kOldestFormatVersion;
@@ -120,14 +118,14 @@ bool keeps_rare_tokens(const fs::path& folder) {
 
 void check_checksum(const fs::path& folder) { compare_checksum(folder, read_model_json(folder)); }
 
-Model load_unchecked_run(const fs::path& folder) {
+Pipeline load_unchecked_run(const fs::path& folder) {
   if (std::error_code error; !fs::exists(folder / kModelFile, error) && !error) {
     throw InputError(
         fmt::format("{}: not a run folder: it has no {}.", folder.string(), kModelFile),
         "Give the folder that `ingot train --out` wrote.");
   }
-  const Description file = read_model_json(folder);
-  const Description description = model_in(file);
+  const Config file = read_model_json(folder);
+  const Config config = model_in(file);
   const nn::Weights weights;
   if (fs::exists(folder / kWeightsFile) || !fs::exists(folder / kCheckpointFile)) {
     weights.load(folder / kWeightsFile);
@@ -138,13 +136,14 @@ Model load_unchecked_run(const fs::path& folder) {
                 fmt::format("{}: this run is not done, so its weights come from its checkpoint.",
                             folder.string()));
   }
-  if (!description.has("pretrained")) return {description, weights};
-  return {description, weights,
+  if (!config.has("pretrained")) return {config, weights};
+  return {config, weights,
           std::make_shared<Pretrained>(folder / kNetworkFile,
-                                       description.part("pretrained").text("checksum"), weights)};
+                                       config.part("pretrained").text("checksum"), weights)};
 }
 
-void check_weights(const fs::path& folder, const Model& model, const Model::Examples& examples) {
+void check_weights(const fs::path& folder, const Pipeline& model,
+                   const Pipeline::Examples& examples) {
   try {
     model.graph(model.weights().inference(), examples);
   } catch (const Error& error) {
@@ -155,8 +154,8 @@ void check_weights(const fs::path& folder, const Model& model, const Model::Exam
   }
 }
 
-Model load_run(const fs::path& folder) {
-  Model model = load_unchecked_run(folder);
+Pipeline load_run(const fs::path& folder) {
+  Pipeline model = load_unchecked_run(folder);
   check_weights(folder, model, model.blank());
   return model;
 }

@@ -22,26 +22,26 @@ bool is_unused(const std::filesystem::path& folder);
 /// Throws an `InputError` if the folder cannot be made or written to.
 void create_folder(const std::filesystem::path& folder);
 
-/// Writes the description, and the graph of a pretrained network, as a run does when it starts.
-void save_description(const std::filesystem::path& folder, const Model& model);
-/// Writes the description, and then the weights, which mark a run as done.
-void save_run(const std::filesystem::path& folder, const Model& model);
+/// Writes the config, and the graph of a pretrained network, as a run does when it starts.
+void save_config(const std::filesystem::path& folder, const Pipeline& model);
+/// Writes the config, and then the weights, which mark a run as done.
+void save_run(const std::filesystem::path& folder, const Pipeline& model);
 
 /// That of the model.
-Description read_description(const std::filesystem::path& folder);
+Config read_config(const std::filesystem::path& folder);
 /// Whether it is of version 3, whose vocabularies have every token of the training rows.
 bool keeps_rare_tokens(const std::filesystem::path& folder);
 /// Throws an `InputError` unless the weights' file is the one that the run wrote.
 void check_checksum(const std::filesystem::path& folder);
 
 /// A run that is not done gives the weights of its checkpoint, with a warning.
-Model load_run(const std::filesystem::path& folder);
+Pipeline load_run(const std::filesystem::path& folder);
 /// The same, for a caller that will `check_weights` on its own examples.
-Model load_unchecked_run(const std::filesystem::path& folder);
+Pipeline load_unchecked_run(const std::filesystem::path& folder);
 
-/// Throws an `InputError` unless the loaded weights are those that the description calls for.
+/// Throws an `InputError` unless the loaded weights are those that the config calls for.
 /// Nothing is allocated for a layer that the file lacks.
-void check_weights(const std::filesystem::path& folder, const Model& model,
-                   const Model::Examples& examples);
+void check_weights(const std::filesystem::path& folder, const Pipeline& model,
+                   const Pipeline::Examples& examples);
 
 }  // namespace ingot::tasks

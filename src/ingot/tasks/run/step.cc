@@ -14,19 +14,19 @@ constexpr std::int64_t kProfiledSteps = 20;
 
 }  // namespace
 
-TrainingStep compile_step(const Model& model, const Model::Examples& examples, const Recipe& recipe,
-                          std::int64_t steps, CompileOptions options) {
+TrainingStep compile_step(const Pipeline& model, const Pipeline::Examples& examples,
+                          const Recipe& recipe, std::int64_t steps, CompileOptions options) {
   const nn::Scope net = model.weights().training();
-  const Model::Graph graph = model.graph(net, examples, recipe.loss);
+  const Pipeline::Graph graph = model.graph(net, examples, recipe.loss);
   const Tensor loss = graph.loss.mean();
   options.updates |= recipe.make_optimizer()->minimize(loss, net, recipe.step_options(net, steps));
   return {graph.inputs, loss, std::move(options)};
 }
 
-GradientReport check_model_gradients(const Model& model, const Model::Examples& examples,
+GradientReport check_model_gradients(const Pipeline& model, const Pipeline::Examples& examples,
                                      const Recipe& recipe) {
   const nn::Scope net = model.weights().training();
-  const Model::Graph graph = model.graph(net, examples, recipe.loss);
+  const Pipeline::Graph graph = model.graph(net, examples, recipe.loss);
   Tensors parameters;
   for (const auto& [name, weight] : net.parameters()) parameters.push_back(weight);
   const RowIds rows = rows_between(0, std::min(kCheckedExamples, examples.columns.size()));
@@ -36,9 +36,9 @@ GradientReport check_model_gradients(const Model& model, const Model::Examples& 
                           .most_elements = kCheckedElements});
 }
 
-std::string profile_steps(const Model& model, const Model::Examples& examples, const Recipe& recipe,
-                          const CompileOptions& options) {
-  const Model copy = model.clone();
+std::string profile_steps(const Pipeline& model, const Pipeline::Examples& examples,
+                          const Recipe& recipe, const CompileOptions& options) {
+  const Pipeline copy = model.clone();
   const Function step = compile_step(copy, examples, recipe, kProfiledSteps, options).function();
   std::vector<RowIds> rows = shuffled_batches(examples.columns, {recipe.batch, recipe.bucket});
   if (rows.size() > 1) rows.pop_back();  // it may be short

@@ -10,15 +10,15 @@ namespace ingot::tasks {
 
 /// For batches of examples like these, in a run of `steps` steps. Any updates in `options` are
 /// made too.
-TrainingStep compile_step(const Model& model, const Model::Examples& examples, const Recipe& recipe,
-                          std::int64_t steps, CompileOptions options);
+TrainingStep compile_step(const Pipeline& model, const Pipeline::Examples& examples,
+                          const Recipe& recipe, std::int64_t steps, CompileOptions options);
 
 /// The gradient of the training loss beside finite differences, on the first few examples.
-GradientReport check_model_gradients(const Model& model, const Model::Examples& examples,
+GradientReport check_model_gradients(const Pipeline& model, const Pipeline::Examples& examples,
                                      const Recipe& recipe);
 
 /// A table of the kernels' times in some training steps. They are taken on a copy of the weights.
-std::string profile_steps(const Model& model, const Model::Examples& examples, const Recipe& recipe,
-                          const CompileOptions& options);
+std::string profile_steps(const Pipeline& model, const Pipeline::Examples& examples,
+                          const Recipe& recipe, const CompileOptions& options);
 
 }  // namespace ingot::tasks

@@ -155,14 +155,14 @@ void Stream::set_header_apart() {
 }
 
 Records Stream::parse(const std::string& name, std::string_view bytes, std::optional<Gap> gap,
-                      const Model* model) const {
+                      const Pipeline* model) const {
   ReadOptions options = model != nullptr ? model->read_options(options_, Purpose::train) : options_;
   options.is_piece = gap.has_value();
   return format_->read({path_, options, Purpose::train,
                         TextFile(name, bytes, options.encoding, gap.value_or(Gap()))});
 }
 
-Records Stream::read(std::size_t piece, const Model* model) const {
+Records Stream::read(std::size_t piece, const Pipeline* model) const {
   const std::int64_t left_out = pieces_[piece].line - header_lines_;
   Records records = parse(path_.string(), header_ + read_piece(path_, pieces_[piece]),
                           Gap{header_lines_, left_out}, model);
@@ -170,7 +170,7 @@ Records Stream::read(std::size_t piece, const Model* model) const {
   return records;
 }
 
-Records Stream::sample(const Model* model) const {
+Records Stream::sample(const Pipeline* model) const {
   std::string bytes = header_;
   std::int64_t lines = header_lines_;
   std::map<std::int64_t, std::int64_t> shifts;  // from each piece's first line in the sample
@@ -202,9 +202,9 @@ Records Stream::sample(const Model* model) const {
   return records;
 }
 
-void Stream::survey(const Model& model, const HeldOut& held_out,
+void Stream::survey(const Pipeline& model, const HeldOut& held_out,
                     const std::function<void(const Records&)>& visit) {
-  const Strings classes = model.goal().classes();
+  const Strings classes = model.task().classes();
   const std::set<std::string> known(classes.begin(), classes.end());
   std::set<std::string> found;
   std::int64_t warnings = 0;
@@ -252,7 +252,7 @@ class Stream::Epoch {
  public:
   struct Shared {
     Stream stream;
-    Model model;
+    Pipeline model;
   };
 
   Epoch(std::shared_ptr<const Shared> shared, const BatchOptions& options)
@@ -320,7 +320,7 @@ class Stream::Epoch {
   RowIds order_;
 };
 
-DataSource Stream::source(const Model& model) const {
+DataSource Stream::source(const Pipeline& model) const {
   const auto shared = std::make_shared<Epoch::Shared>(Epoch::Shared{*this, model});
   const std::int64_t size = std::reduce(counts_.begin(), counts_.end());
   return {size, [shared](const BatchOptions& options) { return Epoch(shared, options); }};

@@ -41,11 +41,11 @@ class Stream {
 
   /// The records of the sample, with the numbers that their lines have in the file. They are read
   /// for `model`, if there is one.
-  Records sample(const Model* model) const;
+  Records sample(const Pipeline* model) const;
 
   /// Reads every piece for `model`, to count its training examples, to find its faults, and to
   /// `visit` it. A piece with a class that the model lacks joins the sample.
-  void survey(const Model& model, const HeldOut& held_out,
+  void survey(const Pipeline& model, const HeldOut& held_out,
               const std::function<void(const Records&)>& visit);
 
   /// The examples in the file, once it is surveyed.
@@ -54,7 +54,7 @@ class Stream {
   std::uint32_t checksum() const { return checksum_; }
 
   /// All examples but those that were held out in the last survey.
-  DataSource source(const Model& model) const;
+  DataSource source(const Pipeline& model) const;
 
  private:
   class Epoch;
@@ -63,8 +63,8 @@ class Stream {
 
   /// `bytes` in place of the file. They need have no examples.
   Records parse(const std::string& name, std::string_view bytes, std::optional<Gap> gap,
-                const Model* model) const;
-  Records read(std::size_t piece, const Model* model) const;
+                const Pipeline* model) const;
+  Records read(std::size_t piece, const Pipeline* model) const;
   void set_header_apart();
 
   std::filesystem::path path_;

@@ -39,8 +39,7 @@ auto natural_order(const std::string& label) {
 
 /// The classes come from the validation examples too, so that none can get lost in the split.
 template <bool kPerStep>
-Description learn_classes(const Description& settings, const Records& records,
-                          const RowIds& train) {
+Config learn_classes(const Config& settings, const Records& records, const RowIds& train) {
   std::map<std::string_view, RowIds> rows_of;
   for (std::int64_t row = 0; row < records.size(); ++row) {
     for (const std::string_view label : labels_in(records.targets[row], kPerStep)) {
@@ -89,9 +88,9 @@ void append_probabilities(std::span<const float> logits, std::vector<double>& ou
   for (double& probability : std::span(out).last(logits.size())) probability /= total;
 }
 
-class Classes : public Goal {
+class Classes : public Task {
  public:
-  Classes(const Description& settings, bool per_step)
+  Classes(const Config& settings, bool per_step)
       : names_(settings.texts("classes")),
         counts_(settings.has("counts") ? settings.numbers("counts")
                                        : std::vector(names_.size(), 1.0)),
@@ -238,16 +237,16 @@ class Classes : public Goal {
 };
 
 template <bool kPerStep>
-constexpr Goal::Kind named(std::string_view name) {
+constexpr Task::Kind named(std::string_view name) {
   return {name, kPerStep, /*least_steps=*/600, learn_classes<kPerStep>,
-          [](const Description& settings) -> std::unique_ptr<Goal> {
+          [](const Config& settings) -> std::unique_ptr<Task> {
             return std::make_unique<Classes>(settings, kPerStep);
           }};
 }
 
 }  // namespace
 
-constexpr Goal::Kind kClassifyGoal = named<false>("classify");
-constexpr Goal::Kind kTagGoal = named<true>("tag");
+constexpr Task::Kind kClassifyTask = named<false>("classify");
+constexpr Task::Kind kTagTask = named<true>("tag");
 
 }  // namespace ingot::tasks

@@ -14,14 +14,13 @@
 namespace ingot::tasks {
 namespace {
 
-class LanguageGoal : public Goal {
+class LanguageTask : public Task {
  public:
-  static Description learn(const Description& settings, const Records& records,
-                           const RowIds& rows) {
+  static Config learn(const Config& settings, const Records& records, const RowIds& rows) {
     return Alphabet::learn(settings, records.inputs[0].texts, rows);
   }
 
-  explicit LanguageGoal(const Description& settings) : alphabet_(settings) {}
+  explicit LanguageTask(const Config& settings) : alphabet_(settings) {}
 
   std::string summary() const override {
     return fmt::format("the next of {} characters", alphabet_.size() - Vocabulary::kFirst);
@@ -79,11 +78,11 @@ class LanguageGoal : public Goal {
 
 }  // namespace
 
-constexpr Goal::Kind kLanguageGoal = {.name = "language",
+constexpr Task::Kind kLanguageTask = {.name = "language",
                                       .per_step = true,
                                       .least_steps = 600,
-                                      .learn = LanguageGoal::learn,
-                                      .make = make_part<Goal, LanguageGoal>,
+                                      .learn = LanguageTask::learn,
+                                      .make = make_part<Task, LanguageTask>,
                                       .causal = true};
 
 }  // namespace ingot::tasks

@@ -33,14 +33,14 @@ std::vector<double> amounts_of(const Records& records) {
   return values;
 }
 
-Description learn_amount(const Description& settings, const Records& records, const RowIds& rows) {
+Config learn_amount(const Config& settings, const Records& records, const RowIds& rows) {
   return Scale::of(present_values(amounts_of(records), rows))
       .add_to(with_spelling(settings, records.target_spelling));
 }
 
-class Amount : public Goal {
+class Amount : public Task {
  public:
-  explicit Amount(const Description& settings) : scale_(Scale::from(settings)) {}
+  explicit Amount(const Config& settings) : scale_(Scale::from(settings)) {}
 
   std::string summary() const override {
     return fmt::format("a number, {:.5g} ± {:.5g}", scale_.mean, scale_.stddev);
@@ -100,7 +100,7 @@ class Amount : public Goal {
 
 }  // namespace
 
-const Goal::Kind kRegressGoal = {"regress", /*per_step=*/false, /*least_steps=*/600, learn_amount,
-                                 make_part<Goal, Amount>};
+const Task::Kind kRegressTask = {"regress", /*per_step=*/false, /*least_steps=*/600, learn_amount,
+                                 make_part<Task, Amount>};
 
 }  // namespace ingot::tasks

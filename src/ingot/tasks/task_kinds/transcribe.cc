@@ -15,7 +15,7 @@
 namespace ingot::tasks {
 namespace {
 
-Description learn_transcribe(const Description& settings, const Records& records, const RowIds&) {
+Config learn_transcribe(const Config& settings, const Records& records, const RowIds&) {
   std::vector<Strings> transcripts;
   RowIds empty;
   for (const std::string& target : records.targets) {
@@ -28,9 +28,9 @@ Description learn_transcribe(const Description& settings, const Records& records
   return settings.with("alphabet", Vocabulary::learn(transcripts).tokens());
 }
 
-class Transcribe : public Goal {
+class Transcribe : public Task {
  public:
-  explicit Transcribe(const Description& settings) : alphabet_(settings.texts("alphabet")) {}
+  explicit Transcribe(const Config& settings) : alphabet_(settings.texts("alphabet")) {}
 
   std::string summary() const override {
     return fmt::format("{} characters, through CTC", alphabet_.size() - Vocabulary::kFirst);
@@ -38,7 +38,7 @@ class Transcribe : public Goal {
 
   std::int64_t outputs() const override { return alphabet_.size(); }
 
-  bool covers(const Goal& other) const override {
+  bool covers(const Task& other) const override {
     const Strings needed = dynamic_cast<const Transcribe&>(other).alphabet_.tokens();
     return std::ranges::count(alphabet_.encode(needed), Vocabulary::kUnknown) == 0;
   }
@@ -96,7 +96,7 @@ class Transcribe : public Goal {
 
 }  // namespace
 
-const Goal::Kind kTranscribeGoal = {"transcribe", /*per_step=*/true, /*least_steps=*/2000,
-                                    learn_transcribe, make_part<Goal, Transcribe>};
+const Task::Kind kTranscribeTask = {"transcribe", /*per_step=*/true, /*least_steps=*/2000,
+                                    learn_transcribe, make_part<Task, Transcribe>};
 
 }  // namespace ingot::tasks
