@@ -9,7 +9,7 @@
 #include "ingot/base/format.h"
 #include "ingot/base/os/system.h"
 #include "ingot/distributed/group.h"
-#include "ingot/distributed/meeting.h"
+#include "ingot/distributed/messages.h"
 #include "ingot/train/stepper.h"
 #include "workloads/workloads.h"
 
@@ -56,7 +56,7 @@ void time_steps(const Workload& workload, const BenchSettings& settings, bool js
 
   const std::int64_t sent_before = distributed::bytes_sent();
   std::vector<double> times;
-  for (start = Clock::now(); distributed::holds_on_first(
+  for (start = Clock::now(); distributed::broadcast_flag(
            times.size() < 10 || milliseconds_since(start) < 1e3 * settings.seconds);) {
     const Clock::time_point before = Clock::now();
     step();

@@ -7,7 +7,7 @@
 #include "bind.h"
 #include "held_signals.h"
 #include "ingot/base/log.h"
-#include "ingot/distributed/meeting.h"
+#include "ingot/distributed/messages.h"
 #include "ingot/train/history.h"
 
 namespace ingot::python {
@@ -39,7 +39,7 @@ class RunCallbacks : Signals {
 
   /// Runs the loop. What it or a callback raises, the other ranks raise too.
   void run(const std::function<void()>& loop) const {
-    distributed::together([&] {
+    distributed::propagate_errors([&] {
       try {
         loop();
       } catch (const Error& error) {

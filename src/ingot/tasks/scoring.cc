@@ -6,7 +6,7 @@
 
 #include "ingot/base/error.h"
 #include "ingot/distributed/group.h"
-#include "ingot/distributed/meeting.h"
+#include "ingot/distributed/messages.h"
 #include "ingot/graph/elementwise.h"
 #include "ingot/graph/leaves.h"
 #include "ingot/ops/reduction.h"
@@ -92,7 +92,7 @@ std::vector<Predictor::Batch> Predictor::run_batches(const Dataset& columns,
 
   std::string mine;
   nlohmann::json::to_cbor(batches, mine);
-  const std::vector<std::string> all = distributed::from_each(std::move(mine));
+  const std::vector<std::string> all = distributed::all_gather_bytes(std::move(mine));
   batches.resize(rows.size());
   for (std::size_t rank = 0; rank < ranks; ++rank) {
     const auto theirs = nlohmann::json::from_cbor(all[rank]);

@@ -8,7 +8,7 @@
 #include "ingot/base/text.h"
 #include "ingot/cpu/runtime/thread_pool.h"
 #include "ingot/distributed/group.h"
-#include "ingot/distributed/meeting.h"
+#include "ingot/distributed/messages.h"
 #include "ingot/tasks/report/report.h"
 #include "ingot/tasks/run/command_line.h"
 #include "ingot/tasks/run/curves.h"
@@ -98,9 +98,9 @@ class Run {
   TrainResult run() {
     for (const auto& [topic, text] : notes_) notice(fmt::format("{:10}{}", topic, text));
     if (writes()) examine(job_, settings_, observer_);
-    const bool done = distributed::holds_on_first(has(kWeightsFile));
+    const bool done = distributed::broadcast_flag(has(kWeightsFile));
     TrainResult result{{.finished = done}};
-    if (!done || distributed::holds_on_first(has(kCheckpointFile)))
+    if (!done || distributed::broadcast_flag(has(kCheckpointFile)))
       result.state = train_or_explain(done);
     if (!result.state.finished) return result;
 
@@ -137,7 +137,7 @@ class Run {
     if (writes()) job_.model.weights().load(settings_.out / kWeightsFile);
     std::vector<Variable> all;
     for (const auto& [name, weight] : job_.model.weights()) all.push_back(weight);
-    distributed::copy_from_first(all);
+    distributed::broadcast_variables(all);
   }
 
   /// The score that decides which epoch is best. A resumed run keeps to the one that it began with.
@@ -249,14 +249,14 @@ TrainResult train_in_folder(const TrainSettings& settings, Observer& observer) {
     if (!settings.resume || !lock) check_unused(settings.out);
   };
   if (writes()) claim();
-  distributed::meet();
+  distributed::barrier();
 
   std::optional<HeldLog> said_by_rank_0;
   if (!writes()) said_by_rank_0.emplace();
   const Job job = Job::prepare(settings);
-  check_ranks_alike(job, settings);
+  check_ranks_consistent(job, settings);
   Run run(job, settings, observer);
-  distributed::meet();
+  distributed::barrier();
   if (writes()) {
     create_folder(settings.out);
     claim();
@@ -269,7 +269,7 @@ TrainResult train_in_folder(const TrainSettings& settings, Observer& observer) {
 
 TrainResult train(const TrainSettings& settings, Observer& observer) {
   TrainResult result;
-  distributed::together([&] { result = train_in_folder(settings, observer); });
+  distributed::propagate_errors([&] { result = train_in_folder(settings, observer); });
   return result;
 }
 

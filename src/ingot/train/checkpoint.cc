@@ -7,7 +7,7 @@
 #include "ingot/base/os/system.h"
 #include "ingot/base/text.h"
 #include "ingot/distributed/group.h"
-#include "ingot/distributed/meeting.h"
+#include "ingot/distributed/messages.h"
 #include "ingot/graph/leaves.h"
 #include "ingot/graph/node.h"
 #include "ingot/train/digest.h"
@@ -118,7 +118,7 @@ void Checkpoint::add_exchange(const std::vector<Variable>& momenta,
 }
 
 bool Checkpoint::exists() const {
-  return distributed::holds_on_first(distributed::rank() == 0 && std::filesystem::exists(path_));
+  return distributed::broadcast_flag(distributed::rank() == 0 && std::filesystem::exists(path_));
 }
 
 void Checkpoint::save(const FitState& state) const {
@@ -138,7 +138,7 @@ void Checkpoint::save(const FitState& state) const {
     tensors[kRecordName] = from_bytes(std::as_bytes(std::span(text)), {std::ssize(text)}, uint8);
     write_file(path_, to_safetensors(tensors));
   }
-  distributed::meet();
+  distributed::barrier();
 }
 
 FitState Checkpoint::load(const Progress& planned) {
@@ -155,7 +155,7 @@ FitState Checkpoint::load(const Progress& planned) {
     shared.push_back(momentum);
   }
   for (const auto& [name, variable] : variables_) shared.push_back(variable);
-  distributed::copy_from_first(shared);
+  distributed::broadcast_variables(shared);
   for (const auto& [name, residual] : residuals_) deal_residual(exchange[name], residual);
   return state;
 }
@@ -217,7 +217,7 @@ Checkpoint::Settings settings_in_checkpoint(const std::filesystem::path& path) {
     Json::to_cbor(std::filesystem::exists(path) ? SavedRun(path).settings : Checkpoint::Settings(),
                   bytes);
   }
-  return Json::from_cbor(distributed::from_first(std::move(bytes)));
+  return Json::from_cbor(distributed::broadcast_bytes(std::move(bytes)));
 }
 
 nn::Weights weights_in_checkpoint(const std::filesystem::path& path) {

@@ -4,7 +4,7 @@
 
 #include "ingot/base/format.h"
 #include "ingot/distributed/group.h"
-#include "ingot/distributed/meeting.h"
+#include "ingot/distributed/messages.h"
 #include "ingot/graph/node.h"
 
 namespace ingot {
@@ -19,7 +19,7 @@ std::uint64_t digest_of(std::span<const std::byte> bytes) {
 /// The places at which rank 0 has another digest, or none.
 std::vector<std::size_t> unlike_first(const Digests& own) {
   const std::string bytes(reinterpret_cast<const char*>(own.data()), std::span(own).size_bytes());
-  const std::string first = distributed::from_first(bytes);
+  const std::string first = distributed::broadcast_bytes(bytes);
   constexpr std::size_t kWidth = sizeof(std::uint64_t);
   std::vector<std::size_t> places;
   for (std::size_t i = 0, at = 0; i < own.size(); ++i, at += kWidth) {
@@ -33,7 +33,7 @@ std::vector<std::size_t> unlike_first(const Digests& own) {
 
 void check_same_data(std::int64_t size, std::optional<std::uint32_t> checksum) {
   if (distributed::size() == 1) return;
-  distributed::together([&] {
+  distributed::propagate_errors([&] {
     if (unlike_first({static_cast<std::uint64_t>(size), checksum.value_or(0)}).empty()) return;
     throw InputError(
         "fit: the examples are not the same as on rank 0.",
@@ -44,7 +44,7 @@ void check_same_data(std::int64_t size, std::optional<std::uint32_t> checksum) {
 
 void check_same_values(const std::vector<Variable>& variables, std::int64_t step) {
   if (distributed::size() == 1) return;
-  distributed::together([&] {
+  distributed::propagate_errors([&] {
     Digests digests;
     for (const Variable& variable : variables)
       digests.push_back(digest_of(variable.value().bytes()));

@@ -9,7 +9,7 @@
 #include "ingot/base/memory.h"
 #include "ingot/base/philox.h"
 #include "ingot/distributed/group.h"
-#include "ingot/distributed/meeting.h"
+#include "ingot/distributed/messages.h"
 #include "ingot/train/average.h"
 #include "ingot/train/checkpoint.h"
 #include "ingot/train/consistency_check.h"
@@ -106,7 +106,7 @@ enum Vote : std::uint8_t { kGoOn, kSave, kStop };
 
 /// A rank that did not ask to stop would not know why it does.
 void name_who_stops(bool this_one, std::int64_t step) {
-  const std::vector<std::string> wishes = distributed::from_each(this_one ? "stop" : "");
+  const std::vector<std::string> wishes = distributed::all_gather_bytes(this_one ? "stop" : "");
   if (distributed::rank() > 0 || std::ranges::count(wishes, "stop") == std::ssize(wishes)) return;
   log_message(LogLevel::info,
               fmt::format("Rank {} stops the run after step {}.",
@@ -114,7 +114,7 @@ void name_who_stops(bool this_one, std::int64_t step) {
 }
 
 Vote decide(Vote mine, std::int64_t step) {
-  const auto vote = static_cast<Vote>(distributed::meet(mine));
+  const auto vote = static_cast<Vote>(distributed::all_reduce_max(mine));
   if (vote == kStop) name_who_stops(mine == kStop, step);
   return vote;
 }
@@ -193,7 +193,8 @@ class Trainer {
     all["block_momentum"] = std::to_string(options_.exchange.block_momentum.value_or(0));
     all["checkpoint"] = options_.checkpoint.path.empty() ? "off" : "on";
     all.erase("examples");  // the data's check has the better advice
-    for (const auto& [name, value] : all) distributed::check_alike("the setting " + name, value);
+    for (const auto& [name, value] : all)
+      distributed::check_consistent("the setting " + name, value);
     check_same_data(source_.size, data_checksum_);
     shared_ = step_.variables();
     std::set<std::uint64_t> ids;
@@ -201,7 +202,7 @@ class Trainer {
     for (const auto& [name, weight] : options_.weights.value_or(nn::Weights())) {
       if (!ids.contains(weight.id())) shared_.push_back(weight);
     }
-    distributed::copy_from_first(shared_);
+    distributed::broadcast_variables(shared_);
   }
 
   void compare_ranks() {
@@ -250,7 +251,7 @@ class Trainer {
 
     // A batch is fetched before the ranks meet, so that none enters a step which another cannot.
     Tensors batch = begin < end ? batches.next() : Tensors();
-    distributed::meet();
+    distributed::barrier();
     bool going = true;
     for (std::int64_t i = begin, settled = begin; i < end; ++i) {
       const std::int64_t count = position(i + 1) - position(i);
@@ -377,7 +378,7 @@ FitState fit(const TrainingStep& step, const DataSource& source, const FitOption
              const Site& site) {
   const SiteScope scope(site);
   FitState end;
-  distributed::together([&] {
+  distributed::propagate_errors([&] {
     check_options(step, source, options);
     end = Trainer(step, source, options).run();
   });

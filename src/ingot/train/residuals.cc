@@ -1,7 +1,7 @@
 #include "ingot/train/residuals.h"
 
 #include "ingot/distributed/group.h"
-#include "ingot/distributed/meeting.h"
+#include "ingot/distributed/messages.h"
 #include "ingot/graph/elementwise.h"
 #include "ingot/graph/leaves.h"
 #include "ingot/ops/reduction.h"
@@ -40,14 +40,14 @@ std::vector<std::string> parts_for_ranks(const Tensor& stacked, const Variable& 
 
 Tensor collect_residual(const Variable& residual) {
   std::string all;
-  for (const std::string& part : distributed::collect(bytes_of(residual.value()))) all += part;
+  for (const std::string& part : distributed::gather_bytes(bytes_of(residual.value()))) all += part;
   if (distributed::rank() > 0) return {};
   return from_bytes(std::as_bytes(std::span(all)), stacked_shape(distributed::size(), residual),
                     residual.dtype());
 }
 
 void deal_residual(const Tensor& stacked, const Variable& residual) {
-  const std::string mine = distributed::deal(
+  const std::string mine = distributed::scatter_bytes(
       distributed::rank() == 0 ? parts_for_ranks(stacked, residual) : std::vector<std::string>());
   residual.assign(from_bytes(std::as_bytes(std::span(mine)), residual.shape(), residual.dtype()));
 }

@@ -4,7 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "ingot/distributed/group.h"
-#include "ingot/distributed/meeting.h"
+#include "ingot/distributed/messages.h"
 
 namespace ingot {
 namespace {
@@ -62,7 +62,7 @@ FitState state_of_first_rank(const FitState& state) {
   if (distributed::size() == 1) return state;
   std::string bytes;
   Json::to_cbor(state_to_json(state), bytes);
-  return state_from_json(Json::from_cbor(distributed::from_first(std::move(bytes))));
+  return state_from_json(Json::from_cbor(distributed::broadcast_bytes(std::move(bytes))));
 }
 
 }  // namespace ingot

@@ -6,7 +6,7 @@
 
 #include "ingot/base/format.h"
 #include "ingot/distributed/group.h"
-#include "ingot/distributed/meeting.h"
+#include "ingot/distributed/messages.h"
 
 namespace ingot {
 
@@ -80,15 +80,15 @@ std::optional<double> Stepper::take(const Tensors& part, std::int64_t total, std
   if (++block_.steps < block_steps_ && !last) return std::nullopt;
   const Block block = std::exchange(block_, {});
   const auto own = static_cast<double>(block.own_examples);
-  distributed::meet();
+  distributed::barrier();
   return momentum_->end_block(own / static_cast<double>(block.examples),
                               block.own_loss / std::max(own, 1.0));
 }
 
 double Stepper::loss_in_block() const {
   double total = 0;
-  for (const std::string& bytes :
-       distributed::from_each({reinterpret_cast<const char*>(&block_.own_loss), sizeof(double)})) {
+  for (const std::string& bytes : distributed::all_gather_bytes(
+           {reinterpret_cast<const char*>(&block_.own_loss), sizeof(double)})) {
     double loss = 0;
     std::memcpy(&loss, bytes.data(), sizeof(loss));
     total += loss;

@@ -6,7 +6,7 @@
 #include "ingot/base/held_log.h"
 #include "ingot/base/os/system.h"
 #include "ingot/distributed/group.h"
-#include "ingot/distributed/meeting.h"
+#include "ingot/distributed/messages.h"
 #include "ingot/tasks/run/checksum.h"
 #include "ingot/tasks/run/command_line.h"
 #include "ingot/tasks/run/run_folder.h"
@@ -119,7 +119,7 @@ void remove_drafts(const fs::path& folder) {
 std::optional<Pipeline> model_of_older_run(const TrainSettings& settings) {
   if (!settings.resume) return std::nullopt;
   const auto has = [&](const char* name) { return fs::exists(settings.out / name); };
-  if (!distributed::holds_on_first(distributed::rank() == 0 && has(kTrainingFile) &&
+  if (!distributed::broadcast_flag(distributed::rank() == 0 && has(kTrainingFile) &&
                                    (has(kCheckpointFile) || has(kWeightsFile)) &&
                                    read_training(settings.out).count("format_version") == 1))
     return std::nullopt;
@@ -128,10 +128,10 @@ std::optional<Pipeline> model_of_older_run(const TrainSettings& settings) {
   return load_run(settings.out);
 }
 
-void check_ranks_alike(const Job& job, const TrainSettings& settings) {
+void check_ranks_consistent(const Job& job, const TrainSettings& settings) {
   if (distributed::size() == 1) return;
   for (const auto& [name, value] : fingerprint_of(job, settings))
-    distributed::check_alike(name, value);
+    distributed::check_consistent(name, value);
 }
 
 void begin_or_resume(const Job& job, const TrainSettings& settings) {

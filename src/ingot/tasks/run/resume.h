@@ -11,7 +11,7 @@ namespace ingot::tasks {
 std::optional<Pipeline> model_of_older_run(const TrainSettings& settings);
 
 /// Throws an `InputError` on a rank whose data or settings are not those of rank 0.
-void check_ranks_alike(const Job& job, const TrainSettings& settings);
+void check_ranks_consistent(const Job& job, const TrainSettings& settings);
 
 /// Readies a locked folder for the job. A run that has saved anything there must have had the same
 /// data and settings: otherwise this throws an `InputError` with the difference, and writes

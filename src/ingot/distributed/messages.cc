@@ -1,4 +1,4 @@
-#include "ingot/distributed/meeting.h"
+#include "ingot/distributed/messages.h"
 
 #include <cmath>
 
@@ -58,7 +58,7 @@ void announce(const std::exception& error) {
 
 }  // namespace
 
-void together(const std::function<void()>& work) {
+void propagate_errors(const std::function<void()>& work) {
   if (!launched()) return work();
   if (news == News::told) news = News::untold;
   try {
@@ -67,12 +67,12 @@ void together(const std::function<void()>& work) {
     announce(error);
     throw;
   }
-  meet();
+  barrier();
 }
 
-bool failed_together() { return news == News::told; }
+bool error_was_propagated() { return news == News::told; }
 
-std::uint8_t meet(std::uint8_t vote) {
+std::uint8_t all_reduce_max(std::uint8_t vote) {
   if (!launched()) return vote;
   const std::optional<RollCall> roll = launched()->largest({0, vote}, HUGE_VAL);
   if (!roll) fail("This rank has been out of step with the others since its last error.");
@@ -86,41 +86,43 @@ std::uint8_t meet(std::uint8_t vote) {
   return static_cast<std::uint8_t>(outcome);
 }
 
-std::string from_first(std::string bytes) {
-  meet();
+void barrier() { all_reduce_max(0); }
+
+std::string broadcast_bytes(std::string bytes) {
+  barrier();
   if (launched()) launched()->broadcast(bytes, 0);
   return bytes;
 }
 
-bool holds_on_first(bool fact) { return meet(fact && rank() == 0 ? 1 : 0) != 0; }
+bool broadcast_flag(bool flag) { return all_reduce_max(flag && rank() == 0 ? 1 : 0) != 0; }
 
-std::vector<std::string> from_each(std::string mine) {
-  meet();
+std::vector<std::string> all_gather_bytes(std::string mine) {
+  barrier();
   std::vector<std::string> all(size());
   all[rank()] = std::move(mine);
   for (int root = 0; launched() && root < size(); ++root) launched()->broadcast(all[root], root);
   return all;
 }
 
-void check_alike(std::string_view name, const std::string& value) {
-  const std::string first = from_first(value);
+void check_consistent(std::string_view name, const std::string& value) {
+  const std::string first = broadcast_bytes(value);
   if (first == value) return;
   throw InputError(fmt::format("The ranks disagree: {} is {}, but on rank 0 it is {}.", name,
                                printable(value), printable(first)),
                    "Give every rank the same data, model and settings.");
 }
 
-void copy_from_first(const std::vector<Variable>& variables) {
+void broadcast_variables(const std::vector<Variable>& variables) {
   if (!launched()) return;
-  check_alike("the number of variables", std::to_string(variables.size()));
+  check_consistent("the number of variables", std::to_string(variables.size()));
   for (const Variable& variable : variables) {
-    check_alike(fmt::format("'{}'", printable(variable.name())), to_string(type_of(variable)));
+    check_consistent(fmt::format("'{}'", printable(variable.name())), to_string(type_of(variable)));
     std::string bytes;
     if (rank() == 0) {
       const Tensor value = variable.value();
       bytes.assign(reinterpret_cast<const char*>(value.bytes().data()), value.bytes().size());
     }
-    bytes = from_first(std::move(bytes));
+    bytes = broadcast_bytes(std::move(bytes));
     if (rank() > 0) {
       variable.assign(
           from_bytes(std::as_bytes(std::span(bytes)), variable.shape(), variable.dtype()));
@@ -128,8 +130,8 @@ void copy_from_first(const std::vector<Variable>& variables) {
   }
 }
 
-std::vector<std::string> collect(std::string mine) {
-  meet();
+std::vector<std::string> gather_bytes(std::string mine) {
+  barrier();
   std::vector<std::string> all;
   if (rank() > 0) {
     launched()->send(mine, 0);
@@ -140,8 +142,8 @@ std::vector<std::string> collect(std::string mine) {
   return all;
 }
 
-std::string deal(std::vector<std::string> parts) {
-  meet();
+std::string scatter_bytes(std::vector<std::string> parts) {
+  barrier();
   if (rank() > 0) return launched()->receive(0);
   for (int other = 1; other < size(); ++other) launched()->send(parts[other], other);
   return std::move(parts[0]);
