@@ -212,12 +212,7 @@ FitState Checkpoint::read(const Progress& planned, NamedTensors& rest) {
 }
 
 Checkpoint::Settings settings_in_checkpoint(const std::filesystem::path& path) {
-  std::string bytes;
-  if (distributed::rank() == 0) {
-    Json::to_cbor(std::filesystem::exists(path) ? SavedRun(path).settings : Checkpoint::Settings(),
-                  bytes);
-  }
-  return Json::from_cbor(distributed::broadcast_bytes(std::move(bytes)));
+  return std::filesystem::exists(path) ? SavedRun(path).settings : Checkpoint::Settings();
 }
 
 nn::Weights weights_in_checkpoint(const std::filesystem::path& path) {

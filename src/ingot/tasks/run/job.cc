@@ -233,9 +233,7 @@ void warn_of_one_class(const Job& job) {
 }  // namespace
 
 Job Job::prepare(const TrainSettings& settings) {
-  const Checkpoint::Settings resumed = settings.resume
-                                           ? settings_in_checkpoint(settings.out / kCheckpointFile)
-                                           : Checkpoint::Settings();
+  const Checkpoint::Settings resumed = settings_to_resume(settings);
   Job job = read_job(settings, resumed);
   job.resumed = resumed;
   job.source.checksum = [sum = job.data_checksum] { return sum; };

@@ -1,6 +1,7 @@
 #include "ingot/tasks/run/resume.h"
 
 #include <algorithm>
+#include <nlohmann/json.hpp>
 
 #include "ingot/base/format.h"
 #include "ingot/base/held_log.h"
@@ -115,6 +116,14 @@ void remove_drafts(const fs::path& folder) {
 }
 
 }  // namespace
+
+Checkpoint::Settings settings_to_resume(const TrainSettings& settings) {
+  if (!settings.resume) return {};
+  std::string bytes;
+  if (distributed::rank() == 0)
+    nlohmann::json::to_cbor(settings_in_checkpoint(settings.out / kCheckpointFile), bytes);
+  return nlohmann::json::from_cbor(distributed::broadcast_bytes(std::move(bytes)));
+}
 
 std::optional<Pipeline> model_of_older_run(const TrainSettings& settings) {
   if (!settings.resume) return std::nullopt;

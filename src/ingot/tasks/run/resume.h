@@ -6,6 +6,9 @@
 
 namespace ingot::tasks {
 
+/// The settings in the checkpoint to resume, if there is one. Rank 0 reads them for all ranks.
+Checkpoint::Settings settings_to_resume(const TrainSettings& settings);
+
 /// The stored model, if the run to resume has a training.json of version 1. Its preprocessing was
 /// learned by other rules, so learning it again would not fit the checkpoint.
 std::optional<Pipeline> model_of_older_run(const TrainSettings& settings);
