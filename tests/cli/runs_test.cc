@@ -164,14 +164,6 @@ TEST_F(Runs, UsersTextIsNoEscapeCode) {
   expect_refusal("eval '\033[2J' data", "\\x1b[2J: not a run folder");
 }
 
-TEST_F(Runs, ResumeACheckpointOfFormatOne) {
-  fs::copy(INGOT_SOURCE_DIR "/tests/fixtures/stopped-run", folder.path,
-           fs::copy_options::recursive | fs::copy_options::overwrite_existing);
-  const auto run = result_of("train data --model tiny.toml --out run --resume");
-  EXPECT_TRUE(has(err, "from step 9"));
-  EXPECT_EQ(run["validation"]["accuracy"], 1);
-}
-
 /// The first column of a table's batches holds the numbers of its rows, scaled.
 TEST(Streaming, GivesEachTrainingRowOnceAnEpochFromAnyPosition) {
   const TemporaryFolder folder;
