@@ -4,6 +4,8 @@
 #include <cmath>
 #include <stdexcept>
 
+#include "ingot/graph/layers/rows.h"
+#include "ingot/graph/layers/windows.h"
 #include "ingot/graph/primitive.h"
 #include "ingot/graph/primitives/prim.h"
 #include "ingot/graph/walk.h"
@@ -36,9 +38,9 @@ double log_sum_exp(const std::vector<double>& values) {
 }
 
 Array moved(const Node& node, const Arrays& x, Array y, const Sizes& sizes) {
-  const Index& ints = node.attributes.ints;
   const auto along = [&](Index index) {
-    index[ints[0]] = node.attributes.dims[0].evaluate(sizes) + index[ints[0]] * ints[1];
+    const auto slice = node.attributes.as<prim::Slice>();
+    index[slice.axis] = slice.start.evaluate(sizes) + index[slice.axis] * slice.step;
     return index;
   };
   switch (node.op) {
@@ -49,14 +51,16 @@ Array moved(const Node& node, const Arrays& x, Array y, const Sizes& sizes) {
       return y;
     case Op::windows:
       return tabulate(y, [&](Index i) {
-        i[ints[0]] = i[ints[0]] * ints[2] + i[ints[0] + 1] * ints[3];
-        i.erase(i.begin() + ints[0] + 1);
+        const auto [axis, window, count] = node.attributes.as<prim::Windows>();
+        i[axis] = i[axis] * window.step + i[axis + 1] * window.dilation;
+        i.erase(i.begin() + axis + 1);
         return x[0][i];
       });
     case Op::transpose:
       return tabulate(y, [&](const Index& i) {
         Index from = i;
-        for (std::size_t axis = 0; axis < i.size(); ++axis) from[ints[axis]] = i[axis];
+        for (std::size_t axis = 0; axis < i.size(); ++axis)
+          from[prim::axes_of(node.attributes)[axis]] = i[axis];
         return x[0][from];
       });
     case Op::broadcast:
@@ -68,7 +72,8 @@ Array moved(const Node& node, const Arrays& x, Array y, const Sizes& sizes) {
     default:
       return tabulate(y, [&](Index i) {
         auto part = x.begin();
-        for (; i[ints[0]] >= part->shape[ints[0]]; ++part) i[ints[0]] -= part->shape[ints[0]];
+        const int axis = node.attributes.as<prim::Along>().axis;
+        for (; i[axis] >= part->shape[axis]; ++part) i[axis] -= part->shape[axis];
         return (*part)[i];
       });
   }
@@ -84,7 +89,7 @@ Array reduced(const Node& node, const Array& x, const Index& shape) {
   const NodePtr combine = make_node(op, {sample, sample});
   for (Index i : indices_of(x.shape)) {
     const double value = x[i];
-    for (const std::int64_t axis : node.attributes.ints) i[axis] = 0;
+    for (const std::int64_t axis : prim::axes_of(node.attributes)) i[axis] = 0;
     y[i] = reference_element(*combine, {y[i], value});
   }
   return y;
@@ -118,7 +123,9 @@ Index picked(const Arrays& x, Index i) {
 
 /// picked_product or picked_backward: of x, the filters and the seed, two give the third.
 Array picked_products(const Node& node, const Arrays& given, const Array& y) {
-  const std::int64_t wanted = node.op == Op::picked_product ? 2 : node.attributes.ints[0];
+  const std::int64_t wanted = node.op == Op::picked_product
+                                  ? 2
+                                  : int{node.attributes.as<prim::PickedBackward>().of_filters};
   Arrays factors = {given[0], given[1]};
   factors.insert(factors.begin() + wanted, y);
   for (const Index& i : indices_of({given[2].shape[0], given[2].shape[1], factors[1].shape[1]})) {
@@ -135,7 +142,8 @@ Arrays with_rows(const Node& node, const Arrays& x, Arrays y, const Sizes& sizes
   const bool updates = node.op == Op::update_rows;
   const std::vector<double>& ids = x[updates ? 1 : 0].values;
   const Array& values = x[updates ? 2 : 1];
-  const std::int64_t count = updates ? x[0].shape[0] : node.attributes.dims[0].evaluate(sizes);
+  const std::int64_t count =
+      updates ? x[0].shape[0] : node.attributes.as<RowCount>().count.evaluate(sizes);
   if (updates) y[0] = x[0];
   std::int64_t listed = 0;
   for (std::int64_t row = 0; row < count; ++row) {
@@ -152,7 +160,7 @@ Arrays with_rows(const Node& node, const Arrays& x, Arrays y, const Sizes& sizes
 }
 
 Arrays scanned(const Node& node, Arrays x, Arrays y, const Sizes& sizes) {
-  const ScanLayout layout(node.attributes);
+  const auto layout = node.attributes.as<ScanLayout>();
   const Graph& body = *node.attributes.bodies[0];
   const std::int64_t length = layout.length.evaluate(sizes);
   for (std::int64_t step = 0; step < length; ++step) {
@@ -206,7 +214,8 @@ Arrays compute(const NodePtr& node, const Arrays& x, const Sizes& sizes) {
     case Op::data: return {Array(Tensor(node))};
     case Op::variable: return {Array(Variable(Tensor(node)).value())};
     case Op::constant: return {Array(y.shape, attributes.value.real())};
-    case Op::size: return {Array({}, static_cast<double>(attributes.dims[0].evaluate(sizes)))};
+    case Op::size:
+      return {Array({}, static_cast<double>(attributes.as<SizeValue>().size.evaluate(sizes)))};
     case Op::iota: return {tabulate(y, [](const Index& i) { return static_cast<double>(i[0]); })};
     case Op::unslice:
     case Op::concat: return {moved(*node, x, y, sizes)};
@@ -216,7 +225,7 @@ Arrays compute(const NodePtr& node, const Arrays& x, const Sizes& sizes) {
     case Op::log_softmax:
     case Op::logsumexp:
       return {tabulate(y, [&](const Index& i) {
-        const std::vector<double> values = line(x[0], i, attributes.ints[0]);
+        const std::vector<double> values = line(x[0], i, attributes.as<prim::Along>().axis);
         return along_line(node->op, values, values.empty() ? 0 : x[0][i]);
       })};
     case Op::matmul:

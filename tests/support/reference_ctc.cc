@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "ingot/graph/layers/ctc.h"
 #include "ingot/graph/node.h"
 
 namespace ingot::testing {
@@ -23,7 +24,7 @@ Arrays reference_ctc(const Node& node, const Arrays& x, Arrays y) {
 
     double total = 0;
     for (const Index& path : indices_of(Index(frames, x[0].shape[2]))) {
-      if (ctc_spelling(path, node.attributes.ints[0]) != target) continue;
+      if (ctc_spelling(path, node.attributes.as<prim::Ctc>().blank) != target) continue;
       double probability = 1;
       for (std::int64_t t = 0; t < frames; ++t) probability *= std::exp(x[0][{b, t, path[t]}]);
       for (std::int64_t t = 0; t < frames; ++t) y[1][{b, t, path[t]}] += probability;

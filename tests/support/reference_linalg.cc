@@ -8,6 +8,7 @@
 #include <numeric>
 
 #include "ingot/graph/node.h"
+#include "ingot/graph/primitives/prim.h"
 
 namespace ingot::testing {
 namespace {
@@ -149,14 +150,17 @@ Matrices svd(const Matrix& a) {
 }
 
 Matrices compute(const Node& node, const Matrices& x) {
-  const Index& ints = node.attributes.ints;
   const Matrix& a = x[0];
   switch (node.op) {
     case Op::cholesky: return {cholesky(a)};
     case Op::cholesky_backward: return {t(inverse(a)) * mirrored(t(a) * x[1]) * inverse(a)};
-    case Op::solve_triangular: return {inverse(triangle(a, ints[0] != 0, ints[1] != 0)) * x[1]};
+    case Op::solve_triangular: {
+      const auto [upper, unit] = node.attributes.as<prim::Triangular>();
+      return {inverse(triangle(a, upper, unit)) * x[1]};
+    }
     case Op::solve: return {inverse(a) * x[1]};
-    case Op::qr: return qr(a, ints[0] != 0 ? a.rows : std::min(a.rows, a.columns));
+    case Op::qr:
+      return qr(a, node.attributes.as<prim::Factors>().full ? a.rows : std::min(a.rows, a.columns));
     case Op::eigh: return eigh(mirrored(a), true);
     case Op::svd: return svd(a);
     default: break;

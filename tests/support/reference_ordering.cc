@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "ingot/graph/node.h"
+#include "ingot/graph/primitives/prim.h"
 
 namespace ingot::testing {
 namespace {
@@ -48,10 +49,16 @@ void cumulate(const Arrays& x, std::int64_t axis, bool reverse, Array& y) {
 }  // namespace
 
 Array reference_ordering(const Node& node, const Arrays& x, Array y) {
-  const Index& ints = node.attributes.ints;
-  if (node.op == Op::argsort) argsort(x[0], ints[0], ints[1] != 0, y);
-  if (node.op == Op::searchsorted) searchsorted(x[0], x[1], ints[0] != 0, y);
-  if (node.op == Op::cumulate) cumulate(x, ints[0], ints[1] != 0, y);
+  if (node.op == Op::argsort) {
+    const auto order = node.attributes.as<prim::Argsort>();
+    argsort(x[0], order.axis, order.descending, y);
+  }
+  if (node.op == Op::searchsorted)
+    searchsorted(x[0], x[1], node.attributes.as<prim::Searchsorted>().right, y);
+  if (node.op == Op::cumulate) {
+    const auto [axis, reverse] = node.attributes.as<prim::Cumulate>();
+    cumulate(x, axis, reverse, y);
+  }
   return y;
 }
 

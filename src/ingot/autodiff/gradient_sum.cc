@@ -7,6 +7,7 @@
 #include "ingot/graph/leaves.h"
 #include "ingot/graph/movement.h"
 #include "ingot/graph/node.h"
+#include "ingot/graph/primitives/prim.h"
 #include "ingot/rewrite/matcher.h"
 
 namespace ingot {
@@ -14,17 +15,18 @@ namespace {
 
 using Layer = std::vector<Masked>;
 
-int axis_of(const Masked& piece) {
-  return static_cast<int>(piece.values.node().attributes.ints[0]);
+prim::Slice place_of(const Masked& piece) {
+  return piece.values.node().attributes.as<prim::Slice>();
 }
-const Dim& start_of(const Masked& piece) { return piece.values.node().attributes.dims[0]; }
+int axis_of(const Masked& piece) { return place_of(piece).axis; }
+Dim start_of(const Masked& piece) { return place_of(piece).start; }
 const Dim& length_of(const Masked& piece) { return operand(piece.values).dim(axis_of(piece)); }
 Dim end_of(const Masked& piece) { return start_of(piece) + length_of(piece); }
 
 /// Whether it is zero outside one run of known place.
 bool is_piece(const Masked& x) {
-  return x.values.node().op == Op::unslice && x.values.node().attributes.ints[1] == 1 &&
-         start_of(x).is_constant() && end_of(x).is_constant() && length_of(x).value() > 0 &&
+  return x.values.node().op == Op::unslice && place_of(x).step == 1 && start_of(x).is_constant() &&
+         end_of(x).is_constant() && length_of(x).value() > 0 &&
          std::ranges::all_of(x.masks, &Mask::applied);
 }
 

@@ -209,7 +209,7 @@ class RuleCall {
   }
 
   Masks through_slices(const Masks& masks, std::size_t index) {
-    const auto axis = static_cast<int>(b_.attributes.ints[0]);
+    const int axis = b_.attributes.as<prim::Along>().axis;
     Masks result;
     for (Mask mask : masks) {
       if (mask.varies_along(axis)) {

@@ -6,6 +6,7 @@
 #include "ingot/graph/layers/normalization.h"
 #include "ingot/graph/movement.h"
 #include "ingot/graph/primitive.h"
+#include "ingot/graph/primitives/prim.h"
 #include "ingot/graph/walk.h"
 #include "ingot/ops/statistics.h"
 
@@ -68,7 +69,7 @@ std::optional<AxisMap> shared_axes(const Node& node, std::size_t result, std::si
     case Op::softmax:
     case Op::log_softmax:
     case Op::logsumexp:
-    case Op::cumulate: map[node.attributes.ints[0]] = kMixed; return map;
+    case Op::cumulate: map[node.attributes.as<prim::Along>().axis] = kMixed; return map;
     case Op::matmul:
       if (operand == 0) return leading_axes(rank - 1, rank);
       map = leading_axes(x.rank() - 2, rank);

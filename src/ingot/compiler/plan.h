@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "ingot/compiler/view.h"
-#include "ingot/graph/node.h"
+#include "ingot/graph/primitives/prim.h"
 
 namespace ingot {
 

@@ -74,8 +74,8 @@ class Printer {
       const auto output = std::ranges::find(formula.outputs, index);
       if (output != formula.outputs.end() && step.form == Step::Form::reduce) {
         line("      {} = {} over axes [{}] of {}", name(step.results[0]),
-             to_string(prim::combiner(step.node->attributes)), join(step.node->attributes.ints),
-             values.back());
+             to_string(prim::combiner(step.node->attributes)),
+             join(prim::axes_of(step.node->attributes)), values.back());
       } else if (output != formula.outputs.end()) {
         const std::string target = name(step.results[output - formula.outputs.begin()]);
         line("      {} = {}", target, std::exchange(values.back(), target));
@@ -95,7 +95,7 @@ class Printer {
       case Op::input: return name(step.operands[at[0]]);
       case Op::parameter: return std::string(to_string(step.node->op));
       case Op::constant: return to_string(instruction.node->attributes.value);
-      case Op::size: return to_string(instruction.node->attributes.dims[0]);
+      case Op::size: return to_string(instruction.node->attributes.as<SizeValue>().size);
       case Op::cast: return fmt::format("{}({})", instruction.dtype, values[at[0]]);
       case Op::add: return infix('+');
       case Op::subtract: return infix('-');

@@ -2,6 +2,9 @@
 
 #include <numeric>
 
+#include "ingot/graph/layers/windows.h"
+#include "ingot/graph/primitives/prim.h"
+
 namespace ingot {
 namespace {
 
@@ -72,22 +75,21 @@ std::optional<View> apply_view(const Node& node, const View& operand) {
   const Shape& shape = node.results[0].shape;
   if (node.op == Op::reshape) return reshaped(operand, shape);
   if (node.op == Op::slice) {
-    return operand.sliced(attributes.ints[0], attributes.dims[0], attributes.dims[1],
-                          attributes.ints[1]);
+    const auto [axis, step, start, length] = attributes.as<prim::Slice>();
+    return operand.sliced(axis, start, length, step);
   }
   if (node.op == Op::windows) {
-    const std::int64_t axis = attributes.ints[0];
-    View view = operand.sliced(axis, 0, 0, attributes.ints[2]);
+    const auto [axis, window, count] = attributes.as<prim::Windows>();
+    View view = operand.sliced(axis, 0, 0, window.step);
     view.shape = shape;
-    view.strides.insert(view.strides.begin() + axis + 1,
-                        operand.strides[axis] * attributes.ints[3]);
+    view.strides.insert(view.strides.begin() + axis + 1, operand.strides[axis] * window.dilation);
     return view;
   }
   View view{operand.buffer, operand.dtype, shape, Shape(shape.size(), 0), operand.offset};
   const std::size_t added = shape.size() - operand.shape.size();
   for (std::size_t axis = 0; axis < operand.shape.size(); ++axis) {
     if (node.op == Op::transpose) {
-      view.strides[axis] = operand.strides[attributes.ints[axis]];
+      view.strides[axis] = operand.strides[prim::axes_of(attributes)[axis]];
     } else if (operand.shape[axis] != 1) {
       view.strides[added + axis] = operand.strides[axis];
     }

@@ -35,7 +35,7 @@ Tensor astype(const Operand& x, DType dtype) {
   if (x.dtype() == dtype) return x;
   if (x.weak()) {
     const Attributes& number = x.node().attributes;
-    return x.node().op == Op::size ? size_value(number.dims[0], dtype)
+    return x.node().op == Op::size ? size_value(number.as<SizeValue>().size, dtype)
                                    : full({}, number.value, dtype);
   }
   return make(Op::cast, {x}, {.dtype = dtype});

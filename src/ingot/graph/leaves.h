@@ -5,6 +5,7 @@
 #include <initializer_list>
 #include <ranges>
 #include <string>
+#include <tuple>
 
 #include "ingot/base/storage.h"
 #include "ingot/graph/tensor.h"
@@ -25,6 +26,12 @@ Tensor ones_like(const Operand& x);
 
 /// A size as a scalar tensor.
 Tensor size_value(const Dim& size, DType dtype = int64);
+
+/// The attributes of the node that `size_value` makes.
+struct SizeValue {
+  Dim size;
+  auto fields() { return std::tie(size); }
+};
 
 /// A tensor over row-major `memory`, which must not change while the tensor lives.
 Tensor from_memory(Memory memory, Shape shape, DType dtype);

@@ -5,6 +5,7 @@
 #include <memory>
 #include <shared_mutex>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "ingot/base/storage.h"
@@ -43,8 +44,9 @@ struct VariableState {
   bool advances = false;
 };
 
-/// Whatever defines a node besides its op and operands. Each primitive says which fields it uses;
-/// passes compare and print them without knowing.
+/// Whatever defines a node besides its op and operands. The storage is flat, so that passes can
+/// compare, hash and print any node. Code for one primitive goes through a typed view instead: a
+/// struct, such as prim::Slice, whose `fields()` ties its members in the order they are stored.
 struct Attributes {
   DType dtype = float32;
   Shape dims;
@@ -58,7 +60,40 @@ struct Attributes {
   std::shared_ptr<VariableState> state;
 
   bool operator==(const Attributes&) const = default;
+
+  /// Reads a view back, as `attributes_of` stored it. Allocates nothing.
+  template <class View>
+  View as() const {
+    View view;
+    auto next_int = ints.begin();
+    auto next_dim = dims.begin();
+    const auto read = [&]<class Field>(Field& field) {
+      if constexpr (std::is_same_v<Field, Dim>)
+        field = *next_dim++;
+      else if constexpr (std::is_same_v<Field, std::string_view>)
+        field = text;
+      else
+        field = static_cast<Field>(*next_int++);
+    };
+    std::apply([&](auto&... fields) { (read(fields), ...); }, view.fields());
+    return view;
+  }
 };
+
+/// `rest` with a view's fields added: sizes to `dims`, a string to `text`, and others to `ints`.
+template <class View>
+Attributes attributes_of(View view, Attributes rest = {}) {
+  const auto write = [&]<class Field>(const Field& field) {
+    if constexpr (std::is_same_v<Field, Dim>)
+      rest.dims.push_back(field);
+    else if constexpr (std::is_same_v<Field, std::string_view>)
+      rest.text = field;
+    else
+      rest.ints.push_back(static_cast<std::int64_t>(field));
+  };
+  std::apply([&](const auto&... fields) { (write(fields), ...); }, view.fields());
+  return rest;
+}
 
 /// A relation between sizes that could not be proved, and is checked when a call binds them.
 struct Guard {

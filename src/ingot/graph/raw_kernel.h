@@ -50,6 +50,7 @@ struct RawLayout {
 
   std::string name;
   std::string source;
+  std::int64_t serial;  // differs between RawKernel objects, even with equal sources
   Dim threads;
   std::int64_t group;
   Shape sizes;

@@ -25,7 +25,8 @@ Tensors separate_projections(const Tensors& results, const Tensors& carry) {
   const auto separated = [&](const Node& node) -> Tensor {
     if (!is_projection(node) || recurs(node.operands[1])) return {};
     const Node& parts = node.operands[0].node();
-    if (parts.op != Op::concat || parts.attributes.ints[0] != node.operands[0].rank() - 1 ||
+    if (parts.op != Op::concat ||
+        parts.attributes.as<prim::Along>().axis != node.operands[0].rank() - 1 ||
         std::ranges::all_of(parts.operands, recurs)) {
       return {};
     }

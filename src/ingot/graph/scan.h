@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <optional>
+#include <tuple>
 #include <utility>
 
 #include "ingot/graph/tensor.h"
@@ -37,18 +38,15 @@ std::pair<Tensor, Tensor> scan(const ScanStep& step, const Operand& init, const 
 std::pair<Tensors, Tensors> scan(const ScanSteps& step, const Tensors& init, const Tensors& xs,
                                  const ScanOptions& options = {}, const Site& site = Site::here());
 
-struct Attributes;
-
 /// How a scan node's operands and results divide. The operands, like the body's parameters, are
 /// carries, sequences and captures; the results, like the body's, are carries and outputs.
 struct ScanLayout {
-  explicit ScanLayout(const Attributes& attributes);
-
-  int carries;
-  int sequences;
-  bool reverse;
-  bool recompute;
+  int carries = 0;
+  int sequences = 0;
+  bool reverse = false;
+  bool recompute = false;
   Dim length;
+  auto fields() { return std::tie(carries, sequences, reverse, recompute, length); }
 };
 
 }  // namespace ingot

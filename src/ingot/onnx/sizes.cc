@@ -129,7 +129,7 @@ std::optional<Shape> KnownSizes::of(const Tensor& x) {
 }
 
 std::optional<Shape> KnownSizes::compute(const NodePtr& node) const {
-  if (node->op == Op::size) return node->attributes.dims;
+  if (node->op == Op::size) return Shape{node->attributes.as<SizeValue>().size};
   if (node->op == Op::data) return whole_numbers(Tensor(node));
   if (kind_of(*node) == Kind::leaf) return {};
   std::vector<Shape> operands;

@@ -18,7 +18,7 @@ class Polynomials {
  public:
   Dim of(const Tensor& x) {
     const Node& node = x.node();
-    if (node.op == Op::size) return node.attributes.dims[0];
+    if (node.op == Op::size) return node.attributes.as<SizeValue>().size;
     if (node.op == Op::constant || node.op == Op::data) return x.scalar().integer();
     if (--budget_ < 0) return unknown(x.id());
     const auto term = [&](int index) { return of(node.operands[index]); };

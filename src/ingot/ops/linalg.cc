@@ -68,12 +68,12 @@ Tensor solve_with(Op op, const Tensor& a, const Tensor& b, const Attributes& att
 Tensor cholesky(const Operand& a, CholeskyOptions options) {
   const auto oriented = [&](const Tensor& x) { return options.upper ? matrix_transpose(x) : x; };
   const Tensor matrices = oriented(square_matrices("cholesky", a));
-  return oriented(make(Op::cholesky, {matrices}, {.ints = {options.check ? 1 : 0}}));
+  return oriented(make(Op::cholesky, {matrices}, attributes_of(prim::Cholesky{options.check})));
 }
 
 Tensor solve_triangular(const Operand& a, const Operand& b, TriangularOptions options) {
   return solve_with(Op::solve_triangular, a, b,
-                    {.ints = {options.upper ? 1 : 0, options.unit_diagonal ? 1 : 0}});
+                    attributes_of(prim::Triangular{options.upper, options.unit_diagonal}));
 }
 
 Tensor solve(const Operand& a, const Operand& b) {
@@ -97,7 +97,7 @@ Tensor det(const Operand& a) {
 
 Qr qr(const Operand& a, QrOptions options) {
   const NodePtr node =
-      make_node(Op::qr, {real_matrices("qr", a)}, {.ints = {options.complete ? 1 : 0}});
+      make_node(Op::qr, {real_matrices("qr", a)}, attributes_of(prim::Factors{options.complete}));
   return {Tensor(node, 0), Tensor(node, 1)};
 }
 
@@ -109,8 +109,8 @@ Eigh eigh(const Operand& a) {
 Tensor eigvalsh(const Operand& a) { return eigh(square_matrices("eigvalsh", a)).eigenvalues; }
 
 Svd svd(const Operand& a, SvdOptions options) {
-  const NodePtr node =
-      make_node(Op::svd, {real_matrices("svd", a)}, {.ints = {options.full_matrices ? 1 : 0}});
+  const NodePtr node = make_node(Op::svd, {real_matrices("svd", a)},
+                                 attributes_of(prim::Factors{options.full_matrices}));
   return {Tensor(node, 0), Tensor(node, 1), Tensor(node, 2)};
 }
 

@@ -5,6 +5,7 @@
 #include "ingot/base/format.h"
 #include "ingot/graph/checks.h"
 #include "ingot/graph/elementwise.h"
+#include "ingot/graph/leaves.h"
 #include "ingot/graph/marks.h"
 #include "ingot/graph/walk.h"
 #include "ingot/ops/statistics.h"
@@ -76,7 +77,7 @@ Scalar read_fixed(std::string_view function, const Tensor& x) {
 
 Dim read_size(std::string_view function, const Tensor& x) {
   if (is_floating(x.dtype())) fail("{}: expected an integer, got {}.", function, x.dtype());
-  if (x.node().op == Op::size) return x.node().attributes.dims[0];
+  if (x.node().op == Op::size) return x.node().attributes.as<SizeValue>().size;
   return read_fixed(function, x).integer();
 }
 

@@ -109,7 +109,7 @@ class Degrees {
               of(x[0]).mixed || of(x.back()).mixed};
     };
     switch (node.op) {
-      case Op::size: return {of_size(node.attributes.dims[0])};
+      case Op::size: return {of_size(node.attributes.as<SizeValue>().size)};
       case Op::add:
       case Op::subtract: return sum_of(x);
       case Op::multiply:
@@ -122,7 +122,7 @@ class Degrees {
       case Op::maximum:
       case Op::minimum:
       case Op::concat: return among(x);
-      case Op::softmax: return {-of_size(x[0].dim(static_cast<int>(node.attributes.ints[0])))};
+      case Op::softmax: return {-of_size(x[0].dim(node.attributes.as<prim::Along>().axis))};
       case Op::scatter_add: return of(x.back());
       case Op::copy:
       case Op::stop_gradient:

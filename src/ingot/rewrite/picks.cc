@@ -32,7 +32,8 @@ Tensor with_a_step(const Tensor& x) {
 /// Undoes `with_a_step`.
 Tensor without_added_step(const Tensor& x, const Matcher& match) {
   const Node* const node = match.as(x, Op::concat);
-  if (node == nullptr || node->attributes.ints[0] != 1 || node->operands.size() != 2) return x;
+  if (node == nullptr || node->attributes.as<prim::Along>().axis != 1 || node->operands.size() != 2)
+    return x;
   const Tensors& parts = node->operands;
   const bool added = match.constant(parts[1]) && parts[1].dim(1) == max(1 - parts[0].dim(1), 0);
   return added ? parts[0] : x;
@@ -88,7 +89,7 @@ class Picker {
     const Node* const windows = merged ? match_.as(merged->operands[0], Op::windows) : nullptr;
     if (windows != nullptr && are_runs(*windows, x.shape())) {
       x = windows->operands[0];
-      step = x.dim(2) * windows->attributes.ints[2];
+      step = x.dim(2) * windows->attributes.as<prim::Windows>().window.step;
     } else {
       x = with_a_step(x);
     }
@@ -98,8 +99,9 @@ class Picker {
 
   static bool are_runs(const Node& windows, const Shape& rows) {
     const Shape& shape = windows.results[0].shape;
-    return shape.size() == 4 && windows.attributes.ints[0] == 1 &&
-           windows.attributes.ints[3] == 1 && shape[0] == rows[0] && shape[1] == rows[1];
+    const auto [axis, window, count] = windows.attributes.as<prim::Windows>();
+    return shape.size() == 4 && axis == 1 && window.dilation == 1 && shape[0] == rows[0] &&
+           shape[1] == rows[1];
   }
 
   Tensor positions_;

@@ -78,7 +78,8 @@ Tensor map_rows(const Tensor& y, const Matcher& match) {
 Tensor append(const Tensor& list, const Tensor& more) {
   Tensors parts;
   for (const Tensor& x : {list, more}) {
-    const bool is_list = x.node().op == Op::concat && x.node().attributes.ints[0] == 0;
+    const bool is_list =
+        x.node().op == Op::concat && x.node().attributes.as<prim::Along>().axis == 0;
     for (const Tensor& part : is_list ? x.node().operands : Tensors{x}) parts.push_back(part);
   }
   return concat(parts);
@@ -97,7 +98,7 @@ Tensor join_rows(const Tensor& y, const Matcher& /*match*/) {
 Tensor sum_rows(const Tensor& y, const Matcher& /*match*/) {
   if (y.node().op != Op::reduce || prim::combiner(y.node().attributes) != Op::add) return {};
   const std::optional<Rows> rows = Rows::of(operand(y, 0));
-  const Axes axes = y.node().attributes.ints;
+  const Axes axes = prim::axes_of(y.node().attributes);
   if (!rows || axes[0] != 0) return {};
   return prim::reduce(Op::add, where(rows->present(), rows->values, 0), axes);
 }

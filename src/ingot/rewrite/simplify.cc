@@ -7,6 +7,7 @@
 #include "ingot/graph/leaves.h"
 #include "ingot/graph/movement.h"
 #include "ingot/graph/primitive.h"
+#include "ingot/graph/primitives/prim.h"
 #include "ingot/rewrite/matcher.h"
 #include "ingot/rewrite/rules.h"
 
@@ -102,8 +103,8 @@ Tensor nested_views(const Tensor& y, const Matcher& match) {
   if (inner->op == Op::broadcast) return broadcast_to(inner->operands[0], y.shape());
   if (inner->op != Op::transpose) return {};
   Axes axes;
-  for (const std::int64_t axis : y.node().attributes.ints)
-    axes.push_back(inner->attributes.ints[axis]);
+  for (const std::int64_t axis : prim::axes_of(y.node().attributes))
+    axes.push_back(prim::axes_of(inner->attributes)[axis]);
   return permute_dims(inner->operands[0], axes);
 }
 

@@ -95,7 +95,7 @@ Tensor beneath_cast(const Tensor& x, const Matcher& match) {
 
 /// Recognizes softmax(u) and exp(u) / sum(exp(u)).
 std::optional<Softmax> softmax_of(const Node& y, const Matcher& match) {
-  if (y.op == Op::softmax) return Softmax{y.operands[0], y.attributes.ints};
+  if (y.op == Op::softmax) return Softmax{y.operands[0], prim::axes_of(y.attributes)};
   if (y.op != Op::divide) return {};
   const Tensor logits = exponent_of(y.operands[0], match);
   if (!logits.defined()) return {};
@@ -116,7 +116,7 @@ std::optional<Softmax> softmax_of(const Node& y, const Matcher& match) {
     return {};
   }
   // Nothing but -inf is 0 / 0 as written, where softmax() would give 0.
-  const Axes axes = total->attributes.ints;
+  const Axes axes = prim::axes_of(total->attributes);
   const Tensor undefined = all(logits == -HUGE_VAL, axes, {.keepdims = true});
   return Softmax{logits + where(undefined, NAN, zeros({}, logits.dtype())), axes};
 }
@@ -130,7 +130,7 @@ Tensor direct_log(const Tensor& x, const Matcher& match, int reach = kReach) {
   return beneath_views(x, match, [&](const Tensor& y) -> Tensor {
     const Node& node = y.node();
     if (node.op == Op::exp) return node.operands[0];
-    if (node.op == Op::size && node.attributes.dims[0].never_negative()) return log(y);
+    if (node.op == Op::size && node.attributes.as<SizeValue>().size.never_negative()) return log(y);
     if (const Tensor uncast = beneath_cast(y, match); !uncast.is(y)) {
       const Tensor logarithm = direct_log(uncast, match, reach - 1);
       return logarithm.defined() ? astype(logarithm, y.dtype()) : Tensor();
@@ -147,7 +147,7 @@ Tensor direct_log(const Tensor& x, const Matcher& match, int reach = kReach) {
       logs.push_back(direct_log(term, match, reach - 1));
       if (!logs.back().defined()) return {};
     }
-    if (is_sum) return logsumexp(logs[0], Axes(node.attributes.ints), {.keepdims = true});
+    if (is_sum) return logsumexp(logs[0], Axes(prim::axes_of(node.attributes)), {.keepdims = true});
     if (node.op == Op::add) return logaddexp(logs[0], logs[1]);
     return node.op == Op::multiply ? logs[0] + logs[1] : logs[0] - logs[1];
   });

@@ -71,7 +71,7 @@ std::string arguments_at(const StepRun& run, const Operands& operands, std::size
   return join(code.back().arguments, ", ", [&](int index) {
     const Instruction& line = code[index];
     if (line.op == Op::constant) return to_string(line.node->attributes.value);
-    if (line.op == Op::size) return to_string(line.node->attributes.dims[0]);
+    if (line.op == Op::size) return to_string(line.node->attributes.as<SizeValue>().size);
     return to_string(Scalar(operands[line.arguments[0]][position]).astype(line.dtype));
   });
 }

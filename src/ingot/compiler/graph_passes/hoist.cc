@@ -61,7 +61,7 @@ Tensor renewed(const Tensor& x) {
 }
 
 Loop opened(const Node& scan, const std::function<Tensors(const Tensors&)>& settle) {
-  const ScanLayout layout(scan.attributes);
+  const auto layout = scan.attributes.as<ScanLayout>();
   const Graph& body = *scan.attributes.bodies[0];
   Loop loop{layout.length, layout.reverse};
   Tensors arguments = scan.operands;
@@ -173,7 +173,7 @@ Tensors hoist(const Tensors& results, const std::function<Tensors(const Tensors&
   return transform(results, [&](const NodePtr& node) {
     if (node->op != Op::scan) return results_of(node);
     // A loop with no carry is a loop only to bound memory.
-    const ScanLayout layout(node->attributes);
+    const auto layout = node->attributes.as<ScanLayout>();
     if (layout.carries == 0 || layout.recompute) return results_of(node);
     Loop loop = opened(*node, settle);
     move_ahead(loop);

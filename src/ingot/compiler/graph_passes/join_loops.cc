@@ -12,7 +12,7 @@ std::string recurrence_key(const Node& scan) {
   const Graph& body = *scan.attributes.bodies[0];
   Attributes attributes = scan.attributes;
   attributes.bodies = {std::make_shared<Graph>(
-      Graph{body.parameters, part(body.results, 0, ScanLayout(attributes).carries)})};
+      Graph{body.parameters, part(body.results, 0, attributes.as<ScanLayout>().carries)})};
   std::string key;
   append_key(key, attributes);
   for (const Tensor& x : scan.operands) append_key(key, static_cast<std::int64_t>(x.id()));
@@ -39,7 +39,7 @@ Tensors join_loops(const Tensors& results) {
   for (const NodePtr& node : order) {
     if (node->op != Op::scan) continue;
     const Graph& body = *node->attributes.bodies[0];
-    const int carries = ScanLayout(node->attributes).carries;
+    const int carries = node->attributes.as<ScanLayout>().carries;
     Family& family = families[recurrence_key(*node)];
     if (family.members++ == 0) family.body = {body.parameters, part(body.results, 0, carries)};
     members[node->id] = {&family, std::ssize(family.body.results)};
@@ -61,7 +61,7 @@ Tensors join_loops(const Tensors& results) {
       attributes.bodies = {std::make_shared<Graph>(family->body)};
       family->results = results_of(make_node(Op::scan, node->operands, attributes));
     }
-    const int carries = ScanLayout(node->attributes).carries;
+    const int carries = node->attributes.as<ScanLayout>().carries;
     return joined({part(family->results, 0, carries),
                    part(family->results, first, first + std::ssize(node->results) - carries)});
   });

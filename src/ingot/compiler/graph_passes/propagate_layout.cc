@@ -32,7 +32,7 @@ bool needs_channels_last(Op op) {
 /// How many of the node's `ints` are axes. Nothing, unless it works in any order of those.
 std::optional<std::size_t> axes_named_by(const Node& node) {
   switch (node.op) {
-    case Op::reduce: return node.attributes.ints.size();
+    case Op::reduce: return prim::axes_of(node.attributes).size();
     case Op::slice:
     case Op::unslice:
     case Op::concat:
@@ -124,7 +124,8 @@ class Regions {
     Region& region = to != nullptr ? *to : *from;
     AxisOrder order;
     if (outer != nullptr && outer->op == Op::transpose)
-      order = to != nullptr ? prim::inverse_order(outer->attributes.ints) : outer->attributes.ints;
+      order = to != nullptr ? prim::inverse_order(prim::axes_of(outer->attributes))
+                            : prim::axes_of(outer->attributes);
     if (region.wanted.empty() && (to != nullptr ? from_kernels_ : to_kernels_).contains(outer))
       region.wanted = order;
     if (!suits_any_order(x) && counted_.emplace(&region, x.id(), order).second)

@@ -24,7 +24,7 @@ Tensors select(const Tensors& tensors, const std::vector<bool>& kept) {
 /// A carry that anything kept reads must itself be computed, which may need further carries.
 Kept needed(const Node& scan, std::vector<bool> results) {
   const Graph& body = *scan.attributes.bodies[0];
-  const int carries = ScanLayout(scan.attributes).carries;
+  const int carries = scan.attributes.as<ScanLayout>().carries;
   std::vector<bool> operands(scan.operands.size());
   for (bool grew = true; grew;) {
     std::unordered_set<const Node*> read;
@@ -40,15 +40,16 @@ Kept needed(const Node& scan, std::vector<bool> results) {
 }
 
 Tensors pruned_scan(const Node& scan, const Kept& kept) {
-  const ScanLayout layout(scan.attributes);
+  const auto layout = scan.attributes.as<ScanLayout>();
   const Graph& body = *scan.attributes.bodies[0];
-  Attributes attributes = scan.attributes;
-  attributes.bodies = {std::make_shared<Graph>(
-      Graph{select(body.parameters, kept.operands), select(body.results, kept.results)})};
+  const auto pruned = std::make_shared<Graph>(
+      Graph{select(body.parameters, kept.operands), select(body.results, kept.results)});
+  ScanLayout left = layout;
   for (int i = 0; i < layout.carries + layout.sequences; ++i) {
-    if (!kept.operands[i]) --attributes.ints[i < layout.carries ? 0 : 1];
+    if (!kept.operands[i]) --(i < layout.carries ? left.carries : left.sequences);
   }
-  const NodePtr smaller = make_node(Op::scan, select(scan.operands, kept.operands), attributes);
+  const NodePtr smaller = make_node(Op::scan, select(scan.operands, kept.operands),
+                                    attributes_of(left, {.bodies = {pruned}}));
   Tensors results(kept.results.size());
   for (int i = 0, next = 0; i < std::ssize(results); ++i) {
     if (kept.results[i]) results[i] = Tensor(smaller, next++);

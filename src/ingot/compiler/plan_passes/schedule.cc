@@ -67,7 +67,7 @@ class Scheduler {
 
   void add_concat(const NodePtr& node) {
     const View whole = define(Tensor(node));
-    const std::int64_t axis = node->attributes.ints[0];
+    const int axis = node->attributes.as<prim::Along>().axis;
     Dim start = 0;
     for (const Tensor& x : node->operands) {
       plan_.steps.push_back(
@@ -81,9 +81,8 @@ class Scheduler {
     const View whole = define(Tensor(node));
     const Instruction zero{Op::constant, x.dtype(), {}, zeros_like(x).shared_node()};
     plan_.steps.push_back({Step::Form::map, node, {}, {whole}, {whole.shape, {zero}, {0}}, {}});
-    const std::int64_t axis = node->attributes.ints[0];
-    const View part =
-        whole.sliced(axis, node->attributes.dims[0], x.shape()[axis], node->attributes.ints[1]);
+    const auto slice = node->attributes.as<prim::Slice>();
+    const View part = whole.sliced(slice.axis, slice.start, x.dim(slice.axis), slice.step);
     plan_.steps.push_back(copy_step(view_of(x), part, node));
   }
 

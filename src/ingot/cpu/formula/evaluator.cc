@@ -101,8 +101,9 @@ BoundFormula::BoundFormula(std::shared_ptr<const Bytecode> bytecode, const Step&
       add_port(slot.one_block ? uniforms_ : loads_, view, transfer(view.dtype, slot.lane));
     } else if (slot.source == Slot::Source::constant) {
       const Attributes& given = slot.node->attributes;
-      const Scalar value =
-          slot.node->op == Op::size ? Scalar(given.dims[0].evaluate(sizes)) : given.value;
+      const Scalar value = slot.node->op == Op::size
+                               ? Scalar(given.as<SizeValue>().size.evaluate(sizes))
+                               : given.value;
       constants_.push_back({i, {}});
       value.astype(given.dtype).astype(slot.lane).store(constants_.back().value);
     } else if (slot.source == Slot::Source::product) {

@@ -28,7 +28,7 @@ std::int64_t first_largest(const T* x, std::int64_t length, std::int64_t stride)
 }  // namespace
 
 Task argmax_task(const Step& step, const Machine& machine, const Sizes& sizes) {
-  const Lines lines(step.operands[0], step.node->attributes.ints[0], sizes);
+  const Lines lines(step.operands[0], step.node->attributes.as<prim::Along>().axis, sizes);
   const Place x(step.operands[0], sizes);
   const Place y(step.results[0], sizes);
   const DType dtype = step.operands[0].dtype;

@@ -18,7 +18,7 @@ bool works_by_rows(const Step& step) {
     case Op::argmax:
     case Op::softmax:
     case Op::log_softmax:
-    case Op::logsumexp: return step.node->attributes.ints[0] != 0;
+    case Op::logsumexp: return step.node->attributes.as<prim::Along>().axis != 0;
     default: return false;
   }
 }

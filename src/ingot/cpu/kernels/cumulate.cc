@@ -92,8 +92,8 @@ struct Cumulation {
 }  // namespace
 
 Task cumulate_task(const Step& step, const Machine& /*machine*/, const Sizes& sizes) {
-  const std::vector<std::int64_t>& ints = step.node->attributes.ints;
-  const Lines lines(step.operands[0], ints[0], sizes);
+  const auto walk = step.node->attributes.as<prim::Cumulate>();
+  const Lines lines(step.operands[0], walk.axis, sizes);
   if (lines.elements() == 0) return {};
   const auto task = [&]<class T>(T) -> Task {
     return {Cumulation<T>{.lines = lines,
@@ -101,7 +101,7 @@ Task cumulate_task(const Step& step, const Machine& /*machine*/, const Sizes& si
                           .factors = {step.operands.back(), sizes},
                           .result = {step.results[0], sizes},
                           .scaled = step.operands.size() == 2,
-                          .reverse = ints[1] != 0},
+                          .reverse = walk.reverse},
             worth_sharing(3 * lines.elements())};
   };
   const DType dtype = step.results[0].dtype;

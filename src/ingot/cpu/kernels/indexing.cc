@@ -21,7 +21,7 @@ class Picks {
         count(step.operands[1].shape[1].evaluate(sizes)),
         node_(step.node.get()),
         indices_(step.operands[1], sizes),
-        wrap_(node_->attributes.ints[0] != 0) {}
+        wrap_(node_->attributes.as<prim::Lookup>().wrap) {}
 
   /// The row of the whole table that a pick names; or -1, after failing the call.
   std::int64_t row(const Context& context, std::int64_t batch, std::int64_t pick) const {

@@ -86,7 +86,7 @@ Task random_task(const Step& step, const Machine& machine, const Sizes& sizes) {
                     {step.operands[0], sizes},
                     {step.operands[1], sizes},
                     {result, sizes},
-                    step.node->attributes.ints[0],
+                    step.node->attributes.as<prim::Draw>().stream,
                     examples,
                     count / examples},
             worth_sharing(5 * static_cast<double>(count))};

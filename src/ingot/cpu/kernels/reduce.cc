@@ -215,7 +215,7 @@ Kernel reduce_kernel(const Step& step, const Machine& machine) {
     std::vector<int> reduced;
     for (int axis = 0; axis < std::ssize(shape); ++axis) {
       if (shape[axis] == 1) continue;
-      (std::ranges::binary_search(step.node->attributes.ints, axis) ? reduced : kept)
+      (std::ranges::binary_search(prim::axes_of(step.node->attributes), axis) ? reduced : kept)
           .push_back(axis);
     }
     const bool columns_reduced = !reduced.empty() && (kept.empty() || reduced.back() > kept.back());

@@ -1,6 +1,8 @@
 // rows, merge_rows and update_rows. One thread makes each row of a result, adding in the order of
 // the entries, so nothing depends on the threads.
 
+#include "ingot/graph/layers/rows.h"
+
 #include <algorithm>
 #include <cstring>
 #include <utility>
@@ -75,7 +77,7 @@ Task merge_rows_task(const Step& step, const Machine& /*machine*/, const Sizes& 
   const Place order(step.operands[2], sizes);
   const Place ids(step.results[0], sizes);
   const Place sums(step.results[1], sizes);
-  const std::int64_t rows = step.node->attributes.dims[0].evaluate(sizes);
+  const std::int64_t rows = step.node->attributes.as<RowCount>().count.evaluate(sizes);
   const auto run = [=](const Context& context) {
     const auto sum = [&](std::int64_t slot) { return context.at(sums) + slot * entries.row_bytes; };
     const Range own = context.worker.share(std::min(entries.count, rows));

@@ -38,7 +38,10 @@ bool is_zeros(const Tensor& x) {
 /// What a loop needs at any size.
 struct LoadedLoop {
   LoadedLoop(const Step& step, const Machine& machine)
-      : step(step), machine(machine), layout(step.node->attributes), body(step.bodies[0]) {
+      : step(step),
+        machine(machine),
+        layout(step.node->attributes.as<ScanLayout>()),
+        body(step.bodies[0]) {
     const auto parameter_of = [&](const View& view) {
       const auto found = std::ranges::find(body.parameters, view.buffer);
       return found == body.parameters.end() ? -1 : found - body.parameters.begin();

@@ -8,7 +8,7 @@ namespace ingot::cpu {
 
 Task softmax_task(const Step& step, const Machine& machine, const Sizes& sizes) {
   const Op op = step.node->op;
-  const Lines lines(step.operands[0], step.node->attributes.ints[0], sizes);
+  const Lines lines(step.operands[0], step.node->attributes.as<prim::Along>().axis, sizes);
   const Place x(step.operands[0], sizes);
   const Place y(step.results[0], sizes);
   const std::int64_t bytes = size_of(step.results[0].dtype);

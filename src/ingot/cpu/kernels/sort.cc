@@ -68,10 +68,10 @@ std::span<Entry> least(std::span<Entry> entries, std::span<Entry> spare, std::in
 }  // namespace
 
 Task argsort_task(const Step& step, const Machine& /*machine*/, const Sizes& sizes) {
-  const Attributes& attributes = step.node->attributes;
-  const Lines lines(step.operands[0], attributes.ints[0], sizes);
-  const Key flip = attributes.ints[1] != 0 ? ~Key{0} : 0;
-  const std::int64_t count = attributes.dims[0].evaluate(sizes);
+  const auto order = step.node->attributes.as<prim::Argsort>();
+  const Lines lines(step.operands[0], order.axis, sizes);
+  const Key flip = order.descending ? ~Key{0} : 0;
+  const std::int64_t count = order.count.evaluate(sizes);
   const Place x(step.operands[0], sizes);
   const Place y(step.results[0], sizes);
   const DType dtype = step.operands[0].dtype;
@@ -105,7 +105,7 @@ Task searchsorted_task(const Step& step, const Machine& /*machine*/, const Sizes
   const Place y(step.results[0], sizes);
   const std::int64_t length = step.operands[0].shape[0].evaluate(sizes);
   const std::int64_t count = product(step.results[0].shape).evaluate(sizes);
-  const bool right = step.node->attributes.ints[0] != 0;
+  const bool right = step.node->attributes.as<prim::Searchsorted>().right;
   return visit_dtype(step.operands[0].dtype, [&]<class T>(T) -> Task {
     const auto run = [=](const Context& context) {
       const T* const first = context.at<T>(sorted);

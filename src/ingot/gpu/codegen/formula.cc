@@ -131,7 +131,8 @@ std::string compute(const Formula& formula, std::span<const View> operands, cons
       case Op::parameter: return "produced";
       case Op::constant: return literal(line.node->attributes.value);
       case Op::size:
-        return converted(parameters.number(line.node->attributes.dims[0]), int64, line.dtype);
+        return converted(parameters.number(line.node->attributes.as<SizeValue>().size), int64,
+                         line.dtype);
       case Op::cast: return converted(value_of(at[0]), formula.code[at[0]].dtype, line.dtype);
       default: break;
     }

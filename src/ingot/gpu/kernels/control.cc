@@ -82,7 +82,7 @@ struct Loop {
 Kernel scan_kernel(const Step& step, const Loader& loader) {
   const Plan& plan = step.bodies[0];
   return [&, kernels = load_kernels(plan, loader.module, loader.tf32)](const Sizes& sizes) {
-    const ScanLayout layout(step.node->attributes);
+    const auto layout = step.node->attributes.as<ScanLayout>();
     Loop loop{Body(plan, kernels, step.operands, step.results, sizes), layout,
               layout.length.evaluate(sizes)};
     Task task{loop.body.steps.needs()};

@@ -1,3 +1,5 @@
+#include "ingot/graph/layers/ctc.h"
+
 #include <algorithm>
 #include <bit>
 
@@ -29,8 +31,9 @@ Kernel ctc_kernel(const Step& step, const Loader& loader) {
           std::bit_ceil<std::uint64_t>(std::min<std::int64_t>(members, kGroup)));
       Arguments arguments;
       for (const View& view : step.operands) arguments.emplace_back(Place(view, sizes));
-      arguments.insert(arguments.end(), {paths, Place(result, sizes), shape[0], shape[1], shape[2],
-                                         labels, step.node->attributes.ints[0], lanes});
+      arguments.insert(arguments.end(),
+                       {paths, Place(result, sizes), shape[0], shape[1], shape[2], labels,
+                        step.node->attributes.as<prim::Ctc>().blank, lanes});
       task.launch(kernel, teams * lanes, arguments);
     };
     // A walk waits for each frame in turn, so it has a thread for each state, where it can.

@@ -23,18 +23,18 @@ Kernel cumulate_kernel(const Step& step, const Loader& loader) {
   loader.module.include("compensated", {{"T", lane_of(dtype)}});
 
   return [=, &step, &kernel = loader.module.kernel("cumulate", blanks)](const Sizes& sizes) {
-    const std::vector<std::int64_t>& ints = step.node->attributes.ints;
-    const auto [outer, length, inner] = Lines(step.operands[0], ints[0], sizes);
+    const auto walk = step.node->attributes.as<prim::Cumulate>();
+    const auto [outer, length, inner] = Lines(step.operands[0], walk.axis, sizes);
     const std::int64_t pieces = scaled ? 1 : pieces_for(outer * inner, length);
     const std::int64_t threads = outer * pieces * inner;
     Task task;
     const Place totals = task.reserve(pieces > 1 ? threads * size_of(dtype) : 0);
     for (const bool summing : {true, false}) {
       if (summing && pieces == 1) continue;
-      task.launch(
-          kernel, threads,
-          {Place(step.operands.front(), sizes), Place(step.operands.back(), sizes),
-           Place(step.results[0], sizes), totals, outer, length, inner, pieces, ints[1], summing});
+      task.launch(kernel, threads,
+                  {Place(step.operands.front(), sizes), Place(step.operands.back(), sizes),
+                   Place(step.results[0], sizes), totals, outer, length, inner, pieces,
+                   walk.reverse, summing});
     }
     return task;
   };

@@ -33,7 +33,7 @@ Kernel gather_kernel(const Step& step, const Loader& loader) {
     task.launch(kernel, batches * picks * std::max<std::int64_t>(width, 1),
                 {Place(step.operands[0], sizes), Place(step.operands[1], sizes),
                  Place(step.results[0], sizes), kStatus, batches, length, width, picks,
-                 step.node->attributes.ints[0]});
+                 step.node->attributes.as<prim::Lookup>().wrap});
     return task;
   };
 }
@@ -51,7 +51,7 @@ Kernel scatter_kernel(const Step& step, const Loader& loader) {
     const auto [batches, length, width] = Lines(step.operands[0], 1, sizes);
     const std::int64_t picks = step.operands[1].shape[1].evaluate(sizes);
     const std::int64_t count = batches * picks;
-    const std::int64_t wrap = step.node->attributes.ints[0];
+    const std::int64_t wrap = step.node->attributes.as<prim::Lookup>().wrap;
     const Place indices(step.operands[1], sizes);
     const bool sorted = picks > kMostUnsortedPicks;
     Task task;

@@ -71,13 +71,15 @@ class Factoring {
     copy(l, result(0),
          {.triangle = kLower,
           .spoils = true,
-          .fails = flag(0) ? Passage::if_spoiled : Passage::never});
+          .fails = step_.node->attributes.as<prim::Cholesky>().check ? Passage::if_spoiled
+                                                                     : Passage::never});
   }
 
   void solve_triangular() {
     const Matrices a = working_copy(a_);
     const Matrices x = working_copy(dense(step_.operands[1]));
-    call({.name = Name::trsm, .a = a, .k = x.columns, .b = x, .upper = flag(0), .unit = flag(1)});
+    const auto [upper, unit] = step_.node->attributes.as<prim::Triangular>();
+    call({.name = Name::trsm, .a = a, .k = x.columns, .b = x, .upper = upper, .unit = unit});
     copy(x, result(0));
   }
 
@@ -147,8 +149,6 @@ class Factoring {
 
  private:
   static constexpr std::int64_t kTroubleBytes = 2 * sizeof(int);
-
-  bool flag(int index) const { return step_.node->attributes.ints[index] != 0; }
 
   Matrices dense(const View& view) const {
     const std::int64_t rows = view.shape.rbegin()[1].evaluate(sizes_);

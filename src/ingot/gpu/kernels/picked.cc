@@ -2,6 +2,7 @@
 
 #include "ingot/gpu/codegen/reduction_layout.h"
 #include "ingot/gpu/kernels/kernel.h"
+#include "ingot/graph/layers/windows.h"
 
 namespace ingot::gpu {
 
@@ -13,7 +14,7 @@ Kernel picked_kernel(const Step& step, const Loader& loader) {
   if (forward) {
     include_across(module, lane_of(dtype), "add_" + lane_of(dtype));
   } else {
-    blanks["ofx"] = step.node->attributes.ints[0] == 0 ? "1" : "0";
+    blanks["ofx"] = !step.node->attributes.as<prim::PickedBackward>().of_filters ? "1" : "0";
   }
   const Entry& kernel = module.kernel(forward ? "picked_product" : "picked_backward", blanks);
 

@@ -14,7 +14,7 @@ Kernel random_kernel(const Step& step, const Loader& loader) {
     const std::int64_t width = count / examples;
     task.launch(kernel, examples * ceil_div(width, 16 / size_of(y.dtype)),
                 {Place(step.operands[0], sizes), Place(step.operands[1], sizes), Place(y, sizes),
-                 step.node->attributes.ints[0], examples, width});
+                 step.node->attributes.as<prim::Draw>().stream, examples, width});
     return task;
   };
 }

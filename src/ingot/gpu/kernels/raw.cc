@@ -55,8 +55,8 @@ struct Launch {
 
 Kernel raw_kernel(const Step& step, const Loader& loader) {
   const RawLayout layout(step.node->attributes);
-  const Entry& kernel = loader.module.raw_kernel(std::to_string(step.node->attributes.ints[0]),
-                                                 layout.source, layout.name);
+  const Entry& kernel =
+      loader.module.raw_kernel(std::to_string(layout.serial), layout.source, layout.name);
   return [&, layout](const Sizes& sizes) {
     Launch launch{step.node.get(), &kernel, ceil_div(layout.threads.evaluate(sizes), layout.group),
                   layout.group, evaluate(layout.sizes, sizes)};

@@ -36,7 +36,7 @@ Kernel core(const Step& step, const Formula& formula, Blanks monoid, Module& mod
   Dim length = 1;
   bool contiguous = true;
   for (const int axis : first_axes(shape.size())) {
-    const bool reduces = std::ranges::count(step.node->attributes.ints, axis) > 0;
+    const bool reduces = std::ranges::count(prim::axes_of(step.node->attributes), axis) > 0;
     (reduces ? reduced : kept).push_back(axis);
     if (reduces) length = length * shape[axis];
     if (shape[axis] != 1) contiguous = reduces;

@@ -1,5 +1,7 @@
 // merge_rows and update_rows. `rows` is composed from the two.
 
+#include "ingot/graph/layers/rows.h"
+
 #include "ingot/gpu/kernels/kernel.h"
 
 namespace ingot::gpu {
@@ -13,7 +15,7 @@ Kernel merge_rows_kernel(const Step& step, const Loader& loader) {
     const Place merged(step.results[0], sizes);
     const std::int64_t entries = count_of(step.operands[0], sizes);
     const std::int64_t slots = count_of(step.results[0], sizes);
-    const std::int64_t rows = step.node->attributes.dims[0].evaluate(sizes);
+    const std::int64_t rows = step.node->attributes.as<RowCount>().count.evaluate(sizes);
     const std::int64_t width = step.results[1].shape[1].evaluate(sizes);
     Task task;
     if (slots == 0) return task;

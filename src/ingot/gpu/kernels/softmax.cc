@@ -17,7 +17,7 @@ Kernel softmax_kernel(const Step& step, const Loader& loader) {
 
   return [&step, &kernel = module.kernel("softmax", blanks)](const Sizes& sizes) {
     const auto [outer, length, inner] =
-        Lines(step.operands[0], step.node->attributes.ints[0], sizes);
+        Lines(step.operands[0], step.node->attributes.as<prim::Along>().axis, sizes);
     const Teams teams(outer * inner, length, inner == 1);
     Task task;
     task.launch_groups(kernel, teams.groups,

@@ -27,15 +27,14 @@ Kernel argsort_kernel(const Step& step, const Loader& loader) {
   const Entry& keys = module.kernel("keys", module.use(step.operands[0].dtype));
   const Entry& positions = module.kernel("positions");
   return [&, sorter](const Sizes& sizes) {
-    const Attributes& attributes = step.node->attributes;
-    const auto [outer, length, inner] = Lines(step.operands[0], attributes.ints[0], sizes);
+    const auto order = step.node->attributes.as<prim::Argsort>();
+    const auto [outer, length, inner] = Lines(step.operands[0], order.axis, sizes);
     const std::int64_t count = outer * length * inner;
-    const std::int64_t kept = attributes.dims[0].evaluate(sizes);
+    const std::int64_t kept = order.count.evaluate(sizes);
     Task task;
     const Place entries = task.reserve(count * Sorter::kEntryBytes);
-    task.launch(
-        keys, count,
-        {Place(step.operands[0], sizes), entries, count, length, inner, attributes.ints[1]});
+    task.launch(keys, count,
+                {Place(step.operands[0], sizes), entries, count, length, inner, order.descending});
     const Place sorted = sorter.add_to(task, entries, count, length);
     task.launch(positions, outer * kept * inner,
                 {sorted, Place(step.results[0], sizes), outer * kept * inner, length, inner, kept});
@@ -56,7 +55,7 @@ Kernel searchsorted_kernel(const Step& step, const Loader& loader) {
     task.launch(keys, length, {Place(step.operands[0], sizes), entries, length, length, 1, false});
     task.launch(search, count,
                 {entries, Place(step.operands[1], sizes), Place(step.results[0], sizes), count,
-                 length, step.node->attributes.ints[0]});
+                 length, step.node->attributes.as<prim::Searchsorted>().right});
     return task;
   };
 }

@@ -157,7 +157,7 @@ Tensor prim::attention(const Tensor& query, const Tensor& key, const Tensor& val
   if (const std::int64_t threshold = std::llround(weighing.dropout * WeightDropout::kLevels)) {
     const Node& draw = weighing.draw.node();
     operands.insert(operands.end(), draw.operands.begin(), draw.operands.end());
-    attributes.ints = {draw.attributes.ints[0], threshold};
+    attributes.ints = {draw.attributes.as<Draw>().stream, threshold};
   }
   // Made in either case, since its shape rule has the better messages.
   const Tensor fused = make(Op::attention, operands, attributes);

@@ -1,6 +1,6 @@
-// ctc: `ints` is {blank}. Beside the losses it gives the occupancy [batch, time, classes]: how
-// likely each frame is to show each class, given the target. That is minus the gradient, and comes
-// from the same forward variables. It is zero in the padding, and for a target that cannot fit.
+// Beside the losses, ctc gives the occupancy [batch, time, classes]: how likely each frame is to
+// show each class, given the target. That is minus the gradient, and comes from the same forward
+// variables. It is zero in the padding, and for a target that cannot fit.
 
 #include "ingot/graph/layers/ctc.h"
 
@@ -13,7 +13,7 @@ namespace {
 
 void infer_ctc(Inference& in) {
   const Tensor& scores = in.operands[0];
-  const std::int64_t blank = in.attributes.ints[0];
+  const std::int64_t blank = in.attributes.as<prim::Ctc>().blank;
   in.require_real(0);
   for (const Tensor& other : std::span(in.operands).subspan(1)) {
     in.require_equal(scores.dim(0), other.dim(0), [&] {
@@ -44,7 +44,7 @@ std::span<const Primitive> ctc_primitives() { return kCtcTable; }
 
 Tensor prim::ctc(const Tensor& scores, const Tensor& targets, const Tensor& frame_counts,
                  const Tensor& label_counts, std::int64_t blank) {
-  return make(Op::ctc, {scores, targets, frame_counts, label_counts}, {.ints = {blank}});
+  return make(Op::ctc, {scores, targets, frame_counts, label_counts}, attributes_of(Ctc{blank}));
 }
 
 }  // namespace ingot

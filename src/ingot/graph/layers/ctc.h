@@ -1,5 +1,7 @@
 #pragma once
 
+#include <tuple>
+
 #include "ingot/graph/tensor.h"
 
 namespace ingot::prim {
@@ -9,5 +11,9 @@ namespace ingot::prim {
 /// lengths int64 [batch]. The caller checks the integers; kernels only clamp them into range.
 Tensor ctc(const Tensor& scores, const Tensor& targets, const Tensor& frame_counts,
            const Tensor& label_counts, std::int64_t blank);
+struct Ctc {
+  std::int64_t blank = 0;
+  auto fields() { return std::tie(blank); }
+};
 
 }  // namespace ingot::prim

@@ -1,4 +1,4 @@
-// rows: the operands are ids and values, and `dims` is {count}.
+// rows: the operands are ids and values.
 // merge_rows: the same, and as a third operand the stable order that sorts the ids.
 // update_rows: the operands are the table, ids and values.
 
@@ -34,7 +34,7 @@ Tensor at_entries(const Rows& entries, const Tensor& gradient) {
 }
 
 void infer_rows(Inference& in) {
-  in.result(in.operands[1].dtype(), {in.attributes.dims[0], entry_width(in, 0)});
+  in.result(in.operands[1].dtype(), {in.attributes.as<RowCount>().count, entry_width(in, 0)});
 }
 
 Tensors rows_gradient(const Backward& b) {
@@ -43,13 +43,13 @@ Tensors rows_gradient(const Backward& b) {
 
 void infer_merge(Inference& in) {
   const Dim width = entry_width(in, 0);
-  const Dim entries = min(in.operands[0].dim(0), in.attributes.dims[0]);
+  const Dim entries = min(in.operands[0].dim(0), in.attributes.as<RowCount>().count);
   in.result(int64, {entries});
   in.result(in.operands[1].dtype(), {entries, width});
 }
 
 Tensors merge_gradient(const Backward& b) {
-  const Dim& count = b.attributes.dims[0];
+  const Dim count = b.attributes.as<RowCount>().count;
   return {Tensor(), at_entries({b.x(0), b.x(1), count}, Rows{b.y(), b.seeds[1], count}.dense())};
 }
 
@@ -90,12 +90,13 @@ std::optional<Rows> Rows::of(const Tensor& x) {
   return Rows{x.node().operands[0], x.node().operands[1], x.dim(0)};
 }
 
-Tensor Rows::dense() const { return make(Op::rows, {ids, values}, {.dims = {count}}); }
+Tensor Rows::dense() const { return make(Op::rows, {ids, values}, attributes_of(RowCount{count})); }
 
 Rows Rows::merged() const {
   if (ids.node().op == Op::merge_rows) return *this;
   const Tensor order = prim::argsort(ids, 0, ids.dim(0), /*descending=*/false);
-  const NodePtr node = make_node(Op::merge_rows, {ids, values, order}, {.dims = {count}});
+  const NodePtr node =
+      make_node(Op::merge_rows, {ids, values, order}, attributes_of(RowCount{count}));
   return {Tensor(node, 0), Tensor(node, 1), count};
 }
 

@@ -3,6 +3,7 @@
 // A matrix that is zero but for a few rows, such as the gradient of an embedding.
 
 #include <optional>
+#include <tuple>
 
 #include "ingot/graph/tensor.h"
 
@@ -39,6 +40,12 @@ struct Rows {
   /// `table` with these rows in place of its own. The entries must be merged. As the new value of
   /// the variable `table`, it writes just those rows.
   Tensor put(const Tensor& table) const;
+};
+
+/// The attributes of rows and merge_rows.
+struct RowCount {
+  Dim count;
+  auto fields() { return std::tie(count); }
 };
 
 }  // namespace ingot

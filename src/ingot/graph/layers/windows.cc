@@ -1,8 +1,6 @@
-// windows: `ints` is {axis, size, step, dilation}, and `dims` {count}.
-//
-// picked_backward: the gradient of picked_product against its operand `ints[0]`, whose shape is
-// `dims`. The operands are the product's other factor, the seed and the starts. The three kernels
-// are the derivatives of one trilinear form, so each one's gradients are the other two.
+// picked_backward: the gradient of one factor of a picked_product, whose shape is `dims`. The
+// operands are the product's other factor, the seed and the starts. The three kernels are the
+// derivatives of one trilinear form, so each one's gradients are the other two.
 
 #include "ingot/graph/layers/windows.h"
 
@@ -12,15 +10,9 @@
 namespace ingot {
 namespace {
 
-prim::Window window_of(const Attributes& attributes) {
-  return {attributes.ints[1], attributes.ints[2], attributes.ints[3]};
-}
-
 void infer_windows(Inference& in) {
   const Tensor& x = in.operands[0];
-  const std::int64_t axis = in.attributes.ints[0];
-  const prim::Window window = window_of(in.attributes);
-  const Dim& count = in.attributes.dims[0];
+  const auto [axis, window, count] = in.attributes.as<prim::Windows>();
   const Dim reach = min(count, 1) * ((count - 1) * window.step + window.span());
   in.require_at_most(reach, x.shape()[axis], [&] {
     return fmt::format("{} windows of {} by {} do not fit in axis {} of {}.", count, window.span(),
@@ -35,8 +27,7 @@ void infer_windows(Inference& in) {
 /// Adds up the overlaps. With each window in the row of its first element, among rows of zeros, the
 /// terms of one element lie on a diagonal; and the diagonals are again windows.
 Tensors windows_gradient(const Backward& b) {
-  const auto axis = static_cast<int>(b.attributes.ints[0]);
-  const prim::Window window = window_of(b.attributes);
+  const auto [axis, window, count] = b.attributes.as<prim::Windows>();
   const Dim& length = b.x().dim(axis);
   const Dim rows = length + (window.span() - 1);
   Shape flat = b.x().shape();
@@ -50,11 +41,11 @@ Tensors windows_gradient(const Backward& b) {
   return {reshape(prim::reduce(Op::add, diagonals, axis + 1), b.x().shape())};
 }
 
-/// The gradient against factor `which` of a picked product, which is shaped as `factor`.
-Tensor picked_backward(int which, const Tensor& factor, const Tensor& other, const Tensor& seed,
-                       const Tensor& starts) {
+/// The gradient of `factor`, which is the filters or the x of a picked product.
+Tensor picked_backward(bool of_filters, const Tensor& factor, const Tensor& other,
+                       const Tensor& seed, const Tensor& starts) {
   return make(Op::picked_backward, {other, seed, starts},
-              {.dims = factor.shape(), .ints = {which}});
+              attributes_of(prim::PickedBackward{of_filters}, {.dims = factor.shape()}));
 }
 
 void infer_product(Inference& in) {
@@ -63,16 +54,16 @@ void infer_product(Inference& in) {
 }
 
 Tensors picked_product_gradient(const Backward& b) {
-  return {picked_backward(0, b.x(0), b.x(1), b.g(), b.x(2)),
-          picked_backward(1, b.x(1), b.x(0), b.g(), b.x(2))};
+  return {picked_backward(/*of_filters=*/false, b.x(0), b.x(1), b.g(), b.x(2)),
+          picked_backward(/*of_filters=*/true, b.x(1), b.x(0), b.g(), b.x(2))};
 }
 
 void infer_backward(Inference& in) { in.result(in.operands[0].dtype(), in.attributes.dims); }
 
 Tensors backward_gradient(const Backward& b) {
-  const bool of_x = b.attributes.ints[0] == 0;
+  const bool of_x = !b.attributes.as<prim::PickedBackward>().of_filters;
   const Tensor& other = b.x(0);
-  return {picked_backward(of_x ? 1 : 0, other, b.g(), b.x(1), b.x(2)),
+  return {picked_backward(/*of_filters=*/of_x, other, b.g(), b.x(1), b.x(2)),
           prim::picked_product(of_x ? b.g() : other, of_x ? other : b.g(), b.x(2))};
 }
 
@@ -87,8 +78,7 @@ constexpr Primitive kWindowsTable[] = {
 std::span<const Primitive> window_primitives() { return kWindowsTable; }
 
 Tensor prim::windows(const Tensor& x, int axis, const Dim& count, const Window& window) {
-  return make(Op::windows, {x},
-              {.dims = {count}, .ints = {axis, window.size, window.step, window.dilation}});
+  return make(Op::windows, {x}, attributes_of(Windows{axis, window, count}));
 }
 
 Tensor prim::picked_product(const Tensor& x, const Tensor& filters, const Tensor& starts) {

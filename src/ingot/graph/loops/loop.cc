@@ -40,11 +40,10 @@ std::pair<Tensors, Tensors> Loop::close() const {
   const auto body =
       close_body(joined({carry, rows}),
                  joined({next, part(known, std::ssize(rows), std::ssize(known))}), operands);
-  const Tensors results = results_of(
-      make_node(Op::scan, operands,
-                {.dims = {length},
-                 .ints = {std::ssize(init), std::ssize(rows), reverse ? 1 : 0, recompute ? 1 : 0},
-                 .bodies = {body}}));
+  const ScanLayout layout{static_cast<int>(init.size()), static_cast<int>(rows.size()), reverse,
+                          recompute, length};
+  const Tensors results =
+      results_of(make_node(Op::scan, operands, attributes_of(layout, {.bodies = {body}})));
   const Tensors stacks = joined({sequences, part(results, std::ssize(init), std::ssize(results))});
   Tensors stacked;
   for (const Tensor& y : outputs) stacked.push_back(stacks[position_of(y, known)]);
@@ -82,7 +81,7 @@ Tensor for_all_steps(const Node& node, const Tensors& stacks, const Dim& length)
     case Op::check: return stacks.size() > 1 ? on_stacks() : Tensor();
     case Op::windows:
     case Op::slice:
-    case Op::concat: ++attributes.ints[0]; return on_stacks();
+    case Op::concat: ++attributes.ints[0]; return on_stacks();  // their views start with the axis
     case Op::matmul:
       if (!is_projection(node) || stacks[1].defined()) return {};
       return prim::matmul(stacks[0], node.operands[1]);

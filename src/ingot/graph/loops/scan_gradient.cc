@@ -152,9 +152,9 @@ class Totals {
       return prim::matmul(left, end_to_end(x[1]));
     }
     if (node->op == Op::reduce && prim::combiner(node->attributes) == Op::add &&
-        node->attributes.ints[0] == 0) {
-      const Axes within_example = std::vector(node->attributes.ints.begin() + 1,  //
-                                              node->attributes.ints.end());
+        prim::axes_of(node->attributes)[0] == 0) {
+      Axes within_example = prim::axes_of(node->attributes);
+      within_example.erase(within_example.begin());
       return prim::reduce(Op::add, end_to_end(prim::reduce(Op::add, x[0], within_example)), 0);
     }
     if (node->op == Op::rows)
@@ -181,7 +181,7 @@ Tensors from_twin(const Backward& b, int carries, const Tensors& values) {
 }  // namespace
 
 Tensors scan_gradient(const Backward& b) {
-  const ScanLayout layout(b.attributes);
+  const auto layout = b.attributes.as<ScanLayout>();
   const Graph& body = *b.attributes.bodies[0];
   const int first_capture = layout.carries + layout.sequences;
   const int count = static_cast<int>(b.operands.size());

@@ -1,6 +1,3 @@
-// scan: `ints` is {carries, sequences, reverse, recompute}, `dims` is {length}, and there is one
-// body.
-
 #include "ingot/graph/loops/scan_gradient.h"
 #include "ingot/graph/primitive.h"
 #include "ingot/graph/scan.h"
@@ -9,7 +6,7 @@ namespace ingot {
 namespace {
 
 void infer_scan(Inference& in) {
-  const ScanLayout layout(in.attributes);
+  const auto layout = in.attributes.as<ScanLayout>();
   const Graph& body = *in.attributes.bodies[0];
   in.require_sizes({layout.length});
   for (int i = layout.carries; i < layout.carries + layout.sequences; ++i) {
@@ -44,12 +41,5 @@ constexpr Primitive kScanTable[] = {
 }  // namespace
 
 std::span<const Primitive> scan_primitives() { return kScanTable; }
-
-ScanLayout::ScanLayout(const Attributes& attributes)
-    : carries(static_cast<int>(attributes.ints[0])),
-      sequences(static_cast<int>(attributes.ints[1])),
-      reverse(attributes.ints[2] != 0),
-      recompute(attributes.ints[3] != 0),
-      length(attributes.dims[0]) {}
 
 }  // namespace ingot

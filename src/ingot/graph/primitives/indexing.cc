@@ -1,6 +1,3 @@
-// iota: `dims` is {count}.  gather, scatter_add, scatter: `text` and `ints[0]` are the fields of a
-// Lookup.
-
 #include "ingot/graph/elementwise.h"
 #include "ingot/graph/leaves.h"
 #include "ingot/graph/primitive.h"
@@ -8,10 +5,6 @@
 
 namespace ingot {
 namespace {
-
-Attributes attributes_of(const prim::Lookup& lookup) {
-  return {.ints = {lookup.wrap ? 1 : 0}, .text = std::string(lookup.function)};
-}
 
 void infer_iota(Inference& in) {
   in.require_sizes(in.attributes.dims);

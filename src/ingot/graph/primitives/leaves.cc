@@ -1,5 +1,5 @@
 // input, variable, data, parameter: `dtype` and `dims` are the type, `text` the name.
-// constant: `value` in every place of that type.  size: the scalar `dims[0]`.
+// constant: `value` in every place of that type.
 
 #include "ingot/graph/leaves.h"
 
@@ -55,7 +55,7 @@ Tensor ones_like(const Operand& x) { return full_like(x, 1); }
 
 Tensor size_value(const Dim& size, DType dtype) {
   if (size.is_constant()) return full({}, size.value(), dtype);
-  return make(Op::size, {}, {.dtype = dtype, .dims = {size}});
+  return make(Op::size, {}, attributes_of(SizeValue{size}, {.dtype = dtype}));
 }
 
 Tensor from_memory(Memory memory, Shape shape, DType dtype) {

@@ -1,11 +1,8 @@
 // Operands are batches of matrices, with one dtype and equal leading sizes.
 //
-// cholesky: `ints` is {whether a matrix that is not positive definite fails the call}.
 // cholesky_backward(L, G): the symmetric S for which S L equals G on and below the diagonal.
-// solve_triangular: `ints` is {upper, unit diagonal}.
 // solve: `text` is the function that a singular matrix is reported in the name of, if any.
 // slogdet: its results are the sign, the logarithm and the determinant itself.
-// qr, svd: `ints` is {whether the orthogonal factors are square}.
 
 #include "ingot/graph/elementwise.h"
 #include "ingot/graph/primitive.h"
@@ -51,7 +48,7 @@ void infer_slogdet(Inference& in) {
 void infer_qr(Inference& in) {
   const Tensor& a = in.operands[0];
   in.require_real(0);
-  const Dim inner = in.attributes.ints[0] != 0 ? a.dim(-2) : min(a.dim(-2), a.dim(-1));
+  const Dim inner = in.attributes.as<prim::Factors>().full ? a.dim(-2) : min(a.dim(-2), a.dim(-1));
   in.result(a.dtype(), batched(a, {a.dim(-2), inner}));
   in.result(a.dtype(), batched(a, {inner, a.dim(-1)}));
 }
@@ -65,7 +62,7 @@ void infer_eigh(Inference& in) {
 void infer_svd(Inference& in) {
   const Tensor& a = in.operands[0];
   in.require_real(0);
-  const bool full = in.attributes.ints[0] != 0;
+  const bool full = in.attributes.as<prim::Factors>().full;
   const Dim k = min(a.dim(-2), a.dim(-1));
   in.result(a.dtype(), batched(a, {a.dim(-2), full ? a.dim(-2) : k}));
   in.result(a.dtype(), batched(a, {k}));
@@ -112,7 +109,7 @@ Tensor over_gaps(const Tensor& x, const Tensor& values, const Tensor& used) {
 }
 
 Tensor solve_triangle(const Tensor& a, const Tensor& b, bool upper) {
-  return make(Op::solve_triangular, {a, b}, {.ints = {upper ? 1 : 0, 0}});
+  return make(Op::solve_triangular, {a, b}, attributes_of(prim::Triangular{.upper = upper}));
 }
 
 /// Adds a term to a sum that may be empty so far.
@@ -143,12 +140,12 @@ Tensors cholesky_backward_gradient(const Backward& b) {
 }
 
 Tensors solve_triangular_gradient(const Backward& b) {
-  const bool upper = b.attributes.ints[0] != 0;
-  const std::int64_t unit = b.attributes.ints[1];
+  const auto [upper, unit] = b.attributes.as<prim::Triangular>();
   const Tensor of_b =
-      make(Op::solve_triangular, {t(b.x()), b.g()}, {.ints = {upper ? 0 : 1, unit}});
+      make(Op::solve_triangular, {t(b.x()), b.g()}, attributes_of(prim::Triangular{!upper, unit}));
   const Tensor offset = above_diagonal(b.x());
-  return {where(upper ? offset >= unit : offset <= -unit, mul(-of_b, t(b.y())), 0), of_b};
+  const std::int64_t first = unit ? 1 : 0;
+  return {where(upper ? offset >= first : offset <= -first, mul(-of_b, t(b.y())), 0), of_b};
 }
 
 Tensors solve_gradient(const Backward& b) {

@@ -1,6 +1,4 @@
-// reshape, broadcast: `dims` is the new shape.  transpose: `ints` is the order of axes.
-// slice: `ints` is {axis, step}, `dims` {start, count}.  unslice: the same with {start, size}.
-// concat: `ints` is {axis}.
+// The attributes of reshape and broadcast are the new shape, in `dims`.
 
 #include "ingot/graph/movement.h"
 
@@ -35,12 +33,12 @@ Tensors reshape_gradient(const Backward& b) { return {reshape(b.g(), b.x().shape
 void infer_transpose(Inference& in) {
   const Tensor& x = in.operands[0];
   Shape shape;
-  for (const std::int64_t axis : in.attributes.ints) shape.push_back(x.shape()[axis]);
+  for (const std::int64_t axis : prim::axes_of(in.attributes)) shape.push_back(x.shape()[axis]);
   in.result(x.dtype(), shape);
 }
 
 Tensors transpose_gradient(const Backward& b) {
-  return {permute_dims(b.g(), prim::inverse_order(b.attributes.ints))};
+  return {permute_dims(b.g(), prim::inverse_order(prim::axes_of(b.attributes)))};
 }
 
 void infer_broadcast(Inference& in) {
@@ -66,9 +64,8 @@ Tensors broadcast_gradient(const Backward& b) {
 }
 
 /// Requires that `count` steps from `start` stay within `size`.
-void require_within(Inference& in, const Dim& count, const Dim& size) {
-  const Dim& start = in.attributes.dims[0];
-  const std::int64_t step = in.attributes.ints[1];
+void require_within(Inference& in, const Dim& start, std::int64_t step, const Dim& count,
+                    const Dim& size) {
   const auto cause = [&] {
     return fmt::format("{} elements from {} by {} do not fit in {}.", count, start, step, size);
   };
@@ -81,28 +78,28 @@ void require_within(Inference& in, const Dim& count, const Dim& size) {
 
 void infer_slice(Inference& in) {
   const Tensor& x = in.operands[0];
-  const std::int64_t axis = in.attributes.ints[0];
-  require_within(in, in.attributes.dims[1], x.shape()[axis]);
-  in.result(x.dtype(), with_dim(x.shape(), axis, in.attributes.dims[1]));
+  const auto [axis, step, start, length] = in.attributes.as<prim::Slice>();
+  require_within(in, start, step, length, x.shape()[axis]);
+  in.result(x.dtype(), with_dim(x.shape(), axis, length));
 }
 
 void infer_unslice(Inference& in) {
   const Tensor& x = in.operands[0];
-  const std::int64_t axis = in.attributes.ints[0];
-  require_within(in, x.shape()[axis], in.attributes.dims[1]);
-  in.result(x.dtype(), with_dim(x.shape(), axis, in.attributes.dims[1]));
+  const auto [axis, step, start, length] = in.attributes.as<prim::Slice>();
+  require_within(in, start, step, x.shape()[axis], length);
+  in.result(x.dtype(), with_dim(x.shape(), axis, length));
 }
 
 /// slice and unslice are each other's gradient.
 template <auto opposite>
 Tensors slicing_gradient(const Backward& b) {
-  const auto axis = static_cast<int>(b.attributes.ints[0]);
-  return {opposite(b.g(), axis, b.attributes.dims[0], b.x().dim(axis), b.attributes.ints[1])};
+  const auto slice = b.attributes.as<prim::Slice>();
+  return {opposite(b.g(), slice.axis, slice.start, b.x().dim(slice.axis), slice.step)};
 }
 
 void infer_concat(Inference& in) {
   const Tensor& first = in.operands[0];
-  const std::int64_t axis = in.attributes.ints[0];
+  const int axis = in.attributes.as<prim::Along>().axis;
   Dim total = 0;
   for (const Tensor& x : in.operands) {
     const auto cause = [&] {
@@ -117,7 +114,7 @@ void infer_concat(Inference& in) {
 }
 
 Tensors concat_gradient(const Backward& b) {
-  const auto axis = static_cast<int>(b.attributes.ints[0]);
+  const int axis = b.attributes.as<prim::Along>().axis;
   Tensors parts;
   Dim start = 0;
   for (const Tensor& x : b.operands) {
@@ -188,7 +185,8 @@ Tensor concat(const Tensors& tensors, int axis, const Site& site) {
   for (const Tensor& x : tensors) dtype = promote(dtype, x.dtype());
   Tensors parts;
   for (const Tensor& x : tensors) parts.push_back(astype(x, dtype));
-  return make(Op::concat, parts, {.ints = {normalize_axis("concat", axis, tensors[0].rank())}});
+  axis = normalize_axis("concat", axis, tensors[0].rank());
+  return make(Op::concat, parts, attributes_of(prim::Along{axis}));
 }
 
 Shape broadcast_shapes(std::string_view function, const Shape& a, const Shape& b) {
@@ -213,13 +211,13 @@ std::vector<std::int64_t> prim::inverse_order(const std::vector<std::int64_t>& o
 Tensor prim::slice(const Tensor& x, int axis, const Dim& start, const Dim& count,
                    std::int64_t step) {
   if (start == 0 && step == 1 && count == x.dim(axis)) return x;
-  return make(Op::slice, {x}, {.dims = {start, count}, .ints = {axis, step}});
+  return make(Op::slice, {x}, attributes_of(Slice{axis, step, start, count}));
 }
 
 Tensor prim::unslice(const Tensor& x, int axis, const Dim& start, const Dim& size,
                      std::int64_t step) {
   if (start == 0 && step == 1 && size == x.dim(axis)) return x;
-  return make(Op::unslice, {x}, {.dims = {start, size}, .ints = {axis, step}});
+  return make(Op::unslice, {x}, attributes_of(Slice{axis, step, start, size}));
 }
 
 }  // namespace ingot

@@ -1,5 +1,4 @@
-// argsort: `ints` is {axis, descending}, `dims` {count}.  searchsorted: `ints` is {right}.
-// cumulate: `ints` is {axis, reverse}; the operands are the terms and, if any, the factors.
+// The operands of cumulate are the terms and, if there are any, the factors.
 
 #include "ingot/graph/elementwise.h"
 #include "ingot/graph/primitive.h"
@@ -10,8 +9,8 @@ namespace {
 
 void infer_argsort(Inference& in) {
   const Tensor& x = in.operands[0];
-  const std::int64_t axis = in.attributes.ints[0];
-  const Dim& count = in.attributes.dims[0];
+  const int axis = in.attributes.as<prim::Argsort>().axis;
+  const Dim count = in.attributes.as<prim::Argsort>().count;
   const auto cause = [&] {
     return fmt::format("axis {} of {} does not have {} elements.", axis, x.shape(), count);
   };
@@ -41,8 +40,7 @@ Tensor predecessors(const Tensor& x, int axis, bool reverse) {
 }
 
 Tensors cumulate_gradient(const Backward& b) {
-  const auto axis = static_cast<int>(b.attributes.ints[0]);
-  const bool reverse = b.attributes.ints[1] != 0;
+  const auto [axis, reverse] = b.attributes.as<prim::Cumulate>();
   if (b.operands.size() == 1) return {prim::cumulate(b.g(), {}, axis, !reverse)};
   const Tensor total = prim::cumulate(b.g(), predecessors(b.x(1), axis, !reverse), axis, !reverse);
   return {total, total * predecessors(b.y(), axis, reverse)};
@@ -59,16 +57,16 @@ constexpr Primitive kOrderingTable[] = {
 std::span<const Primitive> ordering_primitives() { return kOrderingTable; }
 
 Tensor prim::argsort(const Tensor& x, int axis, const Dim& count, bool descending) {
-  return make(Op::argsort, {x}, {.dims = {count}, .ints = {axis, descending ? 1 : 0}});
+  return make(Op::argsort, {x}, attributes_of(Argsort{axis, descending, count}));
 }
 
 Tensor prim::searchsorted(const Tensor& sorted, const Tensor& values, bool right) {
-  return make(Op::searchsorted, {sorted, values}, {.ints = {right ? 1 : 0}});
+  return make(Op::searchsorted, {sorted, values}, attributes_of(Searchsorted{right}));
 }
 
 Tensor prim::cumulate(const Tensor& terms, const Tensor& factors, int axis, bool reverse) {
   return make(Op::cumulate, factors.defined() ? Tensors{terms, factors} : Tensors{terms},
-              {.ints = {axis, reverse ? 1 : 0}});
+              attributes_of(Cumulate{axis, reverse}));
 }
 
 }  // namespace ingot

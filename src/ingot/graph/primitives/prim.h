@@ -1,13 +1,35 @@
 #pragma once
 
-// The primitives that ops/ wraps. These take exact types: they neither broadcast nor promote.
+// The primitives that ops/ wraps, and the typed views of their attributes (see graph/node.h).
+// Primitives take exact types: they neither broadcast nor promote.
 
 #include <string_view>
 
+#include "ingot/graph/leaves.h"
 #include "ingot/graph/movement.h"
 #include "ingot/graph/node.h"
 
 namespace ingot::prim {
+
+/// Of concat, argmax and the softmaxes. It also reads any other view that starts with an axis.
+struct Along {
+  int axis = 0;
+  auto fields() { return std::tie(axis); }
+};
+
+/// Of slice and unslice.
+struct Slice {
+  int axis = 0;
+  std::int64_t step = 1;
+  Dim start;
+  Dim length;  // of the result, along the axis
+  auto fields() { return std::tie(axis, step, start, length); }
+};
+
+/// The axes of a reduce or a softmax; or the new order of the axes, for a transpose.
+inline const std::vector<std::int64_t>& axes_of(const Attributes& attributes) {
+  return attributes.ints;
+}
 
 /// Combines the elements along sorted `axes`, which stay with size 1. `combine` is add, multiply,
 /// maximum or minimum.
@@ -26,11 +48,13 @@ Tensor matmul(const Tensor& a, const Tensor& b);
 /// 0, 1, ..., count - 1 as int64.
 Tensor iota(const Dim& count);
 
+/// Of gather, scatter and scatter_add.
 struct Lookup {
   /// The function that a bad index is reported in the name of.
   std::string_view function;
   /// Whether negative indices count from the end, or are errors.
   bool wrap = false;
+  auto fields() { return std::tie(function, wrap); }
 };
 
 /// result[b, j, :] = x[b, indices[b, j], :], for int64 indices.
@@ -45,10 +69,20 @@ Tensor scatter(const Tensor& x, const Tensor& indices, const Tensor& values, con
 /// The positions of the `count` smallest elements along `axis`, or the largest, in that order.
 /// Equal elements keep their order. Here and in searching, NaN is the largest value, and -0 is 0.
 Tensor argsort(const Tensor& x, int axis, const Dim& count, bool descending);
+struct Argsort {
+  int axis = 0;
+  bool descending = false;
+  Dim count;
+  auto fields() { return std::tie(axis, descending, count); }
+};
 
 /// For each of `values`, how many elements of the ascending vector `sorted` are less; or, if
 /// `right`, not greater.
 Tensor searchsorted(const Tensor& sorted, const Tensor& values, bool right);
+struct Searchsorted {
+  bool right = false;
+  auto fields() { return std::tie(right); }
+};
 
 /// y[i] = y[i - 1] * factors[i] + terms[i] along `axis`, from y[0] = terms[0]; with `reverse`, from
 /// the other end. Empty `factors` stand for ones. The dtype is float32, float64 or int64.
@@ -56,11 +90,38 @@ Tensor searchsorted(const Tensor& sorted, const Tensor& values, bool right);
 /// The gradient of this recurrence is another one, so running products have derivatives of every
 /// order without a division, and thus also at zeros.
 Tensor cumulate(const Tensor& terms, const Tensor& factors, int axis, bool reverse = false);
+struct Cumulate {
+  int axis = 0;
+  bool reverse = false;
+  auto fields() { return std::tie(axis, reverse); }
+};
 
 /// Uniform on [0, 1). `state` is int64 [seed, step, first example], and `iteration` an int64
 /// scalar. An element depends on those, on `stream`, on its index along axis 0 (the example) and on
 /// its position within the example; never on the number of examples.
 Tensor random(const Tensor& state, const Tensor& iteration, std::uint64_t stream, Shape shape,
               DType dtype);
+struct Draw {
+  std::int64_t stream = 0;
+  auto fields() { return std::tie(stream); }
+};
+
+struct Cholesky {
+  bool check = false;  // whether a matrix that is not positive definite fails the call
+  auto fields() { return std::tie(check); }
+};
+
+/// Of solve_triangular.
+struct Triangular {
+  bool upper = false;
+  bool unit_diagonal = false;
+  auto fields() { return std::tie(upper, unit_diagonal); }
+};
+
+/// Of qr and svd.
+struct Factors {
+  bool full = false;  // whether the orthogonal factors are square
+  auto fields() { return std::tie(full); }
+};
 
 }  // namespace ingot::prim

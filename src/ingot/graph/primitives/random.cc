@@ -1,5 +1,3 @@
-// random: `dtype` and `dims` are the type, and `ints` is {stream}.
-
 #include "ingot/graph/primitive.h"
 #include "ingot/graph/primitives/prim.h"
 
@@ -25,9 +23,9 @@ std::span<const Primitive> random_primitives() { return kRandomTable; }
 
 Tensor prim::random(const Tensor& state, const Tensor& iteration, std::uint64_t stream, Shape shape,
                     DType dtype) {
-  return make(
-      Op::random, {state, iteration},
-      {.dtype = dtype, .dims = std::move(shape), .ints = {static_cast<std::int64_t>(stream)}});
+  const Draw draw{static_cast<std::int64_t>(stream)};
+  return make(Op::random, {state, iteration},
+              attributes_of(draw, {.dtype = dtype, .dims = std::move(shape)}));
 }
 
 }  // namespace ingot

@@ -86,6 +86,7 @@ Tensors RawKernel::operator()(const Tensors& operands, const RawLaunch& launch,
 RawLayout::RawLayout(const Attributes& attributes)
     : name(attributes.text.substr(0, attributes.text.find('\n'))),
       source(attributes.text.substr(name.size() + 1)),
+      serial(attributes.ints[0]),
       threads(attributes.dims[0]),
       group(attributes.ints[1]),
       sizes(attributes.dims.begin() + 1, attributes.dims.begin() + 1 + attributes.ints[2]) {}

@@ -1,5 +1,4 @@
 // reduce: `ints` are the axes, and `value` is the elementwise op that combines.
-// argmax, softmax, log_softmax, logsumexp: `ints` is {axis}.
 
 #include "ingot/graph/elementwise.h"
 #include "ingot/graph/leaves.h"
@@ -14,7 +13,7 @@ namespace {
 Shape reduced_shape(Inference& in, std::string_view needs_elements) {
   const Tensor& x = in.operands[0];
   Shape shape = x.shape();
-  for (const std::int64_t axis : in.attributes.ints) {
+  for (const std::int64_t axis : prim::axes_of(in.attributes)) {
     if (!needs_elements.empty()) {
       in.require_at_most(1, shape[axis], [&] {
         return fmt::format("axis {} of {} is empty, so it has no {}.", axis, x.shape(),
@@ -45,7 +44,7 @@ Tensor product_of_others(const Tensor& x, const Axes& axes) {
 }
 
 Tensors reduce_gradient(const Backward& b) {
-  const Axes axes = b.attributes.ints;
+  const Axes axes = prim::axes_of(b.attributes);
   switch (prim::combiner(b.attributes)) {
     case Op::add: return {broadcast_to(b.g(), b.x().shape())};
     case Op::multiply: return {b.g() * product_of_others(b.x(), axes)};
@@ -65,11 +64,11 @@ void infer_softmax(Inference& in) {
 
 Tensors softmax_gradient(const Backward& b) {
   const Tensor weighted = b.y() * b.g();
-  return {weighted - prim::reduce(Op::add, weighted, b.attributes.ints) * b.y()};
+  return {weighted - prim::reduce(Op::add, weighted, prim::axes_of(b.attributes)) * b.y()};
 }
 
 Tensors log_softmax_gradient(const Backward& b) {
-  return {b.g() - prim::reduce(Op::add, b.g(), b.attributes.ints) * exp(b.y())};
+  return {b.g() - prim::reduce(Op::add, b.g(), prim::axes_of(b.attributes)) * exp(b.y())};
 }
 
 void infer_logsumexp(Inference& in) {
@@ -100,8 +99,12 @@ Tensor prim::reduce(Op combine, const Tensor& x, const Axes& axes) {
 
 Op prim::combiner(const Attributes& reduce) { return static_cast<Op>(reduce.value.integer()); }
 
-Tensor prim::argmax(const Tensor& x, int axis) { return make(Op::argmax, {x}, {.ints = {axis}}); }
+Tensor prim::argmax(const Tensor& x, int axis) {
+  return make(Op::argmax, {x}, attributes_of(Along{axis}));
+}
 
-Tensor prim::softmax(Op op, const Tensor& x, int axis) { return make(op, {x}, {.ints = {axis}}); }
+Tensor prim::softmax(Op op, const Tensor& x, int axis) {
+  return make(op, {x}, attributes_of(Along{axis}));
+}
 
 }  // namespace ingot

@@ -13,12 +13,12 @@
 namespace ingot::onnx::exporting {
 namespace {
 
-/// A node's first operand as it lies, and the axis in `ints[0]`.
+/// A node's first operand as it lies, and where the node's axis is in that order.
 struct Along {
   Along(const Translation& t, const Node& node)
       : order(t[node.operands[0]].own_order()),
         x(filled(t.out, t[node.operands[0]], order)),
-        axis(position_in(order, node.attributes.ints[0])),
+        axis(position_in(order, node.attributes.as<prim::Along>().axis)),
         shape(node.results[0].shape) {}
 
   Views result(const std::string& name) const { return {View::of(name, shape, order)}; }
@@ -35,36 +35,35 @@ Views constant_rule(const Translation& t, const Node& node) {
 }
 
 Views size_rule(const Translation& t, const Node& node) {
-  std::string size = size_vector(t.out, node.attributes.dims);
+  std::string size = size_vector(t.out, {node.attributes.as<SizeValue>().size});
   if (const DType dtype = node.attributes.dtype; dtype != int64)
     size = t.out.shared("Cast", {size}, {{"to", element_code(dtype)}});
   return {{.name = size, .rank = 1}};
 }
 
 Views iota_rule(const Translation& t, const Node& node) {
-  return {View::of(counting(t.out, node.attributes.dims[0]), node.attributes.dims)};
+  return {View::of(counting(t.out, node.results[0].shape[0]), node.results[0].shape)};
 }
 
 Views reshape_rule(const Translation& t, const Node& node) {
-  return {reshaped(t.out, t[node.operands[0]], node.attributes.dims)};
+  return {reshaped(t.out, t[node.operands[0]], node.results[0].shape)};
 }
 
 Views transpose_rule(const Translation& t, const Node& node) {
-  return {transposed(t[node.operands[0]], node.attributes.ints)};
+  return {transposed(t[node.operands[0]], prim::axes_of(node.attributes))};
 }
 
 Views broadcast_rule(const Translation& t, const Node& node) {
-  return {broadcast(t[node.operands[0]], node.attributes.dims)};
+  return {broadcast(t[node.operands[0]], node.results[0].shape)};
 }
 
 Views slice_rule(const Translation& t, const Node& node) {
   const Along in(t, node);
-  const std::int64_t step = node.attributes.ints[1];
-  const Dim& count = node.attributes.dims[1];
+  const auto [axis, step, first, count] = node.attributes.as<prim::Slice>();
   // Going down, the end may lie before element 0, and is then named only by counting from the back.
   // An empty slice may start anywhere, but ONNX would clamp that start onto an element.
-  const Dim start = node.attributes.dims[0] * (step > 0 ? 1 : min(count, 1));
-  const Dim size = node.operands[0].shape()[node.attributes.ints[0]];
+  const Dim start = first * (step > 0 ? 1 : min(count, 1));
+  const Dim size = node.operands[0].dim(axis);
   const Dim end = start + count * step - (step > 0 ? 0 : size);
   return in.result(
       t.out.shared("Slice", {in.x, size_vector(t.out, {start}), size_vector(t.out, {end}),
@@ -73,9 +72,8 @@ Views slice_rule(const Translation& t, const Node& node) {
 
 Views unslice_rule(const Translation& t, const Node& node) {
   const Along in(t, node);
-  const Dim& start = node.attributes.dims[0];
-  const Dim rest =
-      node.attributes.dims[1] - start - node.operands[0].shape()[node.attributes.ints[0]];
+  const auto [axis, step, start, length] = node.attributes.as<prim::Slice>();
+  const Dim rest = length - start - node.operands[0].dim(axis);
   Shape pads(2 * in.order.size(), 0);
   pads[in.axis] = start;
   pads[in.order.size() + in.axis] = rest;
@@ -87,14 +85,15 @@ Views concat_rule(const Translation& t, const Node& node) {
   const Ints order = t[std::ranges::max(node.operands, {}, rank_of)].own_order();
   Names parts;
   for (const Tensor& x : node.operands) parts.push_back(filled(t.out, t[x], order));
-  const std::int64_t axis = position_in(order, node.attributes.ints[0]);
+  const std::int64_t axis = position_in(order, node.attributes.as<prim::Along>().axis);
   return {View::of(t.out.node("Concat", parts, {{"axis", axis}}), node.results[0].shape, order)};
 }
 
 Views reduce_rule(const Translation& t, const Node& node) {
   const Along in(t, node);
   Ints axes;
-  for (const std::int64_t axis : node.attributes.ints) axes.push_back(position_in(in.order, axis));
+  for (const std::int64_t axis : prim::axes_of(node.attributes))
+    axes.push_back(position_in(in.order, axis));
   const Op combine = prim::combiner(node.attributes);
   const char* const op = combine == Op::add        ? "ReduceSum"
                          : combine == Op::multiply ? "ReduceProd"
@@ -117,16 +116,18 @@ Views argmax_rule(const Translation& t, const Node& node) {
 
 Views argsort_rule(const Translation& t, const Node& node) {
   const Along in(t, node);
+  const auto sort = node.attributes.as<prim::Argsort>();
   const Names operands = {without_nan(t.out, in.x, node.operands[0].dtype()),
-                          size_vector(t.out, node.attributes.dims)};
-  return in.result(t.out.nodes("TopK", operands,
-                               {{"axis", in.axis}, {"largest", node.attributes.ints[1]}}, 2)[1]);
+                          size_vector(t.out, {sort.count})};
+  return in.result(t.out.nodes(
+      "TopK", operands, {{"axis", in.axis}, {"largest", std::int64_t{sort.descending}}}, 2)[1]);
 }
 
 Views cumulate_rule(const Translation& t, const Node& node) {
   const Along in(t, node);
-  return in.result(t.out.node("CumSum", {in.x, t.out.scalar(in.axis, int64)},
-                              {{"reverse", node.attributes.ints[1]}}));
+  return in.result(
+      t.out.node("CumSum", {in.x, t.out.scalar(in.axis, int64)},
+                 {{"reverse", std::int64_t{node.attributes.as<prim::Cumulate>().reverse}}}));
 }
 
 /// Whether `x` plainly comes from a layer, and so from nothing that masks with -inf.

@@ -22,7 +22,7 @@ Views results_named(const Names& names, const Node& node) {
 }
 
 Views scan_rule(const Translation& t, const Node& node) {
-  const ScanLayout layout(node.attributes);
+  const auto layout = node.attributes.as<ScanLayout>();
   const Graph& step = *node.attributes.bodies[0];
   const int varying = layout.carries + layout.sequences;
   Tensors parameters = part(step.parameters, 0, varying);

@@ -9,6 +9,7 @@
 #include "ingot/graph/layers/attention.h"
 #include "ingot/graph/layers/normalization.h"
 #include "ingot/graph/layers/pooling.h"
+#include "ingot/graph/layers/windows.h"
 #include "ingot/graph/leaves.h"
 #include "ingot/graph/primitive.h"
 #include "ingot/graph/primitives/prim.h"
@@ -66,34 +67,32 @@ bool computes(const Node& node) {
 }
 
 Tensor gathered_windows(const Node& node) {
-  const std::vector<std::int64_t>& ints = node.attributes.ints;
-  const Tensor starts = expand_dims(prim::iota(node.attributes.dims[0]) * ints[2], 1);
-  return take(node.operands[0], starts + prim::iota(ints[1]) * ints[3], static_cast<int>(ints[0]));
+  const auto [axis, window, count] = node.attributes.as<prim::Windows>();
+  const Tensor starts = expand_dims(prim::iota(count) * window.step, 1);
+  return take(node.operands[0], starts + prim::iota(window.size) * window.dilation, axis);
 }
 
 /// Each place takes its element, or a zero that is put after the last.
 Tensor gathered_unslice(const Node& node) {
   const Tensor& x = node.operands[0];
-  const auto axis = static_cast<int>(node.attributes.ints[0]);
-  const std::int64_t step = node.attributes.ints[1];
+  const auto [axis, step, start, length] = node.attributes.as<prim::Slice>();
   const Dim& count = x.dim(axis);
-  const Tensor offsets = prim::iota(node.attributes.dims[1]) - node.attributes.dims[0];
+  const Tensor offsets = prim::iota(length) - start;
   const Tensor index = floor_divide(offsets, step);
   const Tensor hit = (index * step == offsets) & (index >= 0) & (index < count);
   return take(prim::unslice(x, axis, 0, count + 1), where(hit, index, count), axis);
 }
 
 Tensor recurrence(const Node& node) {
-  const auto axis = static_cast<int>(node.attributes.ints[0]);
+  const auto [axis, reverse] = node.attributes.as<prim::Cumulate>();
   const Tensor terms = moveaxis(node.operands[0], axis, 0);
   const Tensor start = zeros({terms.shape().begin() + 1, terms.shape().end()}, terms.dtype());
   const auto step = [](const Tensors& carry, const Tensors& x) {
     const Tensor y = where(carry[1], carry[0] * x[1] + x[0], x[0]);
     return std::pair(Tensors{y, ones({}, bool_)}, Tensors{y});
   };
-  const auto [last, all] =
-      scan(step, {start, zeros({}, bool_)}, {terms, moveaxis(node.operands[1], axis, 0)},
-           {.reverse = node.attributes.ints[1] != 0});
+  const auto [last, all] = scan(step, {start, zeros({}, bool_)},
+                                {terms, moveaxis(node.operands[1], axis, 0)}, {.reverse = reverse});
   return moveaxis(all[0], 0, axis);
 }
 
@@ -114,7 +113,8 @@ Tensor bisection(const Node& node) {
   const auto step = [&](const Tensors& count, const Tensors& stride) {
     const Tensor next = count[0] + stride[0];
     const Tensor met = take(sorted, minimum(next, size));
-    const Tensor counts = node.attributes.ints[0] != 0 ? ~below(values, met) : below(met, values);
+    const Tensor counts =
+        node.attributes.as<prim::Searchsorted>().right ? ~below(values, met) : below(met, values);
     return std::pair(Tensors{where(counts & (next <= size), next, count[0])}, Tensors());
   };
   return scan(step, Tensors{zeros(values.shape(), int64)}, Tensors{asarray(strides)}).first[0];
@@ -136,7 +136,7 @@ Tensor plain_attention(const Node& node) {
   const Node* source = &node.operands[3].node();
   if (source->op == Op::broadcast) source = &source->operands[0].node();
   const Dim& keys = key.dim(1);
-  if ((source->op == Op::size && source->attributes.dims[0] == keys) ||
+  if ((source->op == Op::size && source->attributes.as<SizeValue>().size == keys) ||
       (source->op == Op::constant && source->attributes.value.integer() == keys)) {
     return weighed(scores());
   }
@@ -174,7 +174,8 @@ Tensor simpler_form(const Node& node) {
   if (kind_of(node) == Kind::elementwise) return formula_for(node);
   switch (node.op) {
     case Op::windows: return gathered_windows(node);
-    case Op::unslice: return node.attributes.ints[1] == 1 ? Tensor() : gathered_unslice(node);
+    case Op::unslice:
+      return node.attributes.as<prim::Slice>().step == 1 ? Tensor() : gathered_unslice(node);
     case Op::cumulate: return node.operands.size() == 1 ? Tensor() : recurrence(node);
     case Op::searchsorted: return bisection(node);
     case Op::attention:

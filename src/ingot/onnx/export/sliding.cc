@@ -115,7 +115,7 @@ SlidingAxes pool_axes(const Node& node) {
   SlidingAxes axes;
   for (int axis = 1; axis + 1 < x.rank(); ++axis) {
     const auto [size, step, dilation, before] = windows[4 - x.rank() + axis];
-    axes.push_back({x.dim(axis), node.attributes.dims[axis], {size, step, dilation}, before});
+    axes.push_back({x.dim(axis), node.results[0].shape[axis], {size, step, dilation}, before});
   }
   return axes;
 }

@@ -3,6 +3,8 @@
 // A target of n labels has n + 1 blank states around its n label states. The backward recursion is
 // the forward one with the frames and the labels reversed, so one class serves for both.
 
+#include "ingot/graph/layers/ctc.h"
+
 #include <algorithm>
 #include <cmath>
 #include <limits>
@@ -122,7 +124,7 @@ class Ctc {
         time_(step.operands[0].shape[1].evaluate(sizes)),
         classes_(step.operands[0].shape[2].evaluate(sizes)),
         labels_(step.operands[1].shape[1].evaluate(sizes)),
-        blank_(step.node->attributes.ints[0]) {}
+        blank_(step.node->attributes.as<prim::Ctc>().blank) {}
 
   Task task() const {
     const auto run = [*this](const Context& context) {

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "ingot/cpu/kernels/matmul/gemm.h"
+#include "ingot/graph/layers/windows.h"
 
 namespace ingot::cpu {
 namespace {
@@ -21,9 +22,10 @@ class Picked : PickedSizes {
         second_(step.operands[1], sizes),
         starts_(step.operands[2], sizes),
         result_(step.results[0], sizes),
-        run_(step.node->op == Op::picked_product  ? &Picked::product
-             : step.node->attributes.ints[0] == 0 ? &Picked::gradient_of_x
-                                                  : &Picked::gradient_of_filters) {}
+        run_(step.node->op == Op::picked_product ? &Picked::product
+             : !step.node->attributes.as<prim::PickedBackward>().of_filters
+                 ? &Picked::gradient_of_x
+                 : &Picked::gradient_of_filters) {}
 
   Task task() const {
     return {[*this](const Context& context) { (this->*run_)(context); },
@@ -94,7 +96,8 @@ PickedSizes::PickedSizes(const Step& step, const Sizes& sizes)
   const bool forward = step.node->op == Op::picked_product;
   length = step.operands[0].shape[1].evaluate(sizes);
   width = (forward ? step.operands[1] : step.results[0]).shape[1].evaluate(sizes);
-  if (!forward && step.node->attributes.ints[0] == 0) std::swap(length, width);
+  if (!forward && !step.node->attributes.as<prim::PickedBackward>().of_filters)
+    std::swap(length, width);
 }
 
 Task picked_task(const Step& step, const Machine& machine, const Sizes& sizes) {

@@ -134,7 +134,7 @@ Task cholesky_task(const Step& step, const Machine& machine, const Sizes& sizes)
   const Matrices a(step.operands[0], sizes);
   const Matrices l(step.results[0], sizes);
   const Node* const node = step.node.get();
-  const bool checked = node->attributes.ints[0] != 0;
+  const bool checked = node->attributes.as<prim::Cholesky>().check;
   const std::int64_t n = a.rows;
   const Effort effort{cycles_for(n, 1.0 / 6), Square<T>::bytes(n), 0, n > 2 * kChunk};
   return batch_task(machine, a.count, effort, [=](const Context& context, std::int64_t index) {

@@ -150,8 +150,8 @@ Task solve_triangular_task(const Step& step, const Machine& machine, const Sizes
   const Matrices a(step.operands[0], sizes);
   const Matrices b(step.operands[1], sizes);
   const Matrices x(step.results[0], sizes);
-  const std::vector<std::int64_t>& ints = step.node->attributes.ints;
-  const Triangle triangle{ints[0] != 0, ints[1] != 0 ? Diagonal::unit : Diagonal::given};
+  const auto [upper, unit] = step.node->attributes.as<prim::Triangular>();
+  const Triangle triangle{upper, unit ? Diagonal::unit : Diagonal::given};
   const std::int64_t n = a.rows;
   const Effort effort{substitution_cycles(n, x.columns), 0, 2 * Chunk<T>::bytes(n),
                       x.columns > kChunk / 2};
