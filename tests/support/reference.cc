@@ -190,16 +190,16 @@ Array elementwise(const Node& node, const Arrays& x, Array y) {
   return y;
 }
 
-/// A fused primitive means what its composed form does.
-Arrays composed(const NodePtr& node, const Arrays& x, const Sizes& sizes) {
-  const auto compose = primitive(node->op).composed;
-  if (compose == nullptr)
+/// A fused primitive means what its decomposition does.
+Arrays decomposed(const NodePtr& node, const Arrays& x, const Sizes& sizes) {
+  const auto decomposition = primitive(node->op).decomposition;
+  if (decomposition == nullptr)
     throw std::logic_error("no reference for " + std::string(to_string(node->op)));
   Tensors parameters;
   for (const Tensor& operand : node->operands)
     parameters.push_back(
         make(Op::parameter, {}, {.dtype = operand.dtype(), .dims = operand.shape()}));
-  return reference(parameters, compose(*with_operands(node, parameters)), x, sizes);
+  return reference(parameters, decomposition(*with_operands(node, parameters)), x, sizes);
 }
 
 Arrays compute(const NodePtr& node, const Arrays& x, const Sizes& sizes) {
@@ -257,7 +257,7 @@ Arrays compute(const NodePtr& node, const Arrays& x, const Sizes& sizes) {
       return reference(body.parameters, body.results, {captures, x.end()}, sizes);
     }
     case Op::scan: return scanned(*node, x, results, sizes);
-    default: return composed(node, x, sizes);
+    default: return decomposed(node, x, sizes);
   }
 }
 

@@ -83,7 +83,7 @@ class Backend {
   virtual bool maps_rows() const { return false; }
   /// Whether one kernel can read and write this many views of this rank.
   virtual bool holds_views(int /*count*/, int /*rank*/) const { return true; }
-  /// Whether it runs this node as the composed form that its primitive has.
+  /// Whether it runs this node as the decomposition that its primitive has.
   virtual bool composes(const Node& node) const = 0;
   /// The value of `Step::visits_host`, for a step that is otherwise complete.
   virtual bool visits_host(const Step& /*step*/) const { return false; }

@@ -96,7 +96,7 @@ struct Primitive {
   /// Its kernel checks values, and may fail the call.
   bool can_fail = false;
   /// The node's results in terms of other primitives, for a back end that has no kernel for it.
-  Tensors (*composed)(const Node&) = nullptr;
+  Tensors (*decomposition)(const Node&) = nullptr;
 };
 
 const Primitive& primitive(Op op);

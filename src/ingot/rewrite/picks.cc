@@ -60,7 +60,7 @@ class Picker {
     if (node->op == Op::broadcast) return from_broadcast(node->operands[0]);
     if (node->op == Op::matmul && node->operands[1].rank() == 2) return from_product(*node);
     if (node->op == Op::convolution && prim::convolution_of(*node).groups == 1)
-      return from_product(primitive(node->op).composed(*node)[0].node());
+      return from_product(primitive(node->op).decomposition(*node)[0].node());
     if (kind_of(*node) != Kind::elementwise) return gathered(x);
     Tensors operands;
     for (const Tensor& operand : node->operands) operands.push_back(from(operand));

@@ -7,12 +7,12 @@ namespace ingot {
 Tensors decompose(const Tensors& results, const Backend& backend) {
   bool changed = false;
   const Tensors simpler = transform(results, [&](const NodePtr& node) {
-    const auto composed = primitive(node->op).composed;
-    if (composed == nullptr || !backend.composes(*node)) return results_of(node);
+    const auto decomposition = primitive(node->op).decomposition;
+    if (decomposition == nullptr || !backend.composes(*node)) return results_of(node);
     changed = true;
-    return composed(*node);
+    return decomposition(*node);
   });
-  // One composed form may use a primitive that needs its own.
+  // One decomposition may use a primitive that needs its own.
   return changed ? decompose(simpler, backend) : simpler;
 }
 

@@ -11,7 +11,8 @@ Tensors inline_nodes(const Tensors& results) {
     if (mark_of(*node) != Mark::none) return node->operands;
     if (checks_reading(*node)) return Tensors{node->operands[0]};
     const Primitive& entry = primitive(node->op);
-    if (entry.kind == Kind::elementwise && entry.composed != nullptr) return entry.composed(*node);
+    if (entry.kind == Kind::elementwise && entry.decomposition != nullptr)
+      return entry.decomposition(*node);
     return node->op == Op::custom_gradient ? part(node->operands, 0, std::ssize(node->results))
                                            : results_of(node);
   });

@@ -1,5 +1,6 @@
-// Fusion puts a node with its reader. So an activation's slope would be computed on the way back,
-// from several arrays that wait for it in memory. Computed on the way forward, it waits alone.
+// Fusion puts a node with its reader. So an activation's derivative would be computed on the way
+// back, from several arrays that wait for it in memory. Computed on the way forward, it waits
+// alone.
 
 #include <algorithm>
 #include <map>

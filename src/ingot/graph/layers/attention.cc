@@ -19,7 +19,7 @@ Tensor beside_scores(const Tensor& x) {
   return swap_time_and_heads(reshape(x, {x.dim(0), x.dim(1), x.dim(2), 1}));
 }
 
-/// What the composed forms share. All its tensors have the heads before the time.
+/// What the decompositions share. All its tensors have the heads before the time.
 class AllPairs {
  public:
   AllPairs(const Tensors& operands, const Attributes& attributes)
@@ -76,11 +76,11 @@ class AllPairs {
   Tensor value_;
 };
 
-Tensors composed_attention(const Node& node) {
+Tensors decompose_attention(const Node& node) {
   return AllPairs(node.operands, node.attributes).attend({});
 }
 
-Tensors composed_attention_backward(const Node& node) {
+Tensors decompose_attention_backward(const Node& node) {
   return AllPairs(node.operands, node.attributes).backward();
 }
 
@@ -131,9 +131,9 @@ Tensors attention_backward_gradient(const Backward& b) {
 
 constexpr Primitive kAttentionTable[] = {
     {Op::attention, "attention", Kind::whole, infer_attention, attention_gradient,
-     /*can_fail=*/false, composed_attention},
+     /*can_fail=*/false, decompose_attention},
     {Op::attention_backward, "attention_backward", Kind::whole, infer_attention_backward,
-     attention_backward_gradient, /*can_fail=*/false, composed_attention_backward},
+     attention_backward_gradient, /*can_fail=*/false, decompose_attention_backward},
 };
 
 }  // namespace

@@ -38,7 +38,7 @@ struct Weighing {
   /// The rate of dropout, and if that is not 0, any unused draw: it only lends its stream.
   double dropout = 0;
   Tensor draw;
-  /// Added to the scores [batch, heads, queries, keys]. With one, the result is the composed form.
+  /// Added to the scores [batch, heads, queries, keys]. With one, the result is the decomposition.
   Tensor bias;
 };
 

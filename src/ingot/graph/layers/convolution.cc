@@ -84,7 +84,7 @@ Tensors convolution_filter_gradient(const Backward& b) {
           prim::convolution(b.x(0), b.g(), geometry)};
 }
 
-// The composed forms are products with the patches of x.
+// The decompositions are products with the patches of x.
 
 /// The axes from `first`, every `step`, `count` in all, after those of `axes`.
 Axes then_axes(Axes axes, std::int64_t first, std::size_t count, std::int64_t step = 1) {
@@ -134,12 +134,12 @@ Tensor product_with_patches(const Tensor& x, const Tensor& w, const Convolution&
   return geometry.groups == 1 ? y : reshape(permute_dims(y, {1, 0, 2}), geometry.y_shape());
 }
 
-Tensors composed_convolution(const Node& node) {
+Tensors decompose_convolution(const Node& node) {
   return {product_with_patches(node.operands[0], node.operands[1], prim::convolution_of(node))};
 }
 
 /// A convolution of y, spread out by the stride, with the filters mirrored.
-Tensors composed_convolution_input(const Node& node) {
+Tensors decompose_convolution_input(const Node& node) {
   Convolution mirror = prim::convolution_of(node);
   const auto& [batch, axes, groups, channels, filters] = mirror;
   Tensor y = node.operands[0];
@@ -156,7 +156,7 @@ Tensors composed_convolution_input(const Node& node) {
   return {product_with_patches(y, reshape(w, mirror.w_shape()), mirror)};
 }
 
-Tensors composed_convolution_filter(const Node& node) {
+Tensors decompose_convolution_filter(const Node& node) {
   const Convolution geometry = prim::convolution_of(node);
   const auto& [batch, axes, groups, channels, filters] = geometry;
   Dim rows = batch;
@@ -170,13 +170,13 @@ Tensors composed_convolution_filter(const Node& node) {
 
 constexpr Primitive kConvolutionTable[] = {
     {Op::convolution, "convolution", Kind::whole, infer_convolution<Op::convolution>,
-     convolution_gradient, /*can_fail=*/false, composed_convolution},
+     convolution_gradient, /*can_fail=*/false, decompose_convolution},
     {Op::convolution_input, "convolution_input", Kind::whole,
      infer_convolution<Op::convolution_input>, convolution_input_gradient, /*can_fail=*/false,
-     composed_convolution_input},
+     decompose_convolution_input},
     {Op::convolution_filter, "convolution_filter", Kind::whole,
      infer_convolution<Op::convolution_filter>, convolution_filter_gradient, /*can_fail=*/false,
-     composed_convolution_filter},
+     decompose_convolution_filter},
 };
 
 }  // namespace

@@ -77,9 +77,9 @@ Tensors backward_by_parts(const Attributes& attributes, const Tensors& operands)
   const auto total = [&](const Tensor& terms) {
     return reshape(prim::reduce(Op::add, terms, {0, 1}), weight.shape());
   };
-  Tensor slope = weighted() - standard() * in.average(weighted() * standard());
-  if (in.how.centered()) slope = slope - in.average(weighted());
-  return {reshape(in.live(slope * scale), operands[0].shape()), total(seed() * standard()),
+  Tensor gradient = weighted() - standard() * in.average(weighted() * standard());
+  if (in.how.centered()) gradient = gradient - in.average(weighted());
+  return {reshape(in.live(gradient * scale), operands[0].shape()), total(seed() * standard()),
           total(seed())};
 }
 

@@ -41,7 +41,7 @@ Attributes with_result(Attributes attributes, const Shape& shape) {
   return attributes;
 }
 
-/// The windows written out, as [batch, windows, taps, channels]. The composed forms work on that.
+/// The windows written out, as [batch, windows, taps, channels]. The decompositions work on that.
 class WindowTable {
  public:
   WindowTable(const Attributes& attributes, Shape whole, Shape pooled)
@@ -122,7 +122,7 @@ Tensors pool_gradient(const Backward& b) {
   return {make(Op::pool_backward, operands, with_result(b.attributes, b.x().shape()))};
 }
 
-Tensors composed_pool(const Node& node) {
+Tensors decompose_pool(const Node& node) {
   const Tensor& x = node.operands[0];
   const Shape& pooled = node.attributes.dims;
   const WindowTable windows(node.attributes, x.shape(), pooled);
@@ -144,7 +144,7 @@ Tensors pool_backward_gradient(const Backward& b) {
   return {windows.sum(where(windows.won(b.x(1)), windows.read(b.g(), 0), 0))};
 }
 
-Tensors composed_pool_backward(const Node& node) {
+Tensors decompose_pool_backward(const Node& node) {
   const WindowTable windows(node.attributes, node.attributes.dims, node.operands[0].shape());
   const Tensor seeds = windows.by_window(node.operands[0]);
   if (!takes_maximum(node.attributes)) return {windows.add_up(seeds)};
@@ -152,9 +152,9 @@ Tensors composed_pool_backward(const Node& node) {
 }
 
 constexpr Primitive kPoolingTable[] = {
-    {Op::pool, "pool", Kind::whole, infer_pool, pool_gradient, /*can_fail=*/false, composed_pool},
+    {Op::pool, "pool", Kind::whole, infer_pool, pool_gradient, /*can_fail=*/false, decompose_pool},
     {Op::pool_backward, "pool_backward", Kind::whole, infer_pool_backward, pool_backward_gradient,
-     /*can_fail=*/false, composed_pool_backward},
+     /*can_fail=*/false, decompose_pool_backward},
 };
 
 }  // namespace

@@ -70,13 +70,13 @@ Tensors update_gradient(const Backward& b) {
   return {cleared.put(b.g()), Tensor(), at_entries(cleared, b.g())};
 }
 
-Tensors composed_rows(const Node& node) {
+Tensors decompose_rows(const Node& node) {
   const auto& [dtype, shape] = node.results[0];
   return {Rows{node.operands[0], node.operands[1], shape[0]}.merged().put(zeros(shape, dtype))};
 }
 
 constexpr Primitive kRowsTable[] = {
-    {Op::rows, "rows", Kind::whole, infer_rows, rows_gradient, /*can_fail=*/false, composed_rows},
+    {Op::rows, "rows", Kind::whole, infer_rows, rows_gradient, /*can_fail=*/false, decompose_rows},
     {Op::merge_rows, "merge_rows", Kind::whole, infer_merge, merge_gradient},
     {Op::update_rows, "update_rows", Kind::whole, infer_update, update_gradient},
 };

@@ -19,7 +19,7 @@ namespace {
 
 constexpr std::string_view kPaddedStep = "padded step";
 
-/// Whether it has a finite value and slope for all finite operands, short of overflow.
+/// Whether it has a finite value and derivative for all finite operands, short of overflow.
 bool is_total(const NodePtr& node) {
   constexpr Op kTotal[] = {Op::parameter, Op::copy, Op::negative,   Op::relu,     Op::tanh,
                            Op::sigmoid,   Op::add,  Op::subtract,   Op::multiply, Op::maximum,

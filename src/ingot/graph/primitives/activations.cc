@@ -1,5 +1,5 @@
 // The activations that are x times a smooth gate. No back end has kernels for them: `inline_nodes`
-// spells them out. They are primitives so that a gradient is one product with a slope, which
+// spells them out. They are primitives so that a gradient is one product with a derivative, which
 // `fuse_into_producers` then computes beside the value, from the same gate.
 
 #include <numbers>
@@ -18,12 +18,12 @@ Tensor times_rest(const Tensor& x, const Tensor& gate) {
 }
 
 Tensor swish_gate(const Tensor& x) { return sigmoid(x); }
-Tensor swish_slope(const Tensor& x, const Tensor& gate) { return gate + times_rest(x, gate); }
+Tensor swish_derivative(const Tensor& x, const Tensor& gate) { return gate + times_rest(x, gate); }
 
 constexpr double kRootHalf = 1 / std::numbers::sqrt2;
 
 Tensor gelu_gate(const Tensor& x) { return 0.5 + 0.5 * erf(x * kRootHalf); }
-Tensor gelu_slope(const Tensor& x, const Tensor& gate) {
+Tensor gelu_derivative(const Tensor& x, const Tensor& gate) {
   const Tensor z = x * kRootHalf;
   return exp(-(z * z)) * z * std::numbers::inv_sqrtpi + gate;
 }
@@ -33,18 +33,18 @@ constexpr double kCubic = kLinear * 0.044715;
 
 // (1 + tanh(u)) / 2 is sigmoid(2 * u), which does not cancel where x is far below 0.
 Tensor gelu_tanh_gate(const Tensor& x) { return sigmoid(x * (kLinear + kCubic * (x * x))); }
-Tensor gelu_tanh_slope(const Tensor& x, const Tensor& gate) {
+Tensor gelu_tanh_derivative(const Tensor& x, const Tensor& gate) {
   return gate + multiply_no_nan(times_rest(x, gate), kLinear + 3 * kCubic * (x * x));
 }
 
 /// 16-bit floats are widened, and rounded once.
-template <Tensor (*gate)(const Tensor&), Tensor (*slope)(const Tensor&, const Tensor&)>
+template <Tensor (*gate)(const Tensor&), Tensor (*derivative)(const Tensor&, const Tensor&)>
 constexpr Primitive activation(Op op, std::string_view name) {
   Primitive entry = row(op, name, floating, [](const Backward& b) {
     const Tensor x = astype(b.x(), working_type(b.x().dtype()));
-    return Tensors{b.g() * astype(slope(x, gate(x)), b.x().dtype())};
+    return Tensors{b.g() * astype(derivative(x, gate(x)), b.x().dtype())};
   });
-  entry.composed = [](const Node& node) {
+  entry.decomposition = [](const Node& node) {
     const DType dtype = node.operands[0].dtype();
     const Tensor x = astype(node.operands[0], working_type(dtype));
     return Tensors{astype(x * gate(x), dtype)};
@@ -53,9 +53,9 @@ constexpr Primitive activation(Op op, std::string_view name) {
 }
 
 constexpr Primitive kActivationTable[] = {
-    activation<swish_gate, swish_slope>(Op::swish, "swish"),
-    activation<gelu_gate, gelu_slope>(Op::gelu, "gelu"),
-    activation<gelu_tanh_gate, gelu_tanh_slope>(Op::gelu_tanh, "gelu_tanh"),
+    activation<swish_gate, swish_derivative>(Op::swish, "swish"),
+    activation<gelu_gate, gelu_derivative>(Op::gelu, "gelu"),
+    activation<gelu_tanh_gate, gelu_tanh_derivative>(Op::gelu_tanh, "gelu_tanh"),
 };
 
 }  // namespace

@@ -121,7 +121,7 @@ Tensors cholesky_gradient(const Backward& b) {
 }
 
 // L'SL is symmetric, and its lower triangle is that of L'G.
-Tensors composed_cholesky_backward(const Node& node) {
+Tensors decompose_cholesky_backward(const Node& node) {
   const Tensor& l = node.operands[0];
   const Tensor lower = above_diagonal(l) <= 0;
   const Tensor product = mul(t(l), where(lower, node.operands[1], 0));
@@ -226,7 +226,7 @@ Tensors svd_gradient(const Backward& b) {
 constexpr Primitive kLinalgTable[] = {
     {Op::cholesky, "cholesky", Kind::whole, infer_cholesky, cholesky_gradient, /*can_fail=*/true},
     {Op::cholesky_backward, "cholesky_backward", Kind::whole, infer_solve,
-     cholesky_backward_gradient, /*can_fail=*/false, composed_cholesky_backward},
+     cholesky_backward_gradient, /*can_fail=*/false, decompose_cholesky_backward},
     {Op::solve_triangular, "solve_triangular", Kind::whole, infer_solve, solve_triangular_gradient},
     {Op::solve, "solve", Kind::whole, infer_solve, solve_gradient, /*can_fail=*/true},
     {Op::slogdet, "slogdet", Kind::whole, infer_slogdet, slogdet_gradient},

@@ -184,12 +184,12 @@ Tensor simpler_form(const Node& node) {
   }
 }
 
-/// A fused primitive's later results always come from its composed form, which stays in the graph
+/// A fused primitive's later results always come from its decomposition, which stays in the graph
 /// only if they are read.
 Tensors lower(const NodePtr& node) {
   const std::uint64_t first_new = next_id();
-  const auto composed = primitive(node->op).composed;
-  Tensors results = composed != nullptr ? composed(*node) : results_of(node);
+  const auto decomposition = primitive(node->op).decomposition;
+  Tensors results = decomposition != nullptr ? decomposition(*node) : results_of(node);
   if (const Tensor simpler = simpler_form(*node); simpler.defined()) results[0] = simpler;
   if (has_operator(*node)) results[0] = Tensor(node);
   return transform(results, lower, first_new);
