@@ -10,14 +10,14 @@ const Primitive& primitive(Op op) {
   static const auto by_op = [] {
     std::array<const Primitive*, 256> rows{};
     for (const auto table :
-         {leaf_primitives(),          elementwise_primitives(), movement_primitives(),
-          reduction_primitives(),     matmul_primitives(),      indexing_primitives(),
-          random_primitives(),        scan_primitives(),        cond_primitives(),
-          special_primitives(),       activation_primitives(),  ordering_primitives(),
-          linalg_primitives(),        check_primitives(),       custom_primitives(),
-          ctc_primitives(),           window_primitives(),      row_primitives(),
-          raw_primitives(),           convolution_primitives(), pooling_primitives(),
-          normalization_primitives(), attention_primitives(),   collective_primitives()}) {
+         {kLeafPrimitives,          kElementwisePrimitives, kMovementPrimitives,
+          kReductionPrimitives,     kMatmulPrimitives,      kIndexingPrimitives,
+          kRandomPrimitives,        kScanPrimitives,        kCondPrimitives,
+          kSpecialPrimitives,       kActivationPrimitives,  kOrderingPrimitives,
+          kLinalgPrimitives,        kCheckPrimitives,       kCustomPrimitives,
+          kCtcPrimitives,           kWindowPrimitives,      kRowPrimitives,
+          kRawPrimitives,           kConvolutionPrimitives, kPoolingPrimitives,
+          kNormalizationPrimitives, kAttentionPrimitives,   kCollectivePrimitives}) {
       for (const Primitive& row : table) rows[static_cast<int>(row.op)] = &row;
     }
     return rows;

@@ -3,6 +3,7 @@
 // What a primitive is: a row with a name, a shape rule and a gradient rule.
 
 #include <functional>
+#include <initializer_list>
 #include <span>
 #include <string>
 #include <string_view>
@@ -103,30 +104,13 @@ const Primitive& primitive(Op op);
 
 inline Kind kind_of(const Node& node) { return primitive(node.op).kind; }
 
-// One table for each file under primitives/.
-std::span<const Primitive> leaf_primitives();
-std::span<const Primitive> elementwise_primitives();
-std::span<const Primitive> movement_primitives();
-std::span<const Primitive> reduction_primitives();
-std::span<const Primitive> matmul_primitives();
-std::span<const Primitive> indexing_primitives();
-std::span<const Primitive> random_primitives();
-std::span<const Primitive> scan_primitives();
-std::span<const Primitive> cond_primitives();
-std::span<const Primitive> special_primitives();
-std::span<const Primitive> activation_primitives();
-std::span<const Primitive> ordering_primitives();
-std::span<const Primitive> linalg_primitives();
-std::span<const Primitive> check_primitives();
-std::span<const Primitive> custom_primitives();
-std::span<const Primitive> raw_primitives();
-std::span<const Primitive> window_primitives();
-std::span<const Primitive> row_primitives();
-std::span<const Primitive> ctc_primitives();
-std::span<const Primitive> convolution_primitives();
-std::span<const Primitive> pooling_primitives();
-std::span<const Primitive> normalization_primitives();
-std::span<const Primitive> attention_primitives();
-std::span<const Primitive> collective_primitives();
+/// One table for each file of primitives. A new one must also be listed in primitive.cc.
+using Primitives = std::initializer_list<Primitive>;
+extern const Primitives kLeafPrimitives, kElementwisePrimitives, kMovementPrimitives,
+    kReductionPrimitives, kMatmulPrimitives, kIndexingPrimitives, kRandomPrimitives,
+    kScanPrimitives, kCondPrimitives, kSpecialPrimitives, kActivationPrimitives,
+    kOrderingPrimitives, kLinalgPrimitives, kCheckPrimitives, kCustomPrimitives, kRawPrimitives,
+    kWindowPrimitives, kRowPrimitives, kCtcPrimitives, kConvolutionPrimitives, kPoolingPrimitives,
+    kNormalizationPrimitives, kAttentionPrimitives, kCollectivePrimitives;
 
 }  // namespace ingot

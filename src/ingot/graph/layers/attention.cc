@@ -129,16 +129,14 @@ Tensors attention_backward_gradient(const Backward& b) {
   return b.vjp(AllPairs(copies, b.attributes).backward(), b.seeds, copies);
 }
 
-constexpr Primitive kAttentionTable[] = {
+}  // namespace
+
+constexpr Primitives kAttentionPrimitives = {
     {Op::attention, "attention", Kind::whole, infer_attention, attention_gradient,
      /*can_fail=*/false, decompose_attention},
     {Op::attention_backward, "attention_backward", Kind::whole, infer_attention_backward,
      attention_backward_gradient, /*can_fail=*/false, decompose_attention_backward},
 };
-
-}  // namespace
-
-std::span<const Primitive> attention_primitives() { return kAttentionTable; }
 
 WeightDropout::WeightDropout(const Attributes& attributes) {
   if (attributes.ints.empty()) return;

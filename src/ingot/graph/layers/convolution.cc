@@ -168,7 +168,9 @@ Tensors decompose_convolution_filter(const Node& node) {
   return {reshape(matrix_transpose(w), geometry.w_shape())};
 }
 
-constexpr Primitive kConvolutionTable[] = {
+}  // namespace
+
+constexpr Primitives kConvolutionPrimitives = {
     {Op::convolution, "convolution", Kind::whole, infer_convolution<Op::convolution>,
      convolution_gradient, /*can_fail=*/false, decompose_convolution},
     {Op::convolution_input, "convolution_input", Kind::whole,
@@ -178,10 +180,6 @@ constexpr Primitive kConvolutionTable[] = {
      infer_convolution<Op::convolution_filter>, convolution_filter_gradient, /*can_fail=*/false,
      decompose_convolution_filter},
 };
-
-}  // namespace
-
-std::span<const Primitive> convolution_primitives() { return kConvolutionTable; }
 
 namespace prim {
 

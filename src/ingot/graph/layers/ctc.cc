@@ -34,13 +34,11 @@ Tensors ctc_gradient(const Backward& b) {
   return {reshape(-b.g(), {b.x().dim(0), 1, 1}) * b.results[1]};
 }
 
-constexpr Primitive kCtcTable[] = {
-    {Op::ctc, "ctc_loss", Kind::whole, infer_ctc, ctc_gradient},
-};
-
 }  // namespace
 
-std::span<const Primitive> ctc_primitives() { return kCtcTable; }
+constexpr Primitives kCtcPrimitives = {
+    {Op::ctc, "ctc_loss", Kind::whole, infer_ctc, ctc_gradient},
+};
 
 Tensor prim::ctc(const Tensor& scores, const Tensor& targets, const Tensor& frame_counts,
                  const Tensor& label_counts, std::int64_t blank) {

@@ -127,7 +127,9 @@ Tensors normalize_backward_gradient(const Backward& b) {
   return b.vjp(backward_by_parts(b.attributes, copies), b.seeds, copies);
 }
 
-constexpr Primitive kNormalizationTable[] = {
+}  // namespace
+
+constexpr Primitives kNormalizationPrimitives = {
     {Op::normalize, "normalize", Kind::whole, infer_normalize, normalize_gradient,
      /*can_fail=*/false,
      [](const Node& node) { return normalized_by_parts(node.attributes, node.operands); }},
@@ -135,10 +137,6 @@ constexpr Primitive kNormalizationTable[] = {
      normalize_backward_gradient, /*can_fail=*/false,
      [](const Node& node) { return backward_by_parts(node.attributes, node.operands); }},
 };
-
-}  // namespace
-
-std::span<const Primitive> normalization_primitives() { return kNormalizationTable; }
 
 prim::Normalization prim::normalization_of(const Attributes& attributes) {
   return {static_cast<Statistics>(attributes.ints[0]), attributes.ints[1], attributes.value.real()};

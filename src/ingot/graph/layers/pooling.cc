@@ -151,15 +151,13 @@ Tensors decompose_pool_backward(const Node& node) {
   return {windows.add_up(where(windows.won(node.operands[1]), seeds, 0))};
 }
 
-constexpr Primitive kPoolingTable[] = {
+}  // namespace
+
+constexpr Primitives kPoolingPrimitives = {
     {Op::pool, "pool", Kind::whole, infer_pool, pool_gradient, /*can_fail=*/false, decompose_pool},
     {Op::pool_backward, "pool_backward", Kind::whole, infer_pool_backward, pool_backward_gradient,
      /*can_fail=*/false, decompose_pool_backward},
 };
-
-}  // namespace
-
-std::span<const Primitive> pooling_primitives() { return kPoolingTable; }
 
 Tensor prim::pool(Op combine, const Tensor& x, const std::vector<PoolWindow>& windows,
                   const Shape& counts) {

@@ -75,15 +75,13 @@ Tensors decompose_rows(const Node& node) {
   return {Rows{node.operands[0], node.operands[1], shape[0]}.merged().put(zeros(shape, dtype))};
 }
 
-constexpr Primitive kRowsTable[] = {
+}  // namespace
+
+constexpr Primitives kRowPrimitives = {
     {Op::rows, "rows", Kind::whole, infer_rows, rows_gradient, /*can_fail=*/false, decompose_rows},
     {Op::merge_rows, "merge_rows", Kind::whole, infer_merge, merge_gradient},
     {Op::update_rows, "update_rows", Kind::whole, infer_update, update_gradient},
 };
-
-}  // namespace
-
-std::span<const Primitive> row_primitives() { return kRowsTable; }
 
 std::optional<Rows> Rows::of(const Tensor& x) {
   if (x.node().op != Op::rows) return {};

@@ -67,15 +67,13 @@ Tensors backward_gradient(const Backward& b) {
           prim::picked_product(of_x ? b.g() : other, of_x ? other : b.g(), b.x(2))};
 }
 
-constexpr Primitive kWindowsTable[] = {
+}  // namespace
+
+constexpr Primitives kWindowPrimitives = {
     {Op::windows, "windows", Kind::view, infer_windows, windows_gradient},
     {Op::picked_product, "picked_product", Kind::whole, infer_product, picked_product_gradient},
     {Op::picked_backward, "picked_backward", Kind::whole, infer_backward, backward_gradient},
 };
-
-}  // namespace
-
-std::span<const Primitive> window_primitives() { return kWindowsTable; }
 
 Tensor prim::windows(const Tensor& x, int axis, const Dim& count, const Window& window) {
   return make(Op::windows, {x}, attributes_of(Windows{axis, window, count}));

@@ -34,12 +34,10 @@ void infer_scan(Inference& in) {
   }
 }
 
-constexpr Primitive kScanTable[] = {
-    {Op::scan, "scan", Kind::whole, infer_scan, scan_gradient},
-};
-
 }  // namespace
 
-std::span<const Primitive> scan_primitives() { return kScanTable; }
+constexpr Primitives kScanPrimitives = {
+    {Op::scan, "scan", Kind::whole, infer_scan, scan_gradient},
+};
 
 }  // namespace ingot

@@ -52,14 +52,12 @@ constexpr Primitive activation(Op op, std::string_view name) {
   return entry;
 }
 
-constexpr Primitive kActivationTable[] = {
+}  // namespace
+
+constexpr Primitives kActivationPrimitives = {
     activation<swish_gate, swish_derivative>(Op::swish, "swish"),
     activation<gelu_gate, gelu_derivative>(Op::gelu, "gelu"),
     activation<gelu_tanh_gate, gelu_tanh_derivative>(Op::gelu_tanh, "gelu_tanh"),
 };
-
-}  // namespace
-
-std::span<const Primitive> activation_primitives() { return kActivationTable; }
 
 }  // namespace ingot

@@ -37,14 +37,12 @@ Tensors check_gradient(const Backward& b) {
 
 Tensors print_gradient(const Backward& b) { return {b.g()}; }
 
-constexpr Primitive kChecksTable[] = {
+}  // namespace
+
+constexpr Primitives kCheckPrimitives = {
     {Op::check, "assertion", Kind::whole, infer_check, check_gradient, /*can_fail=*/true},
     {Op::print, "debug_print", Kind::whole, infer_same, print_gradient},
 };
-
-}  // namespace
-
-std::span<const Primitive> check_primitives() { return kChecksTable; }
 
 Tensor assert_shape(const Operand& x, Shape shape) {
   for (int axis = 0; axis < x.rank() && x.rank() == std::ssize(shape); ++axis) {

@@ -57,15 +57,13 @@ Tensor gradient_of_sent(const Backward& b) {
 Tensors wait_gradient(const Backward& b) { return {Tensor(), Tensor(), gradient_of_sent(b)}; }
 
 // A wait can fail because any other rank's check can.
-constexpr Primitive kCollectiveTable[] = {
+}  // namespace
+
+constexpr Primitives kCollectivePrimitives = {
     {Op::collective_start, "collective_start", Kind::whole, infer_start},
     {Op::collective_wait, "collective_wait", Kind::whole, infer_wait, wait_gradient,
      /*can_fail=*/true},
 };
-
-}  // namespace
-
-std::span<const Primitive> collective_primitives() { return kCollectiveTable; }
 
 Collective::Collective(const Attributes& attributes)
     : pattern(static_cast<Pattern>(attributes.ints[0])),

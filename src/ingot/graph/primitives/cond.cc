@@ -63,13 +63,11 @@ Tensors cond_gradient(const Backward& b) {
   return gradients;
 }
 
-constexpr Primitive kCondTable[] = {
-    {Op::cond, "cond", Kind::whole, infer_cond, cond_gradient},
-};
-
 }  // namespace
 
-std::span<const Primitive> cond_primitives() { return kCondTable; }
+constexpr Primitives kCondPrimitives = {
+    {Op::cond, "cond", Kind::whole, infer_cond, cond_gradient},
+};
 
 Tensors cond(const Operand& condition, const std::function<Tensors()>& if_true,
              const std::function<Tensors()>& if_false) {

@@ -32,10 +32,6 @@ Tensors custom_rule(const Backward& b) {
   return joined({b.seeds, inline_graph(rule, arguments)});
 }
 
-constexpr Primitive kCustomTable[] = {
-    {Op::custom_gradient, "custom_gradient", Kind::whole, infer_custom, custom_rule},
-};
-
 Tensors checked_gradients(Tensors gradients, const Tensors& x) {
   if (gradients.size() != x.size()) {
     fail("custom_gradient: the function has {} arguments, but the rule gives {} gradients.",
@@ -136,7 +132,9 @@ void require_linear_rules(const Tensors& outputs, const Tensors& wrt) {
   }
 }
 
-std::span<const Primitive> custom_primitives() { return kCustomTable; }
+constexpr Primitives kCustomPrimitives = {
+    {Op::custom_gradient, "custom_gradient", Kind::whole, infer_custom, custom_rule},
+};
 
 Lambda custom_gradient(Lambda function, GradientRule rule) {
   return [function = std::move(function), rule = std::move(rule)](const Tensors& x) {

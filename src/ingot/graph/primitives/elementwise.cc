@@ -117,7 +117,24 @@ Tensors where_gradient(const Backward& b) {
   return {Tensor(), where(b.x(0), b.g(), 0), where(b.x(0), 0, b.g())};
 }
 
-constexpr Primitive kElementwiseTable[] = {
+}  // namespace
+
+void elementwise_rules::any_type(Inference& in) { in.result(common_dtype(in), common_shape(in)); }
+
+void elementwise_rules::numeric(Inference& in) {
+  if (common_dtype(in) == bool_) {
+    in.reject("expected numbers, got bool.", "Use a logical function, or convert with astype().");
+  }
+  any_type(in);
+}
+
+void elementwise_rules::floating(Inference& in) {
+  const DType dtype = common_dtype(in);
+  if (!is_floating(dtype)) in.reject(fmt::format("expected floats, got {}.", dtype));
+  any_type(in);
+}
+
+constexpr Primitives kElementwisePrimitives = {
     row(Op::copy, "copy", any_type, copy_gradient),
     row(Op::stop_gradient, "stop_gradient", any_type),
     row(Op::cast, "astype", infer_cast, cast_gradient),
@@ -154,24 +171,5 @@ constexpr Primitive kElementwiseTable[] = {
     row(Op::less_equal, "less_equal", comparison),
     row(Op::where, "where", infer_where, where_gradient),
 };
-
-}  // namespace
-
-void elementwise_rules::any_type(Inference& in) { in.result(common_dtype(in), common_shape(in)); }
-
-void elementwise_rules::numeric(Inference& in) {
-  if (common_dtype(in) == bool_) {
-    in.reject("expected numbers, got bool.", "Use a logical function, or convert with astype().");
-  }
-  any_type(in);
-}
-
-void elementwise_rules::floating(Inference& in) {
-  const DType dtype = common_dtype(in);
-  if (!is_floating(dtype)) in.reject(fmt::format("expected floats, got {}.", dtype));
-  any_type(in);
-}
-
-std::span<const Primitive> elementwise_primitives() { return kElementwiseTable; }
 
 }  // namespace ingot

@@ -55,17 +55,15 @@ Tensors scatter_gradient(const Backward& b) {
   return {scatter(b.g(), zeros_like(b.x(2))), Tensor(), where(pick == last, gather(b.g()), 0)};
 }
 
-constexpr Primitive kIndexingTable[] = {
+}  // namespace
+
+constexpr Primitives kIndexingPrimitives = {
     {Op::iota, "arange", Kind::whole, infer_iota},
     {Op::gather, "gather", Kind::whole, infer_gather, gather_gradient, /*can_fail=*/true},
     {Op::scatter_add, "scatter_add", Kind::whole, infer_scatter, scatter_add_gradient,
      /*can_fail=*/true},
     {Op::scatter, "scatter", Kind::whole, infer_scatter, scatter_gradient, /*can_fail=*/true},
 };
-
-}  // namespace
-
-std::span<const Primitive> indexing_primitives() { return kIndexingTable; }
 
 Tensor prim::iota(const Dim& count) { return make(Op::iota, {}, {.dims = {count}}); }
 

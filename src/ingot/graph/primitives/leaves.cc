@@ -17,7 +17,9 @@ void infer_declared(Inference& in) {
 
 void infer_size(Inference& in) { in.result(in.attributes.dtype, {}); }
 
-constexpr Primitive kLeavesTable[] = {
+}  // namespace
+
+constexpr Primitives kLeafPrimitives = {
     {Op::input, "input", Kind::leaf, infer_declared},
     {Op::variable, "variable", Kind::leaf, infer_declared},
     {Op::data, "data", Kind::leaf, infer_declared},
@@ -25,10 +27,6 @@ constexpr Primitive kLeavesTable[] = {
     {Op::constant, "full", Kind::splat, infer_declared},
     {Op::size, "size", Kind::splat, infer_size},
 };
-
-}  // namespace
-
-std::span<const Primitive> leaf_primitives() { return kLeavesTable; }
 
 Tensor input(std::string name, Shape shape, DType dtype, const Site& site) {
   const SiteScope scope(site);

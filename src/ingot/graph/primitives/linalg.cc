@@ -223,7 +223,9 @@ Tensors svd_gradient(const Backward& b) {
   return {gradient};
 }
 
-constexpr Primitive kLinalgTable[] = {
+}  // namespace
+
+constexpr Primitives kLinalgPrimitives = {
     {Op::cholesky, "cholesky", Kind::whole, infer_cholesky, cholesky_gradient, /*can_fail=*/true},
     {Op::cholesky_backward, "cholesky_backward", Kind::whole, infer_solve,
      cholesky_backward_gradient, /*can_fail=*/false, decompose_cholesky_backward},
@@ -234,9 +236,5 @@ constexpr Primitive kLinalgTable[] = {
     {Op::eigh, "eigh", Kind::whole, infer_eigh, eigh_gradient},
     {Op::svd, "svd", Kind::whole, infer_svd, svd_gradient},
 };
-
-}  // namespace
-
-std::span<const Primitive> linalg_primitives() { return kLinalgTable; }
 
 }  // namespace ingot

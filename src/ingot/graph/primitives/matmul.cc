@@ -48,13 +48,11 @@ Tensors matmul_gradient(const Backward& back) {
           product_like(b, matrix_transpose(shared ? as_matrix(a) : a), shared ? as_matrix(g) : g)};
 }
 
-constexpr Primitive kMatmulTable[] = {
-    {Op::matmul, "matmul", Kind::whole, infer_matmul, matmul_gradient},
-};
-
 }  // namespace
 
-std::span<const Primitive> matmul_primitives() { return kMatmulTable; }
+constexpr Primitives kMatmulPrimitives = {
+    {Op::matmul, "matmul", Kind::whole, infer_matmul, matmul_gradient},
+};
 
 Tensor prim::matmul(const Tensor& a, const Tensor& b) { return make(Op::matmul, {a, b}); }
 

@@ -124,15 +124,6 @@ Tensors concat_gradient(const Backward& b) {
   return parts;
 }
 
-constexpr Primitive kMovementTable[] = {
-    {Op::reshape, "reshape", Kind::view, infer_reshape, reshape_gradient},
-    {Op::transpose, "permute_dims", Kind::view, infer_transpose, transpose_gradient},
-    {Op::broadcast, "broadcast_to", Kind::view, infer_broadcast, broadcast_gradient},
-    {Op::slice, "slice", Kind::view, infer_slice, slicing_gradient<prim::unslice>},
-    {Op::unslice, "unslice", Kind::whole, infer_unslice, slicing_gradient<prim::slice>},
-    {Op::concat, "concat", Kind::whole, infer_concat, concat_gradient},
-};
-
 Axes all_axes(int rank) {
   Axes axes = std::vector<std::int64_t>(rank);
   std::iota(axes.begin(), axes.end(), 0);
@@ -141,7 +132,14 @@ Axes all_axes(int rank) {
 
 }  // namespace
 
-std::span<const Primitive> movement_primitives() { return kMovementTable; }
+constexpr Primitives kMovementPrimitives = {
+    {Op::reshape, "reshape", Kind::view, infer_reshape, reshape_gradient},
+    {Op::transpose, "permute_dims", Kind::view, infer_transpose, transpose_gradient},
+    {Op::broadcast, "broadcast_to", Kind::view, infer_broadcast, broadcast_gradient},
+    {Op::slice, "slice", Kind::view, infer_slice, slicing_gradient<prim::unslice>},
+    {Op::unslice, "unslice", Kind::whole, infer_unslice, slicing_gradient<prim::slice>},
+    {Op::concat, "concat", Kind::whole, infer_concat, concat_gradient},
+};
 
 Tensor reshape(const Operand& x, Shape shape) {
   if (const auto open = std::ranges::find(shape, Dim(-1)); open != shape.end()) {

@@ -46,15 +46,13 @@ Tensors cumulate_gradient(const Backward& b) {
   return {total, total * predecessors(b.y(), axis, reverse)};
 }
 
-constexpr Primitive kOrderingTable[] = {
+}  // namespace
+
+constexpr Primitives kOrderingPrimitives = {
     {Op::argsort, "argsort", Kind::whole, infer_argsort},
     {Op::searchsorted, "searchsorted", Kind::whole, infer_searchsorted},
     {Op::cumulate, "cumulate", Kind::whole, infer_cumulate, cumulate_gradient},
 };
-
-}  // namespace
-
-std::span<const Primitive> ordering_primitives() { return kOrderingTable; }
 
 Tensor prim::argsort(const Tensor& x, int axis, const Dim& count, bool descending) {
   return make(Op::argsort, {x}, attributes_of(Argsort{axis, descending, count}));

@@ -13,13 +13,11 @@ void infer_random(Inference& in) {
   in.result(dtype, in.attributes.dims);
 }
 
-constexpr Primitive kRandomTable[] = {
-    {Op::random, "random", Kind::whole, infer_random},
-};
-
 }  // namespace
 
-std::span<const Primitive> random_primitives() { return kRandomTable; }
+constexpr Primitives kRandomPrimitives = {
+    {Op::random, "random", Kind::whole, infer_random},
+};
 
 Tensor prim::random(const Tensor& state, const Tensor& iteration, std::uint64_t stream, Shape shape,
                     DType dtype) {

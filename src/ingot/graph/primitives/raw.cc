@@ -30,10 +30,6 @@ Tensors raw_gradient(const Backward& b) {
               "Give it one with custom_gradient, or wrap it in stop_gradient.");
 }
 
-constexpr Primitive kRawTable[] = {
-    {Op::raw_kernel, "raw_kernel", Kind::whole, infer_raw, raw_gradient},
-};
-
 /// The compiler itself then finds the files that this one includes, and names them in its errors.
 std::string source_of(const RawKernelOptions& options) {
   if (options.file.empty())
@@ -48,7 +44,9 @@ std::string source_of(const RawKernelOptions& options) {
 
 }  // namespace
 
-std::span<const Primitive> raw_primitives() { return kRawTable; }
+constexpr Primitives kRawPrimitives = {
+    {Op::raw_kernel, "raw_kernel", Kind::whole, infer_raw, raw_gradient},
+};
 
 RawKernel::RawKernel(const RawKernelOptions& options, const Site& site) {
   const SiteScope scope(site);

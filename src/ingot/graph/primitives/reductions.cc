@@ -80,17 +80,15 @@ Tensors logsumexp_gradient(const Backward& b) {
   return {b.g() * make(Op::softmax, {b.x()}, b.attributes)};
 }
 
-constexpr Primitive kReductionsTable[] = {
+}  // namespace
+
+constexpr Primitives kReductionPrimitives = {
     {Op::reduce, "reduce", Kind::whole, infer_reduce, reduce_gradient},
     {Op::argmax, "argmax", Kind::whole, infer_argmax},
     {Op::softmax, "softmax", Kind::whole, infer_softmax, softmax_gradient},
     {Op::log_softmax, "log_softmax", Kind::whole, infer_softmax, log_softmax_gradient},
     {Op::logsumexp, "logsumexp", Kind::whole, infer_logsumexp, logsumexp_gradient},
 };
-
-}  // namespace
-
-std::span<const Primitive> reduction_primitives() { return kReductionsTable; }
 
 Tensor prim::reduce(Op combine, const Tensor& x, const Axes& axes) {
   if (axes.empty()) return x;

@@ -67,7 +67,9 @@ Tensors polygamma_gradient(const Backward& b) {
   return {Tensor(), b.g() * make(Op::polygamma, {b.x(0) + 1, b.x(1)})};
 }
 
-constexpr Primitive kSpecialTable[] = {
+}  // namespace
+
+constexpr Primitives kSpecialPrimitives = {
     row(Op::tan, "tan", floating, by_derivative<d_tan>),
     row(Op::asin, "asin", floating, by_derivative<d_asin>),
     row(Op::acos, "acos", floating, by_derivative<d_acos>),
@@ -90,9 +92,5 @@ constexpr Primitive kSpecialTable[] = {
     row(Op::polygamma, "polygamma", floating, polygamma_gradient),
     row(Op::log_ndtr, "log_ndtr", floating, by_derivative<d_log_ndtr>),
 };
-
-}  // namespace
-
-std::span<const Primitive> special_primitives() { return kSpecialTable; }
 
 }  // namespace ingot
