@@ -18,8 +18,8 @@ namespace ingot {
 Tensors inline_nodes(const Tensors& results);
 /// Makes equal subexpressions one.
 Tensors merge_common_subexpressions(const Tensors& results);
-/// Applies rules until none applies.
-Tensors rewrite(const Tensors& results, const RewriteSet& rules);
+/// Applies rules until none applies. Nodes with ids below `oldest` stay as they are.
+Tensors rewrite(const Tensors& results, const RewriteSet& rules, std::uint64_t oldest = 0);
 /// Applies rules once to each node, in bodies too.
 Tensors rewrite_within(const Tensors& results, const RewriteSet& rules);
 /// Computes now what depends on data and constants alone.

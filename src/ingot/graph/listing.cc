@@ -3,7 +3,6 @@
 #include "ingot/base/text.h"
 #include "ingot/graph/origin.h"
 #include "ingot/graph/primitive.h"
-#include "ingot/graph/primitives/prim.h"
 #include "ingot/graph/walk.h"
 
 namespace ingot {
@@ -14,7 +13,7 @@ std::string heading(const Node& node) {
   const Attributes& attributes = node.attributes;
   std::string text(to_string(node.op));
   if (node.op == Op::reduce) {
-    text += fmt::format(" {}", to_string(prim::combiner(attributes)));
+    text += fmt::format(" {}", to_string(static_cast<Op>(attributes.value.integer())));
   } else if (node.op == Op::constant || attributes.value != Scalar()) {
     text += fmt::format(" {}", attributes.value);
   }

@@ -5,10 +5,8 @@
 #include "ingot/graph/walk.h"
 
 namespace ingot {
-namespace {
 
-Graph remake_level(const Graph& graph, const std::function<Tensors(Draft&)>& replace,
-                   bool in_body) {
+Graph remake(const Graph& graph, const std::function<Tensors(Draft&)>& replace, bool in_body) {
   ById<Tensor> remade;
   const auto look_up = [&](Tensors tensors) {
     for (Tensor& x : tensors) x = remade.at(x.id());
@@ -18,7 +16,7 @@ Graph remake_level(const Graph& graph, const std::function<Tensors(Draft&)>& rep
     const SiteScope scope(node->site);
     Draft draft{node, in_body, look_up(node->operands), node->attributes};
     for (auto& body : draft.attributes.bodies) {
-      body = std::make_shared<Graph>(remake_level(*body, replace, true));
+      body = std::make_shared<Graph>(remake(*body, replace, /*in_body=*/true));
     }
     std::uint64_t id = node->id;
     for (const Tensor& result : replace(draft)) remade[id++] = result;
@@ -26,16 +24,10 @@ Graph remake_level(const Graph& graph, const std::function<Tensors(Draft&)>& rep
   return {look_up(graph.parameters), look_up(graph.results)};
 }
 
-}  // namespace
-
 Tensors Draft::finish() const {
   const bool same = attributes == original->attributes &&
                     std::ranges::equal(operands, original->operands, &Tensor::is);
   return results_of(same ? original : make_node(original->op, operands, attributes));
-}
-
-Graph remake(const Graph& graph, const std::function<Tensors(Draft&)>& replace) {
-  return remake_level(graph, replace, false);
 }
 
 }  // namespace ingot

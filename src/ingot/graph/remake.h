@@ -19,6 +19,7 @@ struct Draft {
 
 /// Rebuilds a graph and the bodies within it. Unlike `transform`, it lets `replace` act before a
 /// node's types are inferred, so that types may change throughout.
-Graph remake(const Graph& graph, const std::function<Tensors(Draft&)>& replace);
+Graph remake(const Graph& graph, const std::function<Tensors(Draft&)>& replace,
+             bool in_body = false);
 
 }  // namespace ingot

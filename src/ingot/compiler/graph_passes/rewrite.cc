@@ -4,24 +4,17 @@
 #include "ingot/rewrite/matcher.h"
 
 namespace ingot {
-namespace {
 
-Tensors rewrite_from(std::uint64_t oldest, const Tensors& results, const RewriteSet& rules) {
+Tensors rewrite(const Tensors& results, const RewriteSet& rules, std::uint64_t oldest) {
   const Matcher match;
   const auto settle = [&](const NodePtr& node) {
     const std::uint64_t first_new = next_id();
     const Tensor replacement =
         node->results.size() == 1 ? rules.apply(Tensor(node), match) : Tensor();
     // The few nodes that a rule makes may offer more to do.
-    return replacement.defined() ? rewrite_from(first_new, {replacement}, rules) : results_of(node);
+    return replacement.defined() ? rewrite({replacement}, rules, first_new) : results_of(node);
   };
   return transform(results, settle, oldest);
-}
-
-}  // namespace
-
-Tensors rewrite(const Tensors& results, const RewriteSet& rules) {
-  return rewrite_from(0, results, rules);
 }
 
 Tensors rewrite_within(const Tensors& results, const RewriteSet& rules) {

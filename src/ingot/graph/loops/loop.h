@@ -2,8 +2,7 @@
 
 // A scan taken apart, for the code that builds one or moves work out of it.
 
-#include <functional>
-
+#include "ingot/graph/primitive.h"
 #include "ingot/graph/scan.h"
 #include "ingot/graph/walk.h"
 
@@ -38,7 +37,10 @@ Tensor stack_parameter(const Tensor& x, const Dim& length);
 /// tensor for one that never changes. Empty if the op has no such form.
 Tensor for_all_steps(const Node& node, const Tensors& stacks, const Dim& length);
 
-/// Whether it multiplies by one matrix, which the whole batch shares.
+/// The gradient rule of scan.
+Tensors scan_gradient(const Backward& b);
+
+/// Whether the node is a product with one matrix that the whole batch shares.
 inline bool is_projection(const Node& node) {
   return node.op == Op::matmul && node.operands[1].rank() == 2;
 }

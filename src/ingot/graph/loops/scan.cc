@@ -1,4 +1,4 @@
-// From a user's step to a scan node.
+// The scan primitive, and how a user's step function becomes such a node.
 
 #include "ingot/graph/scan.h"
 
@@ -10,10 +10,40 @@
 #include "ingot/graph/elementwise.h"
 #include "ingot/graph/loops/loop.h"
 #include "ingot/graph/loops/scan_lengths.h"
+#include "ingot/graph/primitive.h"
 #include "ingot/graph/primitives/prim.h"
 
 namespace ingot {
 namespace {
+
+void infer_scan(Inference& in) {
+  const auto layout = in.attributes.as<ScanLayout>();
+  const Graph& body = *in.attributes.bodies[0];
+  in.require_sizes({layout.length});
+  for (int i = layout.carries; i < layout.carries + layout.sequences; ++i) {
+    const Tensor& sequence = in.operands[i];
+    in.require_equal(sequence.dim(0), layout.length, [&] {
+      return fmt::format("the length is {}, but a sequence is {}.", layout.length,
+                         sequence.shape());
+    });
+  }
+  for (int i = 0; i < std::ssize(body.results); ++i) {
+    Type type = type_of(body.results[i]);
+    if (i < layout.carries) {
+      const Type initial = type_of(in.operands[i]);
+      const auto cause = [&] {
+        return fmt::format("carry {} starts as {}, but the step returns {}.", i, to_string(initial),
+                           to_string(type));
+      };
+      if (type.dtype != initial.dtype) in.reject(cause());
+      in.require_equal(initial.shape, type.shape, cause);
+      type = initial;
+    } else {
+      type.shape.insert(type.shape.begin(), layout.length);
+    }
+    in.result(type.dtype, type.shape);
+  }
+}
 
 /// Turns concat(x, h) @ W into x @ W[:n] + h @ W[n:], where only h depends on the carry, so that
 /// the first product can leave the loop. Doing it now lets the gradient gain as well.
@@ -50,6 +80,10 @@ Tensors separate_projections(const Tensors& results, const Tensors& carry) {
 }
 
 }  // namespace
+
+constexpr Primitives kScanPrimitives = {
+    {Op::scan, "scan", Kind::whole, infer_scan, scan_gradient},
+};
 
 std::pair<Tensors, Tensors> scan(const ScanSteps& step, const Tensors& init, const Tensors& xs,
                                  const ScanOptions& options, const Site& site) {

@@ -4,8 +4,6 @@
 // its outputs; the compiler joins the twins into one loop. The gradient of a capture is a sum over
 // the steps. Where it can be, that is taken after the loop, as one long product or reduction.
 
-#include "ingot/graph/loops/scan_gradient.h"
-
 #include <algorithm>
 #include <unordered_set>
 
@@ -13,6 +11,7 @@
 #include "ingot/graph/elementwise.h"
 #include "ingot/graph/leaves.h"
 #include "ingot/graph/loops/loop.h"
+#include "ingot/graph/primitive.h"
 #include "ingot/graph/primitives/prim.h"
 
 namespace ingot {

@@ -1,9 +1,0 @@
-#pragma once
-
-#include "ingot/graph/primitive.h"
-
-namespace ingot {
-
-Tensors scan_gradient(const Backward& b);
-
-}  // namespace ingot
