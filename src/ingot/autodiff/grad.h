@@ -12,7 +12,7 @@ struct GradOptions {
   RewriteOptions rewrites;
 };
 
-/// The gradient of a scalar `cost` against each of `wrt`: any float tensors that it was built from.
+/// The gradient of a scalar `cost` with respect to each of `wrt`, any float tensors it depends on.
 /// Unstable forms, such as log(sum(exp(x))), are differentiated as their stable equivalents.
 /// Gradients are ordinary tensors, so they can be differentiated again.
 Tensors grad(const Operand& cost, const Tensors& wrt, const GradOptions& options = {});

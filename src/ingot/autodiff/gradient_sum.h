@@ -5,8 +5,8 @@
 
 namespace ingot {
 
-/// The gradients that reach one tensor. Those of its slices are put side by side: padding each with
-/// zeros and adding them would cost the whole tensor for every slice.
+/// Accumulates the gradients that reach one tensor. Gradients of its slices are concatenated, since
+/// padding each with zeros and adding it would cost a pass over the whole tensor per slice.
 class GradientSum {
  public:
   explicit GradientSum(Type type) : type_(std::move(type)) {}

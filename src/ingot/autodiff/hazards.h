@@ -24,7 +24,7 @@ class Hazards {
     bool vetted = false;
     bool unknown_floats = false;
     bool non_finite_data = false;
-    /// These two are forgotten at each layer: a product, a convolution or a normalization.
+    /// A function such as log; a random draw. Both reset at each matmul, convolution or the like.
     bool singularity = false;
     bool draw = false;
 
@@ -37,8 +37,8 @@ class Hazards {
   Hazard of(const Tensor& x);
   const Sources& sources(const Tensor& x);
 
-  /// Whether a `where` on this condition may be meant to hide NaN. One that tests a draw, or the
-  /// size of an activation, is dropout or an activation function.
+  /// Whether a `where` on this condition may be meant to hide NaN. It is not if it tests a random
+  /// draw (dropout) or compares an activation with a threshold (ReLU).
   bool hides_nan(const Tensor& condition);
 
  private:

@@ -1,8 +1,8 @@
 // How masks pass each kind of primitive.
 //
-// They pass an elementwise op as they are, and stay unapplied. Any other op gets seeds with their
-// masks applied. Where it mixes elements, as a product mixes those of a row, an operand's element
-// is discarded only if all that it goes into is.
+// They pass through an elementwise op unchanged, and stay unapplied. Any other op gets seeds with
+// their masks applied. Where it mixes elements, as a product mixes those of a row, an operand's
+// element is discarded only if every result that it affects is.
 
 #include "ingot/autodiff/mask_rules.h"
 

@@ -12,8 +12,8 @@ namespace ingot {
 std::vector<Masked> apply_rule(const Node& node, const Backward& b,
                                const std::vector<Masked>& seeds, Hazards& hazards);
 
-/// The gradients of `tensors` from the plain form in which bodies pass them: their values, and then
-/// perhaps as many masks.
+/// Reads `count` gradients from the list that a `Vjp` takes or returns: their values, optionally
+/// followed by as many masks.
 std::vector<Masked> unpack_masks(const Tensors& packed, std::size_t count, bool hide_nan);
 
 /// Where the gradient of `x` is kept, in the shape of `x`.

@@ -13,12 +13,12 @@ namespace ingot {
 
 /// For each axis of a result, the operand's axis that runs along with it, or one of the two below.
 using AxisMap = std::vector<int>;
-/// Each element of the operand goes into all results along this axis.
+/// Each element of the operand affects every result along this axis.
 inline constexpr int kMixed = -1;
-/// The same, where masks hardly ever discard all of those, and so are not worth reducing.
+/// Like kMixed, but a mask rarely discards the whole axis, so reducing it is not worth the cost.
 inline constexpr int kCoupled = -2;
 
-/// The first `count` of `rank` axes are shared.
+/// A map in which the first `count` of `rank` axes correspond, and the others are `rest`.
 AxisMap leading_axes(int count, int rank, int rest = kMixed);
 
 /// The map between one result of `node` and one operand. Nothing if masks do not pass that way.

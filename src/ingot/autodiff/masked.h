@@ -1,6 +1,7 @@
 #pragma once
 
-// A gradient on its way back, together with the selections that it has passed.
+// A gradient during the backward pass, with a mask for each selection (`where`, `relu`, an index)
+// that it has passed through.
 //
 // What a selection discards must add exactly zero, but 0 * infinity is NaN. So the selection is not
 // multiplied in. It travels beside the gradient as a mask, and is applied last.
@@ -16,7 +17,7 @@ struct Mask {
   Tensor condition;
   /// Whether the elements to keep are those where the condition is false.
   bool negated = false;
-  /// Whether its purpose may be to hide NaN, as that of padding is, and that of ReLU is not.
+  /// Whether the discarded elements may hold NaN: true for padding, false for ReLU.
   bool hides_nan = false;
   /// Whether the gradient is zero already wherever this discards.
   bool applied = false;
@@ -29,11 +30,11 @@ struct Mask {
 /// An element is kept if every mask keeps it.
 using Masks = std::vector<Mask>;
 
-/// Where all of the masks keep. There must be one at least.
+/// True where every mask keeps the element. `masks` must not be empty.
 Tensor kept_by(const Masks& masks);
 bool hide_nan(const Masks& masks);
 
-/// `x`, with zeros where any of the masks discards, whether or not it is called applied.
+/// `x`, with zeros where any of the masks discards, even a mask whose `applied` is set.
 Tensor zero_discarded(const Tensor& x, const Masks& masks);
 
 struct Masked {

@@ -27,8 +27,8 @@ struct ArenaLayout {
 };
 
 /// Gives each temporary a place from its first write to its last read, and each step the number of
-/// bytes in `workspaces` while it runs. Places are reused only once the arena has `roomy_bytes`,
-/// since a step that takes another's place cannot run beside it.
+/// bytes in `workspaces` while it runs. Memory is reused only once the arena exceeds `roomy_bytes`,
+/// since steps that share memory cannot run concurrently.
 ArenaLayout place(const Plan& plan, const Sizes& sizes, std::span<const std::int64_t> workspaces,
                   std::int64_t roomy_bytes = 0);
 

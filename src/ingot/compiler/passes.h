@@ -14,28 +14,27 @@ namespace ingot {
 
 // From graph to graph. Each takes the results and returns those that replace them.
 
-/// Removes custom gradients and marks, which pass their operands on, and spells out activations.
+/// Removes custom gradients and marks, which are identities, and decomposes activations.
 Tensors inline_nodes(const Tensors& results);
-/// Makes equal subexpressions one.
+/// Replaces equal nodes with a single one.
 Tensors merge_common_subexpressions(const Tensors& results);
 /// Applies rules until none applies. Nodes with ids below `oldest` stay as they are.
 Tensors rewrite(const Tensors& results, const RewriteSet& rules, std::uint64_t oldest = 0);
 /// Applies rules once to each node, in bodies too.
 Tensors rewrite_within(const Tensors& results, const RewriteSet& rules);
-/// Computes now what depends on data and constants alone.
+/// Constant folding: evaluates the nodes that depend only on data and constants.
 Tensors fold(const Tensors& results);
-/// Gives the nodes around convolutions, poolings and normalizations the order of axes that those
-/// work in. The transposes then stand in pairs, for simplifying to remove.
+/// Converts the nodes around convolution, pooling and normalization to those kernels' channels-last
+/// layout. The transposes between them then form pairs, which the simplifier cancels.
 Tensors propagate_layout(const Tensors& results);
-/// Makes one loop of those that differ only in their outputs. Like `hoist`, it enters no inner
-/// body.
+/// Merges scans that differ only in their outputs. Like `hoist`, it does not enter nested bodies.
 Tensors join_loops(const Tensors& results);
-/// Moves the products that the recurrence does not need out of it, where each becomes one product
-/// for all steps. `settle` rewrites a body first, while the patterns of its rules are still whole.
+/// Moves matmuls that the carries do not depend on out of a scan, as one matmul for all steps.
+/// `settle` rewrites the body first, because hoisting would split the patterns that rules match.
 Tensors hoist(const Tensors& results, const std::function<Tensors(const Tensors&)>& settle);
-/// Drops the parts of loops that nothing reads.
+/// Dead code elimination in scans: drops the carries, operands and outputs that nothing reads.
 Tensors prune(const Tensors& results);
-/// Replaces the nodes that the back end runs as a composition of others.
+/// Replaces each node that the back end has no kernel for with its decomposition.
 Tensors decompose(const Tensors& results, const Backend& backend);
 /// Inserts the copies that strides cannot avoid. Afterwards each result is computed into a buffer
 /// of its own.
@@ -62,7 +61,8 @@ struct Group {
 std::vector<Group> fuse(const Tensors& results, std::size_t first_update, bool enabled,
                         const Backend& backend);
 
-/// Where a group makes one array of several that an earlier group computed, that one makes it.
+/// Moves a small computation into the kernel that produces its inputs. For example, GELU's
+/// derivative is computed in the forward kernel, so the backward pass reads one tensor, not three.
 void fuse_into_producers(std::vector<Group>& groups, const Tensors& results);
 
 /// Gives the groups buffers and formulas. The plans of bodies are left to the caller.
@@ -70,10 +70,10 @@ Plan schedule(const Graph& graph, const std::vector<Group>& groups);
 
 // From plan to plan. compiler/collectives.h has those for plans that communicate.
 
-/// Makes one step of a body's maps of one shape, where no other step must run between them.
+/// Horizontal fusion: merges a body's maps of equal shape, unless a step must run between them.
 void combine_maps(Plan& body, const Backend& backend);
 
-/// Whether the node makes far less of operands that are likely too large for the cache.
+/// Whether the node's result is far smaller than its operands, which likely exceed the cache.
 bool condenses(const Node& node);
 /// Moves the steps of such nodes up, to right after the steps that they read.
 void schedule_early(Plan& plan);
@@ -81,12 +81,12 @@ void schedule_early(Plan& plan);
 /// Turns the plan's last results into writes to `targets`, after everything else.
 void commit(Plan& plan, const std::vector<Variable>& targets);
 
-/// Joins commits of a few rows with the map that computes those, and the gathers of their old
-/// values. That gives a map whose node is an `update_rows`, and whose last operand is the merged
-/// ids: in its views of the variables that it writes, row j stands for row ids[j].
+/// Fuses a sparse update (gather the old rows, compute the new ones, commit them) into one map. Its
+/// node is an `update_rows` and its last operand is the merged ids. In its views of the variables
+/// that it writes, row j stands for row ids[j].
 void fuse_rows(Plan& plan);
 
-/// Lets results take the place of operands that die in their step.
+/// Lets a step write its result over an operand that no later step reads.
 void reuse_buffers(Plan& plan);
 
 }  // namespace ingot

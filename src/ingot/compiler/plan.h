@@ -21,7 +21,7 @@ struct Buffer {
   Type type;
   /// For a parameter or a leaf, the tensor that it stands for.
   Tensor source;
-  /// A temporary that dies in the step which fills this one, and leaves it its place; or -1.
+  /// The temporary whose memory this takes over, in the step that last reads that one; or -1.
   int reuses = -1;
 };
 

@@ -27,7 +27,7 @@ struct View {
 /// 0, 1, ..., count - 1.
 std::vector<int> first_axes(std::size_t count);
 
-/// What a view node makes of its operand's view. Nothing, if strides cannot express it.
+/// The view of a reshape, slice or the like, given its operand's. Nothing if it needs a copy.
 std::optional<View> apply_view(const Node& node, const View& operand);
 
 }  // namespace ingot

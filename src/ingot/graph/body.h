@@ -12,9 +12,10 @@ namespace ingot {
 Tensor parameter(const Type& type);
 Tensors parameters_like(const Tensors& tensors);
 
-/// Closes the graph from `parameters` to `results`. Whatever it uses that does not depend on the
-/// parameters is computed outside: it is appended to `captures`, and gets a parameter after the
-/// others. Constants and views made after the parameters stay inside: they cost nothing to repeat.
+/// Closure conversion of the graph from `parameters` to `results`. Whatever it uses that does not
+/// depend on the parameters is computed outside: it is appended to `captures`, and gets a parameter
+/// after the others. Constants and views made after the parameters stay inside: they cost nothing
+/// to repeat.
 std::shared_ptr<const Graph> close_body(Tensors parameters, const Tensors& results,
                                         Tensors& captures);
 
@@ -35,7 +36,7 @@ Tensors joined(std::initializer_list<Tensors> lists);
 class IterationScope {
  public:
   explicit IterationScope(const Tensor& iteration, const Dim& count);
-  /// Leaves all loops for a while.
+  /// While this one lives, draws behave as if outside every loop.
   IterationScope();
   IterationScope(const IterationScope&) = delete;
   IterationScope& operator=(const IterationScope&) = delete;

@@ -67,7 +67,7 @@ Tensor cos(const Operand& x);
 /// `weight * x`, but zero wherever `weight` is zero, even against NaN or infinity.
 Tensor multiply_no_nan(const Operand& weight, const Operand& x);
 
-/// The dtype in which two operands meet.
+/// The dtype that two operands are promoted to.
 DType result_type(const Operand& a, const Operand& b);
 /// The dtype that a function of real numbers gives for `dtype`.
 DType floating_type(DType dtype);

@@ -1,6 +1,6 @@
 #pragma once
 
-// Byte strings by which equal nodes and graphs find each other in a map.
+// Structural keys: byte strings for looking up equal nodes and graphs in a hash map.
 
 #include <string>
 

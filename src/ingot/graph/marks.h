@@ -1,7 +1,7 @@
 #pragma once
 
-// Where a step would have to communicate, if several ranks took it together. A mark is a copy that
-// the compiler removes first, so it costs nothing. distributed/ puts collectives in their place.
+// Marks show where a training step must communicate if it runs data-parallel: distributed/ replaces
+// them with collectives. Otherwise a mark is a copy that the compiler removes.
 
 #include "ingot/graph/node.h"
 

@@ -115,7 +115,7 @@ struct Node {
   std::vector<Guard> guards;
   Site site;
   std::uint64_t id = 0;  // of the first result; the others follow
-  /// Of a draw: whether it has been read as data, so that no compiled function may draw it again.
+  /// For a random node: whether its value was read. If so, compiling it is an error.
   mutable std::atomic<bool> was_read = false;
 
   Node() = default;

@@ -5,7 +5,7 @@
 
 namespace ingot {
 
-/// The primitives. Each group's rules stand in the file of that name under graph/primitives/.
+/// The primitives. Each group's rules are in the file of that name, in a subfolder of graph/.
 enum class Op : std::uint8_t {
   // leaves
   input,

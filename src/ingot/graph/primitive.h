@@ -1,6 +1,6 @@
 #pragma once
 
-// What a primitive is: a row with a name, a shape rule and a gradient rule.
+// A primitive is a table row: a name, a shape rule, a gradient rule and perhaps a decomposition.
 
 #include <functional>
 #include <initializer_list>
@@ -45,9 +45,9 @@ class Inference {
   Node& node_;
 };
 
-/// The gradients of `outputs`, weighted by `seeds`, against `wrt`; empty tensors stand for zero.
-/// If a mask for each seed follows the seeds, then a mask for each gradient follows the gradients.
-/// These are as in `Backward::kept`.
+/// The vector-Jacobian product of `outputs` with `seeds`, with respect to `wrt`. An empty tensor is
+/// zero. To track masks (see `Backward::kept`), append one for each seed to `seeds`; the result
+/// then ends with one for each gradient.
 using Vjp =
     std::function<Tensors(const Tensors& outputs, const Tensors& seeds, const Tensors& wrt)>;
 
@@ -58,13 +58,12 @@ struct Backward {
   Tensors results;
   /// The gradient that reached each result; empty where none did.
   Tensors seeds;
-  /// Which operands lead to something that is being differentiated against.
+  /// Which operands need a gradient.
   std::vector<bool> wanted;
   /// Differentiates a body.
   Vjp vjp;
-  /// For each seed, true where no selection has discarded it. Only the rules of eigh, svd, scan and
-  /// cond get these, and the last two not always. If they do, they return masks as `vjp`
-  /// does.
+  /// A mask for each seed: false where a selection such as `where` discarded it. eigh and svd
+  /// always get masks. scan and cond sometimes do, and must then return masks as `vjp` does.
   Tensors kept;
 
   const Tensor& x(int index = 0) const { return operands[index]; }
@@ -79,7 +78,7 @@ Tensors with_zeros(Tensors gradients, const Tensors& tensors);
 
 /// How the compiler may treat a primitive.
 enum class Kind : std::uint8_t {
-  leaf,         // names memory
+  leaf,         // refers to existing memory
   splat,        // the same value everywhere; needs no memory
   elementwise,  // operands and result have one shape
   view,         // other strides over its operand's memory

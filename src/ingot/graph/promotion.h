@@ -10,8 +10,8 @@
 
 namespace ingot::promoting {
 
-/// A weak operand in the dtype of the place it goes to. Throws, naming `function`, at a number that
-/// an integer or boolean dtype does not hold exactly.
+/// A plain number or size, converted to `dtype`. Throws, naming `function`, at a number that an
+/// integer or boolean dtype does not hold exactly.
 Tensor number_as(std::string_view function, const Operand& number, DType dtype);
 
 /// A number to fill a tensor of `dtype` with. As in NumPy, a fraction is cut off, but a number
@@ -25,7 +25,7 @@ Tensor in_type(Op op, const Operand& x, DType dtype);
 /// primitive to guard, so that a mismatch is reported in its name.
 Tensor broadcasting(Op op, Tensors operands);
 
-/// `op` on operands converted to `dtype`, or to the one in which they meet, and broadcast.
+/// `op` on operands converted to `dtype`, or to their promoted dtype, and broadcast.
 Tensor binary(Op op, const Operand& a, const Operand& b, DType dtype);
 Tensor binary(Op op, const Operand& a, const Operand& b);
 

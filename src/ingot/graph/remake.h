@@ -6,7 +6,7 @@
 
 namespace ingot {
 
-/// A node on its way to being made again. The operands and the bodies are the new ones.
+/// A node that `remake` is about to rebuild. Its operands and bodies are already the new ones.
 struct Draft {
   const NodePtr& original;
   bool in_body;

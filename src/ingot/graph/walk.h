@@ -1,6 +1,6 @@
 #pragma once
 
-// Ways through a graph. None recurses along it, so depth is no limit.
+// Graph traversal and rebuilding. Nothing here recurses, so a graph may be of any depth.
 
 #include <functional>
 #include <unordered_map>
@@ -12,7 +12,7 @@ namespace ingot {
 template <class Value>
 using ById = std::unordered_map<std::uint64_t, Value>;
 
-/// The tensors that a walk goes on to from a node. The list must outlive the walk.
+/// The tensors to visit next from a node. The list must outlive the walk.
 using Edges = std::function<const Tensors&(const NodePtr&)>;
 
 /// Every node that `roots` depend on, each after its operands, in depth-first order. Bodies are
@@ -22,7 +22,8 @@ std::vector<NodePtr> topological_order(const Tensors& roots, const Edges& edges)
 /// The same, without the nodes whose ids are below `oldest`.
 std::vector<NodePtr> topological_order(const Tensors& roots, std::uint64_t oldest);
 
-/// Those of a graph: its parameters first, used or not, and then all that its results depend on.
+/// The nodes of a graph: its parameters first, used or not, and then all that its results depend
+/// on.
 std::vector<NodePtr> ordered_nodes(const Graph& graph);
 
 /// Visits every node, those in bodies too.

@@ -36,7 +36,7 @@ struct Slogdet {
   Tensor logabsdet;
 };
 
-/// The determinant as its sign and the logarithm of its size: 0 and -inf for a singular matrix.
+/// The determinant as its sign and the log of its magnitude: 0 and -inf for a singular matrix.
 Slogdet slogdet(const Operand& a);
 Tensor det(const Operand& a);
 
@@ -54,7 +54,7 @@ struct Qr {
 Qr qr(const Operand& a, QrOptions options = {});
 
 struct Eigh {
-  /// Rising.
+  /// In ascending order.
   Tensor eigenvalues;
   /// As columns, the largest element of each positive.
   Tensor eigenvectors;
@@ -71,7 +71,7 @@ struct SvdOptions {
 
 struct Svd {
   Tensor u;
-  /// Falling.
+  /// In descending order.
   Tensor s;
   Tensor vh;
 };

@@ -20,7 +20,7 @@ Tensor moveaxis(const Operand& x, const Axes& source, const Axes& destination);
 Tensor stack(const Tensors& tensors, int axis = 0, const Site& site = Site::here());
 /// The parts of `x` along an axis of known size, without that axis.
 Tensors unstack(const Operand& x, int axis = 0);
-/// Each tensor, broadcast to the shape in which they all meet.
+/// Each tensor, broadcast to their common shape.
 Tensors broadcast_arrays(const Tensors& tensors, const Site& site = Site::here());
 
 /// Reverses the order of the elements along some axes, or all.

@@ -26,7 +26,7 @@ Tensor greater_equal(const Operand& a, const Operand& b);
 Tensor reciprocal(const Operand& x);
 /// Rounds toward minus infinity. An integer divided by zero gives 0.
 Tensor floor_divide(const Operand& a, const Operand& b);
-/// What `floor_divide` leaves. It has the sign of `b`, as in Python.
+/// The remainder of `floor_divide`. It has the sign of `b`, as in Python.
 Tensor remainder(const Operand& a, const Operand& b);
 /// Rounds toward zero.
 Tensor trunc(const Operand& x);
@@ -70,7 +70,7 @@ Tensor isinf(const Operand& x);
 Tensor isfinite(const Operand& x);
 /// True for negative numbers and for -0.
 Tensor signbit(const Operand& x);
-/// The size of `a` with the sign of `b`.
+/// The magnitude of `a` with the sign of `b`.
 Tensor copysign(const Operand& a, const Operand& b);
 /// The neighbour of `a` in its dtype, in the direction of `b`.
 Tensor nextafter(const Operand& a, const Operand& b);

@@ -21,7 +21,7 @@ Tensor tensordot(const Operand& a, const Operand& b, const Axes& of_a, const Axe
 Tensor vecdot(const Operand& a, const Operand& b, int axis = -1);
 
 /// A sum of products in Einstein's notation, such as "bij,bjk->bik", with NumPy's rules for `...`,
-/// repeated letters and a missing `->`. Operands meet in pairs, the cheapest first, in `matmul`.
+/// repeated letters and a missing `->`. Operands are contracted in pairs, the cheapest first.
 Tensor einsum(std::string_view subscripts, const Tensors& operands,
               const Site& site = Site::here());
 

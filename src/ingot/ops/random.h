@@ -13,14 +13,14 @@ namespace ingot::random {
 
 /// A source of draws. Each draw made from it has a stream of its own, and each call of a compiled
 /// function that holds a draw advances the generator's step, and so gets new values.
-/// Reading a draw always gives the same values. One that has been read as data cannot be compiled.
+/// Reading a draw always gives the same values. Compiling a draw that has been read is an error.
 /// Copies share their state.
 class Generator {
  public:
   explicit Generator(std::uint64_t seed = 0);
 
-  /// The same state, with draws counted apart under `name`: they stay as they are when draws are
-  /// added under other names.
+  /// A generator with the same state and its own streams for `name`. Adding draws under other names
+  /// does not change its values.
   Generator operator/(std::string_view name) const;
 
   /// int64 [seed, step, index of the first example]. Saving and restoring it resumes the draws.

@@ -1,7 +1,6 @@
 #pragma once
 
-// What a function can learn of its arguments while the graph is being built. For the library's own
-// functions.
+// Reading an argument's value while the graph is being built. For the library's own functions.
 
 #include <string>
 #include <string_view>

@@ -7,7 +7,7 @@
 
 namespace ingot {
 
-/// How rules look beneath a node. They cannot see into an opaque tensor, so no rewrite crosses one.
+/// Pattern matching for rules. No match looks into an opaque tensor, so no rewrite crosses one.
 class Matcher {
  public:
   Matcher() = default;
@@ -25,7 +25,7 @@ class Matcher {
   /// For a binary node with the constant `value` on either side, the other side.
   const Tensor* beside(const Node& node, double value) const;
 
-  /// Whether two tensors are the same, or were spelled the same way twice.
+  /// Whether two tensors are the same, or are built by equal expressions.
   bool same(const Tensor& a, const Tensor& b) const;
 
  private:

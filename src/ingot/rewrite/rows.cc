@@ -1,7 +1,7 @@
 // Rewrites that carry a matrix of few rows through arithmetic without writing it out.
 //
-// They keep every value, but for the order of a sum, and but that a row which is not listed stays
-// zero even when it is scaled by NaN or infinity.
+// They can change a result in two ways: a sum may be taken in another order, and a row that is not
+// listed stays zero even when it is scaled by NaN or infinity.
 
 #include "ingot/graph/layers/rows.h"
 

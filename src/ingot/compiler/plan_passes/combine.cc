@@ -1,6 +1,6 @@
-// Fusion follows the edges of a graph, and so leaves apart the maps of a body that merely stand
-// side by side: the gates of a cell, or copies into outputs and concatenations. In a loop each such
-// step is paid for at every turn, and on an accelerator it is a launch.
+// Fusion follows the edges of a graph, and so does not merge the independent maps of a body: the
+// gates of a cell, or copies into outputs and concatenations. In a loop each such step has an
+// overhead in every iteration, and on an accelerator it is a launch.
 
 #include <algorithm>
 #include <ranges>

@@ -1,6 +1,5 @@
-// Fusion puts a node with its reader. So an activation's derivative would be computed on the way
-// back, from several arrays that wait for it in memory. Computed on the way forward, it waits
-// alone.
+// `fuse` groups a node with its consumer, so an activation's derivative would be computed in the
+// backward pass, from several stored tensors. Computed in the forward pass, only it is stored.
 
 #include <algorithm>
 #include <map>

@@ -1,6 +1,6 @@
-// A step on some rows of a table begins as three kinds of kernel: gathers of the old rows, a map,
-// and commits of the new rows. Each is a pass over more memory than the caches near a core hold,
-// so this makes them one.
+// An optimizer's update of some rows of a table begins as three kinds of kernel: gathers of the old
+// rows, a map, and commits of the new rows. Each is a pass over more memory than the caches near a
+// core hold, so this pass fuses them.
 
 #include <algorithm>
 

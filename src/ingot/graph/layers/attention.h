@@ -35,10 +35,10 @@ namespace prim {
 
 struct Weighing {
   double scale = 1;
-  /// The rate of dropout, and if that is not 0, any unused draw: it only lends its stream.
+  /// The rate of dropout, and if that is not 0, an unused draw whose stream dropout takes.
   double dropout = 0;
   Tensor draw;
-  /// Added to the scores [batch, heads, queries, keys]. With one, the result is the decomposition.
+  /// Added to the scores [batch, heads, queries, keys]. A bias rules out the fused kernel.
   Tensor bias;
 };
 

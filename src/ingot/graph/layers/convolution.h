@@ -6,17 +6,17 @@
 //   w  [groups * F, C, size...]
 //   y  [batch, output..., groups * F]
 //
-// Along each spatial axis, tap k of output o meets input i = o * stride + k * dilation - before, if
+// Along each spatial axis, tap k of output o reads input i = o * stride + k * dilation - before, if
 // that exists. The sum of x[b, i, g * C + c] * w[g * F + f, c, k] * y[b, o, g * F + f] over all
-// meetings is linear in each tensor, and each primitive is its derivative against one of them:
+// such pairs is linear in each tensor, and each primitive is its derivative against one of them:
 //
 //   op                  operands  result
 //   convolution         x, w      y
 //   convolution_input   y, w      x        (the transposed convolution)
 //   convolution_filter  x, y      w
 //
-// So each one's gradients are the other two. Inputs and outputs may have any extents, 0 included:
-// nothing ties them but the meetings. A result that meets nothing is zero.
+// So each one's gradients are the other two. The extents of inputs and outputs are independent, and
+// may be 0. An element with no terms in its sum is zero.
 //
 // `ints` is {groups, stride..., dilation...}, and `dims` {before..., the result's spatial
 // sizes...}.

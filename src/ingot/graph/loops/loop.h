@@ -33,8 +33,9 @@ struct Loop {
 /// A stand-in for the values that `x` takes in `length` steps, along a new first axis.
 Tensor stack_parameter(const Tensor& x, const Dim& length);
 
-/// What `node` gives in all steps at once. `stacks` has the same for each operand, or an empty
-/// tensor for one that never changes. Empty if the op has no such form.
+/// Vectorizes `node` over a loop's steps. `stacks` has each operand's values along a new first
+/// axis, or an empty tensor for a loop invariant. Returns an empty tensor if the op cannot be
+/// vectorized.
 Tensor for_all_steps(const Node& node, const Tensors& stacks, const Dim& length);
 
 /// The gradient rule of scan.
