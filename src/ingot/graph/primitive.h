@@ -87,7 +87,7 @@ enum class Kind : std::uint8_t {
 
 struct Primitive {
   Op op;
-  std::string_view name;
+  const char* name;  // with a string_view, g++ 12 cannot make the tables constant
   Kind kind;
   void (*infer)(Inference&);
   /// One gradient per operand; a missing or empty one is zero. Null if the op is piecewise

@@ -39,7 +39,7 @@ Tensor gelu_tanh_derivative(const Tensor& x, const Tensor& gate) {
 
 /// 16-bit floats are widened, and rounded once.
 template <Tensor (*gate)(const Tensor&), Tensor (*derivative)(const Tensor&, const Tensor&)>
-constexpr Primitive activation(Op op, std::string_view name) {
+constexpr Primitive activation(Op op, const char* name) {
   Primitive entry = row(op, name, floating, [](const Backward& b) {
     const Tensor x = astype(b.x(), working_type(b.x().dtype()));
     return Tensors{b.g() * astype(derivative(x, gate(x)), b.x().dtype())};

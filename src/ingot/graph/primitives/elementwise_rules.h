@@ -18,7 +18,7 @@ Tensors by_derivative(const Backward& b) {
   return {b.g() * derivative(b.x(), b.y())};
 }
 
-constexpr Primitive row(Op op, std::string_view name, void (*infer)(Inference&),
+constexpr Primitive row(Op op, const char* name, void (*infer)(Inference&),
                         Tensors (*gradient)(const Backward&) = nullptr) {
   return {op, name, Kind::elementwise, infer, gradient};
 }
