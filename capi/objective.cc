@@ -10,8 +10,8 @@
 #include "ingot/graph/node.h"
 #include "ingot/nn/losses.h"
 #include "ingot/ops/manipulation.h"
+#include "ingot/tasks/fine_tuning/freezing.h"
 #include "ingot/tasks/pretrained/surgery.h"
-#include "ingot/tasks/run/freezing.h"
 
 namespace ingot::capi {
 

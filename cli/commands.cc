@@ -10,7 +10,7 @@
 #include "ingot/base/text.h"
 #include "ingot/data/table/csv.h"
 #include "ingot/runtime/devices.h"
-#include "ingot/tasks/run/run_folder.h"
+#include "ingot/tasks/storage/run_folder.h"
 #include "progress.h"
 #include "terminal.h"
 

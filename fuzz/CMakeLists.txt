@@ -8,8 +8,8 @@ set(parsers
   onnx/functions onnx/importer onnx/prepare onnx/read onnx/read_tensor onnx/roles onnx/sizes
   data/table/categories data/table/cells data/cifar data/table/column_types data/table/csv data/text/ctf data/table/dates data/idx data/text/labelled_text
   data/table/json_lines data/table/table data/text/text_file data/table/totals data/text/word_vectors
-  tasks/model/cell_values tasks/model/config tasks/model/model_file tasks/model/recipe tasks/model/section tasks/network/network
-  tasks/formats/ctf tasks/formats/labels tasks/formats/table tasks/formats/targets tasks/model/scale
+  tasks/parts/cell_values tasks/config/config tasks/model/model_file tasks/model/recipe tasks/config/section tasks/network/network
+  tasks/formats/ctf tasks/formats/labels tasks/formats/table tasks/formats/targets tasks/parts/scale
   tasks/encoders/category tasks/encoders/date tasks/encoders/number)
 list(TRANSFORM parsers REPLACE "(.+)" "${PROJECT_SOURCE_DIR}/src/ingot/\\1.cc")
 file(GLOB operators ${PROJECT_SOURCE_DIR}/src/ingot/onnx/operators/*.cc)

@@ -4,7 +4,7 @@
 
 #include "bind.h"
 #include "choice.h"
-#include "ingot/data/audio.h"
+#include "ingot/data/audio/audio.h"
 #include "ingot/data/batches.h"
 #include "ingot/data/text/ctf.h"
 #include "ingot/data/text/labelled_text.h"

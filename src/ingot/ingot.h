@@ -3,7 +3,7 @@
 // All of Ingot's public interface.
 
 #include "ingot/core.h"
-#include "ingot/data/audio.h"
+#include "ingot/data/audio/audio.h"
 #include "ingot/data/augment.h"
 #include "ingot/data/batches.h"
 #include "ingot/data/cifar.h"

@@ -4,7 +4,7 @@
 
 #include "ingot/data/image_file.h"
 #include "ingot/tasks/model/pipeline.h"
-#include "ingot/tasks/run/run_folder.h"
+#include "ingot/tasks/storage/run_folder.h"
 #include "shell.h"
 
 namespace ingot::testing {

@@ -8,7 +8,7 @@
 
 #include "cli/shell.h"
 #include "ingot/tasks/run/job.h"
-#include "ingot/tasks/run/run_lock.h"
+#include "ingot/tasks/storage/run_lock.h"
 
 namespace ingot::testing {
 namespace {

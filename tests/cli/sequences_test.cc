@@ -1,7 +1,7 @@
 // Text, CTF and audio from the shell, on small made-up data sets that a model must learn.
 
 #include "cli/shell.h"
-#include "data/wav.h"
+#include "data/audio/wav.h"
 
 namespace ingot::testing {
 namespace {

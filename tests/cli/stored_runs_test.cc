@@ -7,7 +7,7 @@
 #include "cli/shell.h"
 #include "ingot/data/image_file.h"
 #include "ingot/graph/elementwise.h"
-#include "ingot/tasks/run/run_lock.h"
+#include "ingot/tasks/storage/run_lock.h"
 #include "ingot/tasks/trained_model.h"
 
 namespace ingot::testing {

@@ -2,7 +2,7 @@
 
 #include <complex>
 
-#include "data/wav.h"
+#include "data/audio/wav.h"
 #include "ingot/base/os/system.h"
 #include "support/log_capture.h"
 #include "support/testing.h"

@@ -9,8 +9,8 @@
 #include "ingot/graph/leaves.h"
 #include "ingot/onnx/export.h"
 #include "ingot/ops/manipulation.h"
-#include "ingot/tasks/model/scale.h"
-#include "ingot/tasks/run/run_folder.h"
+#include "ingot/tasks/parts/scale.h"
+#include "ingot/tasks/storage/run_folder.h"
 
 namespace ingot::tasks {
 namespace {

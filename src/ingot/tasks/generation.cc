@@ -9,7 +9,7 @@
 #include "ingot/graph/leaves.h"
 #include "ingot/graph/primitives/prim.h"
 #include "ingot/nn/generation.h"
-#include "ingot/tasks/language/alphabet.h"
+#include "ingot/tasks/parts/alphabet.h"
 
 namespace ingot::tasks {
 namespace {

@@ -9,7 +9,7 @@
 #include "ingot/data/text/tokens.h"
 #include "ingot/graph/leaves.h"
 #include "ingot/tasks/formats/column_names.h"
-#include "ingot/tasks/model/cell_values.h"
+#include "ingot/tasks/parts/cell_values.h"
 
 namespace ingot::tasks {
 namespace {

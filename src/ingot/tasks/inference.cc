@@ -2,7 +2,7 @@
 
 #include "ingot/base/format.h"
 #include "ingot/tasks/formats/column_names.h"
-#include "ingot/tasks/run/run_folder.h"
+#include "ingot/tasks/storage/run_folder.h"
 
 namespace ingot::tasks {
 namespace {

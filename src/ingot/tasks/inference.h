@@ -2,7 +2,7 @@
 
 // From a run folder and a user's files to scores or predictions.
 
-#include "ingot/tasks/scoring.h"
+#include "ingot/tasks/model/scoring.h"
 
 namespace ingot::tasks {
 

@@ -11,11 +11,11 @@
 #include "ingot/graph/node.h"
 #include "ingot/ops/reduction.h"
 #include "ingot/runtime/executable.h"
+#include "ingot/tasks/fine_tuning/start.h"
 #include "ingot/tasks/inspection_text.h"
 #include "ingot/tasks/pretrained/contents.h"
 #include "ingot/tasks/pretrained/pretrained.h"
-#include "ingot/tasks/run/fine_tuning.h"
-#include "ingot/tasks/run/run_folder.h"
+#include "ingot/tasks/storage/run_folder.h"
 
 namespace ingot::tasks {
 namespace {

@@ -8,7 +8,7 @@
 
 #include "ingot/distributed/options.h"
 #include "ingot/runtime/function.h"
-#include "ingot/tasks/model/records.h"
+#include "ingot/tasks/parts/records.h"
 #include "ingot/tasks/pretrained/options.h"
 
 namespace ingot::tasks {

@@ -9,9 +9,9 @@
 #include "ingot/tasks/generation.h"
 #include "ingot/tasks/given.h"
 #include "ingot/tasks/inspection_text.h"
-#include "ingot/tasks/run/run_folder.h"
+#include "ingot/tasks/model/scoring.h"
 #include "ingot/tasks/run/step.h"
-#include "ingot/tasks/scoring.h"
+#include "ingot/tasks/storage/run_folder.h"
 
 namespace ingot {
 namespace {

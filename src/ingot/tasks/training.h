@@ -2,7 +2,7 @@
 
 // From a user's files to a run folder.
 
-#include "ingot/tasks/scoring.h"
+#include "ingot/tasks/model/scoring.h"
 #include "ingot/tasks/train_settings.h"
 #include "ingot/train/history.h"
 

@@ -1,7 +1,7 @@
 // The paths of recordings. Each becomes log-mel frames at one rate, relative to its loudest point,
 // so that the microphone's gain does not matter. Channels that differ have frames of their own.
 
-#include "ingot/data/audio.h"
+#include "ingot/data/audio/audio.h"
 
 #include <algorithm>
 #include <cmath>
@@ -9,15 +9,15 @@
 #include <set>
 
 #include "ingot/base/format.h"
-#include "ingot/data/audio_file.h"
-#include "ingot/data/codecs/audio_decoder.h"
+#include "ingot/data/audio/audio_file.h"
+#include "ingot/data/audio/decoder.h"
 #include "ingot/graph/elementwise.h"
 #include "ingot/graph/leaves.h"
 #include "ingot/nn/lengths.h"
 #include "ingot/ops/manipulation.h"
 #include "ingot/ops/math.h"
 #include "ingot/ops/reduction.h"
-#include "ingot/tasks/model/parts.h"
+#include "ingot/tasks/parts/parts.h"
 
 namespace ingot::tasks {
 namespace {

@@ -15,7 +15,7 @@
 #include "ingot/ops/manipulation.h"
 #include "ingot/tasks/encoders/tokens.h"
 #include "ingot/tasks/formats/labels.h"
-#include "ingot/tasks/model/cell_values.h"
+#include "ingot/tasks/parts/cell_values.h"
 
 namespace ingot::tasks {
 namespace {

@@ -4,8 +4,8 @@
 
 #include "ingot/base/format.h"
 #include "ingot/nn/embedding.h"
-#include "ingot/tasks/language/alphabet.h"
-#include "ingot/tasks/model/parts.h"
+#include "ingot/tasks/parts/alphabet.h"
+#include "ingot/tasks/parts/parts.h"
 
 namespace ingot::tasks {
 namespace {

@@ -12,8 +12,8 @@
 #include "ingot/graph/leaves.h"
 #include "ingot/ops/manipulation.h"
 #include "ingot/ops/math.h"
-#include "ingot/tasks/model/cell_values.h"
-#include "ingot/tasks/model/scale.h"
+#include "ingot/tasks/parts/cell_values.h"
+#include "ingot/tasks/parts/scale.h"
 
 namespace ingot::tasks {
 namespace {

@@ -13,7 +13,7 @@
 #include "ingot/graph/leaves.h"
 #include "ingot/graph/movement.h"
 #include "ingot/nn/lengths.h"
-#include "ingot/tasks/model/parts.h"
+#include "ingot/tasks/parts/parts.h"
 
 namespace ingot::tasks {
 namespace {

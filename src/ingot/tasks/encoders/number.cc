@@ -12,8 +12,8 @@
 #include "ingot/graph/movement.h"
 #include "ingot/ops/indexing.h"
 #include "ingot/tasks/encoders/tokens.h"
-#include "ingot/tasks/model/cell_values.h"
-#include "ingot/tasks/model/scale.h"
+#include "ingot/tasks/parts/cell_values.h"
+#include "ingot/tasks/parts/scale.h"
 
 namespace ingot::tasks {
 namespace {

@@ -10,7 +10,7 @@
 #include "ingot/ops/activations.h"
 #include "ingot/ops/manipulation.h"
 #include "ingot/ops/reduction.h"
-#include "ingot/tasks/model/parts.h"
+#include "ingot/tasks/parts/parts.h"
 
 namespace ingot::tasks {
 namespace {

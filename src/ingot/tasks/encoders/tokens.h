@@ -3,7 +3,7 @@
 // What the encoders with a vocabulary share.
 
 #include "ingot/data/text/vocabulary.h"
-#include "ingot/tasks/model/parts.h"
+#include "ingot/tasks/parts/parts.h"
 
 namespace ingot::tasks {
 

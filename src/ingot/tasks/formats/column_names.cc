@@ -5,8 +5,8 @@
 
 #include "ingot/base/format.h"
 #include "ingot/data/table/cells.h"
-#include "ingot/tasks/model/records.h"
-#include "ingot/tasks/model/suggestion.h"
+#include "ingot/tasks/config/suggestion.h"
+#include "ingot/tasks/parts/records.h"
 
 namespace ingot::tasks {
 namespace {

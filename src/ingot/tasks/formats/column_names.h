@@ -2,7 +2,7 @@
 
 #include <unordered_map>
 
-#include "ingot/tasks/model/config.h"
+#include "ingot/tasks/config/config.h"
 
 namespace ingot::tasks {
 

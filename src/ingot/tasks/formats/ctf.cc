@@ -7,7 +7,7 @@
 
 #include "ingot/base/format.h"
 #include "ingot/data/text/tokens.h"
-#include "ingot/tasks/model/parts.h"
+#include "ingot/tasks/parts/parts.h"
 
 namespace ingot::tasks {
 namespace {

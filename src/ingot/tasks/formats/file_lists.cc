@@ -10,7 +10,7 @@
 #include "ingot/tasks/formats/images.h"
 #include "ingot/tasks/formats/labels.h"
 #include "ingot/tasks/formats/table.h"
-#include "ingot/tasks/model/cell_values.h"
+#include "ingot/tasks/parts/cell_values.h"
 
 namespace ingot::tasks {
 namespace {

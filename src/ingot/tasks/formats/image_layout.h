@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "ingot/tasks/model/records.h"
+#include "ingot/tasks/parts/records.h"
 
 namespace ingot::tasks {
 

@@ -2,7 +2,7 @@
 
 // What the formats that hold images share.
 
-#include "ingot/tasks/model/parts.h"
+#include "ingot/tasks/parts/parts.h"
 
 namespace ingot::tasks {
 

@@ -7,7 +7,7 @@
 #include "ingot/data/table/categories.h"
 #include "ingot/data/table/csv.h"
 #include "ingot/tasks/formats/labels.h"
-#include "ingot/tasks/model/cell_values.h"
+#include "ingot/tasks/parts/cell_values.h"
 
 namespace ingot::tasks {
 namespace {

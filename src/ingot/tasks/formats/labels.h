@@ -4,7 +4,7 @@
 
 #include <map>
 
-#include "ingot/tasks/model/records.h"
+#include "ingot/tasks/parts/records.h"
 
 namespace ingot::tasks {
 

@@ -10,8 +10,8 @@
 #include "ingot/data/image.h"
 #include "ingot/tasks/formats/column_names.h"
 #include "ingot/tasks/formats/targets.h"
-#include "ingot/tasks/model/cell_values.h"
-#include "ingot/tasks/model/parts.h"
+#include "ingot/tasks/parts/cell_values.h"
+#include "ingot/tasks/parts/parts.h"
 
 namespace ingot::tasks {
 namespace {

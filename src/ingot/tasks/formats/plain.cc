@@ -5,8 +5,8 @@
 
 #include "ingot/base/format.h"
 #include "ingot/tasks/formats/labels.h"
-#include "ingot/tasks/language/alphabet.h"
-#include "ingot/tasks/model/parts.h"
+#include "ingot/tasks/parts/alphabet.h"
+#include "ingot/tasks/parts/parts.h"
 
 namespace ingot::tasks {
 namespace {

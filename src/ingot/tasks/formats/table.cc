@@ -12,11 +12,11 @@
 #include "ingot/data/table/json_lines.h"
 #include "ingot/data/text/labelled_text.h"
 #include "ingot/data/text/tokens.h"
+#include "ingot/tasks/dataset/split.h"
 #include "ingot/tasks/formats/column_names.h"
 #include "ingot/tasks/formats/labels.h"
 #include "ingot/tasks/formats/targets.h"
-#include "ingot/tasks/model/cell_values.h"
-#include "ingot/tasks/run/split.h"
+#include "ingot/tasks/parts/cell_values.h"
 
 namespace ingot::tasks {
 namespace {

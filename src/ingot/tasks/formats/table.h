@@ -2,7 +2,7 @@
 
 #include "ingot/data/table/table.h"
 #include "ingot/tasks/formats/column_names.h"
-#include "ingot/tasks/model/records.h"
+#include "ingot/tasks/parts/records.h"
 
 namespace ingot::tasks {
 

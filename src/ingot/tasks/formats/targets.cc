@@ -8,7 +8,7 @@
 #include "ingot/base/format.h"
 #include "ingot/base/log.h"
 #include "ingot/tasks/formats/labels.h"
-#include "ingot/tasks/model/cell_values.h"
+#include "ingot/tasks/parts/cell_values.h"
 
 namespace ingot::tasks {
 namespace {

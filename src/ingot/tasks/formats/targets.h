@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ingot/tasks/model/records.h"
+#include "ingot/tasks/parts/records.h"
 
 namespace ingot::tasks {
 

@@ -10,7 +10,7 @@
 #include <variant>
 #include <vector>
 
-#include "ingot/data/audio.h"
+#include "ingot/data/audio/audio.h"
 
 namespace ingot {
 

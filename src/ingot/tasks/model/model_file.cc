@@ -3,7 +3,7 @@
 #include "ingot/base/format.h"
 #include "ingot/base/os/system.h"
 #include "ingot/base/text.h"
-#include "ingot/tasks/model/section.h"
+#include "ingot/tasks/config/section.h"
 
 namespace ingot::tasks {
 namespace {

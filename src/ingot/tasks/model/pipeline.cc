@@ -7,8 +7,8 @@
 #include "ingot/graph/leaves.h"
 #include "ingot/graph/movement.h"
 #include "ingot/nn/pooling.h"
+#include "ingot/tasks/dataset/copies.h"
 #include "ingot/tasks/pretrained/pretrained.h"
-#include "ingot/tasks/run/copies.h"
 
 namespace ingot::tasks {
 namespace {

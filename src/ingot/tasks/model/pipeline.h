@@ -1,7 +1,7 @@
 #pragma once
 
-#include "ingot/tasks/model/parts.h"
 #include "ingot/tasks/model/presets.h"
+#include "ingot/tasks/parts/parts.h"
 
 namespace ingot::tasks {
 

@@ -2,7 +2,7 @@
 
 #include "ingot/base/format.h"
 #include "ingot/data/text/tokens.h"
-#include "ingot/tasks/model/suggestion.h"
+#include "ingot/tasks/config/suggestion.h"
 
 namespace ingot::tasks {
 namespace {

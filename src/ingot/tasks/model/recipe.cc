@@ -9,9 +9,9 @@
 #include "ingot/optim/adaptive.h"
 #include "ingot/optim/schedules.h"
 #include "ingot/optim/sgd.h"
-#include "ingot/tasks/model/section.h"
+#include "ingot/tasks/config/section.h"
+#include "ingot/tasks/fine_tuning/freezing.h"
 #include "ingot/tasks/network/network.h"
-#include "ingot/tasks/run/freezing.h"
 
 namespace ingot::tasks {
 namespace {

@@ -8,7 +8,7 @@
 
 #include "ingot/data/augment.h"
 #include "ingot/optim/optimizer.h"
-#include "ingot/tasks/model/parts.h"
+#include "ingot/tasks/parts/parts.h"
 
 namespace ingot::tasks {
 

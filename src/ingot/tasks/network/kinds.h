@@ -3,7 +3,7 @@
 // The types of layer. Each is a function that reads its settings and returns what it does, and a
 // row in its file's table.
 
-#include "ingot/tasks/model/section.h"
+#include "ingot/tasks/config/section.h"
 #include "ingot/tasks/network/layers.h"
 
 namespace ingot::tasks {

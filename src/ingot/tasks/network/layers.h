@@ -7,7 +7,7 @@
 
 #include <functional>
 
-#include "ingot/tasks/model/parts.h"
+#include "ingot/tasks/parts/parts.h"
 
 namespace ingot::nn {
 class KeyValueCache;

@@ -6,7 +6,7 @@
 #include <map>
 
 #include "ingot/onnx/format.h"
-#include "ingot/tasks/model/config.h"
+#include "ingot/tasks/config/config.h"
 
 namespace ingot::tasks {
 

@@ -8,8 +8,8 @@
 #include "ingot/graph/leaves.h"
 #include "ingot/onnx/prepare.h"
 #include "ingot/ops/manipulation.h"
+#include "ingot/tasks/dataset/checksum.h"
 #include "ingot/tasks/network/network.h"
-#include "ingot/tasks/run/checksum.h"
 
 namespace ingot::tasks {
 namespace {

@@ -5,7 +5,7 @@
 #include <filesystem>
 
 #include "ingot/onnx/model.h"
-#include "ingot/tasks/model/parts.h"
+#include "ingot/tasks/parts/parts.h"
 
 namespace ingot::tasks {
 

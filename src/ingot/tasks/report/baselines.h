@@ -4,8 +4,8 @@
 // cases, and is scored on the `asked` ones. Neither may be empty.
 
 #include "ingot/tasks/report/cases.h"
-#include "ingot/tasks/report/findings.h"
 #include "ingot/tasks/report/linear_model.h"
+#include "ingot/tasks/report/page/findings.h"
 
 namespace ingot::tasks::report {
 

@@ -5,11 +5,11 @@
 #include "ingot/base/format.h"
 #include "ingot/base/text.h"
 #include "ingot/data/image_file.h"
-#include "ingot/tasks/model/scale.h"
+#include "ingot/tasks/dataset/copies.h"
+#include "ingot/tasks/parts/scale.h"
 #include "ingot/tasks/report/analysis.h"
 #include "ingot/tasks/report/redaction.h"
-#include "ingot/tasks/run/copies.h"
-#include "ingot/tasks/run/portable_path.h"
+#include "ingot/tasks/storage/portable_path.h"
 
 namespace ingot::tasks::report {
 namespace {

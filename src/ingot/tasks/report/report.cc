@@ -5,7 +5,7 @@
 #include "ingot/base/os/system.h"
 #include "ingot/tasks/report/analysis.h"
 #include "ingot/tasks/report/page/page.h"
-#include "ingot/tasks/run/run_folder.h"
+#include "ingot/tasks/storage/run_folder.h"
 
 namespace ingot::tasks {
 

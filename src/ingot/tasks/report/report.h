@@ -5,7 +5,7 @@
 #include <filesystem>
 #include <optional>
 
-#include "ingot/tasks/scoring.h"
+#include "ingot/tasks/model/scoring.h"
 #include "ingot/train/history.h"
 
 namespace ingot::tasks {

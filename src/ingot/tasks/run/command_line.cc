@@ -6,7 +6,7 @@
 
 #include "ingot/base/format.h"
 #include "ingot/data/table/csv.h"
-#include "ingot/tasks/run/portable_path.h"
+#include "ingot/tasks/storage/portable_path.h"
 
 namespace ingot::tasks {
 namespace {

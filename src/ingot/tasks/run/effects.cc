@@ -4,7 +4,7 @@
 
 #include "ingot/base/format.h"
 #include "ingot/data/image.h"
-#include "ingot/tasks/run/split.h"
+#include "ingot/tasks/dataset/split.h"
 
 namespace ingot::tasks {
 namespace {

@@ -8,9 +8,9 @@
 #include "ingot/base/os/system.h"
 #include "ingot/distributed/group.h"
 #include "ingot/distributed/messages.h"
-#include "ingot/tasks/run/checksum.h"
+#include "ingot/tasks/dataset/checksum.h"
 #include "ingot/tasks/run/command_line.h"
-#include "ingot/tasks/run/run_folder.h"
+#include "ingot/tasks/storage/run_folder.h"
 
 namespace ingot::tasks {
 namespace {

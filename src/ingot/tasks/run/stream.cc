@@ -9,9 +9,9 @@
 #include "ingot/base/held_log.h"
 #include "ingot/base/memory.h"
 #include "ingot/base/philox.h"
+#include "ingot/tasks/dataset/checksum.h"
+#include "ingot/tasks/dataset/copies.h"
 #include "ingot/tasks/formats/table.h"
-#include "ingot/tasks/run/checksum.h"
-#include "ingot/tasks/run/copies.h"
 
 namespace ingot::tasks {
 namespace {

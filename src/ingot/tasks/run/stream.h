@@ -10,7 +10,7 @@
 #include <set>
 #include <unordered_set>
 
-#include "ingot/data/pieces.h"
+#include "ingot/data/text/pieces.h"
 #include "ingot/tasks/model/pipeline.h"
 #include "ingot/train/source.h"
 

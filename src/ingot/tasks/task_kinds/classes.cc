@@ -15,7 +15,7 @@
 #include "ingot/nn/losses.h"
 #include "ingot/ops/indexing.h"
 #include "ingot/ops/reduction.h"
-#include "ingot/tasks/model/cell_values.h"
+#include "ingot/tasks/parts/cell_values.h"
 #include "ingot/train/metrics.h"
 
 namespace ingot::tasks {

@@ -8,8 +8,8 @@
 #include "ingot/nn/lengths.h"
 #include "ingot/nn/losses.h"
 #include "ingot/ops/reduction.h"
-#include "ingot/tasks/language/alphabet.h"
-#include "ingot/tasks/model/parts.h"
+#include "ingot/tasks/parts/alphabet.h"
+#include "ingot/tasks/parts/parts.h"
 
 namespace ingot::tasks {
 namespace {

@@ -9,8 +9,8 @@
 #include "ingot/graph/leaves.h"
 #include "ingot/ops/activations.h"
 #include "ingot/ops/reduction.h"
-#include "ingot/tasks/model/cell_values.h"
-#include "ingot/tasks/model/scale.h"
+#include "ingot/tasks/parts/cell_values.h"
+#include "ingot/tasks/parts/scale.h"
 #include "ingot/train/metrics.h"
 
 namespace ingot::tasks {

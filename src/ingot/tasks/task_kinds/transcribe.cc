@@ -10,7 +10,7 @@
 #include "ingot/nn/ctc.h"
 #include "ingot/nn/error_rates.h"
 #include "ingot/ops/reduction.h"
-#include "ingot/tasks/model/parts.h"
+#include "ingot/tasks/parts/parts.h"
 
 namespace ingot::tasks {
 namespace {

@@ -3,7 +3,7 @@
 // Plots in SVG, and bars in a table. Their colours come from the style sheet. Points that are not
 // finite are left out.
 
-#include "ingot/tasks/report/findings.h"
+#include "ingot/tasks/report/page/findings.h"
 #include "ingot/tasks/report/page/html.h"
 
 namespace ingot::tasks::report {

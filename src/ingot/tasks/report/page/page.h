@@ -2,7 +2,7 @@
 
 // From findings to the page. A part that has nothing to show is empty.
 
-#include "ingot/tasks/report/findings.h"
+#include "ingot/tasks/report/page/findings.h"
 #include "ingot/tasks/report/page/html.h"
 
 namespace ingot::tasks::report {

@@ -1,0 +1,26 @@
+#pragma once
+
+// Which examples are copies of each other, however they are spelled or saved.
+
+#include "ingot/tasks/parts/records.h"
+
+namespace ingot::tasks {
+
+/// Inputs that come more often than this may be common ones, and no copies.
+inline constexpr std::int64_t kMostCopies = 10;
+
+/// A hash of each example's inputs, as their values: numbers and dates parsed, texts cut into
+/// words, and files decoded. They are only to be compared within one process. With 0 `threads`,
+/// images are decoded on all cores.
+std::vector<std::uint64_t> fingerprints(const Records& records, int threads = 0);
+
+/// The same as a run of version 3 had them: of the cells' bytes, and of each file's size and start.
+std::vector<std::uint64_t> written_fingerprints(const Records& records);
+
+/// Whether some input is no category and has many values, so that rows seldom repeat by chance.
+bool has_varied_input(const Records& records);
+
+/// The `rows`, but for the later copies of each. Inputs that are common, or of few kinds, all stay.
+RowIds without_copies(const Records& records, const RowIds& rows);
+
+}  // namespace ingot::tasks

@@ -1,0 +1,153 @@
+#pragma once
+
+// A user's examples as their files have them, before anything is learned from them.
+
+#include <filesystem>
+#include <map>
+#include <optional>
+
+#include "ingot/data/batches.h"
+#include "ingot/data/table/cells.h"
+#include "ingot/data/text/text_file.h"
+#include "ingot/tasks/config/config.h"
+
+namespace ingot::tasks {
+
+/// What the user says of a table, where it should not be inferred.
+struct TableOptions {
+  /// The names of columns to read as each type, and to leave out.
+  Strings number;
+  Strings category;
+  Strings date;
+  Strings text;
+  Strings ignore;
+  /// More cells that stand for a missing value.
+  Strings missing;
+  /// "point" or "comma".
+  std::string decimal;
+  /// "dmy" or "mdy".
+  std::string date_order;
+  /// The line with the columns' names. With 0 there is none, and they are numbered from 1.
+  std::optional<std::int64_t> header;
+  /// "same" or "distinct": what labels and categories are that differ only as "Apple" and "apple"
+  /// do.
+  std::string spellings;
+};
+
+/// How to read the data, under the names of the flags. What is empty is inferred, or taken from the
+/// run.
+struct ReadOptions {
+  /// Whether they choose the inputs or their types.
+  bool chooses_inputs() const;
+
+  std::string format;
+  std::string encoding = "UTF-8";
+  /// The names of columns or streams.
+  std::string target;
+  Strings input;
+  /// The run's classes, if it has any, by which a label can be told from the start of a text.
+  Strings classes;
+  std::string task;
+  /// "random", "time:COLUMN" or "group:COLUMN".
+  std::string split;
+  /// The characters in a window of plain text.
+  std::int64_t context = 64;
+  TableOptions table;
+  /// For a network that was trained elsewhere: a table's columns are numbers, in the order given.
+  bool raw = false;
+  /// For resuming a run of version 3, which must get the examples that it began with.
+  bool old_rules = false;
+  /// Whether the text is a piece of a file whose columns are known, though it may not name all.
+  bool is_piece = false;
+  /// The config of the model that the data is for, if there is one yet.
+  std::optional<Config> model;
+};
+
+enum class Purpose : std::uint8_t { train, score, predict };
+
+/// A request to read a file or folder.
+class Source {
+ public:
+  Source(std::filesystem::path path, ReadOptions options, Purpose purpose)
+      : path(std::move(path)), options(std::move(options)), purpose(purpose) {}
+  /// With `text` in place of what the file holds.
+  Source(std::filesystem::path path, ReadOptions options, Purpose purpose, TextFile text)
+      : Source(std::move(path), std::move(options), purpose) {
+    text_ = std::move(text);
+  }
+
+  /// Read at most once, since it may be standard input, and may warn.
+  const TextFile& text() const;
+  bool was_read_as_text() const { return text_.has_value(); }
+  /// With its dot, in lower case.
+  std::string extension() const;
+  /// Throws if columns were named for a format that has no names.
+  void refuse_names(std::string_view format) const;
+
+  std::filesystem::path path;
+  ReadOptions options;
+  Purpose purpose;
+
+ private:
+  mutable std::optional<TextFile> text_;
+};
+
+/// One input, for every example.
+struct Field {
+  std::string name;
+  /// The name of its encoder, which says which of the others it uses.
+  std::string kind;
+  Strings texts;
+  std::vector<Column> columns;
+  /// If the texts are a table's cells, what is known of how they are written.
+  Spelling spelling;
+  /// Whether the model's encoder is learned from these, so that none of their values is news.
+  bool is_learned_from = false;
+
+  std::int64_t size() const { return columns.empty() ? std::ssize(texts) : columns[0].size(); }
+};
+
+struct Records {
+  /// The file, for messages.
+  std::string origin;
+  /// Where each example starts in it, if it has lines.
+  std::vector<std::int64_t> lines;
+  std::vector<Field> inputs;
+  /// The right answers, `tidied` as predictions are. They need not be read for a prediction.
+  Strings targets;
+  std::string target_name;
+  /// How a table wrote them.
+  Spelling target_spelling;
+  /// What `predict --keep` can copy, by name.
+  std::map<std::string, Strings> extras;
+  /// The tasks that the targets allow, the most likely first; and the preset that suits the inputs.
+  Strings tasks;
+  std::string preset;
+  /// Test data that came with these.
+  std::optional<std::filesystem::path> test;
+  /// The examples that came set aside for validation, rising.
+  RowIds validation;
+  /// Each example's time or the number of its group, if the options ask for such a split.
+  std::vector<double> split_keys;
+  /// Whether the examples are the pieces of one text, in order.
+  bool consecutive = false;
+  /// The `fingerprints`, where they are kept for several uses.
+  std::vector<std::uint64_t> fingerprints;
+
+  std::int64_t size() const { return inputs.empty() ? 0 : inputs[0].size(); }
+  /// Throws an `InputError` unless the targets allow the task.
+  void check_task(std::string_view task) const;
+  /// "line 7", or "example 7".
+  std::string place(std::int64_t row) const;
+  /// Throws an `InputError` about one example.
+  [[noreturn]] void reject(std::int64_t row, std::string_view cause,
+                           std::string_view remedy = {}) const;
+  /// Logs one warning, if there are any `rows`: their count, the cause, and the first few of them
+  /// with their `values`, which are by default their targets.
+  void warn(const RowIds& rows, std::string_view cause, const Strings* values = nullptr) const;
+};
+
+/// Quoted and made safe for a message, with commas between them.
+std::string quoted_list(const Strings& names);
+
+}  // namespace ingot::tasks
