@@ -216,7 +216,7 @@ class Run {
         .test = {job_.test, &job_.test_records, {}, result.test},
         .history = state.history,
         .notices = notes_,
-        .command = command_for(settings_),
+        .command = shell_line(command_for(settings_)),
         .seed = settings_.seed,
         .device = settings_.device,
         .examples_seen = state.examples,

@@ -110,7 +110,7 @@ report::Findings findings_with(const std::string& text, Yardstick yardstick) {
           .notices = {{"input", text}},
           .layers = {{text, text}},
           .model_file = text,
-          .command = {"ingot", text}};
+          .command = "ingot " + text};
 }
 
 TEST(ReportPage, UsersTextAddsNoMarkup) {

@@ -10,7 +10,10 @@ namespace ingot::tasks {
 
 using Strings = std::vector<std::string>;
 
-/// Named settings, as model.json keeps them. A getter throws an `InputError` with the file and the
+/// The file in which a run stores its model's `Config`.
+inline constexpr const char* kModelFile = "model.json";
+
+/// An immutable tree of named settings. A getter throws an `InputError` with the file and the
 /// setting's path if that is missing or of another type.
 class Config {
  public:

@@ -122,17 +122,8 @@ std::vector<optim::Group> frozen_groups(const onnx::Model& model, const Strings&
   std::vector<optim::Group> groups;
   groups.reserve(parameters.size());
   for (const Freezable& parameter : parameters)
-    groups.push_back({.pattern = literally(parameter.name), .frozen = parameter.is_frozen});
+    groups.push_back({.pattern = exact_pattern(parameter.name), .frozen = parameter.is_frozen});
   return groups;
-}
-
-std::string literally(std::string_view name) {
-  std::string pattern;
-  for (const char c : name) {
-    if (c == '*' || c == '?' || c == '[' || c == '\\') pattern += '\\';
-    pattern += c;
-  }
-  return pattern;
 }
 
 }  // namespace ingot::tasks

@@ -14,7 +14,4 @@ Pipeline with_frozen(const Pipeline& model, const Strings& patterns);
 /// Its weights go by the names that `ingot inspect` prints, and by the file's own.
 std::vector<optim::Group> frozen_groups(const onnx::Model& model, const Strings& patterns);
 
-/// The pattern of a group for this one name, which an ONNX file may spell with any characters.
-std::string literally(std::string_view name);
-
 }  // namespace ingot::tasks

@@ -15,7 +15,6 @@
 #include "ingot/data/image_folder.h"
 #include "ingot/data/text/tokens.h"
 #include "ingot/tasks/formats/image_layout.h"
-#include "ingot/tasks/storage/run_folder.h"
 
 namespace ingot::tasks {
 namespace {

@@ -10,7 +10,6 @@
 #include "ingot/optim/schedules.h"
 #include "ingot/optim/sgd.h"
 #include "ingot/tasks/config/section.h"
-#include "ingot/tasks/fine_tuning/freezing.h"
 #include "ingot/tasks/network/network.h"
 
 namespace ingot::tasks {
@@ -151,10 +150,10 @@ optim::StepOptions Recipe::step_options(const nn::Scope& scope, std::int64_t run
   const std::vector<nn::Weights::Entry> parameters = scope.parameters();
   for (const auto& [name, weight] : parameters) {
     if (weight_decay > 0 && weight.rank() < 2)
-      options.groups.push_back({.pattern = literally(name), .weight_decay = 0});
+      options.groups.push_back({.pattern = exact_pattern(name), .weight_decay = 0});
   }
   for (const std::string& name : frozen)
-    options.groups.push_back({.pattern = literally(name), .frozen = true});
+    options.groups.push_back({.pattern = exact_pattern(name), .frozen = true});
   const auto scale_rate = [&](std::string_view part, double factor) {
     if (std::ranges::any_of(parameters, [&](auto& entry) { return entry.first.starts_with(part); }))
       options.groups.push_back({.pattern = std::string(part) + '*', .lr_scale = factor});
@@ -168,6 +167,15 @@ std::string Recipe::summary() const {
   return fmt::format("{} {}{}", kind_named(kOptimizers, optimizer).title,
                      fmt::format(fmt::runtime(kind_named(kSchedules, schedule).title), lr),
                      warmup > 0 ? " after a warm-up" : "");
+}
+
+std::string exact_pattern(std::string_view name) {
+  std::string pattern;
+  for (const char c : name) {
+    if (c == '*' || c == '?' || c == '[' || c == '\\') pattern += '\\';
+    pattern += c;
+  }
+  return pattern;
 }
 
 }  // namespace ingot::tasks

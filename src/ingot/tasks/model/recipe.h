@@ -59,4 +59,7 @@ struct Recipe {
   Augmentation augment;
 };
 
+/// A pattern for an `optim::Group` that matches `name`, even if that contains wildcards.
+std::string exact_pattern(std::string_view name);
+
 }  // namespace ingot::tasks

@@ -33,8 +33,8 @@ struct FinishedRun {
   std::optional<std::int64_t> kept_step;
   /// Topics and texts, as announced before the first step: what was found, and what was chosen.
   Notes notices;
-  /// The words of a command that repeats the run, from "ingot" on, without quotes.
-  Strings command;
+  /// A shell command that repeats the run.
+  std::string command;
   std::uint64_t seed = 0;
   CompileOptions device;
   /// In all training steps together. A longer run can afford a closer look.

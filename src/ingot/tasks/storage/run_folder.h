@@ -8,7 +8,7 @@
 
 namespace ingot::tasks {
 
-inline constexpr const char* kModelFile = "model.json";
+// Its files, besides `kModelFile`.
 inline constexpr const char* kNetworkFile = "network.onnx";
 inline constexpr const char* kWeightsFile = "weights.safetensors";
 inline constexpr const char* kCheckpointFile = "checkpoint.safetensors";

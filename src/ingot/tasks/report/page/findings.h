@@ -158,7 +158,7 @@ struct Findings {
   std::vector<std::pair<std::string, std::string>> notices;
   Trace layers;
   std::string model_file;
-  Strings command;
+  std::string command;
 };
 
 }  // namespace ingot::tasks::report

@@ -7,7 +7,6 @@
 #include "ingot/base/format.h"
 #include "ingot/tasks/report/page/charts.h"
 #include "ingot/tasks/report/page/numbers.h"
-#include "ingot/tasks/run/command_line.h"
 #include "ingot/train/metric_names.h"
 
 namespace ingot::tasks::report {
@@ -245,7 +244,7 @@ Html command_section(const Findings& found) {
   return section("To repeat this run",
                  html("On the same data and kind of machine, this gives the same weights. It needs "
                       "a new folder for <code>--out</code>."),
-                 html("<pre>{}</pre>", shell_line(found.command)), Width::whole);
+                 html("<pre>{}</pre>", found.command), Width::whole);
 }
 
 }  // namespace
