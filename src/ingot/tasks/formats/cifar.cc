@@ -96,8 +96,7 @@ Records read_cifar_files(const Source& source) {
       .origin = source.path,
       .inputs = {{.name = "image", .kind = "image", .columns = {examples.columns()[0]}}},
       .target_name = source.options.target,
-      .tasks = {"classify"},
-      .preset = "cnn"};
+      .tasks = {"classify"}};
   for (const std::int64_t label : examples.columns()[1].values().to_vector<std::int64_t>())
     records.targets.push_back(names[label]);
   records.extras["label"] = records.targets;

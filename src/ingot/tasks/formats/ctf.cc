@@ -145,7 +145,6 @@ Records read_ctf(const Source& source) {
                     records.origin, printable(target)));
   }
   for (const std::string& name : inputs) add_input(stream_named(file, name, records), records);
-  records.preset = first_misfit(records.inputs[0].columns[0], nullptr) ? "lstm" : "mlp";
   if (source.purpose != Purpose::predict) {
     add_targets(*labels, records);
   } else if (labels != nullptr) {

@@ -30,11 +30,9 @@ bool names_audio(const fs::path& path) {
 struct Medium {
   bool (*is_named_by)(const fs::path& path);
   const char* encoder;
-  const char* transcribing_preset;
-  const char* classifying_preset;
 };
-constexpr Medium kSound = {names_audio, "audio", "lstm", "lstm"};
-constexpr Medium kPictures = {names_image, "image", "crnn", "cnn"};
+constexpr Medium kSound = {names_audio, "audio"};
+constexpr Medium kPictures = {names_image, "image"};
 
 /// How far into a file the first path is looked for, since a title may stand above the header.
 constexpr std::size_t kMostTitleLines = 20;
@@ -104,18 +102,6 @@ std::string usual_target(const Table& table) {
   return has("label") && !has("transcript") ? "label" : "transcript";
 }
 
-const std::string& task_of(const ReadOptions& options, const Records& records) {
-  return options.task.empty() ? records.tasks[0] : options.task;
-}
-
-void choose_task(const ReadOptions& options, const Medium& medium, Records& records) {
-  records.tasks = {"transcribe", "classify"};
-  if (options.task == "classify" || fold_case(records.target_name) == "label")
-    std::ranges::reverse(records.tasks);
-  records.preset = task_of(options, records) == "classify" ? medium.classifying_preset
-                                                           : medium.transcribing_preset;
-}
-
 void add_paths(const Strings& cells, const fs::path& folder, Records& records) {
   Strings& paths = records.inputs[0].texts;
   for (const std::string& cell : cells) {
@@ -151,12 +137,14 @@ Records read_list(const Source& source, const Medium& medium) {
   if (table.columns.empty()) return records;
   records.lines = table.lines;
   records.target_name = options.target.empty() ? usual_target(table) : options.target;
-  choose_task(options, medium, records);
+  records.tasks = {"transcribe", "classify"};
+  if (options.task == "classify" || fold_case(records.target_name) == "label")
+    std::ranges::reverse(records.tasks);
   const ColumnNames names = names_in(table, records.origin);
   add_paths(table.columns[names.at(input)].cells, source.path.parent_path(), records);
   if (source.purpose != Purpose::predict) {
     const Strings& cells = table.columns[names.at(records.target_name)].cells;
-    if (task_of(options, records) == "classify") {
+    if ((options.task.empty() ? records.tasks[0] : options.task) == "classify") {
       set_labels({.texts = cells, .spelling = spelling_in(options.table)}, source, records);
     } else {
       for (const std::string& cell : cells) records.targets.push_back(tidied(cell));

@@ -55,7 +55,6 @@ Records read_idx_files(const Source& source) {
       records.targets.push_back(std::to_string(label));
     records.extras["label"] = records.targets;
   }
-  records.preset = records.inputs[0].kind == "image" ? "cnn" : "mlp";
   return records;
 }
 

@@ -206,10 +206,8 @@ class LabelledImages {
 Records read_images(const Source& source) {
   if (std::optional<Records> other = read_other_images(source, kImagesFormat)) return *other;
   source.refuse_names("images");
-  Records records{.origin = source.path,
-                  .inputs = {{.name = "image", .kind = "image"}},
-                  .tasks = {"classify"},
-                  .preset = "cnn"};
+  Records records{
+      .origin = source.path, .inputs = {{.name = "image", .kind = "image"}}, .tasks = {"classify"}};
   if (source.purpose != Purpose::predict) {
     if (recognizes_images(source) && !is_folder(source.path)) {
       throw InputError(fmt::format("{}: an image alone has no label.", records.origin),
@@ -232,15 +230,15 @@ Records read_images(const Source& source) {
 }  // namespace
 
 std::optional<Records> read_other_images(const Source& source, const Format& own) {
-  const std::optional<Config>& model = source.options.model;
-  if (!model || model->text("format") != own.name) return std::nullopt;
+  const Schema& schema = source.options.schema;
+  if (schema.format != own.name) return std::nullopt;
   for (const Format* format : {&kIdxFormat, &kCifarFormat, &kImagesFormat, &kImageListFormat}) {
     if (!format->recognizes(source)) continue;
     if (format == &own) break;
     // The run's names for its columns mean nothing in another format.
     Source other = source;
     other.options.input.clear();
-    if (other.options.target == model->part("task").text("target")) other.options.target.clear();
+    if (other.options.target == schema.target.name) other.options.target.clear();
     return format->read(other);
   }
   return std::nullopt;

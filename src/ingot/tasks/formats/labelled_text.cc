@@ -14,7 +14,7 @@ namespace {
 
 /// Where labels are optional, a text may start with what only looks like one.
 void keep_known_labels(LabelledTexts& read, const Source& source) {
-  const Categories classes(source.options.classes);
+  const Categories classes(source.options.schema.classes);
   for (std::size_t i = 0; i < read.labels.size(); ++i) {
     if (classes.find(read.labels[i])) continue;
     read.labels[i].clear();
@@ -31,7 +31,7 @@ bool is_table_of_texts(const Source& source) {
   if (!format) return extension == ".csv";
   const std::vector<CsvRow> head = read_csv(file, {.separator = '\t', .quoted = false, .lines = 1});
   return !head.empty() && std::ranges::count(head[0].cells, "text", column_key) > 0 &&
-         !Categories(source.options.classes).find(head[0].cells[0]);
+         !Categories(source.options.schema.classes).find(head[0].cells[0]);
 }
 
 Records read(const Source& source, TextFormat format) {
@@ -48,8 +48,7 @@ Records read(const Source& source, TextFormat format) {
                   .inputs = {{.name = "text", .kind = "text", .texts = texts}},
                   .targets = labels,
                   .extras = {{"label", labels}, {"text", texts}},
-                  .tasks = {"classify"},
-                  .preset = "textcnn"};
+                  .tasks = {"classify"}};
   if (required) {
     set_labels({.texts = labels, .spelling = spelling_in(source.options.table)}, source, records);
     refuse_undecoded(source, records);

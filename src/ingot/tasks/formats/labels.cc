@@ -35,7 +35,7 @@ class ClassFinder {
       : column_(column), records_(records), mark_(column.spelling.decimal) {
     std::map<std::string_view, std::int64_t> spellings;
     for (const std::string& cell : column.texts) ++spellings[cell];
-    const Strings& classes = source.options.classes;
+    const Strings& classes = source.options.schema.classes;
     const Categories known(classes, mark_);
     for (const auto& [cell, count] : spellings) {
       std::optional<std::int64_t> position = known.find(tidied(cell));
@@ -170,7 +170,7 @@ void refuse_undecoded(const Source& source, const Records& records) {
   if (source.purpose != Purpose::train || !source.text().has_undecoded()) return;
   const auto is_undecoded = [&](const std::string& text) {
     return text.find(TextFile::kUndecoded) != text.npos &&
-           std::ranges::count(source.options.classes, text) == 0;
+           std::ranges::count(source.options.schema.classes, text) == 0;
   };
   const auto check = [&](const Strings& texts, std::int64_t tolerated) {
     if (std::ranges::count_if(texts, is_undecoded) <= tolerated) return;
@@ -182,7 +182,7 @@ void refuse_undecoded(const Source& source, const Records& records) {
   };
   const auto strays = std::max<std::int64_t>(records.size() / kTextsPerStrayByte, 1);
   check(records.targets, records.consecutive ? strays : 0);
-  if (source.options.model) return;  // which learns no more words or categories
+  if (!source.options.schema.empty()) return;  // a model learns no more words or categories
   for (const Field& field : records.inputs) {
     if (field.kind == "category" || field.kind == "text")
       check(field.texts, field.kind == "text" ? strays : 0);

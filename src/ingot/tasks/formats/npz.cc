@@ -53,8 +53,6 @@ void add_array(const std::string& name, const Tensor& array, Records& records) {
   check_rows(name, array, records);
   const bool is_image = can_be_image(array.dtype(), std::span(array.shape()).subspan(1));
   const char* const kind = is_image ? "image" : array.rank() <= 2 ? "number" : "numbers";
-  if (records.inputs.empty())
-    records.preset = is_image ? "cnn" : array.rank() <= 2 ? "table" : "mlp";
   records.inputs.push_back({.name = name, .kind = kind, .columns = {array}});
 }
 

@@ -41,7 +41,6 @@ Records read_plain(const Source& source) {
   Records records{.origin = file.name(),
                   .inputs = {{.name = "text", .kind = "characters"}},
                   .tasks = {"language"},
-                  .preset = "transformer",
                   .consecutive = true};
   if (source.purpose == Purpose::predict) {
     // A prediction is the character that follows a line.

@@ -116,9 +116,9 @@ class TableReader {
     if (table_.lines.empty()) return records_;
     records_.lines = table_.lines;
     spellings_ = infer_spellings(table_, given_);
-    if (options_.model) {
-      for (const Config& input : options_.model->parts("inputs"))
-        add_input(names_.at(input.text("name")), input.text("kind"), &input);
+    if (!options_.schema.empty()) {
+      for (const auto& [name, kind, spelling] : options_.schema.inputs)
+        add_input(names_.at(name), kind, &spelling);
     } else if (options_.raw) {
       add_raw_inputs();
     } else {
@@ -134,9 +134,9 @@ class TableReader {
 
  private:
   /// As the training file had it, unless the options say otherwise.
-  Spelling spelling_of(std::size_t column, const Config* learned) const {
+  Spelling spelling_of(std::size_t column, const Spelling* learned) const {
     if (learned == nullptr) return spellings_[column];
-    Spelling spelling = spelling_in(*learned);
+    Spelling spelling = *learned;
     if (given_.decimal != DecimalMark::unknown || spelling.decimal == DecimalMark::unknown)
       spelling.decimal = spellings_[column].decimal;
     if (given_.order != DateOrder::unknown || spelling.order == DateOrder::unknown)
@@ -146,13 +146,13 @@ class TableReader {
     return spelling;
   }
 
-  Field field_of(std::size_t column, const Config* learned = nullptr) const {
+  Field field_of(std::size_t column, const Spelling* learned = nullptr) const {
     return {.name = table_.columns[column].name,
             .texts = table_.columns[column].cells,
             .spelling = spelling_of(column, learned)};
   }
 
-  void add_input(std::size_t column, std::string_view kind, const Config* learned = nullptr) {
+  void add_input(std::size_t column, std::string_view kind, const Spelling* learned = nullptr) {
     Field& field = records_.inputs.emplace_back(field_of(column, learned));
     field.kind = kind;
     field.is_learned_from = learned == nullptr;
@@ -167,11 +167,12 @@ class TableReader {
       throw InputError(
           fmt::format("{}: the targets are in '{}', and the inputs must be other columns.",
                       records_.origin, printable(names_[*target_])),
-          options_.model ? "The earlier run takes it as an input, so leave out --init." : "");
+          options_.schema.empty() ? ""
+                                  : "The earlier run takes it as an input, so leave out --init.");
     }
-    if (!options_.model) return;
-    const Config task = options_.model->part("task");
-    if (column_key(task.text("target")) == column_key(names_[*target_])) learned_target_ = task;
+    const Schema::Entry& known = options_.schema.target;
+    if (!options_.schema.empty() && column_key(known.name) == column_key(names_[*target_]))
+      learned_target_ = &known.spelling;
   }
 
   /// The task that the options give, by its name or by the type of the target.
@@ -185,12 +186,13 @@ class TableReader {
   /// The labels that are classes, though they would mean "no value" elsewhere.
   std::set<std::string> classes_like_gaps(const Strings& cells) const {
     std::set<std::string> classes;
-    if (learned_target_) classes.insert(options_.classes.begin(), options_.classes.end());
+    if (learned_target_ != nullptr)
+      classes.insert(options_.schema.classes.begin(), options_.schema.classes.end());
     const auto is_target = [&](const std::string& name) { return names_.at(name) == *target_; };
     if (purpose_ == Purpose::train && std::ranges::any_of(options_.table.category, is_target)) {
       classes.insert(cells.begin(), cells.end());
       classes.erase("");
-    } else if (!learned_target_) {
+    } else if (learned_target_ == nullptr) {
       for (const std::string& label : labels_like_gaps(cells)) {
         if (given_.marks_gap(label)) continue;
         classes.insert(label);
@@ -205,7 +207,7 @@ class TableReader {
   }
 
   void drop_rows_without_target() {
-    Spelling spelling = learned_target_ ? spelling_in(*learned_target_) : Spelling();
+    Spelling spelling = learned_target_ != nullptr ? *learned_target_ : Spelling();
     spelling.missing.insert(spelling.missing.end(), given_.missing.begin(), given_.missing.end());
     const Strings& cells = table_.columns[*target_].cells;
     const bool amounts = given_task() == "regress";
@@ -329,15 +331,14 @@ class TableReader {
     }
     if (!notes.empty())
       log_message(LogLevel::info, fmt::format("{}: {}", records_.origin, left_out));
-    const auto is_text = [](const Field& field) { return field.kind == "text"; };
-    records_.preset = std::ranges::all_of(records_.inputs, is_text) ? "textcnn" : "table";
   }
 
   void read_targets() {
-    Field column = field_of(*target_, learned_target_ ? &*learned_target_ : nullptr);
+    Field column = field_of(*target_, learned_target_);
     column.spelling.limits = false;  // an error cannot be measured against a limit
     set_targets(column, given_task(), source_, records_);
-    if (dropped_word_.empty() || learned_target_ || records_.tasks[0] != "classify") return;
+    if (dropped_word_.empty() || learned_target_ != nullptr || records_.tasks[0] != "classify")
+      return;
     log_message(LogLevel::info, fmt::format("If '{}' is a class, add --category '{}'.",
                                             printable(dropped_word_), printable(column.name)));
   }
@@ -380,8 +381,8 @@ class TableReader {
   Records records_;
   ColumnNames names_;
   std::optional<std::size_t> target_;
-  /// What a model knows of that column, unless it was trained on another.
-  std::optional<Config> learned_target_;
+  /// How the training data spelled that column, if the model was trained on it.
+  const Spelling* learned_target_ = nullptr;
   std::vector<Spelling> spellings_;
   /// The first word among the targets that was taken for no value.
   std::string dropped_word_;

@@ -8,6 +8,7 @@
 #include "ingot/graph/movement.h"
 #include "ingot/nn/pooling.h"
 #include "ingot/tasks/dataset/copies.h"
+#include "ingot/tasks/parts/cell_values.h"
 #include "ingot/tasks/pretrained/pretrained.h"
 
 namespace ingot::tasks {
@@ -168,16 +169,25 @@ Notes Pipeline::summary() const {
   return lines;
 }
 
+Schema Pipeline::schema() const {
+  const Config task = config_.part("task");
+  Schema schema{.format = config_.text("format"),
+                .target = {.name = task.text("target"), .spelling = spelling_in(task)},
+                .classes = task_->classes()};
+  for (const Config& input : config_.parts("inputs"))
+    schema.inputs.push_back({input.text("name"), input.text("kind"), spelling_in(input)});
+  return schema;
+}
+
 ReadOptions Pipeline::read_options(ReadOptions options, Purpose purpose) const {
-  if (options.format.empty()) options.format = config_.text("format");
-  options.classes = task_->classes();
+  options.schema = schema();
+  if (options.format.empty()) options.format = options.schema.format;
   // Only further training can turn to another target or task.
-  const std::string target = config_.part("task").text("target");
+  const std::string& target = options.schema.target.name;
   if (purpose != Purpose::train || options.target.empty()) options.target = target;
   if (purpose != Purpose::train ||
       (options.task.empty() && column_key(options.target) == column_key(target)))
     options.task = task_kind_->name;
-  options.model = config_;
   options.table.ignore.clear();
   options.input.clear();
   for (const Input& input : inputs_) options.input.push_back(input.name);

@@ -76,6 +76,7 @@ class Pipeline {
                Hooks hooks = {}) const;
 
  private:
+  Schema schema() const;
   std::vector<std::int64_t> output_steps(const std::vector<std::vector<Column>>& encoded) const;
   Padded apply_pretrained(const nn::Scope& scope, const std::vector<Padded>& features) const;
 

@@ -1,5 +1,7 @@
 #include "ingot/tasks/model/presets.h"
 
+#include <algorithm>
+
 #include "ingot/base/format.h"
 #include "ingot/data/text/tokens.h"
 #include "ingot/tasks/config/suggestion.h"
@@ -17,6 +19,21 @@ Strings preset_names() {
   Strings names;
   for (const auto& [name, text] : kPresets) names.emplace_back(name);
   return names;
+}
+
+std::string preset_for(const Records& records, const Task::Kind& task) {
+  const Field& first = records.inputs[0];
+  if (first.kind == "characters") return "transformer";
+  if (first.kind == "audio") return "lstm";
+  if (first.kind == "image") return &task == &kTranscribeTask ? "crnn" : "cnn";
+  if (first.kind == "numbers" || first.kind == "sparse") {
+    for (std::int64_t row = 0; row < first.size(); ++row) {
+      if (first.columns[0].length(row) != 1) return "lstm";
+    }
+    return "mlp";
+  }
+  const auto is_text = [](const Field& field) { return field.kind == "text"; };
+  return std::ranges::all_of(records.inputs, is_text) ? "textcnn" : "table";
 }
 
 bool names_onnx(std::string_view name) { return fold_case(name).ends_with(".onnx"); }

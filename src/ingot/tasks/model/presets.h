@@ -7,6 +7,8 @@
 namespace ingot::tasks {
 
 Strings preset_names();
+/// The preset that a run uses when --model is not given.
+std::string preset_for(const Records& records, const Task::Kind& task);
 
 /// What --model names: a preset; or the path of a model file or an ONNX file, with a dot or a
 /// slash. Anything else is an `InputError` that lists the presets.

@@ -34,7 +34,7 @@ const TextFile& Source::text() const {
 std::string Source::extension() const { return fold_case(path.extension().string()); }
 
 void Source::refuse_names(std::string_view format) const {
-  if (purpose != Purpose::train || options.model) return;
+  if (purpose != Purpose::train || !options.schema.empty()) return;
   if (options.target.empty() && !options.chooses_inputs()) return;
   throw InputError(
       fmt::format("{}: it is read as {}, which has no named columns.", path.string(), format),

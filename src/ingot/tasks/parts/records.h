@@ -34,6 +34,23 @@ struct TableOptions {
   std::string spellings;
 };
 
+/// What a model's training data looked like, so that a format can read more data the same way.
+struct Schema {
+  struct Entry {
+    std::string name;
+    /// For an input, the name of its encoder.
+    std::string kind;
+    Spelling spelling;
+  };
+  bool empty() const { return inputs.empty(); }
+
+  std::string format;
+  std::vector<Entry> inputs;
+  Entry target;
+  /// Empty unless the task chooses among classes.
+  Strings classes;
+};
+
 /// How to read the data, under the names of the flags. What is empty is inferred, or taken from the
 /// run.
 struct ReadOptions {
@@ -45,8 +62,6 @@ struct ReadOptions {
   /// The names of columns or streams.
   std::string target;
   Strings input;
-  /// The run's classes, if it has any, by which a label can be told from the start of a text.
-  Strings classes;
   std::string task;
   /// "random", "time:COLUMN" or "group:COLUMN".
   std::string split;
@@ -59,8 +74,8 @@ struct ReadOptions {
   bool old_rules = false;
   /// Whether the text is a piece of a file whose columns are known, though it may not name all.
   bool is_piece = false;
-  /// The config of the model that the data is for, if there is one yet.
-  std::optional<Config> model;
+  /// That of the model that the data is for. Empty if the model is yet to be learned.
+  Schema schema;
 };
 
 enum class Purpose : std::uint8_t { train, score, predict };
@@ -120,9 +135,8 @@ struct Records {
   Spelling target_spelling;
   /// What `predict --keep` can copy, by name.
   std::map<std::string, Strings> extras;
-  /// The tasks that the targets allow, the most likely first; and the preset that suits the inputs.
+  /// The tasks that the targets allow, the most likely first.
   Strings tasks;
-  std::string preset;
   /// Test data that came with these.
   std::optional<std::filesystem::path> test;
   /// The examples that came set aside for validation, rising.

@@ -81,8 +81,8 @@ Job learn_job(Records records, const Format& format, const Origin& origin,
     notes.emplace_back("tokens",
                        "the earlier run's rarest are forgotten, unless this data has them");
   }
-  Start start = earlier == nullptr ? start_from(model_file_for(settings, records.preset), records,
-                                                split.train, format, task, settings.seed)
+  Start start = earlier == nullptr ? start_from(model_file_for(settings, preset_for(records, task)),
+                                                records, split.train, format, task, settings.seed)
                 : settings.init ? continue_from(*earlier, records, split.train, task, settings.seed)
                                 : start_again(*earlier, settings.freeze, settings.seed);
   if (settings.init && !settings.freeze.empty())
