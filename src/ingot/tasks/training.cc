@@ -99,9 +99,7 @@ class Run {
     for (const auto& [topic, text] : notes_) notice(fmt::format("{:10}{}", topic, text));
     if (writes()) examine(job_, settings_, observer_);
     const bool done = distributed::broadcast_flag(has(kWeightsFile));
-    TrainResult result{{.finished = done}};
-    if (!done || distributed::broadcast_flag(has(kCheckpointFile)))
-      result.state = train_or_explain(done);
+    TrainResult result{done ? finished_state(job_, settings_) : train_or_explain()};
     if (!result.state.finished) return result;
 
     if (done) {
@@ -144,7 +142,7 @@ class Run {
   std::string monitor() const {
     if (job_.resumed.contains("monitor")) return job_.resumed.at("monitor");
     if (job_.recipe.loss.balance || has_rare_classes(job_)) return "loss";
-    return validator_->run(job_.validation.select({0})).scores.metrics.at(0).name;
+    return std::string(job_.model.task_kind().metric);
   }
 
   ValidationOptions validation() {
@@ -161,8 +159,7 @@ class Run {
             !settings_.last_weights};
   }
 
-  /// For a run that is `done`, it only reads the checkpoint.
-  FitState train(bool done) {
+  FitState train() {
     FitOptions options{.steps = job_.recipe.steps,
                        .batch = job_.recipe.batch,
                        .seed = settings_.seed,
@@ -172,8 +169,6 @@ class Run {
                        .validation = validation(),
                        .checkpoint = {settings_.out / kCheckpointFile, settings_.checkpoint_every},
                        .exchange = settings_.exchange};
-    if (done) return fit(step_, job_.source, options);
-
     std::optional<Curves> curves;
     if (writes()) curves.emplace(settings_.out);
     options.at_start = [&](const FitState& state) {
@@ -192,9 +187,9 @@ class Run {
     return state;
   }
 
-  FitState train_or_explain(bool done) {
+  FitState train_or_explain() {
     try {
-      return train(done);
+      return train();
     } catch (const InputError&) {
       throw;
     } catch (const Error& error) {

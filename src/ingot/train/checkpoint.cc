@@ -215,6 +215,8 @@ Checkpoint::Settings settings_in_checkpoint(const std::filesystem::path& path) {
   return std::filesystem::exists(path) ? SavedRun(path).settings : Checkpoint::Settings();
 }
 
+FitState state_in_checkpoint(const std::filesystem::path& path) { return SavedRun(path).state; }
+
 nn::Weights weights_in_checkpoint(const std::filesystem::path& path) {
   const SavedRun saved(path);
   nn::Weights weights;

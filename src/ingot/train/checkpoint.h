@@ -58,6 +58,8 @@ class Checkpoint {
 
 /// Those of the run that wrote the file; or none, if there is no such file.
 Checkpoint::Settings settings_in_checkpoint(const std::filesystem::path& path);
+/// How far the run had come. The file does not hold the planned `epochs` and `steps`.
+FitState state_in_checkpoint(const std::filesystem::path& path);
 
 /// The weights that the run would have ended with if it had been stopped at this checkpoint.
 nn::Weights weights_in_checkpoint(const std::filesystem::path& path);

@@ -112,6 +112,8 @@ class Task {
   struct Kind {
     /// As --task has it.
     std::string_view name;
+    /// The name of the first of its `score`s, which by default decides which epoch is best.
+    std::string_view metric;
     /// Whether the network answers at every step, or once for an example.
     bool per_step;
     /// By default, small data sets get as many epochs as make this many steps.
@@ -139,7 +141,6 @@ class Task {
                     const LossSettings& settings) const = 0;
   /// From outputs that hold their values.
   virtual Predictions predict(const Padded& outputs, const Decoding& decoding) const = 0;
-  /// The first metric is the one that best tells a good model from a bad one.
   /// train/metric_names.h says of each name which way is better, and how it is shown.
   virtual std::vector<Measure> score(const Strings& targets,
                                      const Predictions& predictions) const = 0;

@@ -134,19 +134,22 @@ Job streaming_job(Stream& stream, const Origin& origin, const TrainSettings& set
     if (origin.is_older) held_out.inputs.clear();
     return held_out;
   };
-  // The survey needs a model to read for and a split to count by, and may then add to the sample.
-  std::optional<Job> draft = [&] {
-    const HeldLog again_later;
-    return from_sample();
-  }();
-  Records test = read_test(*draft, settings);
+  // What learning logs is held back, in case the survey shows that it must be done again.
+  std::optional<HeldLog> log(std::in_place);
+  Job job = from_sample();
+  const auto messages = std::move(log->messages);
+  log.reset();
+
+  Records test = read_test(job, settings);
   Overlap overlap(test);
   const auto look_for_test = [&](const Records& piece) { overlap.look_in(piece); };
-  const HeldOut surveyed = held_out_by(*draft);
-  const Pipeline reader = std::exchange(draft, {})->model;
-  stream.survey(reader, surveyed, look_for_test);
-
-  Job job = from_sample();
+  const HeldOut surveyed = held_out_by(job);
+  if (stream.survey(job.model, surveyed, look_for_test)) {
+    job.records = {};  // so that two samples are not in memory at once
+    job = from_sample();
+  } else {
+    for (const auto& [level, text] : messages) log_message(level, text);
+  }
   encode_job(job);
   job.test_records = std::move(test);
   job.overlap = overlap.count();

@@ -11,6 +11,7 @@
 #include "ingot/tasks/dataset/checksum.h"
 #include "ingot/tasks/run/command_line.h"
 #include "ingot/tasks/storage/run_folder.h"
+#include "ingot/train/state_record.h"
 
 namespace ingot::tasks {
 namespace {
@@ -168,6 +169,17 @@ void begin_or_resume(const Job& job, const TrainSettings& settings) {
     save_config(folder, job.model);
   }
   remove_drafts(folder);
+}
+
+FitState finished_state(const Job& job, const TrainSettings& settings) {
+  const fs::path path = settings.out / kCheckpointFile;
+  const bool reads = distributed::rank() == 0;
+  if (!distributed::broadcast_flag(reads && fs::exists(path))) return {.finished = true};
+  FitState state = state_of_first_rank(reads ? state_in_checkpoint(path) : FitState());
+  state.epochs = job.recipe.epochs;
+  state.steps = *job.recipe.steps;
+  state.finished = true;
+  return state;
 }
 
 }  // namespace ingot::tasks

@@ -21,4 +21,7 @@ void check_ranks_consistent(const Job& job, const TrainSettings& settings);
 /// nothing.
 void begin_or_resume(const Job& job, const TrainSettings& settings);
 
+/// Where a run that is already done ended. The history is empty if its checkpoint was deleted.
+FitState finished_state(const Job& job, const TrainSettings& settings);
+
 }  // namespace ingot::tasks

@@ -202,10 +202,11 @@ Records Stream::sample(const Pipeline* model) const {
   return records;
 }
 
-void Stream::survey(const Pipeline& model, const HeldOut& held_out,
+bool Stream::survey(const Pipeline& model, const HeldOut& held_out,
                     const std::function<void(const Records&)>& visit) {
   const Strings classes = model.task().classes();
   const std::set<std::string> known(classes.begin(), classes.end());
+  const std::size_t sampled_before = sampled_.size();
   std::set<std::string> found;
   std::int64_t warnings = 0;
   counts_.clear();
@@ -245,6 +246,7 @@ void Stream::survey(const Pipeline& model, const HeldOut& held_out,
     log_message(LogLevel::warning, fmt::format("{}: its later parts give {} more warnings.",
                                                path_.string(), warnings - kMostSurveyWarnings));
   }
+  return sampled_.size() > sampled_before;
 }
 
 /// One order of the pieces, and the window that is in memory.

@@ -44,8 +44,9 @@ class Stream {
   Records sample(const Pipeline* model) const;
 
   /// Reads every piece for `model`, to count its training examples, to find its faults, and to
-  /// `visit` it. A piece with a class that the model lacks joins the sample.
-  void survey(const Pipeline& model, const HeldOut& held_out,
+  /// `visit` it. A piece with a class that the model lacks joins the sample. Returns whether any
+  /// did, in which case the model must be learned again.
+  bool survey(const Pipeline& model, const HeldOut& held_out,
               const std::function<void(const Records&)>& visit);
 
   /// The examples in the file, once it is surveyed.

@@ -238,7 +238,11 @@ class Classes : public Task {
 
 template <bool kPerStep>
 constexpr Task::Kind named(std::string_view name) {
-  return {name, kPerStep, /*least_steps=*/600, learn_classes<kPerStep>,
+  return {name,
+          "accuracy",
+          kPerStep,
+          /*least_steps=*/600,
+          learn_classes<kPerStep>,
           [](const Config& settings) -> std::unique_ptr<Task> {
             return std::make_unique<Classes>(settings, kPerStep);
           }};

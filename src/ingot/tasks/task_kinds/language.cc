@@ -79,6 +79,7 @@ class LanguageTask : public Task {
 }  // namespace
 
 constexpr Task::Kind kLanguageTask = {.name = "language",
+                                      .metric = "perplexity",
                                       .per_step = true,
                                       .least_steps = 600,
                                       .learn = LanguageTask::learn,

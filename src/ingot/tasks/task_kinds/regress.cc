@@ -100,7 +100,7 @@ class Amount : public Task {
 
 }  // namespace
 
-const Task::Kind kRegressTask = {"regress", /*per_step=*/false, /*least_steps=*/600, learn_amount,
-                                 make_part<Task, Amount>};
+const Task::Kind kRegressTask = {"regress",           "rmse",       /*per_step=*/false,
+                                 /*least_steps=*/600, learn_amount, make_part<Task, Amount>};
 
 }  // namespace ingot::tasks

@@ -96,7 +96,8 @@ class Transcribe : public Task {
 
 }  // namespace
 
-const Task::Kind kTranscribeTask = {"transcribe", /*per_step=*/true, /*least_steps=*/2000,
-                                    learn_transcribe, make_part<Task, Transcribe>};
+const Task::Kind kTranscribeTask = {"transcribe",      "wer",
+                                    /*per_step=*/true, /*least_steps=*/2000,
+                                    learn_transcribe,  make_part<Task, Transcribe>};
 
 }  // namespace ingot::tasks
