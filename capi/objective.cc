@@ -166,7 +166,7 @@ Shape Objective::shape_of(const std::string& value, const Tensors& arguments) {
         key,
         model_.apply(model_.weights().inference(), inputs_like(arguments), {value})[0].shape());
   } catch (const Error& error) {  // the model has no such value, or cannot take these sizes
-    throw InputError(error.what());
+    throw InputError(error);
   }
 }
 

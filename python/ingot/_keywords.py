@@ -23,7 +23,7 @@ def with_short_errors(function: Callable[P, R]) -> Callable[P, R]:
         try:
             return function(*args, **kwargs)
         except TypeError as error:
-            if not str(error).startswith(f"{name}(): incompatible function arguments"):
+            if error.__traceback__ and error.__traceback__.tb_next:  # raised by a callback, not by the binding
                 raise
         given = [type(value).__name__ for value in args] + [f"{k}={type(v).__name__}" for k, v in kwargs.items()]
         raise TypeError(f"{name}() cannot take ({', '.join(given)}). help(ingot.{name}) has the types.")

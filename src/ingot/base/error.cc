@@ -19,7 +19,18 @@ std::string compose(std::string_view cause, std::string_view remedy, const Site&
 
 }  // namespace
 
-Error::Error(std::string_view cause, std::string_view remedy, const Site& site)
-    : std::runtime_error(compose(cause, remedy, site)) {}
+Error::Error(std::string_view cause, std::string_view remedy, const Site& site, ErrorKind kind)
+    : std::runtime_error(compose(cause, remedy, site)),
+      fields_(
+          std::make_shared<Fields>(Fields{kind, std::string(cause), site, std::string(remedy)})) {}
+
+Error Error::within(std::string_view context) const {
+  return Error(fmt::format("{}: {}", context, cause()), remedy(), site(), kind());
+}
+
+Error Error::with_remedy(std::string_view line) const {
+  const std::string before = remedy().empty() ? "" : remedy() + "\n  ";
+  return Error(cause(), before + std::string(line), site(), kind());
+}
 
 }  // namespace ingot

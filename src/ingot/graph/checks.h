@@ -5,6 +5,7 @@
 
 #include <string>
 
+#include "ingot/base/error.h"
 #include "ingot/graph/tensor.h"
 
 namespace ingot {
@@ -20,6 +21,11 @@ Tensor assert_that(const Operand& x, const Operand& condition,
 
 /// `x`, after checking that it holds no NaN and no infinity.
 Tensor assert_finite(const Operand& x, std::string message = "a value is not finite");
+
+/// `assert_that`, for an error that a caller must recognize by its kind.
+Tensor assert_as(ErrorKind kind, const Operand& x, const Operand& condition, std::string message);
+/// The kind of error with which a node fails.
+ErrorKind error_kind_of(const Node& node);
 
 /// `x`, whose elements go to the log, at level info, each time that they are computed.
 Tensor debug_print(const Operand& x, std::string label = {});

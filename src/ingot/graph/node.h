@@ -8,6 +8,7 @@
 #include <tuple>
 #include <vector>
 
+#include "ingot/base/error.h"
 #include "ingot/base/storage.h"
 #include "ingot/graph/op.h"
 #include "ingot/graph/tensor.h"
@@ -103,6 +104,7 @@ struct Guard {
   Dim right;
   std::string cause;
   Site site;
+  ErrorKind kind = ErrorKind::general;
 
   bool holds(const Sizes& sizes) const;
 };
@@ -116,6 +118,7 @@ struct Node {
   Site site;
   std::uint64_t id = 0;  // of the first result; the others follow
   /// For a random node: whether its value was read. If so, compiling it is an error.
+  /// For an input: whether something tried to read it.
   mutable std::atomic<bool> was_read = false;
 
   Node() = default;

@@ -28,15 +28,16 @@ const Primitive& primitive(Op op) {
 std::string_view to_string(Op op) { return primitive(op).name; }
 
 void Inference::reject(std::string_view cause, std::string_view remedy) const {
-  throw Error(fmt::format("{}: {}", to_string(node_.op), cause), remedy);
+  throw Error(fmt::format("{}: {}", to_string(node_.op), cause), remedy, Site::current(),
+              error_kind);
 }
 
 void Inference::require(const Dim& a, Guard::Relation relation, const Dim& b, const Cause& cause) {
   const bool equality = relation == Guard::Relation::equal;
   if (a == b || (!equality && (b - a).never_negative())) return;
   if (equality ? differ(a, b) : is_negative(b - a)) reject(cause());
-  node_.guards.push_back(
-      {a, relation, b, fmt::format("{}: {}", to_string(node_.op), cause()), node_.site});
+  node_.guards.push_back({a, relation, b, fmt::format("{}: {}", to_string(node_.op), cause()),
+                          node_.site, error_kind});
 }
 
 void Inference::require_equal(const Dim& a, const Dim& b, const Cause& cause) {

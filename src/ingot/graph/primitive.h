@@ -24,6 +24,8 @@ class Inference {
 
   const Tensors& operands;
   const Attributes& attributes;
+  /// The kind of the errors and guards that the rule makes from here on.
+  ErrorKind error_kind = ErrorKind::general;
 
   void result(DType dtype, Shape shape) { node_.results.push_back({dtype, std::move(shape)}); }
 

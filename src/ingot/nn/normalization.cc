@@ -151,8 +151,8 @@ Tensor batch_norm(const Scope& scope, const Operand& x, const BatchNormOptions& 
   Tensor count = size_value(positions);
   if (mask.defined()) {
     count = sum(mask);
-    affine.weight = assert_that(affine.weight, count > 1,
-                                "batch_norm in training needs more than one value per channel");
+    affine.weight = assert_as(ErrorKind::too_few_values, affine.weight, count > 1,
+                              "batch_norm in training needs more than one value per channel");
   }
   const prim::Normalized batch = standardized(x, 1, positions, affine, mask,
                                               {Statistics::batch, x.dim(-1).value(), options.eps});

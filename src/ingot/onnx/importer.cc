@@ -83,7 +83,7 @@ Tensors Importer::apply(const Tensors& inputs, const std::vector<std::string>& n
   try {
     return build(model_.file.graph, inputs, {names.begin(), names.end()});
   } catch (const Error& error) {
-    throw InputError(fmt::format("{}: {}", model_.origin, error.what()));
+    throw InputError(error.within(model_.origin));
   }
 }
 
@@ -114,7 +114,7 @@ Tensors Importer::build(const format::Graph& graph, const Tensors& arguments,
     try {
       if (needed[i]) build(graph.nodes[i], i + 1);
     } catch (const Error& error) {
-      fail("{}: {}", describe(graph.nodes[i]), error.what());
+      throw error.within(describe(graph.nodes[i]));
     }
   }
   Tensors results;
@@ -246,7 +246,7 @@ Tensors placeholders_of(const Prepared& model) {
       placeholders.push_back(input(name, shape, dtype.value_or(float32)));
     } catch (const Error& error) {
       throw InputError(
-          fmt::format("{}: the input '{}': {}", model.origin, printable(name), error.what()));
+          error.within(fmt::format("{}: the input '{}'", model.origin, printable(name))));
     }
   }
   return placeholders;

@@ -136,7 +136,7 @@ Prepared::Prepared(format::File read, std::string_view origin)
     check_interface(file);
     roles = find_roles(file.graph);
   } catch (const Error& error) {
-    throw InputError(fmt::format("{}: {}", origin, error.what()));
+    throw InputError(error.within(origin));
   }
 }
 

@@ -97,7 +97,7 @@ class Reader {
     try {
       return dtype ? tensors_.read(proto, *dtype) : zeros({});
     } catch (const Error& error) {
-      fail("the tensor '{}': {}", printable(proto.name()), error.what());
+      throw error.within(fmt::format("the tensor '{}'", printable(proto.name())));
     }
   }
 
@@ -189,7 +189,7 @@ File read_model(std::string_view bytes, std::string_view origin,
   try {
     return Reader(path).run(bytes);
   } catch (const Error& error) {
-    throw InputError(fmt::format("{}: {}", origin, error.what()));
+    throw InputError(error.within(origin));
   }
 }
 

@@ -62,12 +62,11 @@ void check_max_norms(const std::vector<Step>& steps, const std::vector<double>& 
 /// The count is a variable, which a schedule could read once, now, and so never see change. It gets
 /// a placeholder, which cannot be read.
 Tensor factor_at(const Schedule& schedule, const Tensor& steps) {
-  constexpr const char* kName = "step of a schedule";
-  const Tensor step = input(kName, {}, float64);
+  const Tensor step = input("step of a schedule", {}, float64);
   try {
     return substitute({schedule(step)}, {{step.id(), astype(steps, float64)}})[0];
-  } catch (const std::exception& error) {  // from a schedule in Python, it is no `Error`
-    if (std::string_view(error.what()).find(kName) == std::string_view::npos) throw;
+  } catch (const std::exception&) {  // from a schedule in Python, it is no `Error`
+    if (!step.node().was_read) throw;
     throw Error("minimize: a schedule cannot read its step, since it is called only once.",
                 "Compute with the tensor: use `where` in place of `if`, and Ingot's own `exp`, "
                 "`minimum` and so on.");

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ingot/graph/checks.h"
 #include "ingot/graph/primitive.h"
 
 namespace ingot {
@@ -102,7 +103,8 @@ Error blame(const Failure& failure, const Plan& plan, const Sizes& sizes) {
       describe_operand(path[0], i, sizes, lines);
     }
   }
-  return Error(failure.cause, join(lines, "\n  "), failure.node->site);
+  return Error(failure.cause, join(lines, "\n  "), failure.node->site,
+               error_kind_of(*failure.node));
 }
 
 }  // namespace ingot

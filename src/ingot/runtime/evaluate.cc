@@ -48,6 +48,7 @@ struct Reading {
       const Attributes& leaf = node->attributes;
       switch (node->op) {
         case Op::input:
+          node->was_read = true;
           throw Error(
               fmt::format("This tensor cannot be read: it depends on the input '{}'.", leaf.text),
               "Compile it, and call the function with a value for that input.", caller);

@@ -34,12 +34,6 @@ struct CompileOptions {
   bool check_optimized = false;
 };
 
-/// A call failed on another rank, whose message this repeats. No variable has changed on any rank.
-class FailedElsewhere : public Error {
- public:
-  explicit FailedElsewhere(std::string_view message) : Error(message, {}, Site()) {}
-};
-
 /// A compiled graph. Copies share one plan. Any thread may call it; calls take turns.
 class Function {
  public:

@@ -30,7 +30,7 @@ Runner::Bound Runner::bind(const Sizes& sizes) const {
       return fmt::format("{} = {}", size.first, size.second);
     };
     throw Error(guard.cause, fmt::format("In this call, {}.", join(sizes, ", ", equation)),
-                guard.site);
+                guard.site, guard.kind);
   }
   for (const Buffer& buffer : plan_.buffers) bytes_of(buffer.type).evaluate(sizes);  // may overflow
   return {program_->bind(sizes), ranks_ ? digest_of_transfers(plan_, sizes) : 0};

@@ -33,12 +33,11 @@ void check_inputs(std::string_view function, const Tensors& inputs, const Tensor
 }
 
 void check_unread(std::string_view function, const Node& draw) {
-  if (!draw.was_read) return;
+  if (draw.op != Op::random || !draw.was_read) return;
   throw Error(fmt::format("{}: this random draw has been read, but each call would draw it anew.",
                           function),
               "To use it as data, keep its value with eval(). To have fresh values in each call, "
-              "do not read "
-              "it: make it a result of the function.",
+              "do not read it: make it a result of the function.",
               draw.site);
 }
 

@@ -194,11 +194,10 @@ class Run {
       throw;
     } catch (const Error& error) {
       if (!has(kCheckpointFile)) throw;
-      throw Error(error.what(),
-                  fmt::format("The last good checkpoint is kept in {}. To try other settings, "
-                              "choose another --out.",
-                              settings_.out.string()),
-                  Site());
+      throw error.with_remedy(
+          fmt::format("The last good checkpoint is kept in {}. To try other settings, "
+                      "choose another --out.",
+                      settings_.out.string()));
     }
   }
 

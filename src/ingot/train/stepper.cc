@@ -53,16 +53,12 @@ Stepper::Part Stepper::part_of(std::int64_t total) const {
 double Stepper::run_share(const Tensors& part, const Share& share) const {
   try {
     return parallel_->run(part, share);
-  } catch (const FailedElsewhere&) {
-    throw;
   } catch (const Error& error) {
-    const std::string_view cause = error.what();
-    if (share.count != 1 || cause.find("more than one value per channel") == cause.npos) throw;
-    throw Error(cause,
-                fmt::format("The batch of {} is divided among {} ranks, which leaves this one a "
-                            "single example. Raise the batch to at least {}.",
-                            share.total, distributed::size(), 2 * distributed::size()),
-                Site());
+    if (share.count != 1 || error.kind() != ErrorKind::too_few_values) throw;
+    throw error.with_remedy(
+        fmt::format("The batch of {} is divided among {} ranks, which leaves this one a "
+                    "single example. Raise the batch to at least {}.",
+                    share.total, distributed::size(), 2 * distributed::size()));
   }
 }
 

@@ -6,6 +6,7 @@
 #include "ingot/base/element.h"
 #include "ingot/base/format.h"
 #include "ingot/graph/checks.h"
+#include "ingot/graph/elementwise.h"
 #include "ingot/graph/implied_updates.h"
 #include "ingot/graph/leaves.h"
 #include "ingot/graph/primitives/collectives.h"
@@ -16,17 +17,14 @@
 namespace ingot {
 namespace {
 
-constexpr std::string_view kLossCheck = "the loss of a training step is not finite";
 constexpr std::string_view kLowerTheRate =
     "Lower the learning rate, or look for NaN and huge values in the data.";
 
-bool is_loss_check(const Error& error) {
-  return std::string_view(error.what()).find(kLossCheck) != std::string_view::npos;
-}
-
 Tensor checked_loss(const Tensor& loss) {
   if (loss.size() != 1) fail("TrainingStep: expected one mean as the loss, got {}.", loss.shape());
-  return assert_finite(loss, std::string(kLossCheck));
+  if (!is_floating(loss.dtype())) return loss;
+  return assert_as(ErrorKind::loss_not_finite, loss, abs(loss) < HUGE_VAL,
+                   "the loss of a training step is not finite");
 }
 
 bool all_finite(const Tensor& value) {
@@ -93,10 +91,8 @@ double TrainingStep::watch(const Tensors& batch, std::int64_t number,
   double loss = 0;
   try {
     loss = take();
-  } catch (const FailedElsewhere&) {
-    throw;
   } catch (const Error& error) {
-    if (is_loss_check(error)) explain(batch, number);
+    if (error.kind() == ErrorKind::loss_not_finite) explain(batch, number);
     throw;
   }
   if (std::isfinite(loss)) return loss;
@@ -135,7 +131,7 @@ void TrainingStep::explain(const Tensors& batch, std::int64_t number) const {
   try {
     compile(function_.inputs(), {loss_}, guarded).call(arguments);
   } catch (const Error& error) {
-    if (!is_loss_check(error)) cause.append("\n  ").append(error.what());
+    if (error.kind() != ErrorKind::loss_not_finite) cause.append("\n  ").append(error.what());
   }
   throw Error(cause, kLowerTheRate, Site());
 }

@@ -134,7 +134,7 @@ std::string TextFile::place(std::int64_t line) const {
 }
 
 void TextFile::reject(std::int64_t line, std::string_view cause, std::string_view remedy) const {
-  throw InputError(fmt::format("{}: {}.", place(line), cause), remedy);
+  throw InputError(fmt::format("{}: {}.", place(line), cause), remedy, ErrorKind::bad_line);
 }
 
 std::string_view trim(std::string_view text) {

@@ -29,8 +29,7 @@ struct Family {
     try {
       listing.descriptions = plugin->list();
     } catch (const Error& error) {
-      const std::string_view message = error.what();
-      listing.obstacle = message.substr(0, message.find('\n'));
+      listing.obstacle = error.cause();
       if (listing.obstacle.ends_with('.')) listing.obstacle.pop_back();
     }
   }

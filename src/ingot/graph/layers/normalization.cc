@@ -88,6 +88,7 @@ void infer_normalize(Inference& in) {
   const prim::Normalization how = prim::normalization_of(in.attributes);
   in.require_real(0);
   if (how.statistics == prim::Statistics::batch) {
+    in.error_kind = ErrorKind::too_few_values;
     in.require_at_most(2, x.dim(1), [&] {
       return fmt::format("batch_norm in training needs more than one value per channel, got {}.",
                          x.dim(1));

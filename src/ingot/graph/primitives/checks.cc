@@ -2,7 +2,7 @@
 //
 // A check with no other operand asserts that its shape is `dims`. Otherwise the second operand is
 // a condition and `text` the message; a third, of the condition's shape, has the values to quote.
-// print: `text` is the label.
+// `value` is the ErrorKind. print: `text` is the label.
 
 #include "ingot/graph/checks.h"
 
@@ -52,9 +52,17 @@ Tensor assert_shape(const Operand& x, Shape shape) {
 }
 
 Tensor assert_that(const Operand& x, const Operand& condition, std::string message) {
+  return assert_as(ErrorKind::general, x, condition, std::move(message));
+}
+
+Tensor assert_as(ErrorKind kind, const Operand& x, const Operand& condition, std::string message) {
   Tensors operands = {x, condition};
   if (condition.shape() == x.shape()) operands.push_back(x);
-  return make(Op::check, operands, {.text = std::move(message)});
+  return make(Op::check, operands, {.value = static_cast<int>(kind), .text = std::move(message)});
+}
+
+ErrorKind error_kind_of(const Node& node) {
+  return static_cast<ErrorKind>(node.op == Op::check ? node.attributes.value.integer() : 0);
 }
 
 Tensor assert_finite(const Operand& x, std::string message) {

@@ -163,8 +163,8 @@ class Recordings : public Encoder {
         sequences.push_back(hearing_.steps_of(read_channels(path)));
       } catch (const InputError& error) {
         if (records.lines.empty()) throw;
-        throw InputError(fmt::format("{}, {}: {}", records.origin,
-                                     records.place(std::ssize(sequences)), error.what()));
+        throw InputError(
+            error.within(records.origin + ", " + records.place(std::ssize(sequences))));
       }
     }
     return {ragged(sequences)};

@@ -51,8 +51,8 @@ struct Originals {
     }
   }
   if (unreadable.size() < 2) throw first;
-  throw InputError(first.what(), fmt::format("In all, {} files cannot be read: {}.",
-                                             unreadable.size(), quoted_list(unreadable)));
+  throw InputError(first.with_remedy(fmt::format("In all, {} files cannot be read: {}.",
+                                                 unreadable.size(), quoted_list(unreadable))));
 }
 
 Image toned(const Image& image, const Tones& tones) {

@@ -181,10 +181,10 @@ Start adopt(const Records& records, const RowIds& rows, const Format& format,
     model.graph(model.weights().training(), model.blank());
   } catch (const Error& error) {
     if (takes_any_batch) throw;
-    throw InputError(error.what(),
-                     fmt::format("The model was exported for a batch of {}. Give torch.onnx.export "
-                                 "two examples, and dynamic_shapes=({{0: \"batch\"}},).",
-                                 batch));
+    throw InputError(error.with_remedy(
+        fmt::format("The model was exported for a batch of {}. Give torch.onnx.export "
+                    "two examples, and dynamic_shapes=({{0: \"batch\"}},).",
+                    batch)));
   }
   check_faithful(model, file.recipe.freeze, origin);
   Notes notes = {{"onnx", fmt::format("up to '{}', at {} times the rate",

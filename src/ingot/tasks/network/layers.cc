@@ -106,9 +106,8 @@ Padded Layers::operator()(const nn::Scope& scope, Padded x, const Demands& deman
     } catch (const LayerError&) {
       throw;
     } catch (const Error& error) {
-      const std::string_view message = error.what();
       throw LayerError(fmt::format("{}: '{}' cannot take {}: {}", entry.place, entry.type,
-                                   x.values.shape(), message.substr(0, message.find('\n'))));
+                                   x.values.shape(), error.cause()));
     }
   }
   return x;

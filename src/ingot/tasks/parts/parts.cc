@@ -62,10 +62,9 @@ Records read_records(const Source& source, const Format& format) {
   } catch (const InputError& error) {
     const bool is_plain_table = &format == &kTableFormat && source.extension() == ".csv";
     if (!source.options.format.empty() || !source.was_read_as_text() || is_plain_table) throw;
-    throw InputError(
-        error.what(),
+    throw InputError(error.with_remedy(
         fmt::format("It was read in the format '{}'. If it is in another, name that with --format.",
-                    format.name));
+                    format.name)));
   }
   if (records.size() == 0 && source.purpose != Purpose::predict)
     throw InputError(fmt::format("{}: it has no examples.", records.origin));

@@ -52,7 +52,8 @@ std::string Records::place(std::int64_t row) const {
 }
 
 void Records::reject(std::int64_t row, std::string_view cause, std::string_view remedy) const {
-  throw InputError(fmt::format("{}, {}: {}.", origin, place(row), cause), remedy);
+  throw InputError(fmt::format("{}, {}: {}.", origin, place(row), cause), remedy,
+                   lines.empty() ? ErrorKind::input : ErrorKind::bad_line);
 }
 
 void Records::warn(const RowIds& rows, std::string_view cause, const Strings* values) const {

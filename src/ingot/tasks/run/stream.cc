@@ -31,10 +31,6 @@ bool can_stream(const Format& format) {
   return std::ranges::count(Strings{"table", "labelled", "fasttext", "trec"}, format.name) > 0;
 }
 
-bool names_a_line(const InputError& error, const std::string& file) {
-  return std::string_view(error.what()).starts_with(file + ", line ");
-}
-
 /// The first `count` lines, with their ends.
 std::string_view first_lines(std::string_view text, std::int64_t count) {
   std::size_t end = 0;
@@ -179,19 +175,18 @@ Records Stream::sample(const Pipeline* model) const {
     shifts[lines + 1] = pieces_[i].line - lines;
     if (i + 1 < pieces_.size()) lines += pieces_[i + 1].line - pieces_[i].line;
   }
-  const std::string name = "a sample of " + path_.string();
   Records records;
   try {
-    records = parse(name, bytes, std::nullopt, model);
+    records = parse("a sample of " + path_.string(), bytes, std::nullopt, model);
   } catch (const InputError& error) {
     // The piece at fault, read alone, gives the line that the user can find.
-    if (!names_a_line(error, name)) throw;
+    if (error.kind() != ErrorKind::bad_line) throw;
     const HeldLog said_before;
     for (const std::size_t i : sampled_) {
       try {
         read(i, model);
       } catch (const InputError& alone) {
-        if (names_a_line(alone, path_.string())) throw;
+        if (alone.kind() == ErrorKind::bad_line) throw;
       }
     }
     throw;

@@ -147,9 +147,8 @@ void check_weights(const fs::path& folder, const Pipeline& model,
   try {
     model.graph(model.weights().inference(), examples);
   } catch (const Error& error) {
-    const std::string_view message = error.what();
     throw InputError(fmt::format("{}: it does not go with {}: {}", (folder / kWeightsFile).string(),
-                                 kModelFile, message.substr(0, message.find('\n'))),
+                                 kModelFile, error.cause()),
                      "Use the two files as one run wrote them.");
   }
 }
