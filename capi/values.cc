@@ -10,12 +10,13 @@ namespace {
 
 constexpr int kHighestRank = 64;
 
-// The API's numbers are fixed; these keep them in step with the library's.
-static_assert(std::size(kDTypes) == INGOT_FLOAT64 && kDTypes[INGOT_BOOL - 1] == bool_ &&
-              kDTypes[INGOT_FLOAT16 - 1] == float16);
+/// In the order of the API's numbers, which start at `INGOT_BOOL` and never change.
+constexpr std::array kApiDTypes = {bool_, uint8,   int8,     int16,   int32,
+                                   int64, float16, bfloat16, float32, float64};
+static_assert(kApiDTypes.size() == kDTypes.size() && kApiDTypes.size() == INGOT_FLOAT64);
 
 Tensor copy_of(const ingot_array& array) {
-  const DType dtype = kDTypes[within(array.dtype, INGOT_BOOL, INGOT_FLOAT64, "dtype") - 1];
+  const DType dtype = kApiDTypes[within(array.dtype, INGOT_BOOL, INGOT_FLOAT64, "dtype") - 1];
   if (within(array.rank, 0, kHighestRank, "rank") > 0) required(array.shape, "shape");
   const std::span sizes(array.shape, array.rank);
   // Zeros count as ones at first, since strides must not overflow even in an empty tensor.
@@ -148,7 +149,8 @@ ingot_status ingot_get_array(const ingot_values* values, const char* name, int64
   return guarded(__func__, [&] {
     const ingot_values::Item& item = item_at<Tensor>(values, name, index, "an array");
     const auto& tensor = std::get<Tensor>(item.value.content());
-    *required(array, "array") = {static_cast<ingot_dtype>(tensor.dtype()) + 1, tensor.rank(),
+    const auto index = std::ranges::find(kApiDTypes, tensor.dtype()) - kApiDTypes.begin();
+    *required(array, "array") = {static_cast<ingot_dtype>(INGOT_BOOL + index), tensor.rank(),
                                  item.shape.data(), tensor.bytes().data()};
   });
 }

@@ -213,7 +213,7 @@ const Bindings kArraysBindings(bind_arrays);
 nb::dlpack::dtype dlpack_dtype(DType dtype) {
   using enum nb::dlpack::dtype_code;
   const auto code = dtype == bool_       ? Bool
-                    : dtype == uint8     ? UInt
+                    : is_unsigned(dtype) ? UInt
                     : dtype == bfloat16  ? Bfloat
                     : is_floating(dtype) ? Float
                                          : Int;

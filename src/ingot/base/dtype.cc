@@ -1,23 +1,24 @@
 #include "ingot/base/dtype.h"
 
-#include <utility>
-
 namespace ingot {
 
-std::string_view to_string(DType dtype) {
-  constexpr std::string_view kNames[] = {"bool",  "uint8",   "int8",     "int16",   "int32",
-                                         "int64", "float16", "bfloat16", "float32", "float64"};
-  return kNames[static_cast<int>(dtype)];
-}
+static_assert(std::ranges::all_of(kDTypes, [](DType x) { return traits_of(x).dtype == x; }));
 
 DType promote(DType a, DType b) {
-  if (b < a) std::swap(a, b);
-  if (a == uint8 && b == int8) return int16;
-  if (a == float16 && b == bfloat16) return float32;
-  if (is_integer(a) && is_floating(b) && size_of(a) >= size_of(b)) {
-    return size_of(a) == 2 ? float32 : float64;
+  if (a == b) return a;
+  const DTypeTraits& x = traits_of(a);
+  const DTypeTraits& y = traits_of(b);
+  const DTypeKind kind = std::max(x.kind, y.kind);
+  int digits = std::max(x.digits, y.digits);
+  // No float holds every 64-bit integer, so the widest one has to do.
+  if (kind >= DTypeKind::floating) digits = std::min(digits, traits_of(float64).digits);
+  const DTypeTraits* best = nullptr;
+  for (const DTypeTraits& row : kDTypeTraits) {
+    const bool holds = row.kind == kind && row.digits >= digits &&
+                       row.max_exponent >= std::max(x.max_exponent, y.max_exponent);
+    if (holds && (best == nullptr || row.size < best->size)) best = &row;
   }
-  return b;
+  return best != nullptr ? best->dtype : float64;  // as for uint64 with a signed integer
 }
 
 }  // namespace ingot

@@ -2,6 +2,7 @@
 
 // The types of elements in tensor files.
 
+#include <algorithm>
 #include <optional>
 #include <span>
 #include <string_view>
@@ -20,7 +21,7 @@ struct StoredType {
   DType dtype;
 };
 
-/// In the order of DType; then the unsigned types that Ingot lacks, which become signed ones.
+/// Each dtype; then the unsigned types that Ingot lacks, which become signed ones.
 /// NumPy knows bfloat16 only through ml_dtypes, and saves it as two bytes of no type.
 inline constexpr StoredType kStoredTypes[] = {
     {"BOOL", "b1", 1, bool_},  {"U8", "u1", 1, uint8},      {"I8", "i1", 1, int8},
@@ -30,7 +31,7 @@ inline constexpr StoredType kStoredTypes[] = {
     {"U64", "u8", 8, int64}};
 
 constexpr const StoredType& stored_type(DType dtype) {
-  return kStoredTypes[static_cast<int>(dtype)];
+  return *std::ranges::find(kStoredTypes, dtype, &StoredType::dtype);
 }
 
 /// The little-endian elements in a `part` of `file`, as `type.dtype`, and in place if they can be.

@@ -20,13 +20,7 @@ constexpr double kInfinity = std::numeric_limits<double>::infinity();
 /// A float dtype holds `digits` bits, and every finite value is below 2 to the `exponent`.
 struct FloatFormat {
   explicit FloatFormat(DType dtype)
-      : digits(dtype == float64   ? 53
-               : dtype == float32 ? 24
-               : dtype == float16 ? 11
-                                  : 8),
-        exponent(dtype == float64   ? 1024
-                 : dtype == float16 ? 16
-                                    : 128) {}
+      : digits(traits_of(dtype).digits), exponent(traits_of(dtype).max_exponent) {}
 
   double largest() const { return std::ldexp(1 - std::ldexp(1.0, -digits), exponent); }
   double smallest_normal() const { return std::ldexp(1.0, 2 - exponent); }

@@ -29,7 +29,7 @@ T* pointer_to(Address address) {
 inline const void* scalar(DType dtype, int value) {
   static constexpr float kFloats[] = {0, 1};
   static constexpr double kDoubles[] = {0, 1};
-  return dtype == float32 ? static_cast<const void*>(&kFloats[value]) : &kDoubles[value];
+  return by_precision<const void*>(dtype, &kFloats[value], &kDoubles[value]);
 }
 
 int attribute(CUdevice device, CUdevice_attribute name);

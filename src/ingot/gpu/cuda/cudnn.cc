@@ -74,7 +74,7 @@ bool suits_cudnn(const Convolving& problem) {
 /// They list the channels before the spatial axes, whatever the order in memory.
 struct Descriptors {
   explicit Descriptors(const Convolving& problem)
-      : type(problem.dtype == float32 ? CUDNN_DATA_FLOAT : CUDNN_DATA_DOUBLE),
+      : type(by_precision(problem.dtype, CUDNN_DATA_FLOAT, CUDNN_DATA_DOUBLE)),
         x(tensor(
             along_axes(problem, &Axis::input, {problem.batch, problem.groups * problem.channels}))),
         y(tensor(along_axes(problem, &Axis::output,

@@ -56,12 +56,10 @@ void* Libraries::room(std::size_t bytes) {
 // cuBLAS is column-major, so it sees the transposes, and computes c' = b' a'.
 void Libraries::multiply(const Gemm& gemm) {
   const auto& [dtype, batches, m, n, k, a, b, c, tf32] = gemm;
-  const bool single = dtype == float32;
   const auto way = [](const Gemm::Operand& x) { return x.transposed ? CUBLAS_OP_T : CUBLAS_OP_N; };
-  const cudaDataType type = single ? CUDA_R_32F : CUDA_R_64F;
-  const cublasComputeType_t precision = !single ? CUBLAS_COMPUTE_64F
-                                        : tf32  ? CUBLAS_COMPUTE_32F_FAST_TF32
-                                                : CUBLAS_COMPUTE_32F;
+  const cudaDataType type = by_precision(dtype, CUDA_R_32F, CUDA_R_64F);
+  const cublasComputeType_t precision = by_precision(
+      dtype, tf32 ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F, CUBLAS_COMPUTE_64F);
   INGOT_CUDA(cublasGemmStridedBatchedEx_64, blas(), way(b), way(a), n, m, k, scalar(dtype, 1),
              pointer_to(b.start), type, b.leading, b.stride, pointer_to(a.start), type, a.leading,
              a.stride, scalar(dtype, 0), pointer_to(c), type, n, m * n, batches, precision,
@@ -69,7 +67,8 @@ void Libraries::multiply(const Gemm& gemm) {
 }
 
 void Libraries::solve(const Routine& routine) {
-  routine.dtype == float32 ? solve_as<float>(routine) : solve_as<double>(routine);
+  (this->*by_precision(routine.dtype, &Libraries::solve_as<float>, &Libraries::solve_as<double>))(
+      routine);
 }
 
 template <class T>

@@ -46,7 +46,7 @@ std::byte* on_device(Address address) {
 }
 
 ncclDataType_t type_to_combine(DType dtype) {
-  if (is_floating(dtype)) return dtype == float32 ? ncclFloat32 : ncclFloat64;
+  if (is_floating(dtype)) return by_precision(dtype, ncclFloat32, ncclFloat64);
   return dtype == int32 ? ncclInt32 : ncclInt64;
 }
 

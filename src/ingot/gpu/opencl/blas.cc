@@ -83,8 +83,8 @@ void multiply_as(Precision precision, cl_device_id device, cl_command_queue queu
 }  // namespace
 
 void multiply_on(cl_device_id device, cl_command_queue queue, const Gemm& gemm) {
-  gemm.dtype == float32 ? multiply_as<float>(Precision::kSingle, device, queue, gemm)
-                        : multiply_as<double>(Precision::kDouble, device, queue, gemm);
+  const auto multiply = by_precision(gemm.dtype, multiply_as<float>, multiply_as<double>);
+  multiply(by_precision(gemm.dtype, Precision::kSingle, Precision::kDouble), device, queue, gemm);
 }
 
 }  // namespace ingot::gpu::opencl

@@ -14,4 +14,12 @@ inline Services services;
   __builtin_unreachable();
 }
 
+/// One of two values by a dtype, for a library that Ingot calls only on float32 and float64.
+template <class T>
+T by_precision(DType dtype, T for_float32, T for_float64) {
+  if (dtype != float32 && dtype != float64)
+    fail("The GPU's libraries cannot compute in " + std::string(to_string(dtype)) + '.');
+  return dtype == float32 ? for_float32 : for_float64;
+}
+
 }  // namespace ingot::gpu

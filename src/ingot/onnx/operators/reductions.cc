@@ -33,9 +33,8 @@ Scalar end_of(DType dtype, bool greatest) {
   constexpr double kInfinity = std::numeric_limits<double>::infinity();
   if (is_floating(dtype)) return greatest ? kInfinity : -kInfinity;
   if (dtype == bool_) return greatest;
-  if (dtype == uint8) return greatest ? 255 : 0;
-  const std::int64_t most = std::numeric_limits<std::int64_t>::max() >> (64 - 8 * size_of(dtype));
-  return greatest ? most : -most - 1;
+  const auto most = static_cast<std::int64_t>(~std::uint64_t{0} >> (64 - traits_of(dtype).digits));
+  return greatest ? most : is_unsigned(dtype) ? 0 : -most - 1;
 }
 
 /// Unlike NumPy, ONNX gives the extremes of no elements a value.
