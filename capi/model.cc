@@ -6,10 +6,10 @@
 using namespace ingot;
 using namespace ingot::capi;
 
-CompileOptions capi::device_from(const char* device, std::int64_t threads) {
+Device capi::device_from(const char* device, std::int64_t threads) {
   const std::string name = text_or(device, "cpu");
   if (name != "cpu") gpu::open_device(name);  // so that loading fails, and not the first prediction
-  return {.device = name, .threads = static_cast<int>(within(threads, 0, 4096, "threads"))};
+  return {.name = name, .threads = static_cast<int>(within(threads, 0, 4096, "threads"))};
 }
 
 ingot_status ingot_load(const char* path, const ingot_load_options* options, ingot_model** model) {

@@ -26,6 +26,6 @@ std::unique_ptr<ingot_model> load_onnx(const std::filesystem::path& file,
                                        const ingot_load_options& options);
 
 /// The two options that say where to run, checked.
-CompileOptions device_from(const char* device, std::int64_t threads);
+Device device_from(const char* device, std::int64_t threads);
 
 }  // namespace ingot::capi

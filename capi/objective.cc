@@ -123,7 +123,7 @@ Shape target_shape(const Tensor& output, int rank) {
 
 }  // namespace
 
-Objective::Objective(onnx::Model model, const ingot_load_options& options, CompileOptions device)
+Objective::Objective(onnx::Model model, const ingot_load_options& options, Device device)
     : model_(std::move(model)),
       loss_(loss_named(text_or(options.loss, "cross_entropy"))),
       adam_({.lr = unless_zero(options.lr, 1e30, "lr").value_or(kOnnxRate)}),
@@ -136,9 +136,9 @@ double Objective::run(const Batch& batch, bool training) {
   arguments.push_back(batch.targets);
   const Lock lock(mutex_);
   check(batch);
-  const TrainingStep step = step_for(batch, training);
-  if (!training) return step.function().call(arguments)[0].item<double>();
-  const double loss = step.run(arguments, steps_taken_ + 1);
+  const Compiled step = step_for(batch, training);
+  if (!training) return std::get<Function>(step).call(arguments)[0].item<double>();
+  const double loss = std::get<TrainingStep>(step).run(arguments, steps_taken_ + 1);
   ++steps_taken_;
   return loss;
 }
@@ -178,7 +178,7 @@ Tensors Objective::inputs_like(const Tensors& arguments) const {
   return inputs;
 }
 
-TrainingStep Objective::step_for(const Batch& batch, bool training) {
+Objective::Compiled Objective::step_for(const Batch& batch, bool training) {
   std::string key = fmt::format("{} {} {} {}", training, batch.targets.dtype(),
                                 batch.targets.rank(), batch.output);
   if (steps_.find(key) == nullptr) {
@@ -188,14 +188,14 @@ TrainingStep Objective::step_for(const Batch& batch, bool training) {
       steps_.insert(key, std::nullopt);
     }
   }
-  if (const std::optional<TrainingStep>& general = *steps_.find(key)) return *general;
+  if (const std::optional<Compiled>& general = *steps_.find(key)) return *general;
   for (const Tensor& argument : batch.arguments) key += to_string(argument.shape());
   key += to_string(batch.targets.shape());
   if (const auto* const known = steps_.find(key)) return **known;
   return *steps_.insert(key, build(batch, training, false));
 }
 
-TrainingStep Objective::build(const Batch& batch, bool training, bool any_sizes) const {
+Objective::Compiled Objective::build(const Batch& batch, bool training, bool any_sizes) const {
   Tensors inputs = any_sizes ? model_.placeholders() : inputs_like(batch.arguments);
   const nn::Scope net = training ? model_.weights().training() : model_.weights().inference();
   const Logits logits = logits_behind(batch.output);
@@ -208,10 +208,9 @@ TrainingStep Objective::build(const Batch& batch, bool training, bool any_sizes)
       given.dtype()));
   const Tensor loss = loss_.of(
       output, has_axis && logits.axis != -1 ? moveaxis(targets, logits.axis, -1) : targets);
-  if (!training) return compile(inputs, {loss}, device_);
-  CompileOptions options = device_;
-  options.updates = adam_.minimize(loss, net, step_options_);
-  return {inputs, loss, options};
+  if (!training) return compile(inputs, {loss}, compile_options(device_));
+  return TrainingStep(inputs, loss,
+                      compile_options(device_, adam_.minimize(loss, net, step_options_)));
 }
 
 /// Models made for prediction often end in probabilities, and the loss would squash those again.

@@ -3,6 +3,7 @@
 #include <mutex>
 #include <optional>
 #include <string>
+#include <variant>
 
 #include "ingot/base/lru.h"
 #include "ingot/c.h"
@@ -23,7 +24,7 @@ class Objective {
   };
   struct Loss;
 
-  Objective(onnx::Model model, const ingot_load_options& options, CompileOptions device);
+  Objective(onnx::Model model, const ingot_load_options& options, Device device);
 
   double evaluate(const Batch& batch) { return run(batch, false); }
   double train_step(const Batch& batch) { return run(batch, true); }
@@ -34,9 +35,11 @@ class Objective {
   void check(const Batch& batch);
   Shape shape_of(const std::string& value, const Tensors& arguments);
   Tensors inputs_like(const Tensors& arguments) const;
-  TrainingStep step_for(const Batch& batch, bool training);
+  /// A function that evaluates, or a step that trains.
+  using Compiled = std::variant<Function, TrainingStep>;
+  Compiled step_for(const Batch& batch, bool training);
   /// For any sizes that the file allows, or else for this batch's alone.
-  TrainingStep build(const Batch& batch, bool training, bool any_sizes) const;
+  Compiled build(const Batch& batch, bool training, bool any_sizes) const;
   /// The value that the loss reads, and the axis of its classes.
   struct Logits {
     std::string name;
@@ -50,10 +53,10 @@ class Objective {
   optim::StepOptions step_options_;
   /// The graph for training, to be built on the weights of `model_`.
   onnx::Model trainee_;
-  CompileOptions device_;
+  Device device_;
   std::mutex mutex_;
   /// An empty one records that the model cannot be built for any sizes.
-  LruCache<std::string, std::optional<TrainingStep>> steps_{16};
+  LruCache<std::string, std::optional<Compiled>> steps_{16};
   LruCache<std::string, Shape> shapes_{256};
   std::int64_t steps_taken_ = 0;
 };

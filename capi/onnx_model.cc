@@ -44,7 +44,7 @@ class OnnxModel final : public ingot_model {
   }
 
   Values predict(const ingot_values& inputs) const override {
-    const Tensors results = model_.run(arguments(inputs), {device_.device, device_.threads});
+    const Tensors results = model_.run(arguments(inputs), {device_.name, device_.threads});
     Values outputs = std::make_unique<ingot_values>();
     for (std::size_t i = 0; i < results.size(); ++i)
       outputs->add(model_.outputs()[i].name, results[i]);
@@ -83,7 +83,7 @@ class OnnxModel final : public ingot_model {
             only_array(targets)};
   }
 
-  const CompileOptions device_;
+  const Device device_;
   const onnx::Model model_;
   mutable Objective objective_;
 };

@@ -46,9 +46,10 @@ std::function<double()> step_on(const Function& function, const Tensors& batch, 
 /// The peak memory is the process's, so it says nothing of a workload that does not run `alone`.
 void time_steps(const Workload& workload, const BenchSettings& settings, bool json, bool alone) {
   Tensors batch = workload.batch();
-  for (Tensor& x : batch) x = to_device(x, settings.device.device);  // as the peers have it
+  for (Tensor& x : batch) x = to_device(x, settings.device.name);  // as the peers have it
   Clock::time_point start = Clock::now();
-  const Function function = workload.build(nn::Weights().training(), settings.device);
+  const Function function =
+      workload.build(nn::Weights().training(), compile_options(settings.device));
   const std::function<double()> step = step_on(function, batch, settings.one_bit);
   step();
   const double first = milliseconds_since(start);
@@ -68,7 +69,7 @@ void time_steps(const Workload& workload, const BenchSettings& settings, bool js
   const std::int64_t peak = peak_memory_bytes() >> 20;
   Json line = {{"peer", "ingot"},
                {"workload", workload.name},
-               {"device", settings.device.device},
+               {"device", settings.device.name},
                {"step_ms", median},
                {"first_step_ms", first},
                {"peak_mib", alone ? Json(peak) : Json()},
@@ -90,8 +91,7 @@ void time_steps(const Workload& workload, const BenchSettings& settings, bool js
 
 /// The file holds `weight.0`, `weight.1`, ... and `batch.0`, `batch.1`, ..., as bench/agreement.py
 /// writes them.
-void replay(const Workload& workload, const std::filesystem::path& path,
-            const CompileOptions& device) {
+void replay(const Workload& workload, const std::filesystem::path& path, const Device& device) {
   const NamedTensors given = load(path);
   const auto take = [&](std::string_view kind, std::size_t index) {
     const auto found = given.find(fmt::format("{}.{}", kind, index));
@@ -102,7 +102,7 @@ void replay(const Workload& workload, const std::filesystem::path& path,
   // This turns dropout off. The workloads' batch norms keep no running statistics, and so go on
   // using those of the batch.
   const nn::Scope net = nn::Weights().inference();
-  const Function step = workload.build(net, device);
+  const Function step = workload.build(net, compile_options(device));
   std::size_t index = 0;
   for (const auto& [name, weight] : net.parameters()) weight.assign(take("weight", index++));
   Tensors batch;

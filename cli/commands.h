@@ -18,7 +18,7 @@ struct GenerationSettings {
   std::filesystem::path run;
   std::string prompt;
   GenerateOptions writing;
-  CompileOptions device;
+  Device device;
 };
 
 struct BenchSettings {
@@ -29,7 +29,7 @@ struct BenchSettings {
   bool one_bit = false;
   bool profile = false;
   std::optional<std::filesystem::path> replay;
-  CompileOptions device;
+  Device device;
 };
 
 void train(const tasks::TrainSettings& settings, bool json);

@@ -40,8 +40,8 @@ CLI::Validator number_within(double low, double high, const std::string& expecte
 const CLI::Validator kCount = number_within(1, 1e12, "a whole number from 1 to 10^12");
 const CLI::Validator kAmount = number_within(1e-30, 1e30, "a number from 1e-30 to 1e30");
 
-void add_device(CLI::App& command, CompileOptions& device) {
-  command.add_option("--device", device.device, "Where to run; see `ingot devices`")
+void add_device(CLI::App& command, Device& device) {
+  command.add_option("--device", device.name, "Where to run; see `ingot devices`")
       ->capture_default_str();
   command.add_option("--threads", device.threads, "CPU threads (default: all cores)")
       ->transform(number_within(1, 4096, "a whole number from 1 to 4096"));

@@ -25,7 +25,7 @@ bool errors_point_here() {
 
 int main(int argc, char** argv) {
   if (argc != 3) return 2;
-  for (const ig::Device& device : ig::devices()) std::cout << device.description << '\n';
+  for (const ig::DeviceInfo& device : ig::devices()) std::cout << device.description << '\n';
 
   ig::tasks::train({.data = argv[1], .out = argv[2], .read = {.target = "side"}, .epochs = 20});
   const ig::Model model = ig::Model::load(argv[2]);

@@ -43,11 +43,11 @@ void bind_raw_kernel(nb::module_& m) {
 }
 
 void bind_devices(nb::module_& m) {
-  nb::class_<Device>(m, "Device", "Somewhere that functions can run.")
-      .def_ro("name", &Device::name, "What `compile` takes as `device`.")
-      .def_ro("available", &Device::available)
-      .def_ro("description", &Device::description, "What it is, or why it is not available.")
-      .def("__repr__", [](const Device& device) {
+  nb::class_<DeviceInfo>(m, "Device", "Somewhere that functions can run.")
+      .def_ro("name", &DeviceInfo::name, "What `compile` takes as `device`.")
+      .def_ro("available", &DeviceInfo::available)
+      .def_ro("description", &DeviceInfo::description, "What it is, or why it is not available.")
+      .def("__repr__", [](const DeviceInfo& device) {
         return fmt::format("<{}: {}>", device.name, device.description);
       });
   m.def("devices", devices, "Every device; and for each back end that has none, why.");

@@ -160,8 +160,7 @@ void bind_fit(nb::module_& m) {
           },
           "inputs"_a, "loss"_a, nb::kw_only(), "updates"_a, "device"_a = "cpu", "threads"_a = 0,
           "tf32"_a = false, "nan_guard"_a = false,
-          "Compiles the step. Knowing its graph, `fit` can save checkpoints, and name the op "
-          "behind a loss that is not finite.");
+          "Compiles the step. One whose loss is not finite changes no variable.");
 
   const FitOptions defaults;
   m.def("fit", fit_from_python, "step"_a, "examples"_a, nb::kw_only(), "epochs"_a = defaults.epochs,

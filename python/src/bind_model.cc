@@ -133,9 +133,8 @@ void bind_model(nb::module_& m) {
       .def_static(
           "load",
           [](const std::filesystem::path& folder, const std::string& device, int threads,
-             std::optional<double> lr, std::int64_t beam) {
-            return Model::load(folder, {{.device = device, .threads = threads}, lr, beam});
-          },
+             std::optional<double> lr,
+             std::int64_t beam) { return Model::load(folder, {{device, threads}, lr, beam}); },
           "folder"_a, nb::kw_only(), "device"_a = "cpu", "threads"_a = 0, "lr"_a = nb::none(),
           "beam"_a = 1, unlocked,
           "From a folder that `ingot train` or `save` wrote. `lr` is for `train_step`.")

@@ -104,7 +104,7 @@ tasks::TrainResult train_from_python(
       .checkpoint_every = checkpoint_every,
       .check_gradients = check_gradients,
       .profile = profile,
-      .device = {.device = device, .threads = threads}};
+      .device = {device, threads}};
   const WithoutGil unlocked;
   PythonObserver observer(unlocked, at_start, after_step, after_epoch);
   tasks::TrainResult result;

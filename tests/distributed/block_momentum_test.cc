@@ -13,7 +13,8 @@ void expect_two_blocks(const CompileOptions& device) {
     const Variable weight = variable(zeros({2}));
     const Variable statistic = variable(full({}, 4 * rank, float16));
     const Variable counter = variable(full({}, 7 + rank, int64));
-    const distributed::BlockMomentum blocks({weight, statistic, counter}, {weight}, ranks, device);
+    const distributed::BlockMomentum blocks({weight, statistic, counter}, {weight}, ranks,
+                                            device_of(device));
 
     blocks.begin_block();
     weight.assign(weight + 8 * rank);

@@ -49,7 +49,7 @@ TEST_F(Fit, StopsAtAStepCountOrWhenTold) {
 }
 
 TEST_F(Fit, StopsAtALossThatIsNotFinite) {
-  EXPECT_ERROR(fit(step, {{asarray({kInf})}}), "the loss is inf at step 1");
+  EXPECT_ERROR(fit(step, {{asarray({kInf})}}), "the loss is not finite at step 1");
 }
 
 TEST_F(Fit, CountsPastTwoBillionExamples) {
@@ -263,7 +263,22 @@ TEST_F(CountingFit, NeverSavesWhatAGradientHasSpoiled) {
   EXPECT_ERROR(fit(steep, examples, {.weights = weights, .checkpoint = {folder / "saved", 1}}),
                "'count' is not finite after step 1");
   EXPECT_TRUE(holds(weights_in_checkpoint(folder / "saved")["count"], {0}));
-  EXPECT_ERROR(fit(step, examples, {.checkpoint = {folder / "saved"}}), "Give TrainingStep(");
+}
+
+TEST_F(CountingFit, TreatsACompiledFunctionAsAnyStep) {
+  const TemporaryFolder folder;
+  const Function diverging = compile({x}, {log(2 - count) + mean(x)}, {{{count, count + 1}}});
+  EXPECT_ERROR(fit(diverging, examples,
+                   {.epochs = 9, .weights = weights, .checkpoint = {folder / "saved", 1}}),
+               "the loss is not finite at step 3");
+  EXPECT_TRUE(holds(count.value(), {2}));
+  EXPECT_TRUE(holds(weights_in_checkpoint(folder / "saved")["count"], {2}));
+}
+
+TEST_F(CountingFit, KeepsAllOfItsDevice) {
+  const Device device = TrainingStep({x}, mean(x), {.threads = 2, .tf32 = true}).device();
+  EXPECT_EQ(device.threads, 2);
+  EXPECT_TRUE(device.tf32);
 }
 
 TEST(Ragged, PadsEachBatchToItsLongest) {

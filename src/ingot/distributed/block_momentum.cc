@@ -10,7 +10,7 @@ namespace ingot::distributed {
 
 BlockMomentum::BlockMomentum(const std::vector<Variable>& changed,
                              const std::vector<Variable>& trained,
-                             const std::shared_ptr<Communicator>& ranks, CompileOptions device) {
+                             const std::shared_ptr<Communicator>& ranks, const Device& device) {
   const Tensor share = input("share", {}, float64);
   const Tensor loss = input("loss", {}, float64);
   Tensors terms = {share * loss};
@@ -41,10 +41,8 @@ BlockMomentum::BlockMomentum(const std::vector<Variable>& changed,
     beginning |= {{parameter, parameter + (1 - 1.0 / ranks->size()) * moved}, {moved, parameter}};
     ending.add({moved, means.at(parameter.id()) - moved});
   }
-  device.updates = std::move(beginning);
-  begin_ = compile({}, {}, device);
-  device.updates = std::move(ending);
-  end_ = compile({share, loss}, {sums[0]}, device);
+  begin_ = compile({}, {}, compile_options(device, beginning));
+  end_ = compile({share, loss}, {sums[0]}, compile_options(device, ending));
 }
 
 }  // namespace ingot::distributed

@@ -19,7 +19,7 @@ class BlockMomentum {
  public:
   /// `changed` are all variables that a step updates; `trained` are the parameters among them.
   BlockMomentum(const std::vector<Variable>& changed, const std::vector<Variable>& trained,
-                const std::shared_ptr<Communicator>& ranks, CompileOptions device);
+                const std::shared_ptr<Communicator>& ranks, const Device& device);
 
   void begin_block() const { begin_(); }
   /// `share` is this rank's part of the block's examples. Returns the mean of the ranks' losses.

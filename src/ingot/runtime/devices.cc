@@ -12,9 +12,9 @@
 
 namespace ingot {
 
-std::vector<Device> devices() {
+std::vector<DeviceInfo> devices() {
   const int threads = cpu::default_threads();
-  std::vector<Device> all = {
+  std::vector<DeviceInfo> all = {
       {"cpu", true,
        fmt::format("{} thread{}, {} (can run: {})", threads, threads == 1 ? "" : "s",
                    cpu::simd_for("").name, join(cpu::instruction_sets()))}};
@@ -28,9 +28,9 @@ std::vector<Device> devices() {
   return all;
 }
 
-std::unique_ptr<Backend> open_backend(const CompileOptions& options) {
-  if (options.device == "cpu") return cpu::make_backend(options.threads, options.isa);
-  return gpu::make_backend(gpu::open_device(options.device), options.tf32);
+std::unique_ptr<Backend> open_backend(const Device& device) {
+  if (device.name == "cpu") return cpu::make_backend(device.threads, device.isa);
+  return gpu::make_backend(gpu::open_device(device.name), device.tf32);
 }
 
 Tensor to_device(const Operand& x, std::string_view device) {

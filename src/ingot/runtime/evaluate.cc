@@ -116,8 +116,7 @@ struct Reading {
 
   std::shared_ptr<Executable> compile() const {
     return std::make_shared<Executable>(graph, std::vector<Variable>(),
-                                        open_backend({.device = device_name()}),
-                                        PlanOptions{.fold = false});
+                                        open_backend({device_name()}), PlanOptions{.fold = false});
   }
 
   Tensors run(Executable& executable) {

@@ -13,8 +13,8 @@ namespace ingot {
 
 class CrossCheck;
 
-/// The back end that the options name. Throws an `InputError` if it cannot be had.
-std::unique_ptr<Backend> open_backend(const CompileOptions& options);
+/// The back end for a device. Throws an `InputError` if the device is not available.
+std::unique_ptr<Backend> open_backend(const Device& device);
 
 /// The debugging modes of `CompileOptions`.
 struct Checks {

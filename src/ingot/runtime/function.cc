@@ -5,16 +5,29 @@
 #include "ingot/base/format.h"
 #include "ingot/base/interrupt.h"
 #include "ingot/base/lock.h"
-#include "ingot/base/os/launch.h"
 #include "ingot/graph/elementwise.h"
 #include "ingot/graph/implied_updates.h"
 #include "ingot/graph/leaves.h"
 #include "ingot/graph/promotion.h"
 #include "ingot/graph/walk.h"
-#include "ingot/runtime/definition.h"
 #include "ingot/runtime/executable.h"
 
 namespace ingot {
+
+struct Function::State {
+  std::unique_ptr<Executable> executable;
+  Tensors outputs;
+  CompileOptions options;
+  Tensors draws;
+};
+
+Device device_of(const CompileOptions& options) {
+  return {options.device, options.threads, options.isa, options.tf32};
+}
+
+CompileOptions compile_options(const Device& device, Updates updates) {
+  return {std::move(updates), device.name, device.threads, device.isa, device.tf32};
+}
 
 Function compile(const Tensors& inputs, const Tensors& outputs, const CompileOptions& options,
                  const Site& site) {
@@ -37,21 +50,19 @@ Function compile(const Tensors& inputs, const Tensors& outputs, const CompileOpt
     targets.emplace_back(state);
     graph.results.push_back(state + asarray<std::int64_t>({0, 1, 0}));
   }
-  auto executable = std::make_shared<Executable>(
-      graph, targets, open_backend(options),
+  auto executable = std::make_unique<Executable>(
+      graph, targets, open_backend(device_of(options)),
       PlanOptions{.optimize = options.optimize, .rewrites = options.rewrites},
       Checks{options.nan_guard, options.check_optimized});
-  const auto definition = std::make_shared<Definition>(
-      launched_ranks() == 1 ? Definition() : Definition{outputs, options});
-  for (const auto& [variable, value] : updates) {
-    if (!options.updates.contains(variable)) definition->implied.push_back(variable);
-  }
-  return Function(std::move(executable), definition, std::move(draws));
+  Function function;
+  function.state_ = std::make_shared<Function::State>(
+      Function::State{std::move(executable), outputs, options, std::move(draws)});
+  return function;
 }
 
-Executable& Function::executable() const {
-  if (!executable_) fail("This Function is empty: it was declared but never compiled.");
-  return *executable_;
+Function::State& Function::state() const {
+  if (!state_) fail("This Function is empty: it was declared but never compiled.");
+  return *state_;
 }
 
 Tensor Function::argument(std::size_t index, const Operand& value) const {
@@ -67,9 +78,9 @@ Tensor Function::argument(std::size_t index, const Operand& value) const {
 Tensors Function::call(std::span<const Tensor> arguments, const Site& site) const {
   const SiteScope scope(site);
   check_interrupt();
-  for (const Tensor& draw : draws_) check_unread("call", draw.node());
+  for (const Tensor& draw : state().draws) check_unread("call", draw.node());
   const auto holds_value = [](const Tensor& x) { return x.node().op == Op::data; };
-  if (std::ranges::all_of(arguments, holds_value)) return executable().run(arguments);
+  if (std::ranges::all_of(arguments, holds_value)) return state().executable->run(arguments);
   Tensors values;
   try {
     values = evaluate({arguments.begin(), arguments.end()});
@@ -77,13 +88,15 @@ Tensors Function::call(std::span<const Tensor> arguments, const Site& site) cons
     refuse(error);
     throw;
   }
-  return executable().run(values);
+  return state().executable->run(values);
 }
 
-void Function::refuse(const Error& error) const { executable().refuse(error); }
+void Function::refuse(const Error& error) const { state().executable->refuse(error); }
 
-const Tensors& Function::inputs() const { return executable().inputs(); }
+const Tensors& Function::inputs() const { return state().executable->inputs(); }
+const Tensors& Function::outputs() const { return state().outputs; }
+const CompileOptions& Function::options() const { return state().options; }
 
-std::string Function::plan() const { return to_string(executable().plan()); }
+std::string Function::plan() const { return to_string(state().executable->plan()); }
 
 }  // namespace ingot

@@ -7,11 +7,9 @@
 #include "ingot/base/error.h"
 #include "ingot/graph/variable.h"
 #include "ingot/rewrite/rules.h"
+#include "ingot/runtime/devices.h"
 
 namespace ingot {
-
-class Executable;
-struct Definition;
 
 struct CompileOptions {
   /// New values for variables. A call commits all of them, or, if it fails, none.
@@ -34,16 +32,13 @@ struct CompileOptions {
   bool check_optimized = false;
 };
 
+Device device_of(const CompileOptions& options);
+/// The options that compile for `device`, with these updates.
+CompileOptions compile_options(const Device& device, Updates updates = {});
+
 /// A compiled graph. Copies share one plan. Any thread may call it; calls take turns.
 class Function {
  public:
-  Function() = default;
-  explicit Function(std::shared_ptr<Executable> executable,
-                    std::shared_ptr<const Definition> definition = {}, Tensors draws = {})
-      : executable_(std::move(executable)),
-        definition_(std::move(definition)),
-        draws_(std::move(draws)) {}
-
   /// One argument for each input: a tensor that can be read, or a number for a scalar.
   /// The results are snapshots, which no later call changes.
   template <class... Rest>
@@ -56,24 +51,26 @@ class Function {
   Tensors operator()(const Site& site = Site::here()) const { return call({}, site); }
   Tensors call(std::span<const Tensor> arguments, const Site& site = Site::here()) const;
 
-  /// In place of a call whose arguments this rank cannot make. If the function holds collectives,
-  /// the other ranks' calls then throw; otherwise it does nothing.
+  /// Call this instead of the function if this rank failed to make the arguments. If the function
+  /// has collectives, the other ranks' calls then throw rather than hang. Otherwise it does
+  /// nothing.
   void refuse(const Error& error) const;
 
-  /// The placeholders that it was compiled with.
+  /// What it was compiled from. It keeps that graph alive.
   const Tensors& inputs() const;
+  const Tensors& outputs() const;
+  const CompileOptions& options() const;
   /// The compiled steps as text, with their formulas and source lines.
   std::string plan() const;
 
  private:
-  friend const Definition* definition_of(const Function& function);
+  friend Function compile(const Tensors&, const Tensors&, const CompileOptions&, const Site&);
 
-  Executable& executable() const;
+  struct State;
+  State& state() const;
   Tensor argument(std::size_t index, const Operand& value) const;
 
-  std::shared_ptr<Executable> executable_;
-  std::shared_ptr<const Definition> definition_;
-  Tensors draws_;
+  std::shared_ptr<State> state_;
 };
 
 /// Compiles `outputs`, and the updates, as a function of `inputs`. This happens once: calls with

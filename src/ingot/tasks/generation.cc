@@ -53,7 +53,7 @@ std::vector<std::int64_t> prompt_ids(const Alphabet& alphabet, std::string_view 
 }  // namespace
 
 std::string generate_text(const Pipeline& model, const std::string& prompt,
-                          const GenerateOptions& options, const CompileOptions& device) {
+                          const GenerateOptions& options, const Device& device) {
   check_generation(model, options);
   const Config input = model.config().parts("inputs")[0];
   const Alphabet alphabet(input);
@@ -69,7 +69,7 @@ std::string generate_text(const Pipeline& model, const std::string& prompt,
                                    .top_k = options.top_k,
                                    .seed = options.seed,
                                    .cache = model.file().network.caches(),
-                                   .compile = device});
+                                   .compile = compile_options(device)});
   return join(ids.to_vector<std::int64_t>(), "",
               [&](std::int64_t id) { return alphabet.spelling(id); });
 }

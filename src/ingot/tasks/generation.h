@@ -13,6 +13,6 @@ namespace ingot::tasks {
 /// The text that follows `prompt`, which is in UTF-8. If that is empty, the text starts as after a
 /// line's end.
 std::string generate_text(const Pipeline& model, const std::string& prompt,
-                          const GenerateOptions& options, const CompileOptions& device);
+                          const GenerateOptions& options, const Device& device);
 
 }  // namespace ingot::tasks

@@ -55,7 +55,7 @@ struct TrainSettings {
   /// Each examines the model before the first step, and gives the observer a table.
   bool check_gradients = false;
   bool profile = false;
-  CompileOptions device;
+  Device device;
 };
 
 }  // namespace ingot::tasks

@@ -26,7 +26,7 @@ struct Prediction {
 };
 
 struct ModelOptions {
-  CompileOptions device;
+  Device device;
   /// For `train_step`. By default a tenth of the model file's, since the weights are trained.
   std::optional<double> lr;
   /// Above 1, the width of a beam search for transcripts.

@@ -32,7 +32,7 @@ std::string note_on_ranks(const Job& job, const TrainSettings& settings) {
   const auto& [one_bit, block] = settings.exchange;
   const std::int64_t batch = std::min(job.recipe.batch, job.source.size);
   std::string note = std::to_string(distributed::size());
-  if (settings.device.device == "cpu")
+  if (settings.device.name == "cpu")
     note +=
         ", with " +
         amount_of(settings.device.threads > 0 ? settings.device.threads : cpu::default_threads(),

@@ -8,18 +8,19 @@
 
 namespace ingot {
 
-WeightAverage::WeightAverage(const nn::Weights& weights, double decay, CompileOptions device)
+WeightAverage::WeightAverage(const nn::Weights& weights, double decay, const Device& device)
     : average_(weights.clone()), decay_(decay) {
   if (!(decay > 0 && decay < 1))
     fail("fit: the average's decay must be from 0 to below 1, got {}.", decay);
   const Tensor share = input("share", {}, float64);
+  Updates updates;
   for (const auto& [name, weight] : weights) {
     const Variable mean = average_[name];
-    device.updates.add({mean, is_floating(weight.dtype())
-                                  ? mean + astype(share, weight.dtype()) * (weight - mean)
-                                  : Tensor(weight)});
+    updates.add({mean, is_floating(weight.dtype())
+                           ? mean + astype(share, weight.dtype()) * (weight - mean)
+                           : Tensor(weight)});
   }
-  update_ = compile({share}, {}, device);
+  update_ = compile({share}, {}, compile_options(device, updates));
 }
 
 void WeightAverage::update(std::int64_t number) const {

@@ -11,7 +11,7 @@ namespace ingot {
 /// the first weights, which are random, soon count for nothing.
 class WeightAverage {
  public:
-  WeightAverage(const nn::Weights& weights, double decay, CompileOptions device);
+  WeightAverage(const nn::Weights& weights, double decay, const Device& device);
 
   /// Takes in the weights as they are after step `number`, counted from 1.
   void update(std::int64_t number) const;

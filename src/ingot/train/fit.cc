@@ -79,11 +79,7 @@ void check_options(const TrainingStep& step, const DataSource& source, const Fit
   check_partners(options);
   if (patience.value_or(1) < 1) fail("fit: expected a patience of at least 1, got {}.", *patience);
   if (every.value_or(1) < 1) fail("fit: expected at least 1 step between saves, got {}.", *every);
-  if (!path.empty() && !step.knows_graph()) {
-    throw Error("fit: a checkpoint needs the step's variables, which a compiled function hides.",
-                "Give TrainingStep(inputs, loss, options) in place of compile(...).");
-  }
-  if (options.weights && step.knows_graph() && !uses_any(step, *options.weights)) {
+  if (options.weights && !uses_any(step, *options.weights)) {
     throw Error("fit: the step uses none of the `weights`.",
                 "Give those that the model was built on, and not a copy.");
   }

@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "ingot/base/format.h"
-#include "ingot/runtime/definition.h"
+#include "ingot/graph/implied_updates.h"
 #include "ingot/train/fit.h"
 
 namespace ingot {
@@ -33,8 +33,9 @@ std::vector<double> score(const Function& measure, const Dataset& examples, std:
   if (batch < 1) fail("score: a batch needs at least one example, got {}.", batch);
   // A function of a training scope would take these examples into its running statistics.
   std::vector<Update> before;
-  if (const Definition* const definition = definition_of(measure)) {
-    for (const Variable& state : definition->implied) before.emplace_back(state, state.value());
+  const Updates& given = measure.options().updates;
+  for (const auto& [state, value] : with_implied_updates(measure.outputs(), given)) {
+    if (!given.contains(state)) before.emplace_back(state, state.value());
   }
   const auto restore = [&] {
     for (const auto& [state, value] : before) state.assign(value);

@@ -25,7 +25,6 @@ Stepper::Stepper(TrainingStep step, std::int64_t batch, const distributed::Excha
   if (options.one_bit && options.block_momentum)
     fail("fit: block momentum sends no gradients, so it cannot go with 1-bit gradients.");
   if (distributed::size() == 1) return;
-  if (!step_.knows_graph()) fail("fit: the step must return its loss.");
   const Exchange exchange = options.block_momentum ? Exchange::none
                             : options.one_bit      ? Exchange::one_bit
                                                    : Exchange::exact;

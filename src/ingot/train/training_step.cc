@@ -12,7 +12,6 @@
 #include "ingot/graph/primitives/collectives.h"
 #include "ingot/graph/walk.h"
 #include "ingot/optim/settings.h"
-#include "ingot/runtime/definition.h"
 
 namespace ingot {
 namespace {
@@ -39,15 +38,17 @@ bool all_finite(const Tensor& value) {
   return finite;
 }
 
+TrainingStep step_of(const Function& compiled, const Site& site) {
+  if (compiled.outputs().empty()) fail("fit: the step must return its loss.");
+  CompileOptions options = compiled.options();
+  options.updates = with_implied_updates(compiled.outputs(), options.updates);
+  return {compiled.inputs(), compiled.outputs()[0], std::move(options), site};
+}
+
 }  // namespace
 
-TrainingStep::TrainingStep(Function compiled) : function_(std::move(compiled)) {
-  const Definition* const definition = definition_of(function_);
-  if (definition == nullptr || definition->outputs.empty()) return;
-  loss_ = checked_loss(definition->outputs[0]);
-  options_ = definition->options;
-  options_.updates = with_implied_updates(definition->outputs, options_.updates);
-}
+TrainingStep::TrainingStep(const Function& compiled, const Site& site)
+    : TrainingStep(step_of(compiled, site)) {}
 
 TrainingStep::TrainingStep(const Tensors& inputs, const Tensor& loss, CompileOptions options,
                            const Site& site)
@@ -59,8 +60,7 @@ TrainingStep::TrainingStep(const Tensors& inputs, const Tensor& loss, CompileOpt
 }
 
 std::vector<Variable> TrainingStep::variables() const {
-  Tensors roots;
-  if (knows_graph()) roots.push_back(loss_);
+  Tensors roots = {loss_};
   for (const auto& [variable, value] : options_.updates)
     roots.insert(roots.end(), {variable, value});
   std::vector<Variable> found;
@@ -74,16 +74,8 @@ optim::NamedSettings TrainingStep::optimizer_settings(std::int64_t steps) const 
   return optim::settings_in(options_.updates, steps);
 }
 
-CompileOptions TrainingStep::device() const {
-  return {.device = options_.device, .threads = options_.threads, .isa = options_.isa};
-}
-
 double TrainingStep::run(const Tensors& batch, std::int64_t number) const {
-  return watch(batch, number, [&] {
-    const Tensors results = function_.call(batch);
-    if (results.empty()) fail("fit: the step must return its loss.");
-    return results[0].item<double>();
-  });
+  return watch(batch, number, [&] { return function_.call(batch)[0].item<double>(); });
 }
 
 double TrainingStep::watch(const Tensors& batch, std::int64_t number,
@@ -125,7 +117,7 @@ void TrainingStep::explain(const Tensors& batch, std::int64_t number) const {
   const auto needs_others = [](const NodePtr& node) { return is_collective(node->op); };
   if (std::ranges::any_of(topological_order({loss_}), needs_others))
     throw Error(cause, kLowerTheRate, Site());
-  CompileOptions guarded = device();
+  CompileOptions guarded = compile_options(device());
   guarded.rewrites = options_.rewrites;
   guarded.nan_guard = true;
   try {

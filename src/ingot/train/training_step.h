@@ -13,23 +13,21 @@ namespace ingot {
 /// What `fit` calls on each batch.
 class TrainingStep {
  public:
-  /// A function whose first result is the batch's mean loss.
-  TrainingStep(Function compiled);
+  /// From a function whose first result is the batch's mean loss. Its graph is compiled again as
+  /// below, with its updates and without its other results.
+  TrainingStep(const Function& compiled, const Site& site = Site::here());
 
-  /// Compiles `loss` with the options' updates. Knowing the graph, `fit` can save every variable
-  /// in it, and can name the op behind a loss that is not finite. A step with such a loss changes
-  /// no variable.
+  /// Compiles `loss` with the options' updates, and a check: a step whose loss is not finite
+  /// changes no variable, and `fit` then names the op that is to blame.
   TrainingStep(const Tensors& inputs, const Tensor& loss, CompileOptions options,
                const Site& site = Site::here());
 
   const Function& function() const { return function_; }
-  bool knows_graph() const { return loss_.defined(); }
   /// All that the graph reads or updates, in an order that the graph alone determines.
   std::vector<Variable> variables() const;
   /// What its optimizers were told, by name, for a run of so many steps.
   std::map<std::string, double> optimizer_settings(std::int64_t steps) const;
-  /// Where it runs, without the updates.
-  CompileOptions device() const;
+  Device device() const { return device_of(options_); }
 
   /// Takes the step with this `number`, and returns the loss. Throws if that is not finite.
   double run(const Tensors& batch, std::int64_t number) const;

@@ -65,7 +65,7 @@ Predictor::Predictor(Pipeline model, Pipeline::Examples examples, const PredictO
                      outputs.lengths.defined() ? outputs.lengths : zeros({})};
   if (loss.total.defined())
     results.insert(results.end(), {astype(loss.total, float64), astype(loss.count, float64)});
-  function_ = compile(inputs, results, options.device);
+  function_ = compile(inputs, results, compile_options(options.device));
 }
 
 Predictor::Batch Predictor::run_batch(const Tensors& arguments) const {

@@ -15,7 +15,7 @@ struct Scores {
 };
 
 struct PredictOptions {
-  CompileOptions device;
+  Device device;
   /// Above 1, the width of a beam search for transcripts.
   std::int64_t beam = 1;
   /// If true, all ranks make the same calls, and divide the batches among them.

@@ -36,7 +36,7 @@ struct FinishedRun {
   /// A shell command that repeats the run.
   std::string command;
   std::uint64_t seed = 0;
-  CompileOptions device;
+  Device device;
   /// In all training steps together. A longer run can afford a closer look.
   std::int64_t examples_seen = 0;
   /// What training changed about the loss.

@@ -91,7 +91,7 @@ Strings command_for(const TrainSettings& settings) {
   text("--seed", std::to_string(settings.seed));
   if (settings.exchange.one_bit) words.emplace_back("--one-bit");
   number("--block-momentum", settings.exchange.block_momentum);
-  text("--device", settings.device.device, CompileOptions().device);
+  text("--device", settings.device.name, Device().name);
   return words;
 }
 

@@ -15,12 +15,13 @@ constexpr std::int64_t kProfiledSteps = 20;
 }  // namespace
 
 TrainingStep compile_step(const Pipeline& model, const Pipeline::Examples& examples,
-                          const Recipe& recipe, std::int64_t steps, CompileOptions options) {
+                          const Recipe& recipe, std::int64_t steps, const Device& device) {
   const nn::Scope net = model.weights().training();
   const Pipeline::Graph graph = model.graph(net, examples, recipe.loss);
   const Tensor loss = graph.loss.mean();
-  options.updates |= recipe.make_optimizer()->minimize(loss, net, recipe.step_options(net, steps));
-  return {graph.inputs, loss, std::move(options)};
+  const Updates updates =
+      recipe.make_optimizer()->minimize(loss, net, recipe.step_options(net, steps));
+  return {graph.inputs, loss, compile_options(device, updates)};
 }
 
 GradientReport check_model_gradients(const Pipeline& model, const Pipeline::Examples& examples,
@@ -37,9 +38,9 @@ GradientReport check_model_gradients(const Pipeline& model, const Pipeline::Exam
 }
 
 std::string profile_steps(const Pipeline& model, const Pipeline::Examples& examples,
-                          const Recipe& recipe, const CompileOptions& options) {
+                          const Recipe& recipe, const Device& device) {
   const Pipeline copy = model.clone();
-  const Function step = compile_step(copy, examples, recipe, kProfiledSteps, options).function();
+  const Function step = compile_step(copy, examples, recipe, kProfiledSteps, device).function();
   std::vector<RowIds> rows = shuffled_batches(examples.columns, {recipe.batch, recipe.bucket});
   if (rows.size() > 1) rows.pop_back();  // it may be short
   std::vector<Tensors> batches;

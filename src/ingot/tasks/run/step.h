@@ -8,10 +8,9 @@
 
 namespace ingot::tasks {
 
-/// For batches of examples like these, in a run of `steps` steps. Any updates in `options` are
-/// made too.
+/// For batches of examples like these, in a run of `steps` steps.
 TrainingStep compile_step(const Pipeline& model, const Pipeline::Examples& examples,
-                          const Recipe& recipe, std::int64_t steps, CompileOptions options);
+                          const Recipe& recipe, std::int64_t steps, const Device& device);
 
 /// The gradient of the training loss beside finite differences, on the first few examples.
 GradientReport check_model_gradients(const Pipeline& model, const Pipeline::Examples& examples,
@@ -19,6 +18,6 @@ GradientReport check_model_gradients(const Pipeline& model, const Pipeline::Exam
 
 /// A table of the kernels' times in some training steps. They are taken on a copy of the weights.
 std::string profile_steps(const Pipeline& model, const Pipeline::Examples& examples,
-                          const Recipe& recipe, const CompileOptions& options);
+                          const Recipe& recipe, const Device& device);
 
 }  // namespace ingot::tasks
