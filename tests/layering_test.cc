@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <fstream>
+#include <regex>
 
 #include "support/testing.h"
 
@@ -30,6 +31,24 @@ TEST(Layering, FoldersIncludeOnlyThoseAboveThem) {
     }
   }
   EXPECT_GT(includes, 100);
+}
+
+TEST(Layering, OnlyBaseOsIncludesTheSystemsHeaders) {
+  const std::regex system_header(
+      R"(#\s*include <((sys|linux|net|netinet|arpa)/.*|(unistd|fcntl|dlfcn|pthread|sched|dirent|)"
+      R"(signal|spawn|poll|pwd|grp|netdb|termios|semaphore|fnmatch|glob|endian|strings|link)\.h)>)");
+  const std::filesystem::path root = INGOT_SOURCE_DIR "/src";
+  int allowed = 0;
+  for (const auto& entry : std::filesystem::recursive_directory_iterator(root)) {
+    if (entry.is_directory()) continue;
+    std::ifstream text(entry.path());
+    for (std::string line; std::getline(text, line);) {
+      if (!line.starts_with('#') || !std::regex_search(line, system_header)) continue;
+      EXPECT_EQ(entry.path().parent_path(), root / "ingot/base/os") << entry.path() << ": " << line;
+      ++allowed;
+    }
+  }
+  EXPECT_GT(allowed, 0);
 }
 
 }  // namespace

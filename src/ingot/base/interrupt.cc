@@ -1,9 +1,9 @@
 #include "ingot/base/interrupt.h"
 
-#include <ctime>
 #include <utility>
 
 #include "ingot/base/lock.h"
+#include "ingot/base/os/process.h"
 
 namespace ingot {
 namespace {
@@ -12,13 +12,6 @@ namespace {
 constexpr std::chrono::milliseconds kInterruptPeriod{200};
 
 thread_local Interrupter* interrupter = nullptr;
-
-/// Several times cheaper than `steady_clock`.
-std::chrono::nanoseconds coarse_time() {
-  timespec now{};
-  clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
-  return std::chrono::seconds(now.tv_sec) + std::chrono::nanoseconds(now.tv_nsec);
-}
 
 /// Where a call can be ended, all that it guards is whole, and so a fork can go ahead too.
 bool time_to_consult() {

@@ -1,12 +1,11 @@
 #include "ingot/base/lock.h"
 
-#include <pthread.h>
-
 #include <atomic>
 #include <utility>
 #include <vector>
 
 #include "ingot/base/immortal.h"
+#include "ingot/base/os/process.h"
 
 namespace ingot {
 namespace {
@@ -55,7 +54,7 @@ void recover_in_child() {
   end_fork();
 }
 
-[[maybe_unused]] const int kForkHandlers = pthread_atfork(begin_fork, end_fork, recover_in_child);
+[[maybe_unused]] const bool kForkHandlers = around_fork(begin_fork, end_fork, recover_in_child);
 
 }  // namespace
 

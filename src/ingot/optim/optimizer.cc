@@ -1,13 +1,12 @@
 #include "ingot/optim/optimizer.h"
 
-#include <fnmatch.h>
-
 #include <algorithm>
 #include <cmath>
 #include <unordered_set>
 
 #include "ingot/autodiff/grad.h"
 #include "ingot/base/format.h"
+#include "ingot/base/os/system.h"
 #include "ingot/compiler/passes.h"
 #include "ingot/graph/elementwise.h"
 #include "ingot/graph/leaves.h"
@@ -24,8 +23,7 @@ namespace ingot::optim {
 namespace {
 
 bool matches(const Group& group, const std::string& name) {
-  return fnmatch(group.pattern.c_str(), name.c_str(), 0) == 0 ||
-         fnmatch((group.pattern + ".*").c_str(), name.c_str(), 0) == 0;
+  return matches_glob(group.pattern, name) || matches_glob(group.pattern + ".*", name);
 }
 
 void check_groups(const std::vector<Group>& groups, const std::vector<std::string>& names) {

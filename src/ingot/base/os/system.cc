@@ -1,6 +1,6 @@
 #include "ingot/base/os/system.h"
 
-#include <sched.h>
+#include <fnmatch.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -13,6 +13,7 @@
 
 #include "ingot/base/format.h"
 #include "ingot/base/memory.h"
+#include "ingot/base/os/process.h"
 
 namespace ingot {
 namespace {
@@ -22,12 +23,6 @@ namespace fs = std::filesystem;
 using File = std::unique_ptr<std::FILE, decltype([](std::FILE* file) { std::fclose(file); })>;
 
 std::string system_reason() { return std::generic_category().message(errno); }
-
-int cores_in_affinity() {
-  std::vector<cpu_set_t> sets(64);  // room for 65,536 cores
-  const std::size_t bytes = sets.size() * sizeof(cpu_set_t);
-  return sched_getaffinity(0, bytes, sets.data()) == 0 ? CPU_COUNT_S(bytes, sets.data()) : 1;
-}
 
 /// One group's own quota, from version 2's file or version 1's pair.
 std::optional<int> core_limit_of(const fs::path& group) {
@@ -71,7 +66,7 @@ std::optional<int> cgroup_core_limit(const fs::path& root) {
 
 int available_cores() {
   static const std::optional<int> limit = cgroup_core_limit("/");
-  const int cores = cores_in_affinity();
+  const int cores = std::max(static_cast<int>(std::ranges::count(affinity_mask(), 1)), 1);
   return std::min(cores, limit.value_or(cores));
 }
 
@@ -104,6 +99,10 @@ std::string read_file(const fs::path& path) {
     throw InputError(fmt::format("{}: cannot be read: {}.", path.string(), system_reason()));
   }
   return content;
+}
+
+bool matches_glob(const std::string& pattern, const std::string& text) {
+  return fnmatch(pattern.c_str(), text.c_str(), 0) == 0;
 }
 
 std::error_code check_writable(const fs::path& path) {

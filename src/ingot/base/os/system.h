@@ -1,9 +1,10 @@
 #pragma once
 
-// The few calls to the operating system.
+// The environment, memory and files. Only base/os/ may call the operating system.
 
 #include <cstdint>
 #include <filesystem>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -30,7 +31,16 @@ void prefer_huge_pages(void* start, std::int64_t bytes);
 /// A whole file. Throws an `InputError` with the path and the system's reason.
 std::string read_file(const std::filesystem::path& path);
 
-/// Why this process may not write to `path`, if it may not.
+/// Whether `text` matches a shell pattern, with `*`, `?` and `[...]`.
+bool matches_glob(const std::string& pattern, const std::string& text);
+
+using FileLock = std::shared_ptr<void>;
+/// Creates a file and locks it, without waiting. Dropping the result deletes the file, and the
+/// system frees the lock if the process dies. It is empty if the file cannot be opened, or if
+/// another holds the lock (`operation_would_block`). A file system without locks sets only `error`.
+std::optional<FileLock> lock_file(const std::filesystem::path& path, std::error_code& error);
+
+/// The reason why this process may not write to `path`; or no error, if it may.
 std::error_code check_writable(const std::filesystem::path& path);
 
 /// Writes a new file, syncs it and renames it to `path`: a reader, or a crash, sees the old file or

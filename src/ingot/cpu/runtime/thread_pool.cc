@@ -1,7 +1,6 @@
 #include "ingot/cpu/runtime/thread_pool.h"
 
 #include <hwy/cache_control.h>
-#include <pthread.h>
 
 #include <algorithm>
 #include <atomic>
@@ -13,6 +12,7 @@
 #include "ingot/base/interrupt.h"
 #include "ingot/base/memory.h"
 #include "ingot/base/os/launch.h"
+#include "ingot/base/os/process.h"
 #include "ingot/base/os/system.h"
 #include "ingot/base/text.h"
 
@@ -134,7 +134,7 @@ class Team {
 Team& team() {
   alignas(Team) static std::byte place[sizeof(Team)];
   static Team* const instance = [] {
-    pthread_atfork(nullptr, nullptr, [] { std::construct_at(reinterpret_cast<Team*>(place)); });
+    around_fork(nullptr, nullptr, [] { std::construct_at(reinterpret_cast<Team*>(place)); });
     return std::construct_at(reinterpret_cast<Team*>(place));
   }();
   return *instance;

@@ -1,5 +1,6 @@
-#include <endian.h>
 #include <png.h>
+
+#include <bit>
 
 #include "ingot/base/format.h"
 #include "ingot/data/image_codecs/decoder.h"
@@ -47,7 +48,9 @@ class PngDecoder : public ImageDecoder {
     Samples samples(shape_, depth_.alpha);
     read_rows(png_set_expand_16, samples.values);
     samples.has_alpha = std::ssize(samples.values) > shape_.size();
-    for (std::uint16_t& value : samples.values) value = be16toh(value);
+    if constexpr (std::endian::native == std::endian::little) {  // PNG is big-endian
+      for (std::uint16_t& value : samples.values) value = std::rotl(value, 8);
+    }
     return samples;
   }
 

@@ -1,15 +1,12 @@
 // Starts MPI, unless the host program has, and sees to it that no rank waits for one that has
 // failed or ended.
 
-#include <sched.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <chrono>
-#include <cstdlib>
 #include <thread>
 
 #include "ingot/base/immortal.h"
+#include "ingot/base/os/process.h"
 #include "ingot/distributed/launched.h"
 #include "ingot/distributed/mpi/transfers.h"
 
@@ -21,7 +18,7 @@ constexpr double kSecondsToSpin = 0.02;
 
 bool abandoned = false;
 /// The process that started MPI, and not a fork of it.
-pid_t starter = 0;
+int starter = 0;
 
 bool holds(int (*question)(int*)) {
   int answer = 0;
@@ -32,26 +29,21 @@ bool holds(int (*question)(int*)) {
 /// MPI_Finalize waits for all ranks, and the others may be waiting for this one elsewhere. So a
 /// process that fails leaves without it, which has the launcher end them all.
 void finalize_if_sound(int status, void* /*unused*/) {
-  if (status == 0 && getpid() == starter && !holds(MPI_Finalized)) MPI_Finalize();
+  if (status == 0 && process_id() == starter && !holds(MPI_Finalized)) MPI_Finalize();
 }
 
 void start() {
   if (holds(MPI_Initialized)) return;
   int provided = 0;
   MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &provided);
-  starter = getpid();
-  on_exit(finalize_if_sound, nullptr);
+  starter = process_id();
+  at_exit_with_status(finalize_if_sound);
 }
 
 /// The launcher may have bound ranks to cores of their own, to sockets that some share, or not at
 /// all. Counting who may run on each core covers all three.
 int share_of_cores(MPI_Comm host) {
-  std::vector<cpu_set_t> sets(8);  // room for 8,192 cores
-  const std::size_t bytes = sets.size() * sizeof(cpu_set_t);
-  sched_getaffinity(0, bytes, sets.data());
-  std::vector<int> mine(bytes * 8);
-  for (std::size_t core = 0; core < mine.size(); ++core)
-    mine[core] = CPU_ISSET_S(core, bytes, sets.data()) ? 1 : 0;
+  const std::vector<int> mine = affinity_mask();
   std::vector<int> users(mine.size());
   MPI_Allreduce(mine.data(), users.data(), static_cast<int>(mine.size()), MPI_INT, MPI_SUM, host);
   double share = 1e-6;  // so that thirds add up to a whole

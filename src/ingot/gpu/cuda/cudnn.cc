@@ -3,21 +3,22 @@
 #if __has_include(<cudnn.h>)
 
 #include <cudnn.h>
-#include <dlfcn.h>
 #include <fmt/core.h>
 
 #include <limits>
+
+#include "ingot/base/os/process.h"
 
 namespace ingot::gpu::cuda {
 namespace {
 
 void* cudnn_library() {
-  static void* const library = dlopen(fmt::format("libcudnn.so.{}", CUDNN_MAJOR).c_str(), RTLD_NOW);
+  static void* const library = load_library(fmt::format("libcudnn.so.{}", CUDNN_MAJOR));
   return library;
 }
 
 void* cudnn_symbol(const char* name) {
-  void* const symbol = dlsym(cudnn_library(), name);
+  void* const symbol = find_symbol(cudnn_library(), name);
   if (symbol == nullptr) fail(fmt::format("CUDA: this cuDNN has no {}.", name));
   return symbol;
 }

@@ -1,20 +1,20 @@
 #include "ingot/gpu/cuda/nvrtc.h"
 
-#include <dlfcn.h>
 #include <fmt/format.h>
 #include <nvrtc.h>
 
 #include <filesystem>
 #include <vector>
 
+#include "ingot/base/os/process.h"
+
 namespace ingot::gpu::cuda {
 namespace {
 
 /// Those beside the compiler that was loaded, which need not be the one that Ingot was built with.
 std::string toolkit_headers() {
-  Dl_info library{};
-  dladdr(reinterpret_cast<void*>(&nvrtcVersion), &library);
-  return std::filesystem::path(library.dli_fname).parent_path() / "../include";
+  const std::filesystem::path library = library_holding(reinterpret_cast<void*>(&nvrtcVersion));
+  return library.parent_path() / "../include";
 }
 
 std::vector<std::string> options_for(int architecture) {

@@ -1,9 +1,9 @@
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <mutex>
 #include <set>
 
+#include "ingot/base/os/process.h"
 #include "ingot/gpu/opencl/api.h"
 #include "ingot/gpu/opencl/blas.h"
 
@@ -16,10 +16,10 @@ cl_event event_of(const Event& event) { return static_cast<cl_event>(event.get()
 /// before the process destroys its statics, which comes after its main thread's locals.
 struct QueuesInUse {
   ~QueuesInUse() {
-    if (process != getpid()) return;  // a forked process has none of those threads
+    if (process != process_id()) return;  // a forked process has none of those threads
     for (cl_command_queue queue : queues) clFinish(queue);
   }
-  pid_t process = getpid();
+  int process = process_id();
   std::set<cl_command_queue> queues;
 };
 thread_local QueuesInUse in_use;

@@ -8,6 +8,7 @@
 #include "ingot/base/lock.h"
 #include "ingot/base/os/launch.h"
 #include "ingot/base/os/plugin_loader.h"
+#include "ingot/base/os/process.h"
 #include "ingot/base/text.h"
 #include "ingot/gpu/runtime/binary_cache.h"
 
@@ -22,7 +23,7 @@ struct Family {
   explicit Family(std::string_view kind) {
     const auto [entry, obstacle] = INGOT_LOAD_PLUGIN(kind, INGOT_PLUGIN_ENTRY);
     if (entry == nullptr) {
-      listing.obstacle = explain(obstacle, plugin_file(kind));
+      listing.obstacle = fmt::format("{} ({})", why_not_loaded(kind), obstacle);
       return;
     }
     plugin = entry(kServices);
@@ -34,13 +35,11 @@ struct Family {
     }
   }
 
-  /// The loader's message starts with the file that it missed.
-  static std::string explain(std::string_view message, std::string_view file) {
-    const std::string_view meaning = message.starts_with(file) ? "this build has no plugin for it"
-                                     : message.starts_with("libcuda.so")
-                                         ? "NVIDIA's driver is not installed"
-                                         : "its plugin cannot be loaded";
-    return fmt::format("{} ({})", meaning, message);
+  static std::string_view why_not_loaded(std::string_view kind) {
+    if (!library_exists(plugin_file(kind))) return "this build has no plugin for it";
+    if (kind == "cuda" && !library_exists("libcuda.so.1"))
+      return "NVIDIA's driver is not installed";
+    return "its plugin cannot be loaded";
   }
 
   ForkGuard fork_guard;

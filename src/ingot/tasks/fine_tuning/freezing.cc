@@ -1,11 +1,10 @@
 #include "ingot/tasks/fine_tuning/freezing.h"
 
-#include <fnmatch.h>
-
 #include <algorithm>
 #include <set>
 
 #include "ingot/base/format.h"
+#include "ingot/base/os/system.h"
 #include "ingot/tasks/config/suggestion.h"
 #include "ingot/tasks/pretrained/pretrained.h"
 #include "ingot/tasks/pretrained/surgery.h"
@@ -26,12 +25,11 @@ struct Freezable {
 /// Whether it names the parameter, or a layer that holds it.
 bool names_parameter(const std::string& pattern, const Freezable& parameter) {
   if (pattern == "all") return !parameter.is_head;
-  return std::ranges::any_of(Strings{parameter.name, parameter.shown},
-                             [&](const std::string& spelling) {
-                               return spelling == pattern || spelling.starts_with(pattern + '.') ||
-                                      fnmatch(pattern.c_str(), spelling.c_str(), 0) == 0 ||
-                                      fnmatch((pattern + ".*").c_str(), spelling.c_str(), 0) == 0;
-                             });
+  return std::ranges::any_of(
+      Strings{parameter.name, parameter.shown}, [&](const std::string& spelling) {
+        return spelling == pattern || spelling.starts_with(pattern + '.') ||
+               matches_glob(pattern, spelling) || matches_glob(pattern + ".*", spelling);
+      });
 }
 
 [[noreturn]] void reject_pattern(const std::string& pattern,

@@ -2,6 +2,8 @@
 
 #include <filesystem>
 
+#include "ingot/base/os/system.h"
+
 namespace ingot::tasks {
 
 /// It is in the folder while a run is, and stays there, without effect, if that is killed.
@@ -13,13 +15,9 @@ class RunLock {
  public:
   /// The folder must exist. Throws an `InputError` if another run has it.
   explicit RunLock(const std::filesystem::path& folder);
-  RunLock(const RunLock&) = delete;
-  RunLock& operator=(const RunLock&) = delete;
-  ~RunLock();
 
  private:
-  std::filesystem::path path_;
-  int descriptor_;
+  std::optional<FileLock> lock_;
 };
 
 }  // namespace ingot::tasks
