@@ -38,7 +38,7 @@ class Dim {
   bool never_negative() const;
 
   struct Operation;
-  /// The last step in computing it. Nothing for a constant, or for one name.
+  /// The root of the expression's tree. Empty for a constant or a single name.
   std::optional<Operation> last_operation() const;
 
   friend bool operator==(const Dim& a, const Dim& b);
@@ -71,7 +71,7 @@ struct Dim::Operation {
   Dim b;
 };
 
-/// These hold only if they do in every call.
+/// True only if that is provable, for all values of the named dimensions.
 inline bool is_negative(const Dim& size) { return (-size - 1).never_negative(); }
 inline bool differ(const Dim& a, const Dim& b) { return is_negative(a - b) || is_negative(b - a); }
 

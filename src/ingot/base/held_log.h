@@ -8,7 +8,7 @@
 
 namespace ingot {
 
-/// While it lives, what this thread logs comes here and not to the sink.
+/// While it lives, this thread's log messages are collected here instead of going to the sink.
 struct HeldLog {
   HeldLog();
   HeldLog(const HeldLog&) = delete;

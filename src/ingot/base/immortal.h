@@ -4,8 +4,8 @@
 
 namespace ingot {
 
-/// An object for a function's static that is never destroyed, since other threads may still be
-/// using it while the process exits.
+/// Makes an object that is never destroyed. Use it for a function's static, which other threads may
+/// still be using while the process exits.
 template <class T, class... Args>
 T& immortal(Args&&... args) {
   return *new T(std::forward<Args>(args)...);

@@ -13,8 +13,8 @@ constexpr std::chrono::milliseconds kInterruptPeriod{200};
 
 thread_local Interrupter* interrupter = nullptr;
 
-/// Where a call can be ended, all that it guards is whole, and so a fork can go ahead too.
-bool time_to_consult() {
+/// Wherever a call can be stopped, its data is consistent, so that is a safe point for forks too.
+bool time_to_poll() {
   yield_to_fork();
   return interrupter != nullptr && interrupter->is_due();
 }
@@ -32,10 +32,10 @@ bool Interrupter::is_due() {
 }
 
 void check_interrupt() {
-  if (time_to_consult() && (!in_critical_section() || interrupter->pending())) handle_interrupt();
+  if (time_to_poll() && (!in_critical_section() || interrupter->pending())) handle_interrupt();
 }
 
-bool interrupt_pending() { return time_to_consult() && interrupter->pending(); }
+bool interrupt_pending() { return time_to_poll() && interrupter->pending(); }
 
 void handle_interrupt() { interrupter->handle(); }
 

@@ -7,9 +7,9 @@
 
 namespace ingot {
 
-/// While one lives, this thread's calls consult it, from when they have run for a fifth of a
-/// second. The newest counts. This one never interrupts, and so shields a call from those around
-/// it.
+/// A host's way to stop this thread's calls while it lives. It is polled five times a second, once
+/// a call has run that long. Only the newest one is polled. The base class never interrupts, so an
+/// instance of it shields a call from older ones.
 class Interrupter {
  public:
   Interrupter();
@@ -17,12 +17,12 @@ class Interrupter {
   Interrupter& operator=(const Interrupter&) = delete;
   virtual ~Interrupter();
 
-  /// Whether the call should back out. It holds locks, so none of the user's code may run.
+  /// Whether the call should stop. The caller holds locks, so this must not run the user's code.
   virtual bool pending() { return false; }
-  /// Throws to end the call, which otherwise goes on.
+  /// Runs with no locks held. Throws to end the call; if it returns, the call goes on.
   virtual void handle() {}
 
-  /// Whether it is time to consult it again.
+  /// Whether it is time to poll it again.
   bool is_due();
 
  private:
@@ -30,13 +30,11 @@ class Interrupter {
   std::chrono::nanoseconds due_{};
 };
 
-/// Throws whatever the host ends the call with.
+/// Polls the interrupter, and lets through whatever its `handle` throws.
 void check_interrupt();
 
-// A compiled call backs out before its commits, drops its locks, and only then lets the host
-// decide.
-
-/// Thrown to back out.
+/// A compiled call holds locks, so it stops in two stages. If `interrupt_pending()`, it throws this
+/// before changing any variable. Once its locks are released, it calls `handle_interrupt()`.
 struct Interrupted {};
 bool interrupt_pending();
 void handle_interrupt();

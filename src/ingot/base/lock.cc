@@ -10,7 +10,7 @@
 namespace ingot {
 namespace {
 
-/// Those in a critical section, less those that stand aside.
+/// Those in a critical section, less those at a safe point.
 std::atomic<int> busy_threads = 0;
 std::atomic<bool> fork_is_waiting = false;
 std::atomic<WaitWrapper> wait_wrapper{[](const std::function<void()>& wait) { wait(); }};
@@ -19,14 +19,14 @@ int generation = 0;
 thread_local const CriticalSection* innermost_section = nullptr;
 thread_local int own_forks = 0;
 
-/// The innermost section of each thread that stands aside. Only busy threads change it.
-struct Bystanders {
+/// The innermost section of each thread that is at a safe point. Only busy threads change it.
+struct SafePoints {
   std::mutex mutex;
   std::vector<const CriticalSection*> sections;
 };
 
-Bystanders& bystanders() {
-  static auto& all = immortal<Bystanders>();
+SafePoints& safe_points() {
+  static auto& all = immortal<SafePoints>();
   return all;
 }
 
@@ -49,8 +49,8 @@ void become_busy() {
 void recover_in_child() {
   ++generation;
   busy_threads = in_critical_section() ? 1 : 0;
-  for (const CriticalSection* section : bystanders().sections) section->abandon();
-  bystanders().sections.clear();
+  for (const CriticalSection* section : safe_points().sections) section->abandon();
+  safe_points().sections.clear();
   end_fork();
 }
 
@@ -75,9 +75,9 @@ void CriticalSection::abandon() const {
 
 bool in_critical_section() { return innermost_section != nullptr; }
 
-void stand_aside(const std::function<void()>& wait) {
+void wait_at_safe_point(const std::function<void()>& wait) {
   const CriticalSection section;
-  Bystanders& all = bystanders();
+  SafePoints& all = safe_points();
   wait_wrapper.load()([&] {
     std::unique_lock lock(all.mutex);
     all.sections.push_back(&section);
@@ -93,7 +93,7 @@ void stand_aside(const std::function<void()>& wait) {
 }
 
 void yield_to_fork() {
-  if (fork_is_waiting && in_critical_section()) stand_aside([] {});
+  if (fork_is_waiting && in_critical_section()) wait_at_safe_point([] {});
 }
 
 int fork_generation() { return generation; }

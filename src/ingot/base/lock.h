@@ -1,9 +1,10 @@
 #pragma once
 
-// Locks that a forked child does not find taken, and that cannot deadlock with an interpreter's.
+// Locks that are safe across `fork`, and that cannot deadlock with Python's interpreter lock.
 //
-// A fork waits until every other thread has either left its critical sections, or stands aside at a
-// point where all that it guards is whole. The child then makes the locks of the latter anew.
+// A fork waits until every other thread has left its critical sections, or is at a safe point,
+// where the data under its locks is consistent. The child lacks those threads, so it resets their
+// mutexes.
 
 #include <functional>
 #include <memory>
@@ -11,7 +12,7 @@
 
 namespace ingot {
 
-/// While one lives, another thread's fork waits, unless this thread stands aside.
+/// While one lives, another thread's fork waits for this thread to reach a safe point.
 class CriticalSection {
  public:
   CriticalSection();
@@ -19,7 +20,7 @@ class CriticalSection {
   CriticalSection& operator=(const CriticalSection&) = delete;
   virtual ~CriticalSection();
 
-  /// In a child that lacks the thread: frees the locks of this section and of those around it.
+  /// In a forked child: resets the mutexes of this section and of the sections around it.
   void abandon() const;
 
  private:
@@ -30,26 +31,26 @@ class CriticalSection {
 
 bool in_critical_section();
 
-/// Calls `wait`, which blocks. Meanwhile a fork may go ahead, and the host's other threads may run.
-void stand_aside(const std::function<void()>& wait);
-/// Stands aside until the fork that is waiting, if any, is done.
+/// Runs the blocking `wait` as a safe point: a fork may go ahead, and Python's threads may run.
+void wait_at_safe_point(const std::function<void()>& wait);
+/// A safe point. If a fork is waiting, this blocks until it is done.
 void yield_to_fork();
 
-/// The forks among this process's ancestors. Threads from another generation are not here.
+/// Goes up by one in each forked child. Threads started in an earlier generation do not exist.
 int fork_generation();
 
-/// Makes a mutex anew, whoever holds it. A set of mutexes overloads this.
+/// Resets a mutex to unlocked, whoever holds it. A set of mutexes overloads this.
 template <class Mutex>
 void renew(Mutex& mutex) {
   std::construct_at(&mutex);
 }
 
-/// In place of `std::scoped_lock`, for any mutex that outlasts a call.
+/// Use this instead of `std::scoped_lock` for any mutex that outlives a call.
 template <class Mutex, template <class> class Guard = std::unique_lock>
 class Lock : CriticalSection {
  public:
   explicit Lock(Mutex& mutex) : guard_(mutex, std::try_to_lock) {
-    if (!guard_) stand_aside([this] { guard_.lock(); });
+    if (!guard_) wait_at_safe_point([this] { guard_.lock(); });
   }
 
  private:

@@ -18,7 +18,7 @@ constexpr std::int64_t round_up(std::int64_t a, std::int64_t b) { return ceil_di
 /// Uninitialized and never null. Throws an `Error` if the system refuses.
 Memory allocate(std::int64_t bytes);
 
-/// Memory that someone else keeps alive. Ingot never writes to it.
+/// Wraps memory that the caller keeps alive. Ingot never writes to it.
 Memory borrow(const void* data);
 
 }  // namespace ingot

@@ -14,7 +14,7 @@ struct Frame {
   std::string function;
 };
 
-/// A call stack from another language, turned into text only when something is reported.
+/// A call stack from another language, such as Python. It becomes text only for a report.
 class Trace {
  public:
   virtual ~Trace() = default;

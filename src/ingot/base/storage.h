@@ -17,7 +17,7 @@ namespace ingot {
 struct Block {
   /// A device pointer on CUDA, a buffer object on OpenCL.
   void* handle = nullptr;
-  /// Whether another library can reach it too, from queues of its own.
+  /// Whether another library, such as PyTorch, may use it on its own streams.
   std::atomic<bool> shared = false;
 };
 
@@ -32,7 +32,7 @@ class Accelerator {
 
   /// Uninitialized. Throws an `Error` if the device has no room.
   virtual std::shared_ptr<Block> allocate(std::int64_t bytes) = 0;
-  /// Returns as soon as `from` may change, which can be before earlier work has finished.
+  /// Returns once the caller may reuse `from`. Earlier work may still be running then.
   virtual void upload(const std::byte* from, const Block& to, std::int64_t bytes) = 0;
   virtual void download(const Block& from, std::byte* to, std::int64_t bytes) = 0;
 };
@@ -41,7 +41,7 @@ class Accelerator {
 /// and is brought up to date when it is asked for again. Any number of threads may read at once.
 class Storage {
  public:
-  /// `home` is the device that the value belongs to, wherever its copies are; or null.
+  /// `home` is the device that the tensor reports, wherever its copies are. Null is the host.
   Storage(Memory host, std::int64_t bytes, Accelerator* home = nullptr);
   Storage(std::shared_ptr<Block> block, std::int64_t bytes, Accelerator& home);
 
@@ -50,10 +50,10 @@ class Storage {
   const Memory& on_host();
   std::shared_ptr<Block> on(Accelerator& device);
 
-  /// Replaces the value, which must have begun on the host.
+  /// Replaces the value. The storage must have been made from host memory.
   void assign(std::span<const std::byte> bytes);
 
-  /// Makes every copy stale but the one on `device`, or on the host for null. That one must exist.
+  /// Call this after writing to the copy on `device` (null for the host). The others become stale.
   void changed_on(const Accelerator* device);
   /// How often the value has changed.
   std::uint64_t version() const { return version_; }

@@ -5,8 +5,8 @@
 
 namespace ingot {
 
-/// The graph as written, to hold an optimized plan against. It returns the new values of variables
-/// in place of committing them, so both plans see the same state, and make the same random draws.
+/// Implements `check_optimized`: runs the unoptimized graph beside the optimized plan. The former
+/// commits no variables, so both see the same state and make the same random draws.
 class CrossCheck {
  public:
   CrossCheck(const Graph& graph, std::vector<Variable> targets, const Backend& backend,

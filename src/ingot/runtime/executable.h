@@ -22,7 +22,7 @@ struct Checks {
   bool against_unoptimized = false;
 };
 
-/// What stands behind a `Function`: a runner, the locks around it, and whatever watches it.
+/// Runs a `Function`: a `Runner`, with the locks around it and the debugging observers.
 class Executable {
  public:
   Executable(const Graph& graph, const std::vector<Variable>& targets,
@@ -30,8 +30,8 @@ class Executable {
              const Checks& checks = {});
   ~Executable();
 
-  /// The arguments must hold their values. A graph that has no variables of its own may borrow
-  /// arguments from some, which `lenders` then names.
+  /// The arguments must hold their values. If some share the storage of variables, as when a
+  /// tensor is read, `lenders` locks those; the graph must then have no variables of its own.
   Tensors run(std::span<const Tensor> arguments, VariableLocks* lenders = nullptr);
 
   /// In place of `run`: tells the other ranks, if the plan has any, why this one cannot.

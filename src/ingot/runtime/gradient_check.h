@@ -12,9 +12,10 @@ struct GradientCheckOptions {
   /// The inputs that the cost depends on, and a value for each.
   Tensors inputs;
   Tensors arguments;
-  /// An element moves this far each way, times its size if that is above 1.
+  /// The finite difference moves an element this far each way, times its magnitude if above 1.
   double step = 1e-6;
-  /// Two slopes agree within `atol + rtol * |numeric|`, plus what rounding the cost can explain.
+  /// Two derivatives agree within `atol + rtol * |numeric|`, plus what rounding the cost can
+  /// explain.
   double rtol = 1e-5;
   double atol = 1e-7;
   /// Of a larger tensor, this many elements are tried, the same ones in every run.
@@ -27,7 +28,7 @@ struct GradientCheck {
   std::string name;
   std::int64_t tried = 0;
   std::int64_t wrong = 0;
-  /// The element that is furthest from agreeing, as a row-major position, and its two slopes.
+  /// The element that is furthest from agreeing, as a row-major position, and its derivatives.
   std::int64_t worst = 0;
   double analytic = 0;
   double numeric = 0;

@@ -21,8 +21,8 @@ std::optional<int> cuda_card(const Tensor& x);
 /// `stream` after this call finds it complete.
 const void* cuda_pointer(const Tensor& value, std::optional<std::uintptr_t> stream);
 
-/// A tensor over another library's row-major memory, which `owner` keeps alive. Whatever fills the
-/// memory must come before `cuda_stream(card)`'s next work.
+/// A tensor over another library's row-major memory, which `owner` keeps alive. The caller must
+/// make `cuda_stream(card)` wait for whatever fills the memory.
 Tensor from_cuda(const void* pointer, int card, const Shape& shape, DType dtype,
                  std::shared_ptr<void> owner);
 

@@ -8,8 +8,8 @@
 
 namespace ingot {
 
-/// The variables that a call uses, as one lock. Holding it throughout makes the call see all old or
-/// all new values of another thread's updates. Taking them in address order rules out deadlock.
+/// The variables that a call uses, as one lock. A call holds it throughout, and so sees all or none
+/// of another thread's updates. The mutexes are taken in address order, which rules out deadlock.
 class VariableLocks {
  public:
   /// Each variable may be added once.

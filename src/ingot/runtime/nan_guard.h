@@ -7,8 +7,8 @@
 
 namespace ingot {
 
-/// If the step made NaN from operands without one, or an infinity from finite operands: which op
-/// that was, in which pass, and from what. The step must be of a plan without fusion.
+/// A message naming the op and its arguments, if the step made NaN from operands without one, or an
+/// infinity from finite operands. The plan must have been compiled without fusion.
 std::optional<std::string> find_new_non_finite(const StepRun& run);
 
 /// Whether an operand of the step holds NaN.

@@ -18,7 +18,7 @@ class Runner {
   Runner(const Runner&) = delete;
   Runner& operator=(const Runner&) = delete;
 
-  /// `sizes` is what the signature made of the arguments. Throws if a guard or a check fails.
+  /// `sizes` comes from `Signature::match`. Throws if a guard or a check fails.
   Tensors run(std::span<const Tensor> arguments, const std::vector<std::int64_t>& sizes,
               Observer* observer);
 
@@ -33,7 +33,7 @@ class Runner {
  private:
   struct Bound {
     std::unique_ptr<Binding> binding;
-    /// Of its transfers.
+    /// A hash of its collectives, which the ranks compare before each call.
     std::int64_t digest;
   };
 

@@ -15,13 +15,13 @@ void check_inputs(std::string_view function, const Tensors& inputs, const Tensor
 /// Throws if it is a draw that has been read as data.
 void check_unread(std::string_view function, const Node& draw);
 
-/// A function's inputs, as a test of arguments and a source of sizes.
+/// A function's inputs. It checks a call's arguments, and reads the named sizes from them.
 class Signature {
  public:
   explicit Signature(Tensors inputs);
 
   const Tensors& inputs() const { return inputs_; }
-  /// The dimensions that stand alone in some input, and so get their sizes from a call.
+  /// The names that are a whole axis of some input, so that a call gives their sizes.
   const std::vector<std::string>& names() const { return names_; }
 
   /// Sets `values` to the size of each of `names()`. Throws if the arguments do not fit.

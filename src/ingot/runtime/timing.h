@@ -16,7 +16,7 @@ struct CallTiming {
   struct Tally {
     std::int64_t runs = 0;
     double seconds = 0;
-    /// Of one run.
+    /// The work in one run.
     double flops = 0;
     double bytes = 0;
   };

@@ -11,7 +11,7 @@
 
 namespace ingot {
 
-/// The observer of one call that prints, is guarded or is profiled.
+/// Observes the steps of one call, for `debug_print`, the NaN guard and the profiler.
 class Watch : public Observer {
  public:
   Watch(const Plan& plan, bool nan_guard);
@@ -29,8 +29,8 @@ class Watch : public Observer {
 
   const Plan& plan_;
   bool nan_guard_;
-  std::size_t next_ = 0;     // of the plan's own steps
-  std::set<int> inspected_;  // of its buffers
+  std::size_t next_ = 0;     // an index into the plan's steps
+  std::set<int> inspected_;  // the buffers already checked for NaN
   std::vector<std::pair<LogLevel, std::string>> messages_;
   std::optional<CallTiming> timing_;
 };

@@ -12,11 +12,11 @@ namespace ingot {
 
 struct FileBytes {
   std::string_view all;
-  /// What keeps `all` alive. Null if the bytes are only lent.
+  /// What keeps `all` alive. Null if the caller does.
   std::shared_ptr<const void> owner;
 
-  /// A part of `all`, for as long as the result lives: in place if there is an owner and the part
-  /// starts at a multiple of `alignment`, and otherwise a copy.
+  /// Memory that holds `part` of `all`, and may outlive this. It shares the bytes if they have an
+  /// owner and start at a multiple of `alignment`, and otherwise copies them.
   Memory keep(std::string_view part, std::int64_t alignment) const;
 };
 

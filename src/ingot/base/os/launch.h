@@ -7,12 +7,12 @@ namespace ingot {
 
 /// How many processes were started together.
 int launched_ranks();
-/// This one's number among those on its host.
+/// This process's rank among those on its host.
 int launched_local_rank();
 
-/// This process's share of the cores that it may use.
+/// This process's share of its host's cores, estimated from the number of ranks there.
 int own_cores();
-/// Replaces the estimate behind that, once the ranks on a host have compared their affinities.
+/// Caps that estimate, once the ranks on a host have compared their affinity masks.
 void set_own_cores(int cores);
 
 }  // namespace ingot
