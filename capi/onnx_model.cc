@@ -2,9 +2,8 @@
 
 #include "call.h"
 #include "ingot/graph/node.h"
-#include "ingot/onnx/model.h"
+#include "ingot/tasks/onnx_trainer.h"
 #include "model.h"
-#include "objective.h"
 
 using namespace ingot;
 using namespace ingot::capi;
@@ -20,12 +19,23 @@ const Tensor& only_array(const ingot_values::List& list) {
   return *array;
 }
 
+tasks::OnnxTrainer trainer_for(const onnx::Model& model, const ingot_load_options& options,
+                               const Device& device) try {
+  return {model,
+          {.loss = text_or(options.loss, "cross_entropy"),
+           .lr = unless_zero(options.lr, 1e30, "lr").value_or(1e-4),
+           .freeze = list_from(options.freeze),
+           .device = device}};
+} catch (const InputError& error) {
+  refuse("{}", error.what());
+}
+
 class OnnxModel final : public ingot_model {
  public:
   OnnxModel(const std::filesystem::path& file, const ingot_load_options& options)
       : device_(device_from(options.device, options.threads)),
         model_(onnx::load(file)),
-        objective_(model_, options, device_) {}
+        trainer_(trainer_for(model_, options, device_)) {}
 
   void save(const std::filesystem::path& path) const override { model_.save(path); }
 
@@ -53,12 +63,12 @@ class OnnxModel final : public ingot_model {
 
   Values evaluate(const ingot_values& inputs, const ingot_values::List& targets) const override {
     Values scores = std::make_unique<ingot_values>();
-    scores->add("loss", objective_.evaluate(batch(inputs, targets)));
+    scores->add("loss", trainer_.evaluate(batch(inputs, targets)));
     return scores;
   }
 
   double train_step(const ingot_values& inputs, const ingot_values::List& targets) override {
-    return objective_.train_step(batch(inputs, targets));
+    return trainer_.train_step(batch(inputs, targets));
   }
 
  private:
@@ -78,14 +88,15 @@ class OnnxModel final : public ingot_model {
     return arrays;
   }
 
-  Objective::Batch batch(const ingot_values& inputs, const ingot_values::List& targets) const {
+  tasks::OnnxTrainer::Batch batch(const ingot_values& inputs,
+                                  const ingot_values::List& targets) const {
     return {arguments(inputs), targets.name.empty() ? model_.outputs().at(0).name : targets.name,
             only_array(targets)};
   }
 
   const Device device_;
   const onnx::Model model_;
-  mutable Objective objective_;
+  mutable tasks::OnnxTrainer trainer_;
 };
 
 }  // namespace

@@ -11,6 +11,7 @@
 #include "ingot/tasks/inspection_text.h"
 #include "ingot/tasks/model/scoring.h"
 #include "ingot/tasks/run/step.h"
+#include "ingot/tasks/step_cache.h"
 #include "ingot/tasks/storage/run_folder.h"
 
 namespace ingot {
@@ -80,24 +81,24 @@ struct Model::State {
 
   double train(const EncodedExamples& examples) {
     const Lock lock(mutex);
-    const std::string signature = signature_of(examples);
-    if (!steps.contains(signature)) {
+    const TrainingStep& step = steps.get(signature_of(examples), [&] {
       tasks::Recipe recipe = model.file().recipe;
       recipe.lr = options.lr.value_or(recipe.lr / 10);
       recipe.schedule = "constant";
       recipe.warmup = 0;
-      steps.emplace(signature, tasks::compile_step(model, examples, recipe, 1, options.device));
-    }
-    return steps.at(signature).run(examples.columns.tensors(), ++steps_taken);
+      return tasks::compile_step(model, examples, recipe, 1, options.device);
+    });
+    return steps.run(step, examples.columns.tensors());
   }
 
   const tasks::Pipeline model;
   const ModelOptions options;
-  /// For all below, and for building graphs on the weights. A signal handler may use the model too.
+  /// Guards the caches, and building graphs on the weights. Recursive, for Python's signal
+  /// handlers.
   std::recursive_mutex mutex;
   std::map<std::string, tasks::Predictor> predictors;
-  std::map<std::string, TrainingStep> steps;
-  std::int64_t steps_taken = 0;
+  /// Never evicted, since each step holds its own optimizer's state.
+  tasks::StepCache steps{SIZE_MAX};
 };
 
 Model Model::load(const std::filesystem::path& folder, const ModelOptions& options) {
