@@ -1,6 +1,10 @@
 // `ingot train`, as a function.
 
+#include <cmath>
+
 #include "call.h"
+#include "ingot/tasks/config/suggestion.h"
+#include "ingot/tasks/setting_table.h"
 #include "ingot/tasks/training.h"
 #include "model.h"
 
@@ -9,14 +13,55 @@ using namespace ingot::capi;
 
 namespace {
 
-std::optional<std::filesystem::path> path_if_any(const char* text) {
-  if (text_or(text).empty()) return std::nullopt;
-  return text;
+/// A list takes every item, and any other setting takes the last.
+void apply_item(const tasks::Setting& setting, const Value& item) {
+  const auto apply = [&]<class Field>(Field* field) {
+    const auto* const text = std::get_if<std::string>(&item.content());
+    const auto* const number = std::get_if<double>(&item.content());
+    constexpr bool kIsList = std::same_as<Field, std::vector<double>>;
+    if constexpr (kIsList || std::convertible_to<double, Field>) {
+      constexpr bool kIsReal =
+          kIsList || std::same_as<Field, double> || std::same_as<Field, std::optional<double>>;
+      const auto range = std::same_as<Field, bool> ? tasks::Range{0, 1, "0 or 1"} : setting.range;
+      if (number == nullptr || !range.contains(*number) ||
+          (!kIsReal && std::trunc(*number) != *number)) {
+        refuse("`{}` should be {}, but is {}.", setting.name, range.expected,
+               number != nullptr ? fmt::format("{}", *number) : "not a number");
+      }
+      if constexpr (kIsList) {
+        field->push_back(*number);
+      } else {
+        *field = static_cast<Field>(*number);
+      }
+    } else {
+      if (text == nullptr) refuse("`{}` should be a text.", setting.name);
+      if constexpr (std::same_as<Field, tasks::Strings>) {
+        std::ranges::move(list_from(text->c_str()), std::back_inserter(*field));
+      } else if (!text->empty()) {
+        *field = *text;
+      }
+    }
+  };
+  std::visit(apply, setting.field);
 }
 
+void apply_values(const ingot_values& values, tasks::TrainSettings& settings) {
+  const std::vector<tasks::Setting> table = all_settings(settings);
+  tasks::Strings names;
+  for (const tasks::Setting& setting : table) names.push_back(setting.name);
+  for (const auto& [name, items] : values.lists) {
+    const auto setting = std::ranges::find(table, name, &tasks::Setting::name);
+    if (setting == table.end())
+      refuse("there is no setting '{}'. {}", printable(name), tasks::suggest(name, names));
+    if (auto* const* list = std::get_if<tasks::Strings*>(&setting->field)) (*list)->clear();
+    for (const ingot_values::Item& item : items) apply_item(*setting, item.value);
+  }
+}
+
+/// These fields are fixed by the ABI. A new setting needs none: `options.settings` reaches it.
 tasks::TrainSettings settings_from(const ingot_train_options& options) {
   tasks::TrainSettings settings;
-  settings.test = path_if_any(options.test);
+  if (!text_or(options.test).empty()) settings.test = options.test;
   settings.read.target = text_or(options.target);
   settings.read.task = text_or(options.task);
   settings.read.format = text_or(options.format);
@@ -31,7 +76,7 @@ tasks::TrainSettings settings_from(const ingot_train_options& options) {
                          .date_order = text_or(options.date_order),
                          .spellings = text_or(options.spellings)};
   settings.model = text_or(options.model);
-  settings.init = path_if_any(options.init);
+  if (!text_or(options.init).empty()) settings.init = options.init;
   settings.freeze = list_from(options.freeze);
   settings.epochs = unless_zero(options.epochs, 1e12, "epochs");
   settings.steps = unless_zero(options.steps, 1e12, "steps");
@@ -40,6 +85,7 @@ tasks::TrainSettings settings_from(const ingot_train_options& options) {
   settings.seed = within(options.seed, 0, 1e18, "seed");
   settings.resume = options.resume != 0;
   settings.device = device_from(options.device, options.threads);
+  if (options.settings != nullptr) apply_values(*options.settings, settings);
   return settings;
 }
 

@@ -16,7 +16,7 @@ uses
 const
   IngotLibrary = 'libingot_c.so';
 
-  INGOT_C_VERSION = 2;
+  INGOT_C_VERSION = 3;
 
   INGOT_OK = 0;
   INGOT_BAD_CALL = 1;
@@ -98,6 +98,7 @@ type
     Progress: TIngotProgress;
     User: Pointer;
     Spellings: PAnsiChar;
+    Settings: PIngotValues;
   end;
 
   PIngotGenerateOptions = ^TIngotGenerateOptions;

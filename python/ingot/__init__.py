@@ -15,7 +15,6 @@ from ingot._custom import elementwise as elementwise
 from ingot._custom import reduce as reduce
 from ingot._errors import Error as Error
 from ingot._errors import InputError as InputError
-from ingot._keywords import with_short_errors as _with_short_errors
 from ingot._objective import Objective as Objective
 from ingot._objective import objective as objective
 from ingot._results import top_k as top_k
@@ -26,8 +25,6 @@ from ingot._results import unique_values as unique_values
 from ingot._scan import scan as scan
 
 __version__: str = _core.version()
-
-train = _with_short_errors(_core.train)
 
 # The array API's spelling. In the extension's stubs it would hide the built-in type.
 bool = _core.bool_

@@ -1,10 +1,11 @@
-// `ingot train`, as a function.
+// `ingot train`, as a function. Its keywords come from the table in tasks/setting_table.cc.
 
 #include <nanobind/stl/filesystem.h>
-#include <nanobind/stl/variant.h>
 
 #include "ingot/base/log.h"
 #include "ingot/data/table/csv.h"
+#include "ingot/tasks/config/suggestion.h"
+#include "ingot/tasks/setting_table.h"
 #include "ingot/tasks/training.h"
 #include "run_callbacks.h"
 
@@ -12,22 +13,73 @@ namespace ingot::python {
 namespace {
 
 using tasks::Strings;
-using MaybeCount = std::optional<std::int64_t>;
-using MaybeNumber = std::optional<double>;
+using Syntax = tasks::Setting::Syntax;
 using MaybePath = std::optional<std::filesystem::path>;
 using ScoreTable = std::optional<nb::typed<nb::dict, nb::str, double>>;
-template <class Item>
-using OneOrMore = std::variant<Item, std::vector<Item>>;
-using NameList = OneOrMore<std::string>;
 
-template <class Item>
-std::vector<Item> as_vector(const OneOrMore<Item>& given) {
-  return given.index() == 0 ? std::vector{std::get<0>(given)} : std::get<1>(given);
+template <class Value>
+Value train_argument(std::string_view name, nb::handle object) {
+  if (Value value{}; nb::try_cast(object, value)) return value;
+  throw nb::type_error(fmt::format("train() cannot take {}={}. help(ingot.train) has the types.",
+                                   name, nb::inst_name(object).c_str())
+                           .c_str());
 }
 
-/// A lone text is as the flag has it, with commas between the patterns.
-Strings freeze_patterns(const NameList& given) {
-  return given.index() == 0 ? split_list(std::get<0>(given)) : std::get<1>(given);
+template <class State>
+RunCallback<State> train_callback(const nb::kwargs& keywords, const char* name) {
+  return train_argument<RunCallback<State>>(name, keywords.get(name, nb::none()));
+}
+
+/// A list may be given as its only item.
+void assign_setting(const tasks::Setting& setting, nb::handle object) {
+  const auto assign = [&]<class Field>(Field* field) {
+    if constexpr (std::same_as<Field, Strings> || std::same_as<Field, std::vector<double>>) {
+      if (typename Field::value_type item{}; nb::try_cast(object, item)) {
+        *field = {item};
+        if constexpr (std::same_as<Field, Strings>) {
+          if (setting.syntax == Syntax::patterns) *field = split_list(item);
+        }
+        return;
+      }
+    } else if constexpr (std::same_as<Field, std::string>) {
+      if (setting.syntax == Syntax::path) {
+        *field = train_argument<MaybePath>(setting.name, object).value_or("");
+        return;
+      }
+    }
+    *field = train_argument<Field>(setting.name, object);
+  };
+  std::visit(assign, setting.field);
+}
+
+/// The setting's type and default, as a signature shows them.
+std::string annotation_of(const tasks::Setting& setting) {
+  const auto annotate = [&]<class Field>(const Field* field) -> std::string {
+    if (std::same_as<Field, MaybePath> || setting.syntax == Syntax::path)
+      return "str | os.PathLike | None = None";
+    if (std::same_as<Field, Strings>) return "str | collections.abc.Sequence[str] = ()";
+    if (std::same_as<Field, std::vector<double>>)
+      return "float | collections.abc.Sequence[float] = ()";
+    if (std::same_as<Field, std::optional<double>>) return "float | None = None";
+    if (std::same_as<Field, std::optional<std::int64_t>>) return "int | None = None";
+    const nb::object value = nb::cast(*field);
+    return fmt::format("{} = {}", nb::inst_name(value).c_str(), nb::repr(value).c_str());
+  };
+  return std::visit(annotate, setting.field);
+}
+
+std::string train_signature() {
+  std::string text = "def train(data: str | os.PathLike, out: str | os.PathLike, *";
+  tasks::TrainSettings defaults;
+  for (const tasks::Setting& setting : all_settings(defaults))
+    text += fmt::format(", {}: {}", setting.name, annotation_of(setting));
+  for (const auto& [name, state] : {std::pair("at_start", "FitState"),
+                                    {"after_step", "Progress"},
+                                    {"after_epoch", "FitState"}}) {
+    text += fmt::format(", {}: collections.abc.Callable[[ingot._core.{}], object] | None = None",
+                        name, state);
+  }
+  return text + ") -> ingot._core.TrainResult";
 }
 
 struct PythonObserver : tasks::Observer {
@@ -55,56 +107,29 @@ ScoreTable score_table(const tasks::Scores& scores) {
   return table;
 }
 
-tasks::TrainResult train_from_python(
-    const std::filesystem::path& data, const std::filesystem::path& out, const MaybePath& test,
-    const std::string& task, const std::string& target, const NameList& input,
-    const NameList& ignore, const NameList& number, const NameList& category, const NameList& date,
-    const NameList& text, const std::string& format, const std::string& encoding, MaybeCount header,
-    const NameList& missing, const std::string& decimal, const std::string& date_order,
-    const std::string& spellings, const MaybePath& model, const std::string& head,
-    const std::string& features, const OneOrMore<double>& mean, const OneOrMore<double>& stddev,
-    const NameList& freeze, MaybeCount size, const MaybePath& init, MaybeCount epochs,
-    MaybeCount steps, MaybeCount batch, MaybeNumber lr, bool balance, MaybeNumber average,
-    MaybeNumber window, std::uint64_t seed, MaybeNumber validation, const std::string& split,
-    MaybeCount patience, bool last_weights, bool resume, MaybeCount checkpoint_every,
-    bool check_gradients, bool profile, bool one_bit, MaybeCount block_momentum,
-    const std::string& device, int threads, const RunCallback<FitState>& at_start,
-    const RunCallback<Progress>& after_step, const RunCallback<FitState>& after_epoch) {
-  const tasks::TrainSettings settings{
-      .data = data,
-      .out = out,
-      .test = test,
-      .read = {.format = format,
-               .encoding = encoding,
-               .target = target,
-               .input = as_vector(input),
-               .task = task,
-               .split = split,
-               .table = {as_vector(number), as_vector(category), as_vector(date), as_vector(text),
-                         as_vector(ignore), as_vector(missing), decimal, date_order, header,
-                         spellings}},
-      .model = model.value_or(""),
-      .pretrained = {head, features, as_vector(mean), as_vector(stddev)},
-      .freeze = freeze_patterns(freeze),
-      .size = size,
-      .init = init,
-      .epochs = epochs,
-      .steps = steps,
-      .batch = batch,
-      .lr = lr,
-      .balance = balance,
-      .validation = validation,
-      .patience = patience,
-      .average = average,
-      .last_weights = last_weights,
-      .window = window,
-      .seed = seed,
-      .exchange = {one_bit, block_momentum},
-      .resume = resume,
-      .checkpoint_every = checkpoint_every,
-      .check_gradients = check_gradients,
-      .profile = profile,
-      .device = {device, threads}};
+/// It accepts any call and checks it here, since nanobind's own error prints the whole signature.
+tasks::TrainResult train_from_python(nb::handle data, nb::handle out, const nb::args& extra,
+                                     const nb::kwargs& keywords) {
+  if (!extra.empty()) throw nb::type_error("train() takes all but `data` and `out` by keyword.");
+  Strings known = {"at_start", "after_step", "after_epoch"};
+  tasks::TrainSettings settings;
+  for (const tasks::Setting& setting : all_settings(settings)) {
+    const char* const name = known.emplace_back(setting.name).c_str();
+    if (keywords.contains(name)) assign_setting(setting, keywords[name]);
+  }
+  for (const auto [key, value] : keywords) {
+    const auto name = nb::cast<std::string>(key);
+    if (std::ranges::count(known, name) > 0) continue;
+    const std::string hint = tasks::did_you_mean(name, known);
+    throw nb::type_error(fmt::format("train() got an unexpected keyword argument '{}'.{}{}", name,
+                                     hint.empty() ? "" : " ", hint)
+                             .c_str());
+  }
+  settings.data = train_argument<std::filesystem::path>("data", data);
+  settings.out = train_argument<std::filesystem::path>("out", out);
+  const auto at_start = train_callback<FitState>(keywords, "at_start");
+  const auto after_step = train_callback<Progress>(keywords, "after_step");
+  const auto after_epoch = train_callback<FitState>(keywords, "after_epoch");
   const WithoutGil unlocked;
   PythonObserver observer(unlocked, at_start, after_step, after_epoch);
   tasks::TrainResult result;
@@ -127,20 +152,8 @@ void bind_train(nb::module_& m) {
           "Of two classes, the rarer, whose precision, recall and f1 the scores have. With more, "
           "it is None, and those are means.");
 
-  const nb::object none = nb::none();
-  const nb::tuple empty;
-  m.def("train", train_from_python, "data"_a, "out"_a, nb::kw_only(), "test"_a = none,
-        "task"_a = "", "target"_a = "", "input"_a = empty, "ignore"_a = empty, "number"_a = empty,
-        "category"_a = empty, "date"_a = empty, "text"_a = empty, "format"_a = "",
-        "encoding"_a = "UTF-8", "header"_a = none, "missing"_a = empty, "decimal"_a = "",
-        "date_order"_a = "", "spellings"_a = "", "model"_a = none, "head"_a = "", "features"_a = "",
-        "mean"_a = empty, "stddev"_a = empty, "freeze"_a = empty, "size"_a = none, "init"_a = none,
-        "epochs"_a = none, "steps"_a = none, "batch"_a = none, "lr"_a = none, "balance"_a = false,
-        "average"_a = none, "window"_a = none, "seed"_a = 0, "validation"_a = none, "split"_a = "",
-        "patience"_a = none, "last_weights"_a = false, "resume"_a = false,
-        "checkpoint_every"_a = none, "check_gradients"_a = false, "profile"_a = false,
-        "one_bit"_a = false, "block_momentum"_a = none, "device"_a = "cpu", "threads"_a = 0,
-        "at_start"_a = none, "after_step"_a = none, "after_epoch"_a = none,
+  m.def("train", train_from_python, "data"_a = nb::none(), "out"_a = nb::none(), "extra"_a,
+        "keywords"_a, nb::sig(train_signature().c_str()),
         "From a file or folder of examples to a run folder, as `ingot train` does it with the "
         "flags of these names. What it chooses goes to the log. The callbacks are those of `fit`.");
 }

@@ -134,7 +134,7 @@ static void options_may_be_older_or_newer(void) {
   OK(load_with(&older));
   OK(load_with(&newer));
   newer.added = 1;
-  REFUSED(load_with(&newer), "version 2 of the C API lacks");
+  REFUSED(load_with(&newer), "version 3 of the C API lacks");
   const int64_t size = sizeof(ingot_load_options);
   REFUSED(load_with(&(ingot_load_options){.threads = 1}), "`size` should be their sizeof");
   REFUSED(load_with(&(ingot_load_options){size, .threads = -1}), "`threads` should be");

@@ -318,6 +318,25 @@ def test_files_are_trained_on_scored_and_predicted(tmp_path):
         trained(tmp_path, "a.csv", target="y")
 
 
+def test_every_setting_is_reached_by_name(tmp_path):
+    (tmp_path / "a.csv").write_text("x,w,y\n" + "".join(f"{x},{x % 7},{x / 3}\n" for x in range(40)))
+    given = {"validation": [0.25], "patience": [2], "split": ["time:x"], "last_weights": [1], "number": ["x", "w"]}
+    scores, _, _ = trained(tmp_path, "a.csv", target="y", number="y", settings=values(given))
+    assert scores["validation.examples"] == [10]
+    command = (tmp_path / "run/training.json").read_text()
+    assert "--number x,w " in command
+    assert "--validation 0.25 --split time:x --patience 2 --last-weights" in command
+    for wrong, message in [
+        ({"patiense": [1]}, "no setting 'patiense'. Did you mean 'patience'"),
+        ({"patience": [1.5]}, "`patience` should be a whole number from 1 to .*, but is 1.5"),
+        ({"validation": ["half"]}, "`validation` should be a number from 0 to 0.9, but is not a number"),
+        ({"balance": [2]}, "`balance` should be 0 or 1"),
+        ({"split": [3]}, "`split` should be a text"),
+    ]:
+        with pytest.raises(RuntimeError, match=f"^1 .*{message}"):
+            trained(tmp_path, "a.csv", settings=values(wrong))
+
+
 def test_an_onnx_file_gets_a_new_head(tmp_path):
     x = np.random.default_rng(0).normal(size=(30, 2)).astype(np.float32)
     np.savez(tmp_path / "a.npz", x=x, y=np.arange(30) % 3)

@@ -358,3 +358,7 @@ def test_wrong_keywords_get_short_errors(tmp_path, arrays):
         ig.train(arrays, tmp_path / "run", epoch=3)
     with pytest.raises(TypeError, match=r"^train\(\) cannot take .*epochs=str"):
         ig.train(arrays, tmp_path / "run", epochs="3")
+    with pytest.raises(TypeError, match=r"^train\(\) cannot take out=NoneType"):
+        ig.train(arrays)
+    with pytest.raises(TypeError, match=r"^train\(\) takes all but `data` and `out` by keyword"):
+        ig.train(arrays, tmp_path / "run", arrays)

@@ -1,11 +1,11 @@
 // Ingot for C99, and for any language that can call it. Link with -lingot_c.
 //
-// Errors. A function that can fail returns a status, and `ingot_last_error` then says why. It sets
-// a handle that it would have made to null.
+// Errors. A function that can fail returns a status, and `ingot_last_error` then says why. If it
+// was to make a handle, it sets that to null.
 //
 // Ownership. Arguments are copied, or used during the call only. A handle is the caller's to free.
-// Strings are UTF-8. No pointer may be null, but options (for the defaults) and what is to be
-// freed.
+// Strings are UTF-8. Only two kinds of pointer may be null: options, which gives the defaults, and
+// a handle that is being freed.
 //
 // Threads. Any number may use a model, or read the same values, at once. Adding to values, and
 // freeing, must not overlap another use of that handle.
@@ -23,8 +23,8 @@ extern "C" {
 #endif
 #pragma GCC visibility push(default)
 
-/// It rises when functions or options are added. What is there stays, as long as the soname does.
-#define INGOT_C_VERSION 2
+/// It rises when functions or options are added. Nothing is removed unless the soname changes.
+#define INGOT_C_VERSION 3
 
 /// The `INGOT_C_VERSION` of the library that is loaded.
 int32_t ingot_api_version(void);
@@ -50,7 +50,7 @@ const char* ingot_last_error(void);
 /// Lists of texts, numbers, arrays and sounds, each under a name. For a run's model a list has one
 /// item for each example. For an ONNX model it has one array: the whole batch.
 ///
-/// The name "" stands for a model's only input or target, and in reading for the first list.
+/// The name "" stands for a model's only input or target. To a getter it means the first list.
 typedef struct ingot_values ingot_values;
 
 typedef int32_t ingot_dtype;
@@ -68,7 +68,7 @@ enum {  // NOLINT(performance-enum-size): C has no base types
   INGOT_FLOAT64 = 10
 };
 
-/// Dense and row-major. A pointer to nothing may be null.
+/// Dense and row-major. `shape` may be null at rank 0, and `data` if there are no elements.
 typedef struct ingot_array {
   ingot_dtype dtype;
   int32_t rank;
@@ -151,7 +151,8 @@ ingot_status ingot_train_step(ingot_model* model, const ingot_values* inputs,
 
 // What the shell does, for runs.
 
-/// The main flags of `ingot train`. A list has commas between its names.
+/// The commonest flags of `ingot train`; `settings` reaches all. A list has commas between its
+/// names.
 typedef struct ingot_train_options {
   int64_t size;
   const char* test;
@@ -183,6 +184,9 @@ typedef struct ingot_train_options {
   int32_t (*progress)(void* user, int64_t step, int64_t steps, double loss);
   void* user;
   const char* spellings;
+  /// Any flags, by name, with "_" for "-": `ingot_add_number(settings, "patience", 3)`. A switch is
+  /// the number 0 or 1, and a list may have several items. They override the fields above.
+  const ingot_values* settings;
 } ingot_train_options;
 
 /// Trains on a file or folder, into a new `folder`. The scores are numbers, with names such

@@ -1,6 +1,6 @@
 #pragma once
 
-// What `ingot train` can be told.
+// The settings of `ingot train`. Each also has a row in setting_table.cc.
 
 #include <filesystem>
 #include <optional>
@@ -13,13 +13,13 @@
 
 namespace ingot::tasks {
 
-/// What is empty here is the model file's, or is chosen to suit the data.
+/// An empty setting is taken from the model file, or else chosen to suit the data.
 struct TrainSettings {
   std::filesystem::path data;
   std::filesystem::path out;
   /// By default, the test files in `data`, if it has any.
   std::optional<std::filesystem::path> test;
-  /// With the task, and the rule for the split.
+  /// How to read the data. It includes the task, and the rule for the validation split.
   ReadOptions read;
   /// A preset, a model file, or an ONNX file to fine-tune.
   std::string model;
@@ -48,11 +48,11 @@ struct TrainSettings {
   std::uint64_t seed = 0;
   distributed::ExchangeOptions exchange;
 
-  // On one kind of device, the rest change no weight.
+  // The rest do not change the trained weights, except that kinds of device round differently.
 
   bool resume = false;
   std::optional<std::int64_t> checkpoint_every;
-  /// Each examines the model before the first step, and gives the observer a table.
+  /// Each of these two runs before the first step, and sends the observer a table as a notice.
   bool check_gradients = false;
   bool profile = false;
   Device device;

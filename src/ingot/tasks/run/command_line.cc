@@ -7,6 +7,7 @@
 #include "ingot/base/format.h"
 #include "ingot/data/table/csv.h"
 #include "ingot/tasks/storage/portable_path.h"
+#include "ingot/tasks/setting_table.h"
 
 namespace ingot::tasks {
 namespace {
@@ -34,65 +35,58 @@ std::string shell_word(const std::string& word) {
   return text + '\'';
 }
 
+/// A setting's value as its flag takes it, or nothing if it is unset. A switch is "on".
+std::string value_text(const Setting& setting) {
+  const auto text = [&]<class Field>(const Field* field) -> std::string {
+    if constexpr (std::same_as<Field, bool>) {
+      return *field ? "on" : "";
+    } else if constexpr (std::same_as<Field, std::string>) {
+      return setting.syntax == Setting::Syntax::path ? portable(*field).string() : *field;
+    } else if constexpr (std::same_as<Field, std::optional<std::filesystem::path>>) {
+      return portable(field->value_or(""));
+    } else if constexpr (std::same_as<Field, Strings>) {
+      const std::string row = field->empty() ? "" : csv_row(*field);
+      return row.substr(0, row.size() - 1);
+    } else if constexpr (std::same_as<Field, std::vector<double>>) {
+      return join(*field, ",");
+    } else if constexpr (std::is_arithmetic_v<Field>) {
+      return fmt::format("{}", *field);
+    } else {
+      return *field ? fmt::format("{}", **field) : "";
+    }
+  };
+  return std::visit(text, setting.field);
+}
+
 }  // namespace
 
 std::string shell_line(const Strings& words) { return join(words, " ", shell_word); }
 
-Strings command_for(const TrainSettings& settings) {
-  Strings words = {"ingot", "train", portable(settings.data)};
-  const auto text = [&](const char* flag, const std::string& value, std::string_view usual = {}) {
-    if (value != usual) words.insert(words.end(), {flag, value});
-  };
-  const auto number = [&](const char* flag, const auto& value) {
-    if (value) text(flag, fmt::format("{}", *value));
-  };
-  const ReadOptions& read = settings.read;
-  text("--out", portable(settings.out));
-  text("--test", portable(settings.test.value_or("")));
-  text("--format", read.format);
-  text("--encoding", read.encoding, ReadOptions().encoding);
-  text("--task", read.task);
-  text("--target", read.target);
-  for (const auto& [flag, names] : {std::pair("--input", &read.input),
-                                    {"--number", &read.table.number},
-                                    {"--category", &read.table.category},
-                                    {"--date", &read.table.date},
-                                    {"--text", &read.table.text},
-                                    {"--ignore", &read.table.ignore},
-                                    {"--missing", &read.table.missing},
-                                    {"--freeze", &settings.freeze}}) {
-    if (names->empty()) continue;
-    std::string list = csv_row(*names);
-    list.pop_back();
-    text(flag, list);
+Strings command_for(TrainSettings settings) {
+  Strings words = {"ingot", "train", portable(settings.data), "--out", portable(settings.out)};
+  TrainSettings usual;
+  const std::vector<Setting> defaults = all_settings(usual);
+  auto by_default = defaults.begin();
+  for (const Setting& setting : all_settings(settings)) {
+    const std::string value = value_text(setting);
+    const bool is_default = value == value_text(*by_default++);
+    if (setting.record == Setting::Record::nowhere || (is_default && setting.name != "seed"))
+      continue;
+    words.push_back(setting.flag());
+    if (!std::holds_alternative<bool*>(setting.field)) words.push_back(value);
   }
-  text("--decimal", read.table.decimal);
-  text("--date-order", read.table.date_order);
-  text("--spellings", read.table.spellings);
-  number("--header", read.table.header);
-  text("--split", read.split);
-  text("--model", portable(settings.model));
-  text("--head", settings.pretrained.head);
-  text("--features", settings.pretrained.features);
-  text("--mean", join(settings.pretrained.mean, ","));
-  text("--stddev", join(settings.pretrained.stddev, ","));
-  number("--size", settings.size);
-  text("--init", portable(settings.init.value_or("")));
-  number("--epochs", settings.epochs);
-  number("--steps", settings.steps);
-  number("--batch", settings.batch);
-  number("--lr", settings.lr);
-  if (settings.balance) words.emplace_back("--balance");
-  number("--validation", settings.validation);
-  number("--patience", settings.patience);
-  number("--average", settings.average);
-  if (settings.last_weights) words.emplace_back("--last-weights");
-  number("--window", settings.window);
-  text("--seed", std::to_string(settings.seed));
-  if (settings.exchange.one_bit) words.emplace_back("--one-bit");
-  number("--block-momentum", settings.exchange.block_momentum);
-  text("--device", settings.device.name, Device().name);
   return words;
+}
+
+std::map<std::string, std::string> fingerprinted_flags(TrainSettings settings) {
+  std::map<std::string, std::string> flags;
+  for (const Setting& setting : all_settings(settings)) {
+    if (setting.record != Setting::Record::fingerprint) continue;
+    const std::string value = value_text(setting);
+    const char* const unset = std::holds_alternative<bool*>(setting.field) ? "off" : "none";
+    flags[setting.flag()] = value.empty() ? unset : value;
+  }
+  return flags;
 }
 
 }  // namespace ingot::tasks
