@@ -13,28 +13,24 @@ struct Mlp {
   int batch;
   std::array<int, 4> sizes;
 
-  double flops() const;
-  Tensors random_batch() const;
-  Function build(const nn::Scope& net, CompileOptions options) const;
+  double flops() const {
+    return 2.0 * batch * (2 * sizes[0] * sizes[1] + 3 * sizes[2] * (sizes[1] + sizes[3]));
+  }
+
+  Tensors random_batch() const {
+    return evaluate({random::normal({batch, sizes[0]}), random::integers({batch}, 0, sizes[3])});
+  }
+
+  Function build(const nn::Scope& net, CompileOptions options) const {
+    const Tensor x = input("x", {"batch", sizes[0]});
+    const Tensor y = input("y", {"batch"}, int64);
+    const Tensor first = relu(nn::linear(net / "first", x, sizes[1]));
+    const Tensor second = relu(nn::linear(net / "second", first, sizes[2]));
+    const Tensor loss = nn::cross_entropy(nn::linear(net / "head", second, sizes[3]), y);
+    options.updates = optim::Adam({.lr = 1e-3}).minimize(loss, net);
+    return compile({x, y}, {loss}, options);
+  }
 };
-
-double Mlp::flops() const {
-  return 2.0 * batch * (2 * sizes[0] * sizes[1] + 3 * sizes[2] * (sizes[1] + sizes[3]));
-}
-
-Tensors Mlp::random_batch() const {
-  return evaluate({random::normal({batch, sizes[0]}), random::integers({batch}, 0, sizes[3])});
-}
-
-Function Mlp::build(const nn::Scope& net, CompileOptions options) const {
-  const Tensor x = input("x", {"batch", sizes[0]});
-  const Tensor y = input("y", {"batch"}, int64);
-  const Tensor first = relu(nn::linear(net / "first", x, sizes[1]));
-  const Tensor second = relu(nn::linear(net / "second", first, sizes[2]));
-  const Tensor loss = nn::cross_entropy(nn::linear(net / "head", second, sizes[3]), y);
-  options.updates = optim::Adam({.lr = 1e-3}).minimize(loss, net);
-  return compile({x, y}, {loss}, options);
-}
 
 struct TextCnn {
   int batch;
@@ -45,66 +41,58 @@ struct TextCnn {
   int filters;
   int classes;
 
-  double flops() const;
-  Tensors random_batch() const;
-  Function build(const nn::Scope& net, CompileOptions options) const;
+  double flops() const {
+    int taps = 0;
+    for (const int width : widths) taps += width * (length - width + 1);
+    // As for the peers, this counts a dense backward pass.
+    return 6.0 * batch * taps * embed * filters;
+  }
+
+  Tensors random_batch() const {
+    return evaluate(
+        {random::integers({batch, length}, 0, vocab), random::integers({batch}, 0, classes)});
+  }
+
+  Function build(const nn::Scope& net, CompileOptions options) const {
+    const Tensor x = input("x", {"batch", "time"}, int64);
+    const Tensor y = input("y", {"batch"}, int64);
+    const Tensor words = nn::embedding(net / "table", x, {.rows = vocab, .width = embed});
+    const Tensor pooled = nn::text_cnn(
+        net / "convs", words, {}, {.widths = {widths.begin(), widths.end()}, .filters = filters});
+    const Tensor logits = nn::linear(net / "head", nn::dropout(net / "dropout", pooled), classes);
+    const Tensor loss = nn::cross_entropy(logits, y);
+    options.updates = optim::Adagrad({.lr = 1e-2}).minimize(loss, net);
+    return compile({x, y}, {loss}, options);
+  }
 };
-
-double TextCnn::flops() const {
-  int taps = 0;
-  for (const int width : widths) taps += width * (length - width + 1);
-  // As for the peers, this counts a dense backward pass.
-  return 6.0 * batch * taps * embed * filters;
-}
-
-Tensors TextCnn::random_batch() const {
-  return evaluate(
-      {random::integers({batch, length}, 0, vocab), random::integers({batch}, 0, classes)});
-}
-
-Function TextCnn::build(const nn::Scope& net, CompileOptions options) const {
-  const Tensor x = input("x", {"batch", "time"}, int64);
-  const Tensor y = input("y", {"batch"}, int64);
-  const Tensor words = nn::embedding(net / "table", x, {.rows = vocab, .width = embed});
-  const Tensor pooled = nn::text_cnn(
-      net / "convs", words, {}, {.widths = {widths.begin(), widths.end()}, .filters = filters});
-  const Tensor logits = nn::linear(net / "head", nn::dropout(net / "dropout", pooled), classes);
-  const Tensor loss = nn::cross_entropy(logits, y);
-  options.updates = optim::Adagrad({.lr = 1e-2}).minimize(loss, net);
-  return compile({x, y}, {loss}, options);
-}
 
 struct Gp {
   int points;
   int dims;
 
-  double flops() const;
-  Tensors random_batch() const;
-  Function build(const nn::Scope& net, CompileOptions options) const;
+  double flops() const { return 1.0 * points * points * points; }
+
+  Tensors random_batch() const {
+    return evaluate({random::normal({points, dims}), random::normal({points, 1})});
+  }
+
+  Function build(const nn::Scope& net, CompileOptions options) const {
+    const Tensor x = input("x", {points, dims});
+    const Tensor y = input("y", {points, 1});
+    // The logarithms of a length scale for each dimension, of the variance and of the noise.
+    const Tensor logs = net.parameter("logs", {dims + 2}, nn::init::constant(0));
+    const Tensor z = x * exp(-slice(logs, 0, {0, dims}));
+    const Tensor squares = sum(z * z, 1);
+    const Tensor distance = expand_dims(squares, 1) + squares - matmul(2 * z, matrix_transpose(z));
+    const Tensor kernel = exp(slice(logs, 0, {dims, dims + 1}) - 0.5 * distance) +
+                          exp(slice(logs, 0, {dims + 1})) * eye(points);
+    const Tensor factor = linalg::cholesky(kernel);
+    const Tensor white = linalg::solve_triangular(factor, y);
+    const Tensor loss = 0.5 * sum(square(white)) + sum(log(linalg::diagonal(factor)));
+    options.updates = optim::Adam({.lr = 1e-3}).minimize(loss, net);
+    return compile({x, y}, {loss}, options);
+  }
 };
-
-double Gp::flops() const { return 1.0 * points * points * points; }
-
-Tensors Gp::random_batch() const {
-  return evaluate({random::normal({points, dims}), random::normal({points, 1})});
-}
-
-Function Gp::build(const nn::Scope& net, CompileOptions options) const {
-  const Tensor x = input("x", {points, dims});
-  const Tensor y = input("y", {points, 1});
-  // The logarithms of a length scale for each dimension, of the variance and of the noise.
-  const Tensor logs = net.parameter("logs", {dims + 2}, nn::init::constant(0));
-  const Tensor z = x * exp(-slice(logs, 0, {0, dims}));
-  const Tensor squares = sum(z * z, 1);
-  const Tensor distance = expand_dims(squares, 1) + squares - matmul(2 * z, matrix_transpose(z));
-  const Tensor kernel = exp(slice(logs, 0, {dims, dims + 1}) - 0.5 * distance) +
-                        exp(slice(logs, 0, {dims + 1})) * eye(points);
-  const Tensor factor = linalg::cholesky(kernel);
-  const Tensor white = linalg::solve_triangular(factor, y);
-  const Tensor loss = 0.5 * sum(square(white)) + sum(log(linalg::diagonal(factor)));
-  options.updates = optim::Adam({.lr = 1e-3}).minimize(loss, net);
-  return compile({x, y}, {loss}, options);
-}
 
 template <class Model>
 Workload sized(std::string_view name, const Model& model) {
