@@ -2,9 +2,11 @@
 
 // All that a binding file needs. docs/interfaces/python.md shows how to write one.
 
+#include <algorithm>
 #include <tuple>
 
 #include "casters.h"
+#include "ingot/base/format.h"
 #include "ingot/base/interrupt.h"
 
 namespace ingot::python {
@@ -70,6 +72,17 @@ Operand to_operand(nb::handle object);
 
 /// `eval`, with the GIL released.
 Tensor read(const Tensor& x);
+
+/// Parses a string argument as an enum, given the enumerators' `names` in order.
+template <class Enum>
+Enum choice(std::string_view function, std::string_view name,
+            std::initializer_list<std::string_view> names) {
+  const auto* const found = std::find(names.begin(), names.end(), name);
+  if (found == names.end()) {
+    fail("{}: expected one of {}, got '{}'.", function, join(names), printable(name));
+  }
+  return static_cast<Enum>(found - names.begin());
+}
 
 /// `function`, less its trailing `const Site&` if it has one.
 template <class Function>

@@ -1,7 +1,5 @@
 // Attention, positions, blocks and generation.
 
-#include <nanobind/stl/function.h>
-
 #include "ingot/nn/attention.h"
 #include "ingot/nn/generation.h"
 #include "ingot/nn/positions.h"

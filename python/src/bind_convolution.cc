@@ -1,6 +1,4 @@
-#include <nanobind/stl/variant.h>
 
-#include "choice.h"
 #include "ingot/nn/convolution.h"
 #include "nn_options.h"
 

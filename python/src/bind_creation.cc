@@ -1,7 +1,6 @@
 // Placeholders, constants, ranges and grids.
 
 #include "bind.h"
-#include "choice.h"
 #include "ingot/graph/leaves.h"
 #include "ingot/graph/promotion.h"
 #include "ingot/ops/creation.h"

@@ -1,9 +1,6 @@
 // The module ingot.data: tokens, vocabularies, and the readers of text and sound.
 
-#include <nanobind/stl/filesystem.h>
-
 #include "bind.h"
-#include "choice.h"
 #include "ingot/data/audio/audio.h"
 #include "ingot/data/batches.h"
 #include "ingot/data/text/ctf.h"

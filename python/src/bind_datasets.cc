@@ -1,4 +1,3 @@
-#include <nanobind/stl/variant.h>
 
 #include "bind.h"
 #include "ingot/data/batches.h"

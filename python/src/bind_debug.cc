@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "calls.h"
-#include "ingot/base/format.h"
 #include "ingot/base/log.h"
 #include "ingot/graph/checks.h"
 #include "ingot/graph/listing.h"

@@ -1,9 +1,6 @@
 // Devices, tensors on them, and raw kernels.
 
-#include <nanobind/stl/filesystem.h>
-
 #include "bind.h"
-#include "ingot/base/format.h"
 #include "ingot/graph/raw_kernel.h"
 #include "ingot/runtime/devices.h"
 

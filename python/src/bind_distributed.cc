@@ -1,7 +1,6 @@
 // Where this process stands among the ranks of a launcher, and collectives as ops.
 
 #include "bind.h"
-#include "choice.h"
 #include "ingot/distributed/collectives.h"
 #include "ingot/distributed/group.h"
 

@@ -1,11 +1,6 @@
 // The training loop, and its data sources.
 
-#include <nanobind/stl/filesystem.h>
-#include <nanobind/stl/function.h>
-#include <nanobind/stl/variant.h>
-
 #include "calls.h"
-#include "ingot/base/format.h"
 #include "ingot/train/fit.h"
 #include "run_callbacks.h"
 

@@ -2,7 +2,6 @@
 
 #include "arrays.h"
 #include "calls.h"
-#include "ingot/base/format.h"
 #include "ingot/graph/checks.h"
 #include "ingot/graph/elementwise.h"
 #include "ingot/graph/leaves.h"

@@ -3,7 +3,6 @@
 #include "bind.h"
 #include "ingot/autodiff/derivatives.h"
 #include "ingot/autodiff/grad.h"
-#include "ingot/base/format.h"
 
 namespace ingot::python {
 namespace {

@@ -1,11 +1,7 @@
 // The part of ingot.data that reads and changes images. An image is uint8 [height, width,
 // channels].
 
-#include <nanobind/stl/array.h>
-#include <nanobind/stl/filesystem.h>
-
 #include "bind.h"
-#include "choice.h"
 #include "ingot/data/augment.h"
 #include "ingot/data/cifar.h"
 #include "ingot/data/image_file.h"

@@ -1,5 +1,4 @@
 #include "bind.h"
-#include "choice.h"
 #include "ingot/ops/linalg.h"
 
 namespace ingot::python {

@@ -1,8 +1,6 @@
 // Reshaping, joining, picking, repeating and padding.
 
 #include "bind.h"
-#include "choice.h"
-#include "ingot/base/format.h"
 #include "ingot/ops/indexing.h"
 #include "ingot/ops/manipulation.h"
 #include "ingot/ops/pad.h"

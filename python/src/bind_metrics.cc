@@ -1,9 +1,6 @@
 // Metrics, and curves for TensorBoard.
 
-#include <nanobind/stl/filesystem.h>
-
 #include "bind.h"
-#include "ingot/base/format.h"
 #include "ingot/train/event_file.h"
 #include "ingot/train/metrics.h"
 

@@ -1,13 +1,9 @@
 // `Model`: a run's model, on raw examples.
 
-#include <nanobind/stl/filesystem.h>
-#include <nanobind/stl/map.h>
-
 #include <set>
 
 #include "arrays.h"
 #include "bind.h"
-#include "ingot/base/format.h"
 #include "ingot/data/table/cells.h"
 #include "ingot/tasks/trained_model.h"
 

@@ -1,7 +1,5 @@
 // Weights and scopes, initializers, and the plainest layers.
 
-#include <nanobind/stl/filesystem.h>
-
 #include "bind.h"
 #include "calls.h"
 #include "ingot/data/text/word_vectors.h"

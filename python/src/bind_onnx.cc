@@ -1,12 +1,8 @@
-#include <nanobind/stl/filesystem.h>
-#include <nanobind/stl/map.h>
-#include <nanobind/stl/variant.h>
 
 #include <algorithm>
 
 #include "arrays.h"
 #include "calls.h"
-#include "ingot/base/format.h"
 #include "ingot/graph/leaves.h"
 #include "ingot/onnx/export.h"
 #include "ingot/onnx/model.h"

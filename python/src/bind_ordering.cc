@@ -1,7 +1,6 @@
 // Sorting and searching. ingot/_results.py names the several results of `_top_k` and `_unique`.
 
 #include "bind.h"
-#include "choice.h"
 #include "ingot/ops/searching.h"
 #include "ingot/ops/sorting.h"
 

@@ -1,6 +1,5 @@
 // Pooling over windows and over time, and resizing.
 
-#include "choice.h"
 #include "ingot/nn/pooling.h"
 #include "ingot/nn/resize.h"
 #include "ingot/nn/text.h"

@@ -1,5 +1,4 @@
 #include "bind.h"
-#include "ingot/base/format.h"
 #include "ingot/ops/random.h"
 
 namespace ingot::python {

@@ -1,7 +1,6 @@
 // RNN, LSTM and GRU.
 
 #include "bind.h"
-#include "choice.h"
 #include "ingot/nn/recurrent.h"
 #include "nn_options.h"
 

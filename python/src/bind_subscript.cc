@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "bind.h"
-#include "ingot/base/format.h"
 #include "ingot/graph/elementwise.h"
 #include "ingot/graph/leaves.h"
 #include "ingot/graph/node.h"

@@ -1,9 +1,6 @@
 // In the module ingot.data: tables, and the numbers and dates in their cells.
 
-#include <nanobind/stl/filesystem.h>
-
 #include "bind.h"
-#include "choice.h"
 #include "ingot/data/table/column_types.h"
 
 namespace ingot::python {

@@ -1,8 +1,5 @@
-#include <nanobind/stl/filesystem.h>
-#include <nanobind/stl/map.h>
 
 #include "bind.h"
-#include "ingot/base/format.h"
 #include "ingot/data/idx.h"
 #include "ingot/data/npz.h"
 #include "ingot/io/files.h"

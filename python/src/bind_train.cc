@@ -1,7 +1,5 @@
 // `ingot train`, as a function. Its keywords come from the table in tasks/setting_table.cc.
 
-#include <nanobind/stl/filesystem.h>
-
 #include "ingot/base/log.h"
 #include "ingot/data/table/csv.h"
 #include "ingot/tasks/config/suggestion.h"

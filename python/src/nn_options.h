@@ -3,7 +3,6 @@
 // The options that layers and losses in several files take.
 
 #include "bind.h"
-#include "choice.h"
 #include "ingot/graph/elementwise.h"
 #include "ingot/nn/initializers.h"
 #include "ingot/nn/losses.h"
