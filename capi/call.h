@@ -1,6 +1,6 @@
 #pragma once
 
-// The border between a C caller and the library.
+// What each function of the C API does: check its arguments, and turn exceptions into statuses.
 
 #include <algorithm>
 #include <cfenv>
@@ -15,7 +15,7 @@
 
 namespace ingot::capi {
 
-/// An error that names its own status.
+/// An error that carries the status to return.
 struct Refusal : std::runtime_error {
   Refusal(ingot_status status, const std::string& message)
       : std::runtime_error(message), status(status) {}
@@ -46,7 +46,7 @@ class DefaultFloatEnvironment {
 /// The status for the exception that is being handled, whose message becomes the last error.
 ingot_status record_failure(const char* function) noexcept;
 
-/// Runs the body of a function of the API.
+/// Runs the body of a function of the API, in the default floating-point mode, and never throws.
 template <class Body>
 ingot_status guarded(const char* function, const Body& body) noexcept {
   const DefaultFloatEnvironment environment;
@@ -64,7 +64,7 @@ T* required(T* pointer, std::string_view name) {
   return pointer;
 }
 
-/// The same for a function that makes a handle, which `make` returns as a `unique_ptr`.
+/// As `guarded`, for a function that makes a handle, which `make` returns as a `unique_ptr`.
 template <class Handle, class Make>
 ingot_status making(const char* function, Handle** result, const Make& make) noexcept {
   return guarded(function, [&] {
@@ -91,11 +91,12 @@ inline std::string text_or(const char* text, const std::string& otherwise = {}) 
   return text == nullptr || *text == '\0' ? otherwise : text;
 }
 
-/// From words with commas between them, as a flag's are: a row of CSV.
+/// Splits a list at its commas, as the shell's flags do. Null gives an empty list.
 std::vector<std::string> list_from(const char* text);
 
-/// Options from a header of any version: what an older one lacks is zero, and what only a newer
-/// one has must be. Every member takes eight bytes, so that none can come to lie in old padding.
+/// Copies options compiled against any version of c.h. Fields that the caller lacks become zero,
+/// and unknown ones must be zero. Every field takes eight bytes, so no new one lands in old
+/// padding.
 template <class Options>
 Options complete(const Options* given) {
   Options options{};

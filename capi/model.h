@@ -1,6 +1,6 @@
 #pragma once
 
-// What both kinds of model can do.
+// The handle for a model, which run_model.cc and onnx_model.cc implement.
 
 #include <filesystem>
 
@@ -25,7 +25,7 @@ std::unique_ptr<ingot_model> load_run(const std::filesystem::path& folder,
 std::unique_ptr<ingot_model> load_onnx(const std::filesystem::path& file,
                                        const ingot_load_options& options);
 
-/// The two options that say where to run, checked.
+/// Checks these two options, and opens the device.
 Device device_from(const char* device, std::int64_t threads);
 
 }  // namespace ingot::capi

@@ -12,7 +12,7 @@
 struct ingot_values {
   struct Item {
     ingot::Value value;
-    /// An array's, as `ingot_get_array` gives it.
+    /// An array's sizes, kept here so that `ingot_get_array` can point to them.
     std::vector<std::int64_t> shape;
   };
   struct List {
@@ -20,7 +20,7 @@ struct ingot_values {
     std::deque<Item> items;
   };
 
-  /// An array must hold its value.
+  /// An array must already be evaluated.
   void add(std::string_view name, ingot::Value value);
   void add_each(std::string_view name, const std::vector<std::string>& texts);
 
@@ -31,7 +31,7 @@ namespace ingot::capi {
 
 using Values = std::unique_ptr<ingot_values>;
 
-/// The one list that targets are.
+/// Refuses targets that are not exactly one list.
 const ingot_values::List& only_list(const ingot_values& targets);
 
 }  // namespace ingot::capi

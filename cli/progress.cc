@@ -66,7 +66,7 @@ bool ProgressDisplay::after_epoch(const FitState& state) {
     const std::string epochs = std::to_string(state.epochs);
     std::string line =
         fmt::format("epoch {:{}}/{}  loss {:.4f}", state.epoch, epochs.size(), epochs, state.loss);
-    // The loss, and the metric that decides.
+    // The validation loss, and the metric that picks the best epoch.
     if (const std::vector<Measure>& scores = state.history.back().validation; scores.size() > 1) {
       line += fmt::format("  validation {}, {}", describe(scores[1].name, scores[1].value),
                           describe(scores[0].name, scores[0].value));

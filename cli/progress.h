@@ -9,8 +9,8 @@ namespace ingot::cli {
 /// "accuracy 91.20%", "rmse 0.6012".
 std::string describe(std::string_view name, double value);
 
-/// A line for each epoch, or for some 30 of very many, on standard error; and, if that is a
-/// terminal, a bar beneath them. It stops the run when a signal asks for that.
+/// Prints a line per epoch on standard error (about 30 lines if there are many epochs), and on a
+/// terminal a progress bar beneath them. It stops the run when a signal asks for that.
 class ProgressDisplay : public tasks::Observer {
  public:
   ProgressDisplay();
@@ -29,11 +29,11 @@ class ProgressDisplay : public tasks::Observer {
   void draw_bar(const Progress& progress);
   void erase_bar();
 
-  /// Rank 0 speaks for all.
+  /// Only rank 0 prints.
   bool silent_;
   bool terminal_;
   bool bar_shown_ = false;
-  /// Where and when this process took the run up.
+  /// The step and time at which this process started or resumed the run.
   std::int64_t first_step_ = 0;
   Clock::time_point start_;
   Clock::time_point drawn_;

@@ -1,6 +1,6 @@
 #pragma once
 
-// Under a launcher, a command is run by several processes, which should speak and fail as one.
+// Under mpirun several processes run the command. They print once, and fail together.
 
 #include <exception>
 #include <functional>
@@ -8,8 +8,8 @@
 
 namespace ingot::cli {
 
-/// Returns what `run` does. If `command` is one that ranks share, only rank 0 has a standard
-/// output, and an error on one is thrown on all.
+/// Returns the result of `run`. For `train` and `bench`, only rank 0 has a standard output, and an
+/// error on one rank is thrown on all.
 int on_ranks(std::string_view command, const std::function<int()>& run);
 
 /// Prints an error that came out of `on_ranks`, unless another rank does.

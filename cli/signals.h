@@ -2,7 +2,7 @@
 
 namespace ingot::cli {
 
-/// From now on, Ctrl-C, SIGTERM and a hang-up only ask to stop. A second Ctrl-C, a second or more
+/// From now on, Ctrl-C, SIGTERM and a hang-up only set a flag. A second Ctrl-C, a second or more
 /// after the first, ends the process at once.
 void catch_stop_signals();
 bool stop_requested();

@@ -8,14 +8,14 @@ std::string inert(std::string_view text) {
   std::string result;
   for (const char c : text) {
     const auto byte = static_cast<unsigned char>(c);
-    const bool second_set = byte >= 0x80 && byte < 0xa0 && result.ends_with('\xc2');  // in UTF-8
-    if (second_set) result.pop_back();
-    if (second_set || byte == 0x7f) {
+    const bool is_c1_control = byte >= 0x80 && byte < 0xa0 && result.ends_with('\xc2');
+    if (is_c1_control) result.pop_back();
+    if (is_c1_control || byte == 0x7f) {
       result += fmt::format("\\u{:04x}", byte);
     } else if (byte < 0x20 && c != '\n' && c != '\t') {
       result += fmt::format("\\x{:02x}", byte);
     } else if ((c == '\xad' || c == '\xae') && result.ends_with("\xe2\x80")) {
-      result.resize(result.size() - 2);  // these two would turn the rest of the line around
+      result.resize(result.size() - 2);  // these override the direction of the text
       result += c == '\xad' ? "\\u202d" : "\\u202e";
     } else {
       result += c;

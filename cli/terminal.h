@@ -5,8 +5,8 @@
 
 namespace ingot::cli {
 
-/// The text with its control characters, but for tabs and newlines, spelled out: a terminal would
-/// obey them. All that may hold a user's text passes through here. JSON stays valid.
+/// Escapes control characters other than tabs and newlines, since a terminal would obey them. Use
+/// it on any output that may hold text from a user's file. JSON stays valid.
 std::string inert(std::string_view text);
 
 }  // namespace ingot::cli

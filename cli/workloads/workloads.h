@@ -1,6 +1,6 @@
 #pragma once
 
-// Ingot's side of the benchmarks. bench/workloads.py holds the same sizes for the peers.
+// Ingot's side of the benchmarks. bench/workloads.py holds the same sizes for other frameworks.
 
 #include <ingot/ingot.h>
 
@@ -12,7 +12,7 @@ namespace ingot::cli {
 
 struct Workload {
   std::string_view name;
-  /// In the matrix products of one step.
+  /// Floating-point operations in the matrix products of one step.
   double flops;
   /// The values of one random batch.
   std::function<Tensors()> batch;

@@ -22,7 +22,7 @@ struct Bindings {
 /// The Python frames that led here, without those of the ingot package. It holds no Python object.
 Site python_site();
 
-/// While it lives, new nodes and errors belong to the Python caller.
+/// While it lives, new nodes and errors record the Python caller's line as their site.
 struct CallerScope : SiteScope {
   CallerScope() : SiteScope(python_site()) {}
 };
@@ -84,7 +84,7 @@ Enum choice(std::string_view function, std::string_view name,
   return static_cast<Enum>(found - names.begin());
 }
 
-/// `function`, less its trailing `const Site&` if it has one.
+/// `function`, without its trailing `const Site&` if it has one.
 template <class Function>
 Function without_site(Function function) {
   return function;

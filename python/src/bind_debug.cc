@@ -15,8 +15,8 @@ namespace {
 
 using Sink = std::optional<nb::typed<nb::callable, void(std::string, std::string)>>;
 
-/// The library copies and drops its sink without the GIL, so that holds no Python object, and finds
-/// the user's here. This must outlive the interpreter.
+/// The user's sink is kept here, since the library copies and destroys its own without the GIL.
+/// It is leaked, since it cannot be destroyed after the interpreter.
 Sink& python_sink() {
   static auto& sink = *new Sink();
   return sink;
@@ -68,8 +68,8 @@ void bind_gradient_check(nb::module_& m) {
       .def_ro("tried", &GradientCheck::tried, "How many elements were compared.")
       .def_ro("wrong", &GradientCheck::wrong, "How many of them disagreed.")
       .def_ro("worst", &GradientCheck::worst, "The flat position of the furthest from agreeing.")
-      .def_ro("analytic", &GradientCheck::analytic, "The slope there, by `grad`.")
-      .def_ro("numeric", &GradientCheck::numeric, "The slope there, by central differences.")
+      .def_ro("analytic", &GradientCheck::analytic, "The gradient there, by `grad`.")
+      .def_ro("numeric", &GradientCheck::numeric, "The gradient there, by central differences.")
       .def_prop_ro("passed", &GradientCheck::passed, "Whether none disagreed.");
   nb::class_<GradientReport>(m, "GradientReport", "It is true if it passed, and prints as a table.")
       .def_ro("parameters", &GradientReport::parameters, "One entry for each tensor, in order.")

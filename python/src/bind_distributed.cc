@@ -1,4 +1,4 @@
-// Where this process stands among the ranks of a launcher, and collectives as ops.
+// This process's rank and the number of ranks, and collectives as ops.
 
 #include "bind.h"
 #include "ingot/distributed/collectives.h"

@@ -1,4 +1,4 @@
-// Elementwise functions, but for the activations.
+// Elementwise functions, except the activations.
 
 #include "bind.h"
 #include "ingot/graph/elementwise.h"
@@ -118,7 +118,7 @@ void bind_elementwise(nb::module_& m) {
   def(m, "astype", astype, converts, "x"_a, "dtype"_a);
   def(tensor_class(), "astype", astype, converts, "dtype"_a);
   def(m, "result_type", static_cast<DType (*)(const Operand&, const Operand&)>(result_type),
-      "The dtype in which two operands meet.", "x1"_a, "x2"_a);
+      "The dtype that two operands are promoted to.", "x1"_a, "x2"_a);
   def(m, "where", where,
       "`x1` where `condition` holds, else `x2`. The side not taken adds zero to any gradient.",
       "condition"_a, "x1"_a, "x2"_a);

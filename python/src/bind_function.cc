@@ -51,7 +51,7 @@ Tensors arguments_for(const Function& function, const nb::tuple& arguments) {
   values.reserve(arguments.size());
   for (const nb::handle argument : arguments) {
     if (values.size() >= inputs.size()) {
-      values.push_back(zeros({}));  // only to be counted in the call's complaint
+      values.push_back(zeros({}));  // so that the call's error counts it
       continue;
     }
     values.push_back(argument_for(argument, inputs[values.size()]));
@@ -154,9 +154,9 @@ Tensor conform(const Tensor& value, const Tensor& input) {
   const Tensor converted = astype(value, input.dtype());
   if (!is_integer(input.dtype()) || promote(value.dtype(), input.dtype()) == input.dtype())
     return converted;
-  const std::string complaint = fmt::format("a value for the input '{}' does not fit in {}",
-                                            input.node().attributes.text, input.dtype());
-  return astype(assert_that(value, converted == value, complaint), input.dtype());
+  const std::string message = fmt::format("a value for the input '{}' does not fit in {}",
+                                          input.node().attributes.text, input.dtype());
+  return astype(assert_that(value, converted == value, message), input.dtype());
 }
 
 Updates to_updates(nb::handle object) {

@@ -59,7 +59,7 @@ void bind_rearranging(nb::module_& m) {
   def(
       m, "broadcast_arrays",
       [](const nb::args& arrays) { return broadcast_arrays(to_tensors(arrays)); },
-      "Each tensor, broadcast to the shape in which they all meet.", "arrays"_a);
+      "Each tensor, broadcast to their common shape.", "arrays"_a);
   def(m, "flip", flip, "Reverses the order of the elements along some axes, or all.", "x"_a,
       "axis"_a = nb::none());
   def(m, "roll", roll, "Moves elements toward the end, and those that fall off to the start.",

@@ -56,7 +56,7 @@ Value to_value(nb::handle object) {
   return to_tensor(object);
 }
 
-/// Of a row, only the values that the model takes are looked at: the others may be anything.
+/// Only the values that the model takes are converted, so a row's others may be of any type.
 std::vector<Example> to_examples(nb::handle objects, const Model& model) {
   std::set<std::string> keys;
   for (const std::string& name : model.inputs()) keys.insert(column_key(name));
@@ -84,7 +84,8 @@ std::vector<Example> to_examples(nb::handle objects, const Model& model) {
   return examples;
 }
 
-/// Several columns, of which none is a model's only input, may be one array, such as a sequence.
+/// Whether a DataFrame is one example, such as a sequence: numeric columns, none named as the
+/// input.
 bool is_one_array(const ExampleList& examples, const Model& model) {
   if (!is_frame(examples) || model.inputs().size() > 1) return false;
   const std::string input = column_key(model.inputs()[0]);

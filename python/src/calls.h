@@ -1,6 +1,6 @@
 #pragma once
 
-// Values for the inputs of compiled functions, and for variables.
+// Converts the arguments and updates of compiled functions.
 
 #include "bind.h"
 #include "ingot/runtime/function.h"

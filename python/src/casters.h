@@ -22,7 +22,7 @@ namespace ingot::python {
 
 namespace nb = nanobind;
 
-/// What stands behind `ingot.DType` and `ingot.Dim`. Bindings use `DType` and `Dim` themselves.
+/// The C++ types of `ingot.DType` and `ingot.Dim`. Bindings use `DType` and `Dim` themselves.
 struct DTypeObject {
   DType dtype;
 };
@@ -45,7 +45,7 @@ std::optional<Scalar> plain_number(nb::handle object);
 
 /// Whether it is a tensor whose value can differ from one call to the next.
 bool is_changing(nb::handle object);
-/// The error for such a tensor in the place of a setting.
+/// Throws the error for such a tensor where a fixed setting is expected.
 [[noreturn]] void refuse_changing(nb::handle object);
 
 // `load` returns false, or throws, if the object is not of that kind.
@@ -93,7 +93,7 @@ struct ingot_caster {
     }
   }
 
-  // A tensor that would be frozen is refused once the overload is chosen, when the error can give
+  // A changing tensor is refused only after the overload is chosen, so that the error can give
   // the cause. Inside a list, where nothing may throw, it is just a wrong type.
   template <class>
   bool can_cast() const {

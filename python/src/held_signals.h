@@ -2,8 +2,8 @@
 
 namespace ingot::python {
 
-/// While one lives, SIGTERM and a hang-up wait, if they would have killed the process. They kill it
-/// when the last is destroyed. A program's own handlers stay as they are.
+/// While one lives, a SIGTERM or SIGHUP that would have killed the process is deferred until the
+/// last one is destroyed. A program's own handlers stay as they are.
 class HeldSignals {
  public:
   HeldSignals();

@@ -19,12 +19,13 @@ using RunCallback = std::optional<nb::typed<nb::callable, nb::object(State)>>;
 /// Calls callbacks, and Python's signal handlers, on the thread that released the GIL.
 class RunCallbacks : Signals {
  public:
-  /// If the run `saves` checkpoints, SIGTERM waits for one, from the first callback on.
+  /// If the run `saves` checkpoints, then after the first callback SIGTERM waits until one is
+  /// saved.
   RunCallbacks(const WithoutGil& unlocked, bool saves) : unlocked_(unlocked), saves_(saves) {}
   ~RunCallbacks() override { pass_on_interrupt(); }
 
-  /// What Python raises, KeyboardInterrupt above all, first stops the run in good order, with a
-  /// checkpoint. `run` then raises it.
+  /// Whether to continue. A Python exception, such as KeyboardInterrupt, is kept while the run
+  /// stops and saves a checkpoint. `run` then raises it.
   template <class State>
   bool goes_on(const RunCallback<State>& callback, const State& state) {
     started_ = true;
@@ -37,7 +38,7 @@ class RunCallbacks : Signals {
     }
   }
 
-  /// Runs the loop. What it or a callback raises, the other ranks raise too.
+  /// Runs the loop. An error in it or in a callback is raised on every rank.
   void run(const std::function<void()>& loop) const {
     distributed::propagate_errors([&] {
       try {
@@ -54,7 +55,7 @@ class RunCallbacks : Signals {
  private:
   /// Taking the GIL after every step would slow short steps, and stall them behind other threads.
   static constexpr std::chrono::milliseconds kSignalPeriod{50};
-  /// How long Ctrl-C waits for the end of a step that no checkpoint would keep.
+  /// How long Ctrl-C waits for the step to end, in a run that saves no checkpoints.
   static constexpr std::chrono::seconds kGrace{1};
 
   /// A first Ctrl-C is held for the next callback, and a second ends the run wherever it is.

@@ -13,7 +13,7 @@ namespace {
 
 using DimRule = Dim (*)(const Dim&, const Dim&);
 
-/// Sizes combine into a size where `exact` allows, and with anything else into a tensor.
+/// An operator on two sizes gives a size where `exact` allows. Otherwise it gives a tensor.
 void def_dim_operator(nb::class_<DimObject>& type, const std::string& name, DimRule exact,
                       Binary otherwise) {
   for (const bool reflected : {false, true}) {
