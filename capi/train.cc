@@ -4,7 +4,7 @@
 
 #include "call.h"
 #include "ingot/tasks/config/suggestion.h"
-#include "ingot/tasks/setting_table.h"
+#include "ingot/tasks/run/setting_table.h"
 #include "ingot/tasks/training.h"
 #include "model.h"
 

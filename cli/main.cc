@@ -13,7 +13,7 @@
 #include "ingot/base/log.h"
 #include "ingot/data/table/csv.h"
 #include "ingot/runtime/devices.h"
-#include "ingot/tasks/setting_table.h"
+#include "ingot/tasks/run/setting_table.h"
 #include "ranks.h"
 #include "terminal.h"
 

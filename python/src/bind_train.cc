@@ -1,9 +1,9 @@
-// `ingot train`, as a function. Its keywords come from the table in tasks/setting_table.cc.
+// `ingot train`, as a function. Its keywords come from the table in tasks/run/setting_table.cc.
 
 #include "ingot/base/log.h"
 #include "ingot/data/table/csv.h"
 #include "ingot/tasks/config/suggestion.h"
-#include "ingot/tasks/setting_table.h"
+#include "ingot/tasks/run/setting_table.h"
 #include "ingot/tasks/training.h"
 #include "run_callbacks.h"
 

@@ -3,7 +3,7 @@
 // From a user's files to a run folder.
 
 #include "ingot/tasks/model/scoring.h"
-#include "ingot/tasks/train_settings.h"
+#include "ingot/tasks/run/train_settings.h"
 #include "ingot/train/history.h"
 
 namespace ingot::tasks {

@@ -6,8 +6,8 @@
 
 #include "ingot/base/format.h"
 #include "ingot/data/table/csv.h"
+#include "ingot/tasks/run/setting_table.h"
 #include "ingot/tasks/storage/portable_path.h"
-#include "ingot/tasks/setting_table.h"
 
 namespace ingot::tasks {
 namespace {

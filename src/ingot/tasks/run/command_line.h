@@ -2,7 +2,7 @@
 
 // From a run's settings back to the command that gives them.
 
-#include "ingot/tasks/train_settings.h"
+#include "ingot/tasks/run/train_settings.h"
 
 namespace ingot::tasks {
 

@@ -3,7 +3,7 @@
 // All that a run needs before its first step: the data read and split, and a model that fits it.
 
 #include "ingot/tasks/model/pipeline.h"
-#include "ingot/tasks/train_settings.h"
+#include "ingot/tasks/run/train_settings.h"
 #include "ingot/train/checkpoint.h"
 #include "ingot/train/source.h"
 

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <variant>
 
-#include "ingot/tasks/train_settings.h"
+#include "ingot/tasks/run/train_settings.h"
 
 namespace ingot::tasks {
 

@@ -1,7 +1,7 @@
 // The table of training settings. To add one, give it a field in `TrainSettings` and a row here:
 // the shell, Python, C and the recorded command then have it.
 
-#include "ingot/tasks/setting_table.h"
+#include "ingot/tasks/run/setting_table.h"
 
 namespace ingot::tasks {
 namespace {
