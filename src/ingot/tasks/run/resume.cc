@@ -24,27 +24,26 @@ constexpr const char* kConfigEntry = "the preprocessing's checksum";
 
 std::string hex_of(std::uint32_t sum) { return fmt::format("{:08x}", sum); }
 
+std::string or_none(std::optional<std::int64_t> n) { return n ? std::to_string(*n) : "none"; }
+
 /// A cause stands before what follows from it, so that the first difference is the one to tell.
 Notes fingerprint_of(const Job& job, const TrainSettings& settings) {
-  const auto or_none = [](const auto& value) {
-    return value ? fmt::format("{}", *value) : std::string("none");
-  };
   const Recipe& recipe = job.recipe;
-  return {{"the data's checksum", hex_of(job.data_checksum)},
-          {kModelFileEntry, hex_of(checksum_of(job.model.file().text))},
-          {"--task", std::string(job.model.task_kind().name)},
-          {"--seed", std::to_string(settings.seed)},
-          {"--window", or_none(settings.window)},
-          {"the number held out", std::to_string(job.validation_rows.size())},
-          {"the split's checksum", hex_of(checksum_of(join(job.validation_rows)))},
-          {"--batch", std::to_string(recipe.batch)},
-          {"the number of steps", or_none(recipe.steps)},
-          {"--lr", fmt::format("{}", recipe.lr)},
-          {"--balance", recipe.loss.balance ? "on" : "off"},
-          {"--patience", or_none(recipe.patience)},
-          {"--average", fmt::format("{}", recipe.average.value_or(0))},
-          {"--last-weights", settings.last_weights ? "on" : "off"},
-          {kConfigEntry, hex_of(checksum_of(job.model.config().to_json()))}};
+  Notes entries = {{"the data's checksum", hex_of(job.data_checksum)},
+                   {kModelFileEntry, hex_of(checksum_of(job.model.file().text))},
+                   {"--task", std::string(job.model.task_kind().name)}};
+  for (const auto& flag : fingerprinted_flags(settings)) entries.emplace_back(flag);
+  entries.insert(entries.end(),
+                 {{"the number held out", std::to_string(job.validation_rows.size())},
+                  {"the split's checksum", hex_of(checksum_of(join(job.validation_rows)))},
+                  {"--batch", std::to_string(recipe.batch)},
+                  {"the number of steps", or_none(recipe.steps)},
+                  {"--lr", fmt::format("{}", recipe.lr)},
+                  {"--balance", recipe.loss.balance ? "on" : "off"},
+                  {"--patience", or_none(recipe.patience)},
+                  {"--average", fmt::format("{}", recipe.average.value_or(0))},
+                  {kConfigEntry, hex_of(checksum_of(job.model.config().to_json()))}});
+  return entries;
 }
 
 Config read_training(const fs::path& folder) {
@@ -75,6 +74,9 @@ void check_same_run(const fs::path& folder, const Config& file, const Notes& fin
     const Config model = read_config(folder);
     saved = saved.with(kModelFileEntry, hex_of(checksum_of(model.part("network").text("text"))))
                 .with(kConfigEntry, hex_of(checksum_of(model.to_json())));
+  }
+  for (const auto& [flag, usual] : fingerprinted_flags({})) {
+    if (!saved.has(flag)) saved = saved.with(flag, usual);  // the run is older than the flag
   }
   for (const auto& [name, value] : fingerprint) {
     if (saved.text(name) == value) continue;
