@@ -1,7 +1,6 @@
-# Run as a script: writes the files that match PATTERN to OUTPUT, as rows of {name, text}.
+# Run as a script: writes FILES to OUTPUT, as rows of {name, text}.
 
-file(GLOB_RECURSE files ${PATTERN})
-foreach(file IN LISTS files)
+foreach(file IN LISTS FILES)
   cmake_path(GET file STEM name)
   file(READ ${file} text)
   string(APPEND rows "{\"${name}\", R\"ingot(${text})ingot\"},\n")

@@ -10,12 +10,12 @@ function(ingot_library name type)
   ingot_target(${name})
 endfunction()
 
-# Lets `source` include NAME.inc, which holds the text of the files that match `pattern`.
-function(ingot_embed target source name pattern)
-  file(GLOB_RECURSE files CONFIGURE_DEPENDS ${pattern})
+# Lets `source` include NAME.inc, which holds the text of the files that match the patterns after it.
+function(ingot_embed target source name)
+  file(GLOB_RECURSE files CONFIGURE_DEPENDS ${ARGN})
   set(embedded ${CMAKE_CURRENT_BINARY_DIR}/${name}.inc)
   add_custom_command(OUTPUT ${embedded} DEPENDS ${files} VERBATIM
-    COMMAND ${CMAKE_COMMAND} -DPATTERN=${CMAKE_CURRENT_SOURCE_DIR}/${pattern} -DOUTPUT=${embedded}
+    COMMAND ${CMAKE_COMMAND} "-DFILES=${files}" -DOUTPUT=${embedded}
       -P ${PROJECT_SOURCE_DIR}/cmake/Embed.cmake)
   add_custom_target(ingot_${name} DEPENDS ${embedded})
   add_dependencies(${target} ingot_${name})
@@ -53,7 +53,8 @@ endif()
 set_source_files_properties(ingot/runtime/version.cc PROPERTIES COMPILE_DEFINITIONS
   "INGOT_VERSION=\"${PROJECT_VERSION}\";INGOT_BUILD=\"$<CONFIG>${sanitizers}\";INGOT_COMPILER=\"${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}\"")
 
-ingot_embed(ingot_core ingot/gpu/codegen/module.cc kernel_templates "ingot/gpu/codegen/templates/*.c")
+ingot_embed(ingot_core ingot/gpu/codegen/module.cc kernel_templates
+  "ingot/gpu/codegen/templates/*.c" "ingot/base/portable/*.c")
 include(${PROJECT_SOURCE_DIR}/cmake/Plugins.cmake)
 
 if(INGOT_CORE_ONLY)

@@ -1,6 +1,6 @@
 #include "ingot/gpu/backend.h"
 
-#include "ingot/gpu/kernels/kernel.h"
+#include "ingot/gpu/kernels/kernel_table.h"
 #include "ingot/gpu/program.h"
 #include "ingot/graph/layers/convolution.h"
 #include "ingot/graph/primitives/collectives.h"

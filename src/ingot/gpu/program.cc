@@ -12,8 +12,8 @@
 
 #include "ingot/base/format.h"
 #include "ingot/compiler/collectives.h"
-#include "ingot/gpu/inspection.h"
-#include "ingot/gpu/replay.h"
+#include "ingot/gpu/runtime/inspection.h"
+#include "ingot/gpu/runtime/replay.h"
 #include "ingot/graph/leaves.h"
 
 namespace ingot::gpu {

@@ -1,6 +1,6 @@
+#include "ingot/compiler/loop_bands.h"
 #include "ingot/compiler/pipeline.h"
 #include "ingot/cpu/backend.h"
-#include "ingot/cpu/kernels/band.h"
 #include "support/op_table.h"
 
 namespace ingot::testing {

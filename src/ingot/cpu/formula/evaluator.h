@@ -9,8 +9,8 @@
 
 #include "ingot/cpu/formula/bytecode.h"
 #include "ingot/cpu/formula/scalar.h"
-#include "ingot/cpu/kernels/matmul/matrix_view.h"
 #include "ingot/cpu/runtime/kernel.h"
+#include "ingot/cpu/runtime/matrix_view.h"
 
 namespace ingot::cpu {
 

@@ -7,8 +7,8 @@
 #include "ingot/base/element.h"
 #include "ingot/base/format.h"
 #include "ingot/compiler/lines.h"
-#include "ingot/cpu/kernels/matmul/matrix_view.h"
 #include "ingot/cpu/runtime/kernel.h"
+#include "ingot/cpu/runtime/matrix_view.h"
 
 namespace ingot::cpu {
 namespace {

@@ -9,7 +9,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "ingot/cpu/kernels/band.h"
+#include "ingot/compiler/loop_bands.h"
 #include "ingot/cpu/kernels/matmul/matmul.h"
 #include "ingot/cpu/runtime/body.h"
 

@@ -2,7 +2,7 @@
 
 // For the kernels that can end in a formula, and the library calls that cannot.
 
-#include "ingot/gpu/kernels/map.h"
+#include "ingot/gpu/codegen/map.h"
 
 namespace ingot::gpu {
 

@@ -29,7 +29,7 @@ Teams::Teams(std::int64_t outputs, std::int64_t length, bool contiguous) {
 }
 
 void include_across(Module& module, const std::string& state, const std::string& combine) {
-  module.include("team");
+  module.include("reduction_layout");
   module.include("across", {{"State", state}, {"combine", combine}});
 }
 

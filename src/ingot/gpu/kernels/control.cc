@@ -1,7 +1,7 @@
 // scan and cond. The host drives both, by putting the steps of their bodies in the queue.
 
 #include "ingot/base/interrupt.h"
-#include "ingot/gpu/kernels/kernel.h"
+#include "ingot/gpu/kernels/kernel_table.h"
 #include "ingot/gpu/runtime/sequence.h"
 #include "ingot/graph/scan.h"
 

@@ -1,7 +1,7 @@
 #include <cmath>
 
 #include "ingot/compiler/lines.h"
-#include "ingot/gpu/kernels/kernel.h"
+#include "ingot/gpu/kernels/kernel_table.h"
 
 namespace ingot::gpu {
 namespace {

@@ -1,4 +1,4 @@
-#include "ingot/gpu/kernels/kernel.h"
+#include "ingot/gpu/kernels/kernel_table.h"
 
 namespace ingot::gpu {
 

@@ -2,7 +2,7 @@
 
 #include "ingot/graph/layers/rows.h"
 
-#include "ingot/gpu/kernels/kernel.h"
+#include "ingot/gpu/kernels/kernel_table.h"
 
 namespace ingot::gpu {
 

@@ -3,7 +3,7 @@
 #include "ingot/gpu/kernels/sort.h"
 
 #include "ingot/compiler/lines.h"
-#include "ingot/gpu/kernels/kernel.h"
+#include "ingot/gpu/kernels/kernel_table.h"
 
 namespace ingot::gpu {
 

@@ -1,7 +1,7 @@
 #include "ingot/gpu/runtime/sequence.h"
 
-#include "ingot/gpu/inspection.h"
-#include "ingot/gpu/kernels/kernel.h"
+#include "ingot/gpu/kernels/kernel_table.h"
+#include "ingot/gpu/runtime/inspection.h"
 
 namespace ingot::gpu {
 

@@ -4,8 +4,8 @@
 
 #include <string>
 
-#include "ingot/cpu/kernels/matmul/matrix_view.h"
 #include "ingot/cpu/runtime/kernel.h"
+#include "ingot/cpu/runtime/matrix_view.h"
 
 namespace ingot::cpu {
 

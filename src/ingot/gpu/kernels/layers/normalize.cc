@@ -2,7 +2,7 @@
 
 #include "ingot/gpu/codegen/formula.h"
 #include "ingot/gpu/codegen/reduction_layout.h"
-#include "ingot/gpu/kernels/kernel.h"
+#include "ingot/gpu/kernels/kernel_table.h"
 #include "ingot/graph/layers/normalization.h"
 
 namespace ingot::gpu {

@@ -1,7 +1,7 @@
-#include "ingot/gpu/inspection.h"
+#include "ingot/gpu/runtime/inspection.h"
 
 #include "ingot/base/format.h"
-#include "ingot/gpu/runtime/host.h"
+#include "ingot/gpu/runtime/mirror.h"
 
 namespace ingot::gpu {
 

@@ -1,7 +1,7 @@
-#include "ingot/gpu/runtime/host.h"
+#include "ingot/gpu/runtime/mirror.h"
 
 #include "ingot/cpu/backend.h"
-#include "ingot/gpu/kernels/kernel.h"
+#include "ingot/gpu/kernels/kernel_table.h"
 
 namespace ingot::gpu {
 

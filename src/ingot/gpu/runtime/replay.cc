@@ -1,4 +1,4 @@
-#include "ingot/gpu/replay.h"
+#include "ingot/gpu/runtime/replay.h"
 
 #include <algorithm>
 #include <bitset>

@@ -1,4 +1,4 @@
-#include "ingot/cpu/kernels/band.h"
+#include "ingot/compiler/loop_bands.h"
 
 #include <algorithm>
 

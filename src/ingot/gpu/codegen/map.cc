@@ -1,6 +1,6 @@
-#include "ingot/gpu/kernels/map.h"
+#include "ingot/gpu/codegen/map.h"
 
-#include "ingot/gpu/kernels/kernel.h"
+#include "ingot/gpu/kernels/kernel_table.h"
 
 namespace ingot::gpu {
 

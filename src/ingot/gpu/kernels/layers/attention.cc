@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "ingot/base/format.h"
-#include "ingot/gpu/kernels/kernel.h"
+#include "ingot/gpu/kernels/kernel_table.h"
 
 namespace ingot::gpu {
 namespace {

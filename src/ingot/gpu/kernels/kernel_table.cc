@@ -1,6 +1,7 @@
+#include "ingot/gpu/kernels/kernel_table.h"
+
 #include <algorithm>
 
-#include "ingot/gpu/kernels/kernel.h"
 #include "ingot/graph/primitives/collectives.h"
 
 namespace ingot::gpu {

@@ -1,4 +1,4 @@
-#include "ingot/cpu/kernels/matmul/matrix_view.h"
+#include "ingot/cpu/runtime/matrix_view.h"
 
 #include <numeric>
 
