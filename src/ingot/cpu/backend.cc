@@ -141,7 +141,7 @@ std::optional<Failure> run_alone(const Step& step, const Sizes& sizes, std::byte
   const Memory workspace = allocate(task.workspace_bytes);
   const Memory scratch = allocate(threads * scratch_bytes);
   Status status;
-  run_together(threads, [&](const Worker& worker) {
+  run_parallel(threads, [&](const Worker& worker) {
     const FloatMode mode;
     task.run(
         {worker, buffers, workspace.get(), scratch.get() + worker.index * scratch_bytes, &status});

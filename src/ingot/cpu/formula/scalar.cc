@@ -141,7 +141,7 @@ Map real_map(Op op) {
 }
 
 template <class F>
-Folder folding(F /*combine*/) {
+Reducer folding(F /*combine*/) {
   return {
       .rows =
           [](const void* in, std::int64_t stride, std::int64_t rows, std::int64_t n, void* out) {
@@ -172,7 +172,7 @@ Map scalar_map(Op op, DType lane) {
   return map;
 }
 
-Folder integer_folder(Op combine) {
+Reducer integer_reducer(Op combine) {
   switch (combine) {
     case Op::add: return folding(kAdd);
     case Op::multiply: return folding(kMultiply);

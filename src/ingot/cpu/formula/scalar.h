@@ -38,6 +38,6 @@ Map float64_to_float16();
 /// An elementwise op in a lane type. Floats have those that `Simd` lacks.
 Map scalar_map(Op op, DType lane);
 
-Folder integer_folder(Op combine);
+Reducer integer_reducer(Op combine);
 
 }  // namespace ingot::cpu

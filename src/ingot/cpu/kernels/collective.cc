@@ -10,7 +10,7 @@ namespace {
 
 Task share_failures_task(const Node& node, Communicator& ranks, int threads) {
   const auto run = [&](const Context& context) {
-    context.worker.meet();  // so that every worker's checks have run
+    context.worker.barrier();  // so that every worker's checks have run
     if (context.worker.index != 0) return;
     const std::optional<std::string> first =
         first_complaint(ranks, complaint_about([&] { return context.status->outcome(); }));

@@ -24,14 +24,14 @@ void Status::report(const StepRun& run) {
     observer_->ran(run);
   } catch (...) {
     // The other workers are waiting for this one, so it cannot unwind yet.
-    objection_ = std::current_exception();
+    observer_error_ = std::current_exception();
     failed_ = true;
   }
 }
 
 std::optional<Failure> Status::outcome() const {
   if (!failed()) return {};
-  if (objection_) std::rethrow_exception(objection_);
+  if (observer_error_) std::rethrow_exception(observer_error_);
   return Failure{node_, cause_};
 }
 

@@ -26,7 +26,7 @@ struct Combiner {
       : lane(lane),
         bytes(size_of(lane)),
         multiplies(op == Op::multiply),
-        fold(lane == int64 ? integer_folder(op) : simd.real(lane).folder(op)) {
+        reducer(lane == int64 ? integer_reducer(op) : simd.real(lane).reducer(op)) {
     const bool highest = op == Op::minimum;
     Scalar value = op == Op::multiply ? 1 : 0;
     if (op == Op::maximum || op == Op::minimum) value = highest ? HUGE_VAL : -HUGE_VAL;
@@ -40,7 +40,7 @@ struct Combiner {
   DType lane;
   std::int64_t bytes;
   bool multiplies;
-  Folder fold;
+  Reducer reducer;
   alignas(8) std::byte identity[8] = {};
 };
 
@@ -88,7 +88,7 @@ class Reduction {
       }
     }
     if (chunks_ == 1) return;
-    context.worker.meet();
+    context.worker.barrier();
     second_stage(context);
   }
 
@@ -104,17 +104,17 @@ class Reduction {
     }
   }
 
-  /// Folds each row of `rect` into its own total, or all of them into one.
+  /// Reduces each row of `rect` into its own total, or all of them into one.
   void fold_rows(Evaluator& evaluator, const Rect& rect, bool separately, std::byte* totals) const {
     std::byte* const of_tile = totals + kTileBytes;
     narrow_.reset(totals, separately ? rect.rows : 1);
     const auto sink = [&](const Rect& tile, const std::byte* values, std::int64_t stride) {
-      narrow_.fold.rows(values, stride, tile.rows, tile.columns, of_tile);
+      narrow_.reducer.rows(values, stride, tile.rows, tile.columns, of_tile);
       if (separately)
-        return narrow_.fold.into(totals + (tile.row - rect.row) * narrow_.bytes, of_tile,
-                                 tile.rows);
-      if (tile.rows > 1) narrow_.fold.rows(of_tile, 0, 1, tile.rows, of_tile);
-      narrow_.fold.into(totals, of_tile, 1);
+        return narrow_.reducer.into(totals + (tile.row - rect.row) * narrow_.bytes, of_tile,
+                                    tile.rows);
+      if (tile.rows > 1) narrow_.reducer.rows(of_tile, 0, 1, tile.rows, of_tile);
+      narrow_.reducer.into(totals, of_tile, 1);
     };
     evaluator.sweep(rect, std::cref(sink));
   }
@@ -136,19 +136,19 @@ class Reduction {
     narrow_.reset(totals, ways * rect.columns);
     const auto sink = [&](const Rect& tile, const std::byte* values, std::int64_t stride) {
       std::byte* const first = totals + (tile.column - rect.column) * narrow_.bytes;
-      if (ways == 1) return narrow_.fold.columns(values, stride, tile.rows, tile.columns, first);
+      if (ways == 1) return narrow_.reducer.columns(values, stride, tile.rows, tile.columns, first);
       const bool adjacent = stride == rect.columns && tile.columns == rect.columns;
       for (std::int64_t row = 0; row < tile.rows;) {
         const std::int64_t way = (tile.row - rect.row + row) % ways;
         const std::int64_t rows = adjacent ? std::min(ways - way, tile.rows - row) : 1;
-        narrow_.fold.into(first + way * row_bytes, values + row * stride * narrow_.bytes,
-                          rows * tile.columns);
+        narrow_.reducer.into(first + way * row_bytes, values + row * stride * narrow_.bytes,
+                             rows * tile.columns);
         row += rows;
       }
     };
     evaluator.sweep(rect, std::cref(sink));
     for (std::int64_t left = ways; left > 1; left = ceil_div(left, 2)) {
-      narrow_.fold.into(totals, totals + ceil_div(left, 2) * row_bytes, left / 2 * rect.columns);
+      narrow_.reducer.into(totals, totals + ceil_div(left, 2) * row_bytes, left / 2 * rect.columns);
     }
   }
 
@@ -180,7 +180,7 @@ class Reduction {
       for (std::int64_t chunk = 0; chunk < chunks_; ++chunk) {
         widen(context.workspace + (chunk * outputs_ + first) * narrow_.bytes, {0, 1}, widened,
               {0, 1}, 1, n);
-        wide_.fold.into(totals, widened, n);
+        wide_.reducer.into(totals, widened, n);
       }
       transfer(wide_.lane, dtype_)(totals, {0, 1}, context.at(result_) + first * size_of(dtype_),
                                    {0, 1}, 1, n);
@@ -196,7 +196,7 @@ class Reduction {
   std::int64_t groups_;  // of rows that share their outputs
   std::int64_t depth_;   // rows in a group
   std::int64_t outputs_;
-  // A unit is the rectangle that one thread folds at a time.
+  // A unit is the rectangle that one thread reduces at a time.
   std::int64_t unit_columns_;
   std::int64_t unit_rows_;
   std::int64_t row_units_;

@@ -109,7 +109,7 @@ Task update_rows_task(const Step& step, const Machine& /*machine*/, const Sizes&
     if (context.at(x) != context.at(y)) {
       const Range part = context.worker.share(rows * bytes);
       std::copy_n(context.at(x) + part.begin, part.size(), context.at(y) + part.begin);
-      context.worker.meet();
+      context.worker.barrier();
     }
     const Range share = context.worker.share(entries.count);
     for (std::int64_t j = share.begin; j < share.end; ++j) {

@@ -2,7 +2,7 @@
 // body's buffers at the step's rows, and at one of two places for each carry.
 //
 // Weights are packed before the first step. After that, threads either take a band of the batch
-// each and never meet, or share every step, with barriers.
+// each and need no barrier, or share every step, with barriers.
 
 #include "ingot/graph/scan.h"
 
@@ -158,7 +158,7 @@ class BoundLoop {
     enter(whole_, context, own);
     for (std::size_t i = 0; i < packings_.size(); ++i)
       packings_[i].run(whole_.inside(own), context.workspace + panels_[i]);
-    if (!packings_.empty()) worker.meet();
+    if (!packings_.empty()) worker.barrier();
 
     // An observer sees whole steps, one at a time.
     if (bands_.empty() || worker.count == 1 || context.status->observed())
@@ -199,7 +199,7 @@ class BoundLoop {
         buffers[loop_->panels_entry(i)] = skipped ? nullptr : context.workspace + panels_[i];
       }
       if ((step + 1) % kStepsUninterrupted == 0) interruption_point();
-      if (step > 0) own.worker.meet();
+      if (step > 0) own.worker.barrier();
       body.run(own);
       for (int i = 0; i < layout.carries; ++i) buffers[in_[i].buffer] = buffers[out_[i].buffer];
     }

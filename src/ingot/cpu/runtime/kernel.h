@@ -38,7 +38,7 @@ class Status {
 
  private:
   Observer* observer_;
-  std::exception_ptr objection_;
+  std::exception_ptr observer_error_;
   std::atomic<bool> failed_ = false;
   std::mutex mutex_;
   const Node* node_ = nullptr;
@@ -74,7 +74,7 @@ struct Context {
 struct Task {
   /// Empty if there is nothing to do.
   std::function<void(const Context&)> run;
-  /// If so, every worker runs it and takes a share. If not, the first runs it as a team of one.
+  /// If so, every worker runs it and takes a share. If not, the first runs it alone.
   bool shared = false;
   std::int64_t workspace_bytes = 0;
   std::int64_t scratch_bytes = 0;

@@ -12,7 +12,7 @@ namespace ingot::cpu {
 namespace {
 
 /// A barrier now and then keeps the search for races linear.
-constexpr std::size_t kMostStepsUnmet = 128;
+constexpr std::size_t kMostStepsWithoutBarrier = 128;
 
 }  // namespace
 
@@ -47,7 +47,7 @@ void Sequence::find_barriers() {
   for (std::size_t i = 0; i < tasks_.size(); ++i) {
     Footprint footprint(*plan_, layout_, i);
     // Before the commits, every worker must know of every failure, and of an interrupt.
-    bool needed = i == plan_->first_commit || since_barrier.size() > kMostStepsUnmet;
+    bool needed = i == plan_->first_commit || since_barrier.size() > kMostStepsWithoutBarrier;
     for (std::size_t back = 1; !needed && back <= since_barrier.size(); ++back) {
       // Steps that are not shared all run on the first worker, and so in order.
       needed = (tasks_[i].shared || tasks_[i - back].shared) &&
@@ -76,18 +76,18 @@ inline void Sequence::run_step(std::size_t index, const Context& context) const 
 void Sequence::run_and_report(std::size_t index, const Context& context) const {
   const auto start = StepRun::Clock::now();
   run_step(index, context);
-  context.worker.meet();
+  context.worker.barrier();
   if (context.worker.index == 0) {
     const auto buffer = [&](int which) { return context.buffers[which]; };
     context.status->report({plan_->steps[index], sizes_, buffer, start, StepRun::Clock::now()});
   }
-  context.worker.meet();
+  context.worker.barrier();
 }
 
 void Sequence::run(const Context& context) const {
   const bool observed = context.status->observed();
   for (std::size_t i = 0; i < tasks_.size(); ++i) {
-    if (barrier_before_[i]) context.worker.meet();
+    if (barrier_before_[i]) context.worker.barrier();
     if (i == plan_->first_commit) {
       if (context.status->failed()) return;
       pass_point_of_no_return();

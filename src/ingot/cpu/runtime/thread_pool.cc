@@ -53,25 +53,25 @@ class Barrier {
       arrived_.store(0, std::memory_order_relaxed);
       released_.raise();
     } else if (wait) {
-      // A thread that breaks the barrier after this test also ends the round.
-      if (!is_broken()) released_.wait_past(round);
+      // A thread that aborts the barrier after this test also ends the round.
+      if (!aborted()) released_.wait_past(round);
     }
   }
 
-  /// Until it is mended, nobody waits here.
-  void break_open() {
-    broken_ = true;
+  /// Releases all who wait. Until `reset`, nobody waits here.
+  void abort() {
+    aborted_ = true;
     released_.raise();
   }
-  bool is_broken() const { return broken_; }
-  void mend() {
-    if (!is_broken()) return;
+  bool aborted() const { return aborted_; }
+  void reset() {
+    if (!aborted()) return;
     arrived_ = 0;
-    broken_ = false;
+    aborted_ = false;
   }
 
  private:
-  alignas(kAlignment) std::atomic<bool> broken_ = false;
+  alignas(kAlignment) std::atomic<bool> aborted_ = false;
   alignas(kAlignment) std::atomic<int> arrived_ = 0;
   Signal released_;
 };
@@ -81,23 +81,23 @@ namespace {
 /// This thread's place in a run that can still be interrupted.
 thread_local const Worker* interruptible = nullptr;
 
-class Team {
+class ThreadPool {
  public:
-  /// False if the team is taken.
+  /// False if another thread is using the pool.
   bool run(int threads, const std::function<void(const Worker&)>& work) {
     if (taken_.exchange(true, std::memory_order_acquire)) return false;
     work_ = &work;
-    count_ = hire(threads - 1) + 1;
+    count_ = start_threads(threads - 1) + 1;
     for (int i = 0; i + 1 < count_; ++i) starts_[i].raise();
     take_part(0);
-    barrier_.mend();
+    barrier_.reset();
     taken_.store(false, std::memory_order_release);
     return true;
   }
 
  private:
-  /// Returns how many of `wanted` helpers there are. Results do not depend on it.
-  int hire(int wanted) {
+  /// Returns how many of the `wanted` threads exist. Results do not depend on it.
+  int start_threads(int wanted) {
     while (std::ssize(starts_) < wanted) {
       const Signal& start = starts_.emplace_back();
       try {
@@ -130,12 +130,12 @@ class Team {
 };
 
 /// Never destroyed, since its threads outlive `main`. A forked child has none of those threads, so
-/// it makes a new team in the same place.
-Team& team() {
-  alignas(Team) static std::byte place[sizeof(Team)];
-  static Team* const instance = [] {
-    around_fork(nullptr, nullptr, [] { std::construct_at(reinterpret_cast<Team*>(place)); });
-    return std::construct_at(reinterpret_cast<Team*>(place));
+/// it makes a new pool in the same place.
+ThreadPool& thread_pool() {
+  alignas(ThreadPool) static std::byte place[sizeof(ThreadPool)];
+  static ThreadPool* const instance = [] {
+    around_fork(nullptr, nullptr, [] { std::construct_at(reinterpret_cast<ThreadPool*>(place)); });
+    return std::construct_at(reinterpret_cast<ThreadPool*>(place));
   }();
   return *instance;
 }
@@ -151,14 +151,14 @@ Range part_of(std::int64_t total, std::int64_t index, std::int64_t parts, std::i
   return {edge(index), edge(index + 1)};
 }
 
-void Worker::meet() const {
+void Worker::barrier() const {
   if (count == 1) return;
-  barrier->arrive(count, /*wait=*/true);
-  if (barrier->is_broken()) throw Interrupted();
+  shared_barrier->arrive(count, /*wait=*/true);
+  if (shared_barrier->aborted()) throw Interrupted();
 }
 
-void run_together(int threads, const std::function<void(const Worker&)>& work) {
-  if (threads == 1 || !team().run(threads, work)) work(Worker());
+void run_parallel(int threads, const std::function<void(const Worker&)>& work) {
+  if (threads == 1 || !thread_pool().run(threads, work)) work(Worker());
 }
 
 void run_interruptibly(int threads, const std::function<void(const Worker&)>& work) {
@@ -169,18 +169,19 @@ void run_interruptibly(int threads, const std::function<void(const Worker&)>& wo
       work(worker);
     } catch (const Interrupted&) {
       interrupted = true;
-      if (worker.count > 1) worker.barrier->break_open();
+      if (worker.count > 1) worker.shared_barrier->abort();
     }
     interruptible = nullptr;
   };
-  run_together(threads, std::cref(guarded));
+  run_parallel(threads, std::cref(guarded));
   if (interrupted) throw Interrupted();
 }
 
 void interruption_point() {
   const Worker* const worker = interruptible;
   if (worker == nullptr) return;
-  if (worker->index == 0 ? interrupt_pending() : worker->barrier->is_broken()) throw Interrupted();
+  if (worker->index == 0 ? interrupt_pending() : worker->shared_barrier->aborted())
+    throw Interrupted();
 }
 
 void pass_point_of_no_return() { interruptible = nullptr; }

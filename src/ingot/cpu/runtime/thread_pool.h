@@ -1,6 +1,7 @@
 #pragma once
 
-// The process's worker threads. They wake once for a whole plan, and walk it together.
+// The process's pool of worker threads. They wake once for each call of a compiled function, and
+// all of them go through every step of its plan.
 
 #include <cstdint>
 #include <functional>
@@ -19,29 +20,30 @@ struct Range {
 /// Part `index` of [0, total) cut into `parts` nearly equal parts, at multiples of `grain`.
 Range part_of(std::int64_t total, std::int64_t index, std::int64_t parts, std::int64_t grain = 1);
 
-/// One thread's place in a run.
+/// One of the `count` threads of a parallel run. The default is a thread that works alone.
 struct Worker {
   int index = 0;
   int count = 1;
-  Barrier* barrier = nullptr;
+  Barrier* shared_barrier = nullptr;
 
   /// Returns when every worker of the run has called it.
-  void meet() const;
+  void barrier() const;
+  /// This worker's part of [0, total).
   Range share(std::int64_t total, std::int64_t grain = 1) const {
     return part_of(total, index, count, grain);
   }
 };
 
 /// Calls `work` on up to `threads` threads at once, this one among them, and waits for them all.
-/// While another thread has the team, the caller works alone. `work` must not throw.
-void run_together(int threads, const std::function<void(const Worker&)>& work);
+/// While another thread has the pool, the caller works alone. `work` must not throw.
+void run_parallel(int threads, const std::function<void(const Worker&)>& work);
 
 /// The same, but at an interrupt every worker leaves `work` at its next `interruption_point` or
-/// meeting, and then this throws `Interrupted`.
+/// barrier, and then this throws `Interrupted`.
 void run_interruptibly(int threads, const std::function<void(const Worker&)>& work);
 /// For the outer loop of any kernel that can run for seconds.
 void interruption_point();
-/// Every worker calls this after the same meeting. From there on, the run goes to its end.
+/// Every worker calls this after the same barrier. From there on, interrupts are ignored.
 void pass_point_of_no_return();
 
 inline constexpr int kMostThreads = 4096;

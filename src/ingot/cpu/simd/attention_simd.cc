@@ -54,7 +54,7 @@ HWY_INLINE void clear_keys(T* column, std::int64_t begin, std::int64_t end) {
 }
 
 template <class T>
-void weigh_scores(const ScoreBlock<T>& block, T* highest, T* totals, T* fades) {
+void scores_forward(const ScoreBlock<T>& block, T* highest, T* totals, T* rescales) {
   using V = Vec<T>;
   for (std::int64_t i = 0; i < block.queries; i += kLanes<T>) {
     const QueryLanes<T> lanes(block, i);
@@ -77,16 +77,16 @@ void weigh_scores(const ScoreBlock<T>& block, T* highest, T* totals, T* fades) {
       store(lanes.dropped(weight, at), lanes.products + at);
     }
     clear_keys(lanes.products, lanes.keys, block.keys);
-    const V fade = weight_of(before - shift);
+    const V rescale = weight_of(before - shift);
     store(top, highest + i);
-    store(hn::MulAdd(load(totals + i), fade, total), totals + i);
-    store(fade, fades + i);
+    store(hn::MulAdd(load(totals + i), rescale, total), totals + i);
+    store(rescale, rescales + i);
   }
 }
 
 template <class T>
-void differentiate_scores(const ScoreBlock<T>& block, const T* log_totals, const T* means,
-                          T* slopes) {
+void scores_backward(const ScoreBlock<T>& block, const T* log_totals, const T* means,
+                     T* gradients) {
   using V = Vec<T>;
   for (std::int64_t i = 0; i < block.queries; i += kLanes<T>) {
     const QueryLanes<T> lanes(block, i);
@@ -98,18 +98,18 @@ void differentiate_scores(const ScoreBlock<T>& block, const T* log_totals, const
       const auto seen = hn::Lt(key, lanes.limits);
       const V product = hn::IfThenElseZero(seen, load(lanes.products + at));
       const V weight = hn::IfThenElseZero(seen, weight_of(product * lanes.scale - shift));
-      const V slope = lanes.dropped(hn::IfThenElseZero(seen, load(slopes + i + at)), at);
-      store(weight * (slope - mean) * lanes.scale, slopes + i + at);
+      const V gradient = lanes.dropped(hn::IfThenElseZero(seen, load(gradients + i + at)), at);
+      store(weight * (gradient - mean) * lanes.scale, gradients + i + at);
       store(lanes.dropped(weight, at), lanes.products + at);
     }
     clear_keys(lanes.products, lanes.keys, block.keys);
-    clear_keys(slopes + i, lanes.keys, block.keys);
+    clear_keys(gradients + i, lanes.keys, block.keys);
   }
 }
 
 const AttentionSimd* attention_simd() {
-  static constexpr AttentionSimd kTable = {{weigh_scores<float>, differentiate_scores<float>},
-                                           {weigh_scores<double>, differentiate_scores<double>}};
+  static constexpr AttentionSimd kTable = {{scores_forward<float>, scores_backward<float>},
+                                           {scores_forward<double>, scores_backward<double>}};
   return &kTable;
 }
 

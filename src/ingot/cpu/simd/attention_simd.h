@@ -28,11 +28,11 @@ struct ScoreBlock {
 template <class T>
 struct AttentionKernels {
   /// Makes the products into weights, relative to each query's `highest` score so far, and adds
-  /// them to `totals`. What earlier blocks gave must be multiplied by `fades`.
-  void (*weigh)(const ScoreBlock<T>& block, T* highest, T* totals, T* fades);
-  /// Makes the products into the final weights, and `slopes` from the gradients of those into the
-  /// gradients of the products.
-  void (*differentiate)(const ScoreBlock<T>& block, const T* log_totals, const T* means, T* slopes);
+  /// them to `totals`. What earlier blocks gave must be multiplied by `rescales`.
+  void (*forward)(const ScoreBlock<T>& block, T* highest, T* totals, T* rescales);
+  /// Makes the products into the final weights, and `gradients` from the gradients of those into
+  /// the gradients of the products.
+  void (*backward)(const ScoreBlock<T>& block, const T* log_totals, const T* means, T* gradients);
 };
 
 struct AttentionSimd {

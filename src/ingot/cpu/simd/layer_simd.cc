@@ -15,7 +15,7 @@ HWY_BEFORE_NAMESPACE();
 namespace ingot::cpu::HWY_NAMESPACE {
 
 template <class T>
-constexpr LayerKernels<T> kLayers = {pool_sums<T>,    pool_maxima<T>,  pool_winnings<T>,
+constexpr LayerKernels<T> kLayers = {pool_sums<T>,    pool_maxima<T>,  pool_max_backward<T>,
                                      sum_channels<T>, map_channels<T>, normalize_rows<T>,
                                      backward_rows<T>};
 

@@ -41,11 +41,11 @@ struct NormalizedRows {
   std::int64_t n;
 };
 
-/// For each channel, the terms of (x - center) * slope + offset + seed * gain.
+/// For each channel, the terms of (x - center) * scale + offset + seed * gain.
 template <class T>
 struct ChannelMap {
   T* center;
-  T* slope;
+  T* scale;
   T* offset;
   T* gain;
 };
@@ -66,7 +66,7 @@ struct LayerKernels {
   /// `taps` is laid out as `out`.
   void (*pool_maxima)(const PoolRow& row, const T* in, T* out, T* taps);
   /// Sums the seeds of the windows that each pixel won. `taps` is laid out as `seed`.
-  void (*pool_winnings)(const PoolRow& row, const T* seed, const T* taps, T* out);
+  void (*pool_max_backward)(const PoolRow& row, const T* seed, const T* taps, T* out);
 
   /// With d = x - center, and u the seed or else d: adds u to `sums` and u * d to `products`.
   void (*sum_channels)(const NormalizedRows<T>& in, const T* center, T* sums, T* products);

@@ -58,14 +58,14 @@ void map_channels(const NormalizedRows<T>& in, const ChannelMap<T>& map, T* out)
     const std::int64_t stop = std::min(end, band + kBandRows * n);
     for (std::int64_t i = (n - 1) / kLanes<T> * kLanes<T>; i >= 0; i -= kLanes<T>) {
       const Vec<T> center = load_some(map.center + i, n - i, T{0});
-      const Vec<T> slope = load_some(map.slope + i, n - i, T{0});
+      const Vec<T> scale = load_some(map.scale + i, n - i, T{0});
       const Vec<T> offset = load_some(map.offset + i, n - i, T{0});
       const Vec<T> gain = seed != nullptr ? load_some(map.gain + i, n - i, T{0}) : offset;
       for (std::int64_t at = band + i; at < stop; at += n) {
         prefetch(x + at, ahead);
         prefetch(out + at, ahead);
         if (seed != nullptr) prefetch(seed + at, ahead);
-        Vec<T> y = hn::MulAdd(load_some(x + at, end - at, T{0}) - center, slope, offset);
+        Vec<T> y = hn::MulAdd(load_some(x + at, end - at, T{0}) - center, scale, offset);
         if (seed != nullptr) y = hn::MulAdd(load_some(seed + at, end - at, T{0}), gain, y);
         store_some(y, out + at, end - at);
       }
@@ -123,7 +123,7 @@ void normalize_rows(const NormalizedRows<T>& in, const RowNorm<T>& norm, const T
   const auto [x, seed, rows, n] = in;
   const auto [weight, eps, centered] = norm;
   for (std::int64_t row = 0; row < rows; ++row)
-    mean[row] = centered ? fold_row<Op::add>(x + row * n, n) / static_cast<T>(n) : 0;
+    mean[row] = centered ? reduce_row<Op::add>(x + row * n, n) / static_cast<T>(n) : 0;
   for (std::int64_t row = 0; row < rows; ++row) {
     const RowMoments about = moments_of_row<T>(x + row * n, nullptr, nullptr, n, mean[row]);
     const double shift = centered ? about.sum : 0;

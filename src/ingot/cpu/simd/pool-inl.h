@@ -14,10 +14,10 @@
 HWY_BEFORE_NAMESPACE();
 namespace ingot::cpu::HWY_NAMESPACE {
 
-// A fold is the state of one vector of results. It reads and writes `n` lanes.
+// An accumulator holds the state of one vector of results. It reads and writes `n` lanes.
 
 template <class T>
-struct SumFold {
+struct SumAccumulator {
   HWY_INLINE void start(Vec<T> /*first_tap*/) { sum = splat<Vec<T>>(0); }
   HWY_INLINE void take(std::int64_t at, Vec<T> /*tap*/, std::int64_t n) {
     sum = sum + load_some(in + at, n, T{0});
@@ -30,7 +30,7 @@ struct SumFold {
 };
 
 template <class T>
-struct MaximumFold {
+struct MaximumAccumulator {
   HWY_INLINE void start(Vec<T> first_tap) {
     largest = splat<Vec<T>>(-kInfinity<T>);
     winner = first_tap;
@@ -54,7 +54,7 @@ struct MaximumFold {
 };
 
 template <class T>
-struct WinningsFold {
+struct MaxBackwardAccumulator {
   HWY_INLINE void start(Vec<T> /*first_tap*/) { sum = splat<Vec<T>>(0); }
   HWY_INLINE void take(std::int64_t at, Vec<T> tap, std::int64_t n) {
     const auto won = hn::Eq(load_some(taps + at, n, T{0}), tap);
@@ -70,40 +70,40 @@ struct WinningsFold {
 
 /// `kVectors` vectors of one pixel's channels, of `n` lanes each. They share the walk over the
 /// taps, which in a small window costs more than one vector's arithmetic.
-template <class T, int kVectors, class Fold>
-HWY_INLINE void fold_window(const PoolRow& row, const PoolReach& reach, const Fold& blank,
+template <class T, int kVectors, class Accumulator>
+HWY_INLINE void pool_window(const PoolRow& row, const PoolReach& reach, const Accumulator& blank,
                             std::int64_t pixel, std::int64_t channel, std::int64_t n) {
   const bool empty = row.lines.empty() || reach.count == 0;
   const std::int64_t first = empty ? 0 : (row.lines[0] + reach.first).number;
-  Fold folds[kVectors] = {};  // g++ cannot compile the implicit constructor for NEON
-  for (Fold& fold : folds) {
-    fold = blank;
-    fold.start(hn::Set(Tag<T>(), static_cast<T>(first)));
+  Accumulator accumulators[kVectors] = {};  // g++ cannot compile the implicit constructor for NEON
+  for (Accumulator& accumulator : accumulators) {
+    accumulator = blank;
+    accumulator.start(hn::Set(Tag<T>(), static_cast<T>(first)));
   }
   for (const PoolTap& line : row.lines) {
     PoolTap tap = line + reach.first;
     for (std::int64_t left = reach.count; left > 0; --left, tap = tap + row.step) {
       const Vec<T> number = hn::Set(Tag<T>(), static_cast<T>(tap.number));
       for (int v = 0; v < kVectors; ++v)
-        folds[v].take(tap.offset + channel + v * kLanes<T>, number, n);
+        accumulators[v].take(tap.offset + channel + v * kLanes<T>, number, n);
     }
   }
-  for (int v = 0; v < kVectors; ++v) folds[v].finish(pixel + channel + v * kLanes<T>, n);
+  for (int v = 0; v < kVectors; ++v) accumulators[v].finish(pixel + channel + v * kLanes<T>, n);
 }
 
 /// The row is a copy, which no store can change, and so stays in registers.
-template <class T, class Fold>
-HWY_INLINE void fold_windows(const PoolRow row, const Fold& blank) {
+template <class T, class Accumulator>
+HWY_INLINE void pool_windows(const PoolRow row, const Accumulator& blank) {
   constexpr std::int64_t kN = kLanes<T>;
   std::int64_t pixel = 0;
   for (const PoolReach reach : row.pixels) {
     std::int64_t channel = 0;
     for (; channel + 4 * kN <= row.channels; channel += 4 * kN)
-      fold_window<T, 4>(row, reach, blank, pixel, channel, kN);
+      pool_window<T, 4>(row, reach, blank, pixel, channel, kN);
     for (; channel < row.channels; channel += kN) {
       // The last vector overlaps the one before it, where there is one.
       const std::int64_t n = std::min(row.channels, kN);
-      fold_window<T, 1>(row, reach, blank, pixel, std::min(channel, row.channels - n), n);
+      pool_window<T, 1>(row, reach, blank, pixel, std::min(channel, row.channels - n), n);
     }
     pixel += row.channels;
   }
@@ -111,17 +111,17 @@ HWY_INLINE void fold_windows(const PoolRow row, const Fold& blank) {
 
 template <class T>
 void pool_sums(const PoolRow& row, const T* in, T* out) {
-  fold_windows<T>(row, SumFold<T>{in, out, {}});
+  pool_windows<T>(row, SumAccumulator<T>{in, out, {}});
 }
 
 template <class T>
 void pool_maxima(const PoolRow& row, const T* in, T* out, T* taps) {
-  fold_windows<T>(row, MaximumFold<T>{in, out, taps, {}, {}});
+  pool_windows<T>(row, MaximumAccumulator<T>{in, out, taps, {}, {}});
 }
 
 template <class T>
-void pool_winnings(const PoolRow& row, const T* seed, const T* taps, T* out) {
-  fold_windows<T>(row, WinningsFold<T>{seed, taps, out, {}});
+void pool_max_backward(const PoolRow& row, const T* seed, const T* taps, T* out) {
+  pool_windows<T>(row, MaxBackwardAccumulator<T>{seed, taps, out, {}});
 }
 
 }  // namespace ingot::cpu::HWY_NAMESPACE

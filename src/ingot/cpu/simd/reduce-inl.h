@@ -52,7 +52,7 @@ HWY_INLINE void prefetch(const void* base, std::size_t bytes) {
 }
 
 template <Op kCombine, class T>
-HWY_INLINE T fold_row(const T* in, std::int64_t n) {
+HWY_INLINE T reduce_row(const T* in, std::int64_t n) {
   constexpr std::int64_t kN = kLanes<T>;
   constexpr int kChains = 8;  // enough to hide the latency of each operation
   Vec<T> total = splat<Vec<T>>(kIdentity<kCombine, T>);
@@ -82,10 +82,11 @@ HWY_INLINE T fold_row(const T* in, std::int64_t n) {
 }
 
 template <Op kCombine, class T>
-void fold_rows(const void* in, std::int64_t stride, std::int64_t rows, std::int64_t n, void* out) {
+void reduce_rows(const void* in, std::int64_t stride, std::int64_t rows, std::int64_t n,
+                 void* out) {
   for (std::int64_t row = 0; row < rows; ++row) {
     const T* const first = static_cast<const T*>(in) + row * stride;
-    T total = fold_row<kCombine>(first, n);
+    T total = reduce_row<kCombine>(first, n);
     // One lane's product can leave the range where that of neighbours stays within it.
     if (kCombine == Op::multiply && !std::isnormal(total))
       total = std::accumulate(first, first + n, T{1}, std::multiplies());
@@ -94,7 +95,7 @@ void fold_rows(const void* in, std::int64_t stride, std::int64_t rows, std::int6
 }
 
 template <Op kCombine, int kRows, class T>
-HWY_INLINE void fold_band(const T* in, std::int64_t stride, std::int64_t n, T* total) {
+HWY_INLINE void reduce_band(const T* in, std::int64_t stride, std::int64_t n, T* total) {
   for (std::int64_t i = 0; i < n; i += kLanes<T>) {
     Vec<T> v = load_some(total + i, n - i, T{0});
 #pragma GCC unroll 4
@@ -107,25 +108,25 @@ HWY_INLINE void fold_band(const T* in, std::int64_t stride, std::int64_t n, T* t
 /// Four rows at a time save stores, and give the prefetcher four streams. The order stays row by
 /// row.
 template <Op kCombine, class T>
-void fold_columns(const void* in, std::int64_t stride, std::int64_t rows, std::int64_t n,
-                  void* total) {
+void reduce_columns(const void* in, std::int64_t stride, std::int64_t rows, std::int64_t n,
+                    void* total) {
   const T* row = static_cast<const T*>(in);
   for (; rows >= 4; rows -= 4, row += 4 * stride)
-    fold_band<kCombine, 4>(row, stride, n, static_cast<T*>(total));
+    reduce_band<kCombine, 4>(row, stride, n, static_cast<T*>(total));
   for (; rows > 0; --rows, row += stride)
-    fold_band<kCombine, 1>(row, stride, n, static_cast<T*>(total));
+    reduce_band<kCombine, 1>(row, stride, n, static_cast<T*>(total));
 }
 
 template <Op kCombine, class T>
-constexpr Folder kFolder = {fold_rows<kCombine, T>, fold_columns<kCombine, T>};
+constexpr Reducer kReducer = {reduce_rows<kCombine, T>, reduce_columns<kCombine, T>};
 
 template <class T>
-Folder folder(Op op) {
+Reducer reducer(Op op) {
   switch (op) {
-    case Op::add: return kFolder<Op::add, T>;
-    case Op::multiply: return kFolder<Op::multiply, T>;
-    case Op::maximum: return kFolder<Op::maximum, T>;
-    default: return kFolder<Op::minimum, T>;
+    case Op::add: return kReducer<Op::add, T>;
+    case Op::multiply: return kReducer<Op::multiply, T>;
+    case Op::maximum: return kReducer<Op::maximum, T>;
+    default: return kReducer<Op::minimum, T>;
   }
 }
 

@@ -35,7 +35,7 @@ void philox_many(std::uint32_t* HWY_RESTRICT words, std::int64_t n, std::uint64_
 }
 
 template <class T>
-constexpr RealKernels kReal = {interpret<T>,    vector_map<T>,      folder<T>,
+constexpr RealKernels kReal = {interpret<T>,    vector_map<T>,      reducer<T>,
                                softmax_rows<T>, softmax_columns<T>, argmax_columns<T>};
 
 template <class T>

@@ -71,7 +71,7 @@ struct Code {
 using Map = void (*)(const void* const* in, void* out, std::int64_t n);
 
 /// One way to combine values. Both functions keep the element type.
-struct Folder {
+struct Reducer {
   /// out[r] = the combination of the `n` values in row r, where n > 0. The stride counts elements.
   void (*rows)(const void* in, std::int64_t stride, std::int64_t rows, std::int64_t n, void* out);
   /// Combines column i of the rows into total[i], for each of `n` columns.
@@ -126,7 +126,7 @@ struct RealKernels {
   /// The vector form of a function that is too long to interpret; null if there is none.
   Map (*map)(Op op);
   /// For add, multiply, maximum or minimum.
-  Folder (*folder)(Op combine);
+  Reducer (*reducer)(Op combine);
   /// softmax, log_softmax or logsumexp of each of `rows` dense rows of `n` elements.
   void (*softmax_rows)(Op op, const void* in, void* out, std::int64_t rows, std::int64_t n);
   /// The same down each of `columns` columns, at most kSoftmaxColumns, of `n` rows.

@@ -71,7 +71,7 @@ void softmax_rows(Op op, const void* in, void* out, std::int64_t rows, std::int6
   for (std::int64_t row = 0; row < rows; ++row) {
     const T* x = static_cast<const T*>(in) + row * n;
     T* y = static_cast<T*>(out) + row * (op == Op::logsumexp ? 1 : n);
-    const V shift = shift_for(splat<V>(fold_row<Op::maximum>(x, n)));
+    const V shift = shift_for(splat<V>(reduce_row<Op::maximum>(x, n)));
     const V sum = splat<V>(sum_of_exp(x, n, shift, op == Op::softmax ? y : nullptr));
     const V term = last_pass_term(op, sum, shift);
     if (op == Op::logsumexp) {

@@ -54,7 +54,7 @@ std::string Parameters::pointer(const View& view, bool writes) {
   return name;
 }
 
-std::string Parameters::heed_status() {
+std::string Parameters::return_if_failed() {
   const std::string status = pointer(View::whole(Place::kStatus, {int32, {}}), false);
   return fmt::format("if (*{} != 0) return;\n", status);
 }
@@ -159,7 +159,7 @@ std::string compute_and_store(const Step& step, Parameters& parameters, const Lo
   views.insert(views.end(), step.results.begin(), step.results.end());
   Cursor cursor(formula.shape, views);
 
-  std::string code = loader.guarded ? parameters.heed_status() : "";
+  std::string code = loader.guarded ? parameters.return_if_failed() : "";
   code += cursor.advance("element", first_axes(formula.shape.size()), parameters);
   code += compute(formula, step.operands, cursor, parameters, loader.module);
   // The stores come after every load, since a result may lie where an operand does.

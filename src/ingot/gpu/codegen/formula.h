@@ -18,7 +18,7 @@ class Parameters {
   std::string pointer(const View& view, bool writes);
   /// A statement that returns if a check has failed. It must follow a kernel's last barrier: PoCL
   /// miscompiles the conditions after a barrier that a return may skip.
-  std::string heed_status();
+  std::string return_if_failed();
 
   /// `blanks`, with `$parameters` and `$prologue`.
   Blanks fill(Blanks blanks) const;

@@ -18,7 +18,7 @@ std::int64_t power_of_two(std::int64_t at_least, std::int64_t at_most) {
 
 }  // namespace
 
-Teams::Teams(std::int64_t outputs, std::int64_t length, bool contiguous) {
+ReductionLayout::ReductionLayout(std::int64_t outputs, std::int64_t length, bool contiguous) {
   const std::int64_t useful = ceil_div(length, kShortestRun);
   const std::int64_t to_fill = ceil_div(kFullCard, std::max<std::int64_t>(outputs, 1));
   lanes = contiguous ? power_of_two(std::min(useful, std::max(to_fill, kWidestRead)), kGroup)

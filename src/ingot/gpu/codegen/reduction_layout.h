@@ -4,20 +4,22 @@
 
 namespace ingot::gpu {
 
-/// How a group's threads divide lines that are each reduced to one output. The sizes alone decide
-/// it, and with it the order of every sum. kernels/team.c is the other side.
-struct Teams {
+/// How the threads of a work-group share lines of elements, each of which is reduced to one output.
+/// It depends on the sizes alone, so the order of every sum does too. In a kernel, the functions of
+/// the template reduction_layout.c tell a thread its output and its lane.
+struct ReductionLayout {
   /// `contiguous` says whether a line's elements are neighbours in memory, rather than the lines.
-  Teams(std::int64_t outputs, std::int64_t length, bool contiguous);
+  ReductionLayout(std::int64_t outputs, std::int64_t length, bool contiguous);
 
   /// The threads that share a line.
   std::int64_t lanes;
   /// How far apart their numbers are, so that neighbouring threads read neighbouring elements.
   std::int64_t spacing;
+  /// The work-groups to launch.
   std::int64_t groups;
 };
 
-/// Includes `across_<combine>`, which combines one value of type `state` from each of a team.
+/// Includes `across_<combine>`, which combines one value of type `state` from each lane.
 void include_across(Module& module, const std::string& state, const std::string& combine);
 
 }  // namespace ingot::gpu

@@ -49,10 +49,10 @@ std::shared_ptr<Descriptor> describe(cudnnStatus_t (*create)(Descriptor**),
   describe(INGOT_CUDNN_FUNCTION(cudnnCreate##kind##Descriptor), \
            INGOT_CUDNN_FUNCTION(cudnnDestroy##kind##Descriptor))
 
-using Axis = Convolving::Axis;
+using Axis = ConvolutionProblem::Axis;
 
 /// `sizes`, and then one field of each spatial axis.
-std::vector<int> along_axes(const Convolving& problem, std::int64_t Axis::* field,
+std::vector<int> along_axes(const ConvolutionProblem& problem, std::int64_t Axis::* field,
                             std::initializer_list<std::int64_t> sizes = {}) {
   std::vector<int> all(sizes.begin(), sizes.end());
   for (const Axis& axis : problem.axes) all.push_back(static_cast<int>(axis.*field));
@@ -60,7 +60,7 @@ std::vector<int> along_axes(const Convolving& problem, std::int64_t Axis::* fiel
 }
 
 /// cuDNN pads both ends alike, and counts in ints.
-bool suits_cudnn(const Convolving& problem) {
+bool suits_cudnn(const ConvolutionProblem& problem) {
   auto x = static_cast<double>(problem.batch * problem.groups * problem.channels);
   auto y = static_cast<double>(problem.batch * problem.groups * problem.filters);
   for (const auto& [input, output, size, stride, dilation, before] : problem.axes) {
@@ -74,7 +74,7 @@ bool suits_cudnn(const Convolving& problem) {
 
 /// They list the channels before the spatial axes, whatever the order in memory.
 struct Descriptors {
-  explicit Descriptors(const Convolving& problem)
+  explicit Descriptors(const ConvolutionProblem& problem)
       : type(by_precision(problem.dtype, CUDNN_DATA_FLOAT, CUDNN_DATA_DOUBLE)),
         x(tensor(
             along_axes(problem, &Axis::input, {problem.batch, problem.groups * problem.channels}))),
@@ -117,7 +117,7 @@ struct Descriptors {
 
 }  // namespace
 
-std::optional<Convolver> Cudnn::plan(Convolving problem) {
+std::optional<ConvolutionPlan> Cudnn::plan(ConvolutionProblem problem) {
   if (!suits_cudnn(problem) || cudnn_library() == nullptr) return {};
   if (problem.axes.size() == 1) problem.axes.insert(problem.axes.begin(), {1, 1, 1, 1, 1, 0});
   if (handle_ == nullptr) {
@@ -128,21 +128,21 @@ std::optional<Convolver> Cudnn::plan(Convolving problem) {
 
   // The three passes take their arguments in one order: two operands, `how`, and a result.
   const auto pass = [&](auto measure, auto run, const auto& a, const auto& b, const auto& result,
-                        auto algorithm) -> std::optional<Convolver> {
+                        auto algorithm) -> std::optional<ConvolutionPlan> {
     std::size_t bytes = 0;
     const cudnnStatus_t status =
         measure(handle_, a.get(), b.get(), d.how.get(), result.get(), algorithm, &bytes);
     if (CUDNN_STATUS_CATEGORY(status) == CUDNN_STATUS_NOT_SUPPORTED) return {};
     check_cudnn(status, "sizing a convolution's workspace");
-    return Convolver{static_cast<std::int64_t>(bytes),
-                     [=, handle = handle_, how = d.how, dtype = problem.dtype](
-                         Address first, Address second, Address to, Address room) {
-                       check_cudnn(
-                           run(handle, scalar(dtype, 1), a.get(), pointer_to(first), b.get(),
-                               pointer_to(second), how.get(), algorithm, pointer_to(room), bytes,
-                               scalar(dtype, 0), result.get(), pointer_to(to)),
-                           "a convolution");
-                     }};
+    return ConvolutionPlan{static_cast<std::int64_t>(bytes),
+                           [=, handle = handle_, how = d.how, dtype = problem.dtype](
+                               Address first, Address second, Address to, Address room) {
+                             check_cudnn(
+                                 run(handle, scalar(dtype, 1), a.get(), pointer_to(first), b.get(),
+                                     pointer_to(second), how.get(), algorithm, pointer_to(room),
+                                     bytes, scalar(dtype, 0), result.get(), pointer_to(to)),
+                                 "a convolution");
+                           }};
   };
   // Each algorithm is one that cuDNN documents as deterministic.
   if (problem.op == Op::convolution) {
@@ -155,22 +155,22 @@ std::optional<Convolver> Cudnn::plan(Convolving problem) {
                 INGOT_CUDNN_FUNCTION(cudnnConvolutionBackwardFilter), d.x, d.y, d.w,
                 CUDNN_CONVOLUTION_BWD_FILTER_ALGO_1);
   }
-  std::optional<Convolver> swapped =
+  std::optional<ConvolutionPlan> swapped =
       pass(INGOT_CUDNN_FUNCTION(cudnnGetConvolutionBackwardDataWorkspaceSize),
            INGOT_CUDNN_FUNCTION(cudnnConvolutionBackwardData), d.w, d.y, d.x,
            CUDNN_CONVOLUTION_BWD_DATA_ALGO_1);
   if (!swapped) return {};
-  return Convolver{swapped->workspace_bytes,
-                   [enqueue = swapped->enqueue](Address y, Address w, Address x, Address room) {
-                     enqueue(w, y, x, room);
-                   }};
+  return ConvolutionPlan{swapped->workspace_bytes,
+                         [enqueue = swapped->enqueue](Address y, Address w, Address x,
+                                                      Address room) { enqueue(w, y, x, room); }};
 }
 
 }  // namespace ingot::gpu::cuda
 
 #else
 
-std::optional<ingot::gpu::Convolver> ingot::gpu::cuda::Cudnn::plan(Convolving /*problem*/) {
+std::optional<ingot::gpu::ConvolutionPlan> ingot::gpu::cuda::Cudnn::plan(
+    ConvolutionProblem /*problem*/) {
   return {};
 }
 

@@ -12,7 +12,7 @@ class Cudnn {
  public:
   explicit Cudnn(CUstream stream) : stream_(stream) {}
 
-  std::optional<Convolver> plan(Convolving problem);
+  std::optional<ConvolutionPlan> plan(ConvolutionProblem problem);
 
  private:
   CUstream stream_;

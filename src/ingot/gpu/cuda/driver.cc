@@ -121,15 +121,15 @@ class CudaDriver : public Driver {
     libraries_.blas();
   }
 
-  std::optional<Convolver> plan(const Convolving& problem) override {
+  std::optional<ConvolutionPlan> plan(const ConvolutionProblem& problem) override {
     const Turn turn(*this);
-    std::optional<Convolver> convolver = cudnn_.plan(problem);
-    if (!convolver) return {};
-    convolver->enqueue = [this, enqueue = convolver->enqueue](auto... addresses) {
+    std::optional<ConvolutionPlan> planned = cudnn_.plan(problem);
+    if (!planned) return {};
+    planned->enqueue = [this, enqueue = planned->enqueue](auto... addresses) {
       const Turn turn(*this);
       enqueue(addresses...);
     };
-    return convolver;
+    return planned;
   }
 
   void launch(void* kernel, std::int64_t groups, std::int64_t threads,

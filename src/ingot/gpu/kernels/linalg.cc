@@ -25,7 +25,7 @@ struct Matrices {
   std::int64_t column_stride = 0;
 };
 
-/// What kernels/matrices.c does on the way.
+/// What the template matrices.c does on the way.
 struct Passage {
   std::int64_t triangle = 0;
   /// Replaces the values that the solver can lose, or never converge on, and takes note.

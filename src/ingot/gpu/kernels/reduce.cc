@@ -1,4 +1,4 @@
-// reduce and argmax, on the one core of kernels/reduce.c.
+// reduce and argmax, on the one core of the template reduce.c.
 
 #include <algorithm>
 #include <limits>
@@ -15,16 +15,16 @@ namespace {
 /// No state is larger than argmax's.
 constexpr std::int64_t kStateBytes = 16;
 
-/// How many teams share each output: enough to fill the card, and to keep each thread's sum short
-/// and so accurate; but one, if a second launch would cost more than it saves.
-std::int64_t parts_for(const Teams& teams, std::int64_t length) {
+/// Into how many parts each line is cut: enough to fill the card, and to keep each thread's sum
+/// short and so accurate; but one, if a second launch would cost more than it saves.
+std::int64_t parts_for(const ReductionLayout& layout, std::int64_t length) {
   constexpr std::int64_t kShortRun = 16;
   constexpr std::int64_t kLongestRun = 256;
   constexpr std::int64_t kEnoughGroups = 1024;
-  const std::int64_t run = ceil_div(length, teams.lanes);
+  const std::int64_t run = ceil_div(length, layout.lanes);
   if (run <= 2 * kShortRun) return 1;
   return std::max(ceil_div(run, kLongestRun),
-                  std::min(run / kShortRun, ceil_div(kEnoughGroups, teams.groups)));
+                  std::min(run / kShortRun, ceil_div(kEnoughGroups, layout.groups)));
 }
 
 /// Reduces `formula` along the axes of the step's node. `monoid` gives the template its `$State`,
@@ -55,17 +55,18 @@ Kernel core(const Step& step, const Formula& formula, Blanks monoid, Module& mod
     Task task;
     const std::int64_t outputs = count_of(step.results[0], sizes);
     if (outputs == 0) return task;
-    const Teams teams(outputs, length.evaluate(sizes), contiguous);
-    const std::int64_t parts = parts_for(teams, length.evaluate(sizes));
+    const ReductionLayout layout(outputs, length.evaluate(sizes), contiguous);
+    const std::int64_t parts = parts_for(layout, length.evaluate(sizes));
     const Place partials = task.reserve(parts > 1 ? outputs * parts * kStateBytes : 0);
-    const auto stage = [&](const Teams& by, std::int64_t terms, std::int64_t shares, bool merging) {
+    const auto stage = [&](const ReductionLayout& by, std::int64_t terms, std::int64_t shares,
+                           bool merging) {
       task.launch_groups(kernel, by.groups * shares,
                          parameters.bind({Place(step.results[0], sizes), partials, outputs, terms,
                                           by.lanes, by.spacing, shares, merging},
                                          sizes));
     };
-    stage(teams, length.evaluate(sizes), parts, false);
-    if (parts > 1) stage(Teams(outputs, parts, true), parts, 1, true);
+    stage(layout, length.evaluate(sizes), parts, false);
+    if (parts > 1) stage(ReductionLayout(outputs, parts, true), parts, 1, true);
     return task;
   };
 }

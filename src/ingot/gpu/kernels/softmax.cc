@@ -18,11 +18,11 @@ Kernel softmax_kernel(const Step& step, const Loader& loader) {
   return [&step, &kernel = module.kernel("softmax", blanks)](const Sizes& sizes) {
     const auto [outer, length, inner] =
         Lines(step.operands[0], step.node->attributes.as<prim::Along>().axis, sizes);
-    const Teams teams(outer * inner, length, inner == 1);
+    const ReductionLayout layout(outer * inner, length, inner == 1);
     Task task;
-    task.launch_groups(kernel, teams.groups,
+    task.launch_groups(kernel, layout.groups,
                        {Place(step.operands[0], sizes), Place(step.results[0], sizes),
-                        outer * inner, length, inner, teams.lanes, teams.spacing});
+                        outer * inner, length, inner, layout.lanes, layout.spacing});
     return task;
   };
 }

@@ -4,7 +4,7 @@
 
 namespace ingot::gpu {
 
-/// A stable sort of lines of the entries of kernels/entries.c, which it includes.
+/// A stable sort of lines of the entries of the template entries.c, which it includes.
 class Sorter {
  public:
   static constexpr std::int64_t kEntryBytes = 16;

@@ -18,7 +18,7 @@ std::int64_t size_class(std::int64_t bytes) {
 
 }  // namespace
 
-void* Pool::take(std::int64_t bytes) {
+void* Allocator::allocate(std::int64_t bytes) {
   const std::int64_t capacity = driver_.capabilities().memory_bytes;
   if (bytes > capacity) return nullptr;
   bytes = size_class(bytes);
@@ -27,23 +27,23 @@ void* Pool::take(std::int64_t bytes) {
     idle_bytes_ -= bytes;
     return idle.mapped();
   }
-  if (idle_bytes_ > capacity / 16) empty();  // other libraries and processes need room too
+  if (idle_bytes_ > capacity / 16) release_idle();  // other libraries and processes need room too
   if (void* const buffer = driver_.allocate(bytes)) return buffer;
-  empty();
+  release_idle();
   return driver_.allocate(bytes);
 }
 
-void Pool::give_back(void* buffer, std::int64_t bytes) {
+void Allocator::release(void* buffer, std::int64_t bytes) {
   const Lock lock(mutex_);
   idle_bytes_ += idle_.emplace(size_class(bytes), buffer)->first;
 }
 
-void Pool::trim() {
+void Allocator::trim() {
   const Lock lock(mutex_);
-  empty();
+  release_idle();
 }
 
-void Pool::empty() {
+void Allocator::release_idle() {
   for (const auto& [bytes, buffer] : idle_) driver_.release(buffer);
   idle_.clear();
   idle_bytes_ = 0;

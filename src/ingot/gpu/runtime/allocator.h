@@ -7,20 +7,21 @@
 
 namespace ingot::gpu {
 
-/// Device buffers, kept for reuse because the driver is slow to make and to free them. A buffer may
-/// come back while work on it is pending: its next user's work is behind that in the queue.
-class Pool {
+/// A caching allocator of device buffers, since the driver is slow to make and to free them. A
+/// buffer may be released while work on it is pending: its next user's work is later in the same
+/// queue.
+class Allocator {
  public:
-  explicit Pool(Driver& driver) : driver_(driver) {}
+  explicit Allocator(Driver& driver) : driver_(driver) {}
 
-  /// Null if the device has no room, even with the pool emptied.
-  void* take(std::int64_t bytes);
-  void give_back(void* buffer, std::int64_t bytes);
+  /// Null if the device has no room, even with the idle buffers released.
+  void* allocate(std::int64_t bytes);
+  void release(void* buffer, std::int64_t bytes);
   /// Returns the idle buffers to the driver.
   void trim();
 
  private:
-  void empty();
+  void release_idle();
 
   Driver& driver_;
   std::mutex mutex_;  // for all below

@@ -70,7 +70,7 @@ struct Gemm {
 };
 
 /// One of the primitives of graph/layers/convolution.h, but with the filters' channels last.
-struct Convolving {
+struct ConvolutionProblem {
   struct Axis {
     std::int64_t input;
     std::int64_t output;
@@ -89,7 +89,7 @@ struct Convolving {
   std::vector<Axis> axes;
 };
 
-struct Convolver {
+struct ConvolutionPlan {
   std::int64_t workspace_bytes;
   /// Takes the two operands, the result and the workspace.
   std::function<void(Address, Address, Address, Address)> enqueue;
@@ -147,7 +147,7 @@ class Driver {
   /// Takes the memory that `multiply` needs, which must not run short halfway through the commits.
   virtual void prepare_to_multiply() {}
   /// Nothing, if the library is missing or has no deterministic way.
-  virtual std::optional<Convolver> plan(const Convolving& /*problem*/) { return {}; }
+  virtual std::optional<ConvolutionPlan> plan(const ConvolutionProblem& /*problem*/) { return {}; }
 
   // These add to the queue, and return at once. No size is zero.
 

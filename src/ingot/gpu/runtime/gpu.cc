@@ -7,7 +7,7 @@
 namespace ingot::gpu {
 namespace {
 
-constexpr std::int64_t kDockBytes = 4 << 20;
+constexpr std::int64_t kUploadBufferBytes = 4 << 20;
 
 }  // namespace
 
@@ -37,7 +37,7 @@ void Gpu::await_users(const Block& block) noexcept {
 
 std::shared_ptr<Block> Gpu::allocate(std::int64_t bytes) {
   fork_guard_.check(name_);
-  void* const handle = pool_.take(bytes);
+  void* const handle = allocator_.allocate(bytes);
   if (handle == nullptr) {
     fail("Out of memory: {} has no room for {} more bytes; it has {} in all.", name_, bytes,
          driver().capabilities().memory_bytes);
@@ -46,7 +46,7 @@ std::shared_ptr<Block> Gpu::allocate(std::int64_t bytes) {
   block->handle = handle;
   return {block.get(), [this, block, bytes](Block*) {
             await_users(*block);
-            pool_.give_back(block->handle, bytes);
+            allocator_.release(block->handle, bytes);
           }};
 }
 
@@ -61,22 +61,22 @@ void Gpu::with_room(const std::function<void()>& call) {
   try {
     call();
   } catch (const Error&) {
-    pool_.trim();
+    allocator_.trim();
     call();
   }
 }
 
-// The slow part, across the bus, runs beside the queue. Only the short hop from the dock waits its
-// turn.
+// The slow part, across the bus, runs beside the queue. Only the short hop from the upload buffer
+// waits its turn.
 void Gpu::write(const std::byte* from, Address to, std::int64_t bytes) {
-  const std::scoped_lock lock(docks_mutex_);
-  for (std::int64_t done = 0; done < bytes; done += kDockBytes) {
-    const std::int64_t piece = std::min(kDockBytes, bytes - done);
-    Dock& dock = docks_[uploads_++ % docks_.size()];
-    if (dock.bytes < piece) dock = {allocate(piece), piece, driver().mark(false)};
-    driver().send(from + done, {dock.block->handle}, piece, dock.cleared);
-    driver().copy({dock.block->handle}, to + done, piece);
-    dock.cleared = driver().mark(false);
+  const std::scoped_lock lock(upload_buffers_mutex_);
+  for (std::int64_t done = 0; done < bytes; done += kUploadBufferBytes) {
+    const std::int64_t piece = std::min(kUploadBufferBytes, bytes - done);
+    UploadBuffer& buffer = upload_buffers_[uploads_++ % upload_buffers_.size()];
+    if (buffer.bytes < piece) buffer = {allocate(piece), piece, driver().mark(false)};
+    driver().send(from + done, {buffer.block->handle}, piece, buffer.cleared);
+    driver().copy({buffer.block->handle}, to + done, piece);
+    buffer.cleared = driver().mark(false);
   }
 }
 

@@ -31,7 +31,7 @@ class ForkGuard {
 class Gpu : public Accelerator {
  public:
   Gpu(std::string name, std::unique_ptr<Driver> driver)
-      : name_(std::move(name)), driver_(std::move(driver)), pool_(*driver_) {}
+      : name_(std::move(name)), driver_(std::move(driver)), allocator_(*driver_) {}
 
   const std::string& name() const override { return name_; }
   Driver& driver() const;
@@ -41,7 +41,7 @@ class Gpu : public Accelerator {
   std::shared_ptr<Block> adopt(void* handle, std::shared_ptr<void> owner);
 
   /// Calls a library that allocates for itself before it does anything else; if that fails, once
-  /// more with the pool emptied.
+  /// more with the allocator's idle buffers released.
   void with_room(const std::function<void()>& call);
 
   void upload(const std::byte* from, const Block& to, std::int64_t bytes) override {
@@ -57,7 +57,7 @@ class Gpu : public Accelerator {
   friend class Module;
 
   /// Where an upload lands while earlier work may still be using its destination.
-  struct Dock {
+  struct UploadBuffer {
     std::shared_ptr<Block> block;
     std::int64_t bytes = 0;
     Event cleared;
@@ -68,10 +68,10 @@ class Gpu : public Accelerator {
   ForkGuard fork_guard_;
   std::string name_;
   std::unique_ptr<Driver> driver_;
-  Pool pool_;
+  Allocator allocator_;
 
-  std::mutex docks_mutex_;
-  std::array<Dock, 16> docks_;
+  std::mutex upload_buffers_mutex_;
+  std::array<UploadBuffer, 16> upload_buffers_;
   std::size_t uploads_ = 0;
 
   std::mutex entries_mutex_;

@@ -32,12 +32,12 @@ void Inspection::run(const Plan& plan, const Step& step, const Task& task, const
   try {
     observer_->ran({step, sizes, [&](int buffer) { return mirror[buffer]; }, start, start + taken});
   } catch (...) {
-    objection_ = std::current_exception();
+    observer_error_ = std::current_exception();
   }
 }
 
 std::optional<Failure> Inspection::outcome() const {
-  if (objection_) std::rethrow_exception(objection_);
+  if (observer_error_) std::rethrow_exception(observer_error_);
   return failure_;
 }
 

@@ -24,12 +24,12 @@ class Inspection {
   std::optional<Failure> outcome() const;
 
  private:
-  bool failed() const { return failure_ || objection_; }
+  bool failed() const { return failure_ || observer_error_; }
 
   Observer* observer_;
   bool to_the_end_;
   std::optional<Failure> failure_;
-  std::exception_ptr objection_;
+  std::exception_ptr observer_error_;
   double seconds_ = 0;  // of all steps so far, on the device's clock
 };
 

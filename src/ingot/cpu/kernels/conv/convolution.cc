@@ -100,7 +100,7 @@ class BoxWalk {
     }
   }
 
-  RoomPlan room;
+  ScratchLayout room;
   const Stencil stencil;
   const MatmulKernels<T>& matmul;
   /// Of a panel in its plain form.
@@ -135,8 +135,8 @@ class BoxWalk {
 
   Place source_;
   std::vector<Place> expected_;
-  RoomPlan::Part<std::byte> windows_;
-  RoomPlan::Part<T> plain_;
+  ScratchLayout::Part<std::byte> windows_;
+  ScratchLayout::Part<T> plain_;
 };
 
 /// convolution and convolution_input. The workspace holds the panels of weights, unless those
@@ -214,7 +214,7 @@ class Convolving {
     };
     if (kept_) return kept_->get(context.worker, std::cref(pack_share));
     pack_share(context.workspace);
-    context.worker.meet();
+    context.worker.barrier();
     return context.workspace;
   }
 
@@ -258,8 +258,8 @@ class Convolving {
   std::vector<std::int64_t> weights_;
   std::optional<std::int64_t> spacing_;
   std::shared_ptr<KeptPanels> kept_;
-  RoomPlan::Part<T> waiting_;
-  RoomPlan::Part<std::byte> formula_room_;
+  ScratchLayout::Part<T> waiting_;
+  ScratchLayout::Part<std::byte> formula_room_;
 };
 
 /// convolution_filter. The boxes are summed in chunks, which the shapes alone determine; the
@@ -297,7 +297,7 @@ class Correlating {
                        !first);
     };
     walk_(context, chunks_, true, add);
-    context.worker.meet();
+    context.worker.barrier();
 
     walk_.for_each_run(context.worker.share(walk_.panels), 1, [&](const PanelRun& run) {
       T* const total = sums(0, run);

@@ -39,7 +39,7 @@ template <class T>
 class DirectMethod : public ConvolutionMethod<T> {
  public:
   DirectMethod(const Stencil& stencil, const Simd& simd, VectorsAlong way, bool for_filter,
-               RoomPlan& room)
+               ScratchLayout& room)
       : ConvolutionMethod<T>(blocks_for(stencil, way, matmul_kernels<T>(simd).lanes, for_filter),
                              stencil.channels * stencil.taps, kWidestDirectRun),
         stencil_(stencil),
@@ -189,24 +189,24 @@ class DirectMethod : public ConvolutionMethod<T> {
   std::vector<std::int64_t> taps_;
   /// For `correlate`, which has `taps_` in another order, the row of a panel that each belongs to.
   std::vector<std::int64_t> order_;
-  RoomPlan::Part<std::int64_t> counts_;
-  RoomPlan::Part<std::int64_t> windows_;
-  RoomPlan::Part<std::int64_t> places_;
-  RoomPlan::Part<T> packed_;
+  ScratchLayout::Part<std::int64_t> counts_;
+  ScratchLayout::Part<std::int64_t> windows_;
+  ScratchLayout::Part<std::int64_t> places_;
+  ScratchLayout::Part<T> packed_;
 };
 
 }  // namespace
 
 template <class T>
 std::unique_ptr<ConvolutionMethod<T>> direct_method(const Stencil& stencil, const Simd& simd,
-                                                    bool for_filter, RoomPlan& room) {
+                                                    bool for_filter, ScratchLayout& room) {
   const VectorsAlong way = best_way(stencil, matmul_kernels<T>(simd).lanes, for_filter);
   return std::make_unique<DirectMethod<T>>(stencil, simd, way, for_filter, room);
 }
 
 template std::unique_ptr<ConvolutionMethod<float>> direct_method(const Stencil&, const Simd&, bool,
-                                                                 RoomPlan&);
+                                                                 ScratchLayout&);
 template std::unique_ptr<ConvolutionMethod<double>> direct_method(const Stencil&, const Simd&, bool,
-                                                                  RoomPlan&);
+                                                                  ScratchLayout&);
 
 }  // namespace ingot::cpu

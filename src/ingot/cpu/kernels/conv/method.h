@@ -23,7 +23,7 @@ struct PanelRun {
 };
 
 /// Hands out offsets into a thread's scratch memory.
-class RoomPlan {
+class ScratchLayout {
  public:
   template <class T>
   struct Part {
@@ -102,10 +102,10 @@ class ConvolutionMethod {
 /// These serve `correlate` if `for_filter`, and otherwise `apply`. The stencil must outlive them.
 template <class T>
 std::unique_ptr<ConvolutionMethod<T>> direct_method(const Stencil& stencil, const Simd& simd,
-                                                    bool for_filter, RoomPlan& room);
+                                                    bool for_filter, ScratchLayout& room);
 /// Null unless the method fits the stencil, and is the faster.
 template <class T>
 std::unique_ptr<ConvolutionMethod<T>> winograd_method(const Stencil& stencil, const Simd& simd,
-                                                      bool for_filter, RoomPlan& room);
+                                                      bool for_filter, ScratchLayout& room);
 
 }  // namespace ingot::cpu

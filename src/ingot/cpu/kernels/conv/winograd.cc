@@ -44,7 +44,7 @@ bool suits_winograd(const Stencil& stencil) {
 template <class T>
 class WinogradMethod : public ConvolutionMethod<T> {
  public:
-  WinogradMethod(const Stencil& stencil, const Simd& simd, bool for_filter, RoomPlan& room)
+  WinogradMethod(const Stencil& stencil, const Simd& simd, bool for_filter, ScratchLayout& room)
       : ConvolutionMethod<T>(blocks_for(stencil, matmul_kernels<T>(simd).lanes),
                              kProducts * stencil.channels, kWidestWinogradRun),
         stencil_(stencil),
@@ -135,7 +135,7 @@ class WinogradMethod : public ConvolutionMethod<T> {
  private:
   /// For each of the products, a matrix with a row for each cell.
   struct Transformed {
-    RoomPlan::Part<T> part;
+    ScratchLayout::Part<T> part;
     std::int64_t pitch;
     std::int64_t matrix_stride;
 
@@ -150,7 +150,7 @@ class WinogradMethod : public ConvolutionMethod<T> {
             {kCellsInBox, sizeof(T), stencil.channels, round_up(stencil.channels, lanes)}};
   }
 
-  Transformed transformed(std::int64_t channels, RoomPlan& room) const {
+  Transformed transformed(std::int64_t channels, ScratchLayout& room) const {
     const std::int64_t pitch = spread_pitch<T>(round_up(channels, lanes_));
     const std::int64_t matrix_stride = spread_pitch<T>(cells_ * pitch);
     return {room.take<T>(kProducts * matrix_stride), pitch, matrix_stride};
@@ -192,7 +192,7 @@ class WinogradMethod : public ConvolutionMethod<T> {
   std::int64_t cells_;  // of the largest box
   Transformed inputs_;
   Transformed outputs_;
-  RoomPlan::Part<T> ragged_;
+  ScratchLayout::Part<T> ragged_;
   std::vector<std::int64_t> in_order_;
   std::vector<std::int64_t> cell_rows_;
 };
@@ -201,14 +201,14 @@ class WinogradMethod : public ConvolutionMethod<T> {
 
 template <class T>
 std::unique_ptr<ConvolutionMethod<T>> winograd_method(const Stencil& stencil, const Simd& simd,
-                                                      bool for_filter, RoomPlan& room) {
+                                                      bool for_filter, ScratchLayout& room) {
   if (!suits_winograd(stencil)) return nullptr;
   return std::make_unique<WinogradMethod<T>>(stencil, simd, for_filter, room);
 }
 
 template std::unique_ptr<ConvolutionMethod<float>> winograd_method(const Stencil&, const Simd&,
-                                                                   bool, RoomPlan&);
+                                                                   bool, ScratchLayout&);
 template std::unique_ptr<ConvolutionMethod<double>> winograd_method(const Stencil&, const Simd&,
-                                                                    bool, RoomPlan&);
+                                                                    bool, ScratchLayout&);
 
 }  // namespace ingot::cpu

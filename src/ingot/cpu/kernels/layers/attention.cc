@@ -93,8 +93,8 @@ class QueryBlock {
         keys_seen_(
             count_ == 0 ? 0 : std::min(shape.keys, *std::max_element(limits_, limits_ + count_))),
         weights_(reinterpret_cast<T*>(context.scratch)),
-        slopes_(weights_ + kScores),
-        factors_(slopes_ + kScores) {}
+        score_gradients_(weights_ + kScores),
+        factors_(score_gradients_ + kScores) {}
 
   void attend() {
     const Panels<T> queries = packed(0, transposed(operand(kQuery, first_)), shape_.width, count_);
@@ -102,21 +102,21 @@ class QueryBlock {
     output.clear(count_);
     T highest[kBlockQueries];
     T totals[kBlockQueries] = {};
-    T fades[kBlockQueries];
+    T rescales[kBlockQueries];
     std::ranges::fill(highest, -std::numeric_limits<T>::infinity());
     for (std::int64_t key = 0; key < keys_seen_; key += kBlockKeys) {
-      const ScoreBlock<T> block = meet(key);
+      const ScoreBlock<T> block = scores_for(key);
       multiply_pairs(operand(kKey, key), queries, shape_.width, weights_);
-      kernels().weigh(block, highest, totals, fades);
-      if (key > 0) output.scale(count_, fades);
+      kernels().forward(block, highest, totals, rescales);
+      if (key > 0) output.scale(count_, rescales);
       sum_over_keys(weights_, operand(kValue, key), output);
     }
     const Rows log_totals = result(1, first_, 1);
     for (std::int64_t i = 0; i < count_; ++i) {
       *log_totals[i] = highest[i] + std::log(totals[i]);
-      fades[i] = totals[i] == 0 ? 0 : 1 / totals[i];
+      rescales[i] = totals[i] == 0 ? 0 : 1 / totals[i];
     }
-    output.scale(count_, fades);
+    output.scale(count_, rescales);
   }
 
   /// The blocks of a head must come in order: the first clears what the others add to.
@@ -141,13 +141,13 @@ class QueryBlock {
       result(kValue, 0, value_width).clear(shape_.keys);
     }
     for (std::int64_t key = 0; key < keys_seen_; key += kBlockKeys) {
-      const ScoreBlock<T> block = meet(key);
+      const ScoreBlock<T> block = scores_for(key);
       multiply_pairs(operand(kKey, key), query_columns, width, weights_);
-      multiply_pairs(operand(kValue, key), gradient_columns, value_width, slopes_);
-      kernels().differentiate(block, log_totals, means, slopes_);
+      multiply_pairs(operand(kValue, key), gradient_columns, value_width, score_gradients_);
+      kernels().backward(block, log_totals, means, score_gradients_);
       sum_over_queries(weights_, gradient_rows, result(kValue, key, value_width));
-      sum_over_queries(slopes_, query_rows, result(kKey, key, width));
-      sum_over_keys(slopes_, operand(kKey, key), result(kQuery, first_, width));
+      sum_over_queries(score_gradients_, query_rows, result(kKey, key, width));
+      sum_over_keys(score_gradients_, operand(kKey, key), result(kQuery, first_, width));
     }
   }
 
@@ -206,7 +206,7 @@ class QueryBlock {
   }
 
   /// Moves on to the block of keys that starts at `key`.
-  ScoreBlock<T> meet(std::int64_t key) {
+  ScoreBlock<T> scores_for(std::int64_t key) {
     keys_ = std::min(kBlockKeys, keys_seen_ - key);
     for (std::int64_t i = 0; i < count_; ++i)
       seen_[i] = static_cast<T>(std::clamp(limits_[i], key, key + keys_) - key);
@@ -296,7 +296,7 @@ class QueryBlock {
   /// How many keys any of the queries sees.
   std::int64_t keys_seen_;
   T* weights_;
-  T* slopes_;
+  T* score_gradients_;
   T* factors_;
   // Of the current block: its keys, and how many of them each query sees.
   std::int64_t keys_ = 0;

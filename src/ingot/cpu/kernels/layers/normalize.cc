@@ -31,7 +31,7 @@ class RowNormalizer {
     const Range blocks = context.worker.share(blocks_);
     for (std::int64_t block = blocks.begin; block < blocks.end; ++block) run(context, block);
     if (step_.forward) return;
-    context.worker.meet();
+    context.worker.barrier();
     add_up(context, 0, context.at<T>(step_.of_weight));
     add_up(context, n_, context.at<T>(step_.of_bias));
   }

@@ -39,14 +39,14 @@ class GroupNormalizer {
     const Worker& worker = context.worker;
     const Range chunks = worker.share(chunks_);
     for (std::int64_t chunk = chunks.begin; chunk < chunks.end; ++chunk) sum(context, chunk);
-    worker.meet();
+    worker.barrier();
     const Range groups = worker.share(step_.examples * step_.how.groups);
     for (std::int64_t group = groups.begin; group < groups.end; ++group)
       step_.forward ? settle_forward(context, group) : settle_back(context, group);
     const Range channels = worker.share(step_.forward ? 0 : n_);
     for (std::int64_t channel = channels.begin; channel < channels.end; ++channel)
       settle_parameters(context, channel);
-    worker.meet();
+    worker.barrier();
     // Backwards, since the last chunks are still in cache.
     for (std::int64_t chunk = chunks.end; chunk-- > chunks.begin;) apply(context, chunk);
   }
@@ -160,7 +160,7 @@ class GroupNormalizer {
     const ChannelMap<T> map = map_of(context, example);
     for (std::int64_t c = channels.begin; c < channels.end; ++c) {
       map.center[c] = center;
-      map.slope[c] = static_cast<T>(context.at<T>(step_.weight)[c] * scale);
+      map.scale[c] = static_cast<T>(context.at<T>(step_.weight)[c] * scale);
       map.offset[c] = context.at<T>(step_.third)[c];
     }
   }
@@ -183,7 +183,7 @@ class GroupNormalizer {
     const ChannelMap<T> map = map_of(context, example);
     for (std::int64_t c = channels.begin; c < channels.end; ++c) {
       map.center[c] = context.at<T>(step_.mean)[group];
-      map.slope[c] = static_cast<T>(-tilt / count * scale * scale * scale);
+      map.scale[c] = static_cast<T>(-tilt / count * scale * scale * scale);
       map.offset[c] = static_cast<T>(-level / count * scale);
       map.gain[c] = static_cast<T>(weight[c] * scale);
     }

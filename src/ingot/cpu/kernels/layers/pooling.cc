@@ -129,7 +129,7 @@ Task bind_pool(const Step& step, const LayerKernels<T>& kernels, const Sizes& si
       } else if (forward) {
         kernels.pool_maxima(row, in, out, context.at<T>(taps) + at);
       } else {
-        kernels.pool_winnings(row, in, context.at<T>(taps), out);
+        kernels.pool_max_backward(row, in, context.at<T>(taps), out);
       }
       rest.begin += std::ssize(row.pixels);
     }

@@ -33,7 +33,7 @@ class Square {
   bool owns(std::int64_t index) const {
     return index % context_.worker.count == context_.worker.index;
   }
-  void meet() const { context_.worker.meet(); }
+  void barrier() const { context_.worker.barrier(); }
 
   /// Fills block `j` of chunk `k` from the transpose of `a`, and so from its lower triangle.
   void load(std::int64_t j, std::int64_t k, Strided<T> a) const {
@@ -55,7 +55,7 @@ void factor(Strided<T> a, const Square<T>& u) {
   };
   if (u.owns(0)) finish(0);
   for (std::int64_t j = 0; j < u.chunks; ++j) {
-    u.meet();
+    u.barrier();
     for (std::int64_t k = j + 1; k < u.chunks; ++k) {
       if (!u.owns(k)) continue;
       u.load(j, k, a);
@@ -117,7 +117,7 @@ void run_backward(const Simd& simd, std::byte* scratch, Strided<T> l, Strided<T>
       s.chunk(k).substitute(block, columns.as_band(), {.upper = true});
       s.chunk(j).load(s.block(k), s.chunk(k).as_band().from(0, block.begin));
     }
-    s.meet();
+    s.barrier();
     if (s.owns(j)) backward_diagonal(columns.as_band(), g, s, j);
   }
 }

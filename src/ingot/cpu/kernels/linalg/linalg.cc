@@ -45,7 +45,7 @@ Task batch_task(const Machine& machine, std::int64_t count, const Effort& effort
   if (effort.divisible && count < machine.threads && worth_sharing(effort.cycles / 8)) {
     const auto together = [=](const Context& context) {
       for (std::int64_t index = 0; index < count; ++index) {
-        if (index > 0) context.worker.meet();  // the workspace is free again
+        if (index > 0) context.worker.barrier();  // the workspace is free again
         each(context, index);
       }
     };

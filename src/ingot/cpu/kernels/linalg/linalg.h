@@ -66,9 +66,8 @@ struct Effort {
   bool divisible = false;
 };
 
-/// A task that calls `each` for `count` matrices. The workers divide the batch, and each sees
-/// itself as a team of one with its own workspace; or, for a few large matrices, they all call it
-/// for every one.
+/// A task that calls `each` for `count` matrices. Usually the workers divide the batch, and each
+/// works alone in its own workspace. With a few large matrices, all workers share every one.
 Task batch_task(const Machine& machine, std::int64_t count, const Effort& effort,
                 const std::function<void(const Context&, std::int64_t index)>& each);
 

@@ -178,7 +178,7 @@ Task solve_task(const Step& step, const Machine& machine, const Sizes& sizes) {
     const Simd& simd = *machine.simd;
     const Lu<T> lu(context.workspace, n);
     if (context.worker.index == 0) lu.factor(simd, a.read<T>(context, index), context.scratch);
-    context.worker.meet();
+    context.worker.barrier();
     for_own_chunks<T>(simd, context, x, index, [&](const Chunk<T>& chunk, std::int64_t left) {
       lu.load(chunk, b.read<T>(context, index).from(0, left));
       solve_chunk(simd, lu.factors(), n, {.diagonal = Diagonal::unit}, chunk, nullptr);

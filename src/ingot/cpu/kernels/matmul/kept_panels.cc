@@ -26,7 +26,7 @@ const std::byte* KeptPanels::get(const Worker& worker,
   if (version_ != version) {
     pack(panels_.get());
     // All have seen the old version by now, and none looks again in this call.
-    worker.meet();
+    worker.barrier();
     if (worker.index == 0) version_ = version;
   }
   return panels_.get();

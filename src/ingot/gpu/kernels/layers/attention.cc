@@ -15,7 +15,7 @@ void add_with_strides(Arguments& arguments, const View& view, const Sizes& sizes
   for (const std::int64_t stride : evaluate(view.strides, sizes)) arguments.emplace_back(stride);
 }
 
-/// How the work is cut up; see kernels/attention_tiles.c.
+/// How the work is cut up; see the template attention_tiles.c.
 struct AttentionTiles {
   explicit AttentionTiles(const Step& step)
       : reach(16 / size_of(step.results[0].dtype)), side(16 * reach) {

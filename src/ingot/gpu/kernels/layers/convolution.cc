@@ -17,7 +17,7 @@ using prim::Convolution;
 
 Dim pixels_of(const Shape& shape) { return product({shape.begin(), shape.end() - 1}); }
 
-/// One pass as a matrix product in each group; kernels/convolution.c has the terms.
+/// One pass as a matrix product in each group; the template convolution.c has the terms.
 struct Pass {
   Pass(Op pass, const Convolution& geometry)
       : op(pass),
@@ -52,7 +52,7 @@ struct Pass {
   Dim terms;
 };
 
-/// The kernels of kernels/convolve.c and convolve_narrow.c.
+/// The kernels of the template convolve.c and convolve_narrow.c.
 class GeneratedConvolution {
  public:
   GeneratedConvolution(const Step& step, const Convolution& geometry, const Loader& loader)
@@ -99,9 +99,10 @@ class GeneratedConvolution {
                                          Place(step_.operands[1], sizes), lines, terms, chunk},
                                         sizes));
     if (add_parts_ == nullptr) return task;
-    const Teams teams(results, chunks, false);
-    task.launch_groups(*add_parts_, teams.groups,
-                       epilogue_.bind({parts, chunks, results, teams.lanes, teams.spacing}, sizes));
+    const ReductionLayout layout(results, chunks, false);
+    task.launch_groups(
+        *add_parts_, layout.groups,
+        epilogue_.bind({parts, chunks, results, layout.lanes, layout.spacing}, sizes));
     return task;
   }
 
@@ -169,16 +170,15 @@ class LibraryConvolution {
             static_cast<double>(depth.evaluate(sizes)) <=
         driver_.capabilities().largest_small_product)
       return {};
-    const std::optional<Convolver> convolver = driver_.plan(problem_for(sizes));
-    if (!convolver) return {};
+    const std::optional<ConvolutionPlan> planned = driver_.plan(problem_for(sizes));
+    if (!planned) return {};
 
     Task task{{.uses_library = true}};
     staging_.reserve(task, sizes);
-    const Place room = task.reserve(convolver->workspace_bytes);
+    const Place room = task.reserve(planned->workspace_bytes);
     if (before_) before_->add_to(task, sizes);
-    task.add([enqueue = convolver->enqueue, a = Place(views_[0], sizes),
-              b = Place(views_[1], sizes), result = Place(views_[2], sizes),
-              room](const Context& context) {
+    task.add([enqueue = planned->enqueue, a = Place(views_[0], sizes), b = Place(views_[1], sizes),
+              result = Place(views_[2], sizes), room](const Context& context) {
       enqueue(context.at(a), context.at(b), context.at(result), context.at(room));
     });
     if (after_) after_->add_to(task, sizes);
@@ -196,8 +196,8 @@ class LibraryConvolution {
     return view;
   }
 
-  Convolving problem_for(const Sizes& sizes) const {
-    Convolving problem = problem_;
+  ConvolutionProblem problem_for(const Sizes& sizes) const {
+    ConvolutionProblem problem = problem_;
     problem.batch = geometry_.batch.evaluate(sizes);
     problem.channels = geometry_.channels.evaluate(sizes);
     problem.filters = geometry_.filters.evaluate(sizes);
@@ -210,7 +210,7 @@ class LibraryConvolution {
 
   Convolution geometry_;
   Driver& driver_;
-  Convolving problem_;
+  ConvolutionProblem problem_;
   Staging staging_;
   View views_[3];  // the operands and the result
   std::optional<Map> before_;

@@ -25,16 +25,16 @@ Kernel ctc_kernel(const Step& step, const Loader& loader) {
     const std::int64_t frames = shape[0] * shape[1];
     Task task;
     const Place paths = task.reserve(2 * frames * (2 * labels + 1) * size_of(dtype));
-    const auto launch = [&](const Entry& kernel, const View& result, std::int64_t teams,
-                            std::int64_t members) {
+    const auto launch = [&](const Entry& kernel, const View& result, std::int64_t outputs,
+                            std::int64_t useful_lanes) {
       const auto lanes = static_cast<std::int64_t>(
-          std::bit_ceil<std::uint64_t>(std::min<std::int64_t>(members, kGroup)));
+          std::bit_ceil<std::uint64_t>(std::min<std::int64_t>(useful_lanes, kGroup)));
       Arguments arguments;
       for (const View& view : step.operands) arguments.emplace_back(Place(view, sizes));
       arguments.insert(arguments.end(),
                        {paths, Place(result, sizes), shape[0], shape[1], shape[2], labels,
                         step.node->attributes.as<prim::Ctc>().blank, lanes});
-      task.launch(kernel, teams * lanes, arguments);
+      task.launch(kernel, outputs * lanes, arguments);
     };
     // A walk waits for each frame in turn, so it has a thread for each state, where it can.
     launch(walk, step.results[0], 2 * shape[0], 2 * labels + 1);

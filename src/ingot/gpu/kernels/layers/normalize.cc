@@ -12,30 +12,30 @@ void launch_by_rows(Task& task, const Entry& kernel, const Step& step, std::size
                     const Sizes& sizes) {
   const std::int64_t rows = step.operands[0].shape[0].evaluate(sizes);
   const std::int64_t n = step.operands[0].shape[2].evaluate(sizes);
-  const Teams teams(rows, n, true);
+  const ReductionLayout layout(rows, n, true);
   Arguments arguments;
   for (const View& view : step.operands) arguments.emplace_back(Place(view, sizes));
   for (const View& view : std::span(step.results).first(results))
     arguments.emplace_back(Place(view, sizes));
-  arguments.insert(arguments.end(), {rows, n, teams.lanes});
-  task.launch_groups(kernel, teams.groups, arguments);
+  arguments.insert(arguments.end(), {rows, n, layout.lanes});
+  task.launch_groups(kernel, layout.groups, arguments);
 }
 
 void launch_by_channels(Task& task, const Entry& kernel, const Step& step, const Sizes& sizes) {
   constexpr std::int64_t kRowsPerThread = 16;
   const std::int64_t rows = step.operands[0].shape[0].evaluate(sizes);
   const std::int64_t n = step.operands[0].shape[2].evaluate(sizes);
-  const std::int64_t lanes = Teams(n, rows, false).lanes;
+  const std::int64_t lanes = ReductionLayout(n, rows, false).lanes;
   const std::int64_t parts = std::max<std::int64_t>(rows / (kRowsPerThread * lanes), 1);
   const Place partials = task.reserve(2 * parts * n * size_of(step.results[0].dtype));
   const auto stage = [&](std::int64_t terms, std::int64_t shares, bool merging) {
-    const Teams teams(n, terms, false);
+    const ReductionLayout layout(n, terms, false);
     Arguments arguments;
     for (const int i : {0, 2, 3, 4}) arguments.emplace_back(Place(step.operands[i], sizes));
     arguments.insert(arguments.end(),
                      {partials, Place(step.results[1], sizes), Place(step.results[2], sizes), terms,
-                      n, teams.lanes, teams.spacing, shares, merging});
-    task.launch_groups(kernel, teams.groups * shares, arguments);
+                      n, layout.lanes, layout.spacing, shares, merging});
+    task.launch_groups(kernel, layout.groups * shares, arguments);
   };
   stage(rows, parts, false);
   if (parts > 1) stage(parts, 1, true);

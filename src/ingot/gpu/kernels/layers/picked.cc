@@ -26,7 +26,7 @@ Kernel picked_kernel(const Step& step, const Loader& loader) {
                      {Place(step.results[0], sizes), batch, filters, length, width});
     std::int64_t threads = count_of(step.results[0], sizes);
     if (forward) {
-      const std::int64_t lanes = Teams(threads, width, true).lanes;
+      const std::int64_t lanes = ReductionLayout(threads, width, true).lanes;
       arguments.emplace_back(lanes);
       threads *= lanes;
     }

@@ -1,4 +1,4 @@
-// The reduction core. Each output is shared among `parts` teams. If that is more than one, they
+// The reduction core. Each line is cut into `parts`, which `lanes` threads share. Several parts
 // leave partial results, and a second launch, `merging`, reduces those.
 
 KERNEL $name(OUT(stored_$D, y), OUT($State, partials), i64 outputs, i64 length, i64 lanes,
@@ -8,8 +8,8 @@ KERNEL $name(OUT(stored_$D, y), OUT($State, partials), i64 outputs, i64 length, 
   SEEK(partials);
   $prologue;
   const i64 part = BLOCK % parts;
-  const i64 output = output_of_team(BLOCK / parts, lanes, spacing);
-  const int lane = lane_in_team(lanes, spacing);
+  const i64 output = reduction_output(BLOCK / parts, lanes, spacing);
+  const int lane = reduction_lane(lanes, spacing);
 
   $State total = $identity;
   if (output < outputs && merging) {

@@ -1,4 +1,5 @@
-// softmax, log_softmax or logsumexp of [outer, length, inner] along its length, a line to a team.
+// softmax, log_softmax or logsumexp of [outer, length, inner] along its length.
+// `lanes` threads share a line.
 
 KERNEL $name(IN($T, x), OUT($T, y), i64 lines, i64 length, i64 inner, i64 lanes, i64 spacing) {
   SHARED $T maxima[GROUP];
@@ -6,8 +7,8 @@ KERNEL $name(IN($T, x), OUT($T, y), i64 lines, i64 length, i64 inner, i64 lanes,
   SHARED $T ones[GROUP];
   SEEK(x);
   SEEK(y);
-  const i64 line = output_of_team(BLOCK, lanes, spacing);
-  const int lane = lane_in_team(lanes, spacing);
+  const i64 line = reduction_output(BLOCK, lanes, spacing);
+  const int lane = reduction_lane(lanes, spacing);
   const i64 start = line / inner * length * inner + line % inner;
   const i64 end = line < lines ? length : 0;
 

@@ -1,7 +1,7 @@
-// Combines a team's values as a tree, and gives every member the total. The whole group calls it.
+// Combines the lanes' values as a tree, and gives every lane the total. The whole group calls it.
 
 DEVICE $State across_$combine(LOCAL $State* states, $State own, int lanes, int spacing) {
-  const int lane = lane_in_team(lanes, spacing);
+  const int lane = reduction_lane(lanes, spacing);
   states[THREAD] = own;
   BARRIER();
   for (int reach = lanes / 2; reach > 0; reach /= 2) {

@@ -1,11 +1,12 @@
-// The sum of `chunks` arrays of `count` elements, an element to a team, with an epilogue.
+// The sum of `chunks` arrays of `count` elements, with an epilogue. `lanes` threads share an
+// element.
 
 KERNEL $name(IN($T, parts), i64 chunks, i64 count, i64 lanes, i64 spacing $parameters) {
   SHARED $T sums[GROUP];
   SEEK(parts);
   $prologue;
-  const i64 element = output_of_team(BLOCK, lanes, spacing);
-  const int lane = lane_in_team(lanes, spacing);
+  const i64 element = reduction_output(BLOCK, lanes, spacing);
+  const int lane = reduction_lane(lanes, spacing);
   $T own = 0;
 #pragma unroll 8
   for (i64 chunk = lane; element < count && chunk < chunks; chunk += lanes)

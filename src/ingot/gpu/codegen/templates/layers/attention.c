@@ -7,7 +7,7 @@ KERNEL $name(STRIDED($T, q), STRIDED($T, k), STRIDED($T, v), IN(i64, limits), IN
              i64 value_width, i64 parts, OUT($T, y), OUT($T, log_totals)) {
   SHARED $T stage[($side + PASSING) * 17];
   SHARED $T weights[TILE_AT($side, 0)];
-  SHARED $T fades[$side];
+  SHARED $T rescales[$side];
   SEEK(limits);
   SEEK(state);
   SEEK(iteration);
@@ -52,12 +52,12 @@ KERNEL $name(STRIDED($T, q), STRIDED($T, k), STRIDED($T, v), IN(i64, limits), IN
         added += weight;
         row[j] = weight * (kept ? $boost : 0);
       }
-      fades[THREAD] = exp(before - shift);
-      total = total * fades[THREAD] + added;
+      rescales[THREAD] = exp(before - shift);
+      total = total * rescales[THREAD] + added;
     }
     BARRIER();
 #pragma unroll
-    for (int i = 0; i < $reach * $columns; ++i) sums[i] *= fades[DOWN + i % $reach * 16];
+    for (int i = 0; i < $reach * $columns; ++i) sums[i] *= rescales[DOWN + i % $reach * 16];
     add_weighted_$T(sums, weights, head_from_$T(value, first), left, $columns);
     first += PASSING;
   } while (first < seen);

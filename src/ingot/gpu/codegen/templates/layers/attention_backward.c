@@ -7,7 +7,7 @@ KERNEL $name(STRIDED($T, q), STRIDED($T, k), STRIDED($T, v), IN(i64, limits), IN
              OUT($T, of_own), OUT($T, of_values)) {
   SHARED $T stage[($side + PASSING) * 17];
   SHARED $T weights[TILE_AT($side, 0)];
-  SHARED $T slopes[TILE_AT($side, 0)];
+  SHARED $T score_gradients[TILE_AT($side, 0)];
   SEEK(limits);
   SEEK(state);
   SEEK(iteration);
@@ -39,7 +39,8 @@ KERNEL $name(STRIDED($T, q), STRIDED($T, k), STRIDED($T, v), IN(i64, limits), IN
     const Head_$T other = head_from_$T($keyed ? query : key, first);
     const Head_$T beside_other = head_from_$T($keyed ? gradient : value, first);
     multiply_pairs_$T(weights, head_from_$T($keyed ? key : query, top), other, stage);
-    multiply_pairs_$T(slopes, head_from_$T($keyed ? value : gradient, top), beside_other, stage);
+    multiply_pairs_$T(score_gradients, head_from_$T($keyed ? value : gradient, top), beside_other,
+                      stage);
     BARRIER();
 #pragma unroll 1
     for (int row = THREAD / PASSING; row < $side; row += GROUP / PASSING) {
@@ -47,7 +48,7 @@ KERNEL $name(STRIDED($T, q), STRIDED($T, k), STRIDED($T, v), IN(i64, limits), IN
       const i64 i = $keyed ? first + THREAD % PASSING : top + row;
       const i64 j = $keyed ? top + row : first + THREAD % PASSING;
       $T weight = 0;
-      $T slope = 0;
+      $T score_gradient = 0;
       if (i < queries && j < keys && j < limits[i]) {
         const i64 place = (example * queries + i) * heads + head;
         const $T shift = isinf(log_totals[place]) ? 0 : log_totals[place];
@@ -56,14 +57,14 @@ KERNEL $name(STRIDED($T, q), STRIDED($T, k), STRIDED($T, v), IN(i64, limits), IN
                                                j, keys, $threshold);
         const $T factor = kept ? $boost : 0;
         weight = exp(weights[n] * $scale - shift);
-        slope = weight * (slopes[n] * factor - means[place]) * $scale;
+        score_gradient = weight * (score_gradients[n] * factor - means[place]) * $scale;
         weight *= factor;
       }
       weights[n] = weight;
-      slopes[n] = slope;
+      score_gradients[n] = score_gradient;
     }
     BARRIER();
-    add_weighted_$T(sums, slopes, other, left, $columns);
+    add_weighted_$T(sums, score_gradients, other, left, $columns);
     if ($keyed) add_weighted_$T(value_sums, weights, beside_other, left, $columns);
     first += PASSING;
   } while (first < ($keyed ? queries : seen));

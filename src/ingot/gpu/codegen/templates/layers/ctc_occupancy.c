@@ -1,4 +1,5 @@
-// The occupancy of each class, a frame to a team, from both walks. Every alignment passes one state
+// The occupancy of each class, from both walks. `lanes` threads share a frame.
+// Every alignment passes one state
 // of the frame, so normalizing over the states cancels what the walks took out. The forward rows
 // are overwritten with the states' weights.
 
@@ -13,8 +14,8 @@ KERNEL $name(IN($T, scores), IN(i64, targets), IN(i64, frame_counts), IN(i64, la
   SEEK(label_counts);
   SEEK(paths);
   SEEK(occupancy);
-  const i64 line = output_of_team(BLOCK, lanes, 1);
-  const int lane = lane_in_team(lanes, 1);
+  const i64 line = reduction_output(BLOCK, lanes, 1);
+  const int lane = reduction_lane(lanes, 1);
   const bool works = line < batch * time;
   const i64 example = works ? line / time : 0;
   const bool real = works && line % time < frame_counts[example];

@@ -1,4 +1,4 @@
-// The recursions of CTC: a team walks through the frames of one example, forward or backward.
+// The recursions of CTC: `lanes` threads walk through one example's frames, forward or backward.
 // paths[example, direction, frame, state] is the log-probability of all that leads to the state
 // from that side, with the frame itself. Each row takes the largest value out of the one before it.
 
@@ -12,8 +12,8 @@ KERNEL $name(IN($T, scores), IN(i64, targets), IN(i64, frame_counts), IN(i64, la
   SEEK(label_counts);
   SEEK(paths);
   SEEK(losses);
-  const i64 walk = output_of_team(BLOCK, lanes, 1);
-  const int lane = lane_in_team(lanes, 1);
+  const i64 walk = reduction_output(BLOCK, lanes, 1);
+  const int lane = reduction_lane(lanes, 1);
   const bool works = walk < 2 * batch;
   const i64 example = works ? walk / 2 : 0;
   const i64 frames = works ? at_most(frame_counts[example], time) : 0;
@@ -24,7 +24,7 @@ KERNEL $name(IN($T, scores), IN(i64, targets), IN(i64, frame_counts), IN(i64, la
 
   Compensated_$T shifted = {0, 0};
   $T shift = 0;
-  // Every team of the group takes all the steps, for the sake of the barriers.
+  // Every thread of the group takes all the steps, for the sake of the barriers.
   for (i64 step = 0; step < time; ++step) {
     const i64 frame = way > 0 ? step : frames - 1 - step;
     const i64 row = (walk * time + frame) * width;

@@ -1,4 +1,4 @@
-// Layer or RMS normalization of rows of n elements, a row to a team.
+// Layer or RMS normalization of rows of n elements. `lanes` threads share a row.
 
 KERNEL $name(IN($T, x), IN($T, weight), IN($T, bias), OUT($T, y), OUT($T, means),
              OUT($T, variances), i64 rows, i64 n, i64 lanes) {
@@ -10,8 +10,8 @@ KERNEL $name(IN($T, x), IN($T, weight), IN($T, bias), OUT($T, y), OUT($T, means)
   SEEK(y);
   SEEK(means);
   SEEK(variances);
-  const i64 row = output_of_team(BLOCK, lanes, 1);
-  const int lane = lane_in_team(lanes, 1);
+  const i64 row = reduction_output(BLOCK, lanes, 1);
+  const int lane = reduction_lane(lanes, 1);
   const i64 end = row < rows ? n : 0;
 
   Compensated_$T own = {0, 0};

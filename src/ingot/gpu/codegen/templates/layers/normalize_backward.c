@@ -1,4 +1,4 @@
-// The gradient of normalize.c against x, a row to a team.
+// The gradient of normalize.c against x. `lanes` threads share a row.
 
 KERNEL $name(IN($T, x), IN($T, weight), IN($T, seed), IN($T, means), IN($T, variances), OUT($T, y),
              i64 rows, i64 n, i64 lanes) {
@@ -10,8 +10,8 @@ KERNEL $name(IN($T, x), IN($T, weight), IN($T, seed), IN($T, means), IN($T, vari
   SEEK(means);
   SEEK(variances);
   SEEK(y);
-  const i64 row = output_of_team(BLOCK, lanes, 1);
-  const int lane = lane_in_team(lanes, 1);
+  const i64 row = reduction_output(BLOCK, lanes, 1);
+  const int lane = reduction_lane(lanes, 1);
   const i64 end = row < rows ? n : 0;
   const $T mean = row < rows ? means[row] : 0;
   const $T scale = row < rows ? 1 / spread_$T(x + row * n, n, mean, variances[row], $eps) : 0;

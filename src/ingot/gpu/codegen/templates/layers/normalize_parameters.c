@@ -1,5 +1,6 @@
-// The gradients of normalize.c against its weight and bias, in two launches. In the first, a team
-// sums one channel over one of `parts` runs of rows; in the second, `merging`, over those parts.
+// The gradients of normalize.c against its weight and bias, in two launches. In the first, `lanes`
+// threads sum one channel over one of `parts` runs of rows; in the second, `merging`, over those
+// parts.
 
 KERNEL $name(IN($T, x), IN($T, seed), IN($T, means), IN($T, variances), OUT($T, partials),
              OUT($T, of_weight), OUT($T, of_bias), i64 rows, i64 n, i64 lanes, i64 spacing,
@@ -14,8 +15,8 @@ KERNEL $name(IN($T, x), IN($T, seed), IN($T, means), IN($T, variances), OUT($T, 
   SEEK(of_weight);
   SEEK(of_bias);
   const i64 part = BLOCK % parts;
-  const i64 channel = output_of_team(BLOCK / parts, lanes, spacing);
-  const int lane = lane_in_team(lanes, spacing);
+  const i64 channel = reduction_output(BLOCK / parts, lanes, spacing);
+  const int lane = reduction_lane(lanes, spacing);
   const i64 end = channel < n ? rows : 0;
 
   $T product = 0;

@@ -1,4 +1,5 @@
-// y[b, f] = the product of filter f with the run of x[b] from starts[b, f], one to a team.
+// y[b, f] = the product of filter f with the run of x[b] from starts[b, f].
+// `lanes` threads share a product.
 
 KERNEL $name(IN($T, x), IN($T, weights), IN(i64, starts), OUT($T, y), i64 batch, i64 filters,
              i64 length, i64 width, i64 lanes) {
@@ -7,8 +8,8 @@ KERNEL $name(IN($T, x), IN($T, weights), IN(i64, starts), OUT($T, y), i64 batch,
   SEEK(weights);
   SEEK(starts);
   SEEK(y);
-  const i64 pair = output_of_team(BLOCK, lanes, 1);
-  const int lane = lane_in_team(lanes, 1);
+  const i64 pair = reduction_output(BLOCK, lanes, 1);
+  const int lane = reduction_lane(lanes, 1);
   const bool works = pair < batch * filters;
   $T sum = 0;
   if (works) {
