@@ -27,11 +27,8 @@ class CountingBackend : public Backend {
  public:
   explicit CountingBackend(int& loads) : loads_(loads) {}
 
-  bool absorbs_epilogue(Op op) const override { return cpu_->absorbs_epilogue(op); }
-  bool composes(const Node& /*node*/) const override { return false; }
-  bool accepts_strides(Op op, int operand) const override {
-    return cpu_->accepts_strides(op, operand);
-  }
+  KernelTraits traits(Op op) const override { return cpu_->traits(op); }
+  bool decomposes(const Node& node) const override { return cpu_->decomposes(node); }
   std::unique_ptr<Program> load(const Plan& plan) const override {
     ++loads_;
     return cpu_->load(plan);

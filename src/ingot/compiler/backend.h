@@ -71,20 +71,27 @@ class Program {
   virtual void shrink_to(std::int64_t bytes) = 0;
 };
 
+/// What the compiler may leave to a kernel. Each row of a back end's kernel table has one.
+struct KernelTraits {
+  /// It can apply a fused elementwise formula to its result, before storing that.
+  bool epilogue = false;
+  /// Bit i is set if it reads operand i through any strides. The others are first copied dense.
+  std::uint32_t strided = 0;
+
+  bool accepts_strides(int operand) const { return operand < 32 && (strided >> operand & 1) != 0; }
+};
+
 class Backend {
  public:
   virtual ~Backend() = default;
 
-  /// Whether the kernel of `op` can apply a formula to its result.
-  virtual bool absorbs_epilogue(Op op) const = 0;
-  /// Whether it can read this operand through any strides, rather than dense.
-  virtual bool accepts_strides(Op op, int operand) const = 0;
+  virtual KernelTraits traits(Op op) const = 0;
   /// Whether it runs the steps that `fuse_rows` makes.
   virtual bool maps_rows() const { return false; }
   /// Whether one kernel can read and write this many views of this rank.
   virtual bool holds_views(int /*count*/, int /*rank*/) const { return true; }
-  /// Whether it runs this node as the decomposition that its primitive has.
-  virtual bool composes(const Node& node) const = 0;
+  /// Whether to replace this node by the decomposition that its primitive has.
+  virtual bool decomposes(const Node& node) const = 0;
   /// The value of `Step::visits_host`, for a step that is otherwise complete.
   virtual bool visits_host(const Step& /*step*/) const { return false; }
 

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-namespace ingot::cpu {
+namespace ingot {
 namespace {
 
-constexpr const char* kFirst = "__band_first";
-constexpr const char* kCount = "__band_count";
+constexpr const char* kBandFirst = "__band_first";
+constexpr const char* kBandCount = "__band_count";
 
 /// Whether the step's first axis is a mere batch: row i of its results needs only row i of its
 /// operands, or of all but a product's shared matrix.
@@ -28,8 +28,8 @@ bool is_shared_matrix(const Step& step, std::size_t operand) {
          step.operands[1].shape.size() == 2;
 }
 
-/// Each buffer is either banded, so that a thread holds or writes only its own rows of it, or
-/// common: every thread has all of it, from outside the loop or by computing it for itself.
+/// Each buffer is either banded, so that a band holds or writes only its own rows of it, or
+/// common: every band has all of it, from outside the loop or by computing it for itself.
 class Banding {
  public:
   Banding(const Plan& body, int carries)
@@ -50,7 +50,7 @@ class Banding {
     }
     for (int i = 0; i < std::ssize(plan_.buffers); ++i) {
       Buffer& buffer = plan_.buffers[i];
-      if (is_own_band(i)) buffer.type.shape[0] = kCount;
+      if (is_own_band(i)) buffer.type.shape[0] = kBandCount;
       if (buffer.reuses >= 0 && holds_[buffer.reuses] != holds_[i]) buffer.reuses = -1;
     }
     return std::move(plan_);
@@ -97,13 +97,13 @@ class Banding {
 
   void narrow(Step& step) const {
     const auto to_band = [&](View& view) {
-      view = view.sliced(0, is_own_band(view.buffer) ? Dim(0) : Dim(kFirst), kCount, 1);
+      view = view.sliced(0, is_own_band(view.buffer) ? Dim(0) : Dim(kBandFirst), kBandCount, 1);
     };
     for (std::size_t i = 0; i < step.operands.size(); ++i) {
       if (!is_shared_matrix(step, i)) to_band(step.operands[i]);
     }
     std::ranges::for_each(step.results, to_band);
-    if (step.form != Step::Form::whole) step.formula.shape[0] = kCount;
+    if (step.form != Step::Form::whole) step.formula.shape[0] = kBandCount;
   }
 
   Plan plan_;
@@ -118,10 +118,10 @@ std::optional<Plan> plan_for_band(const Plan& body, int carries) {
   return Banding(body, carries).run();
 }
 
-Sizes sizes_for_band(Sizes sizes, const Range& examples) {
-  sizes[kFirst] = examples.begin;
-  sizes[kCount] = examples.size();
+Sizes sizes_for_band(Sizes sizes, std::int64_t first, std::int64_t count) {
+  sizes[kBandFirst] = first;
+  sizes[kBandCount] = count;
   return sizes;
 }
 
-}  // namespace ingot::cpu
+}  // namespace ingot

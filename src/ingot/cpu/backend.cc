@@ -2,11 +2,10 @@
 
 #include "ingot/base/format.h"
 #include "ingot/cpu/kernels/collective.h"
-#include "ingot/cpu/kernels/linalg/linalg.h"
+#include "ingot/cpu/kernels/kernel_table.h"
 #include "ingot/cpu/runtime/float_mode.h"
 #include "ingot/cpu/runtime/isa.h"
 #include "ingot/cpu/runtime/sequence.h"
-#include "ingot/graph/layers/convolution.h"
 #include "ingot/graph/leaves.h"
 
 namespace ingot::cpu {
@@ -107,19 +106,9 @@ class CpuBackend : public Backend {
  public:
   explicit CpuBackend(const Machine& machine) : machine_(machine) {}
 
-  bool absorbs_epilogue(Op op) const override {
-    return op == Op::matmul || op == Op::convolution || op == Op::convolution_input;
-  }
-
-  bool composes(const Node& /*node*/) const override { return false; }
-
+  KernelTraits traits(Op op) const override { return kernel_row(op).traits; }
+  bool decomposes(const Node& node) const override { return kernel_row(node.op).load == nullptr; }
   bool maps_rows() const override { return true; }
-
-  bool accepts_strides(Op op, int operand) const override {
-    if (is_linalg(op)) return true;
-    if (op == Op::attention || op == Op::attention_backward) return operand < 3;
-    return op == Op::matmul || ((op == Op::gather || op == Op::scatter_add) && operand == 1);
-  }
 
   std::unique_ptr<Program> load(const Plan& plan) const override {
     return std::make_unique<CpuProgram>(plan, machine_);
@@ -133,7 +122,7 @@ class CpuBackend : public Backend {
 
 std::optional<Failure> run_alone(const Step& step, const Sizes& sizes, std::byte* const* buffers) {
   const Machine machine{&simd_for(""), default_threads()};
-  const Kernel kernel = load_kernel(step, machine);
+  const Kernel kernel = load_kernel(step, {machine});
   const Task task = kernel(sizes);
   if (!task.run) return {};
   const int threads = task.shared ? machine.threads : 1;

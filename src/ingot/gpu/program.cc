@@ -12,6 +12,7 @@
 
 #include "ingot/base/format.h"
 #include "ingot/compiler/collectives.h"
+#include "ingot/gpu/kernels/kernel_table.h"
 #include "ingot/gpu/runtime/inspection.h"
 #include "ingot/gpu/runtime/replay.h"
 #include "ingot/graph/leaves.h"

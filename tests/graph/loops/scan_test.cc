@@ -128,7 +128,7 @@ std::vector<int> products_in_loops(const Tensors& inputs, const Tensors& outputs
     int count = 0;
     for (const Step& inner : step.bodies[0].steps) count += inner.node->op == Op::matmul ? 1 : 0;
     const int carries = step.node->attributes.as<ScanLayout>().carries;
-    counts.push_back(cpu::plan_for_band(step.bodies[0], carries) ? count : -count);
+    counts.push_back(plan_for_band(step.bodies[0], carries) ? count : -count);
   }
   return counts;
 }

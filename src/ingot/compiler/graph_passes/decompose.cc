@@ -8,7 +8,7 @@ Tensors decompose(const Tensors& results, const Backend& backend) {
   bool changed = false;
   const Tensors simpler = transform(results, [&](const NodePtr& node) {
     const auto decomposition = primitive(node->op).decomposition;
-    if (decomposition == nullptr || !backend.composes(*node)) return results_of(node);
+    if (decomposition == nullptr || !backend.decomposes(*node)) return results_of(node);
     changed = true;
     return decomposition(*node);
   });

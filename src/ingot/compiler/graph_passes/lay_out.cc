@@ -47,7 +47,7 @@ class Layout {
     if (kind_of(x.node()) == Kind::splat) return true;
     if (kind_of(node) == Kind::view) return !apply_view(node, view_of(x));
     const bool only_copies = node.op == Op::concat || node.op == Op::unslice;
-    return !only_copies && !backend_.accepts_strides(node.op, index) && !view_of(x).dense();
+    return !only_copies && !backend_.traits(node.op).accepts_strides(index) && !view_of(x).dense();
   }
 
   Tensor shared_copy(const Tensor& x) {

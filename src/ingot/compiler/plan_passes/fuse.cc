@@ -68,7 +68,7 @@ bool may_join(const Node& node, const Readers& readers, const Group& group, cons
   if (kind_of(node) == Kind::elementwise) return true;
   // Nor must it keep large operands waiting, only to save storing a small result.
   if (tally.updates && condenses(node)) return false;
-  return group.form == Step::Form::map && backend.absorbs_epilogue(node.op);
+  return group.form == Step::Form::map && backend.traits(node.op).epilogue;
 }
 
 }  // namespace

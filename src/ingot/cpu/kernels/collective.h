@@ -6,8 +6,6 @@
 
 namespace ingot::cpu {
 
-Task collective_task(const Step& step, const Machine& machine, const Sizes& sizes);
-
 /// MPI moves data only while it is being called. So each step that runs while a transfer is under
 /// way ends with such a call.
 std::vector<Kernel> with_progress(const Plan& plan, std::vector<Kernel> kernels);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ingot/cpu/kernels/kernel_table.h"
 #include "ingot/cpu/runtime/body.h"
 
 namespace ingot::cpu {
@@ -33,9 +34,9 @@ class Branch {
 
 }  // namespace
 
-Kernel cond_kernel(const Step& step, const Machine& machine) {
-  return [&step, if_true = load_kernels(step.bodies[0], machine),
-          if_false = load_kernels(step.bodies[1], machine)](const Sizes& sizes) -> Task {
+Kernel cond_kernel(const Step& step, const Loader& loader) {
+  return [&step, if_true = load_kernels(step.bodies[0], loader.machine),
+          if_false = load_kernels(step.bodies[1], loader.machine)](const Sizes& sizes) -> Task {
     const Place condition(step.operands[0], sizes);
     const Branch first(step, step.bodies[0], 1, if_true, sizes);
     const Branch second(step, step.bodies[1], 1 + step.bodies[0].parameters.size(), if_false,

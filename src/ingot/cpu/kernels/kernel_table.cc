@@ -1,91 +1,133 @@
+// The CPU's kernels. To add one, write its function in a file of its own; then declare it here, and
+// give it a row. Elementwise ops have their table in cpu/formula/scalar.cc.
+
+#include "ingot/cpu/kernels/kernel_table.h"
+
+#include <algorithm>
+
 #include "ingot/base/format.h"
-#include "ingot/cpu/kernels/collective.h"
-#include "ingot/cpu/kernels/conv/convolution.h"
-#include "ingot/cpu/kernels/layers/picked.h"
-#include "ingot/cpu/kernels/linalg/linalg.h"
-#include "ingot/cpu/runtime/kernel.h"
 
 namespace ingot::cpu {
 
-void Status::fail(const Node& node, std::int64_t position,
-                  const std::function<std::string()>& cause) {
-  const std::scoped_lock lock(mutex_);
-  if (node_ != nullptr && std::pair(node_->id, position_) <= std::pair(node.id, position)) return;
-  node_ = &node;
-  position_ = position;
-  cause_ = cause();
-  failed_ = true;
+/// Most kernels are one such function, which is called for each set of sizes.
+using Bind = Task(const Step&, const Machine&, const Sizes&);
+Bind argmax_task, argsort_task, attention_task, check_task, collective_task,
+    convolution_filter_task, ctc_task, cumulate_task, gather_task, iota_task, merge_rows_task,
+    normalize_task, picked_task, pool_task, random_task, rows_task, scatter_task, searchsorted_task,
+    softmax_task, update_rows_task;
+
+/// These first prepare what all sizes share, such as a formula's bytecode.
+using Load = Kernel(const Step&, const Loader&);
+Load cond_kernel, convolution_kernel, map_kernel, map_rows_kernel, matmul_kernel, reduce_kernel,
+    scan_kernel;
+
+// clang-format off
+template <class T> Bind cholesky_task;
+template <class T> Bind cholesky_backward_task;
+template <class T> Bind eigh_task;
+template <class T> Bind qr_task;
+template <class T> Bind slogdet_task;
+template <class T> Bind solve_task;
+template <class T> Bind solve_triangular_task;
+template <class T> Bind svd_task;
+// clang-format on
+
+namespace {
+
+template <Bind* bind>
+Kernel simple(const Step& step, const Loader& loader) {
+  return
+      [&step, machine = loader.machine](const Sizes& sizes) { return bind(step, machine, sizes); };
 }
 
-void Status::report(const StepRun& run) {
-  const std::scoped_lock lock(mutex_);
-  if (failed()) return;
-  try {
-    observer_->ran(run);
-  } catch (...) {
-    // The other workers are waiting for this one, so it cannot unwind yet.
-    observer_error_ = std::current_exception();
-    failed_ = true;
-  }
-}
-
-std::optional<Failure> Status::outcome() const {
-  if (!failed()) return {};
-  if (observer_error_) std::rethrow_exception(observer_error_);
-  return Failure{node_, cause_};
-}
-
-Kernel load_kernel(const Step& step, const Machine& machine) {
-  // Most kernels have nothing to prepare before they know their sizes.
-  const auto binding = [&](Task (*bind)(const Step&, const Machine&, const Sizes&)) -> Kernel {
-    return [&step, machine, bind](const Sizes& sizes) { return bind(step, machine, sizes); };
+/// For a function template over float and double, which never sees a step with only empty results.
+template <Bind* f32, Bind* f64>
+Kernel by_dtype(const Step& step, const Loader& loader) {
+  return [&step, machine = loader.machine](const Sizes& sizes) -> Task {
+    const auto empty = [&](const View& view) { return product(view.shape).evaluate(sizes) == 0; };
+    if (std::ranges::all_of(step.results, empty)) return {};
+    return (step.results[0].dtype == float32 ? f32 : f64)(step, machine, sizes);
   };
-  if (step.form == Step::Form::map) {
-    return (step.node->op == Op::update_rows ? map_rows_kernel : map_kernel)(step, machine);
-  }
-  if (is_linalg(step.node->op)) return binding(linalg_task);
-  switch (step.node->op) {
-    case Op::reduce: return reduce_kernel(step, machine);
-    case Op::matmul: return matmul_kernel(step, machine);
-    case Op::convolution:
-    case Op::convolution_input: return convolution_kernel(step, machine);
-    case Op::convolution_filter: return binding(convolution_filter_task);
-    case Op::scan: return scan_kernel(step, machine);
-    case Op::cond: return cond_kernel(step, machine);
-    case Op::softmax:
-    case Op::log_softmax:
-    case Op::logsumexp: return binding(softmax_task);
-    case Op::argmax: return binding(argmax_task);
-    case Op::attention:
-    case Op::attention_backward: return binding(attention_task);
-    case Op::pool:
-    case Op::pool_backward: return binding(pool_task);
-    case Op::normalize:
-    case Op::normalize_backward: return binding(normalize_task);
-    case Op::ctc: return binding(ctc_task);
-    case Op::picked_product:
-    case Op::picked_backward: return binding(picked_task);
-    case Op::iota: return binding(iota_task);
-    case Op::gather: return binding(gather_task);
-    case Op::scatter:
-    case Op::scatter_add: return binding(scatter_task);
-    case Op::rows: return binding(rows_task);
-    case Op::merge_rows: return binding(merge_rows_task);
-    case Op::update_rows: return binding(update_rows_task);
-    case Op::check:
-    case Op::print: return binding(check_task);
-    case Op::argsort: return binding(argsort_task);
-    case Op::searchsorted: return binding(searchsorted_task);
-    case Op::cumulate: return binding(cumulate_task);
-    case Op::random: return binding(random_task);
-    case Op::collective_start:
-    case Op::collective_wait: return binding(collective_task);
-    case Op::raw_kernel:
-      throw Error("raw_kernel: it cannot run on the CPU.",
-                  "Compile for the device that it is written for, or pass it tensors from there.",
-                  step.node->site);
-    default: fail("{}: the CPU has no kernel for it.", to_string(step.node->op));
-  }
+}
+
+Kernel refuse_raw_kernel(const Step& step, const Loader& /*loader*/) {
+  throw Error("raw_kernel: it cannot run on the CPU.",
+              "Compile for the device that it is written for, or pass it tensors from there.",
+              step.node->site);
+}
+
+constexpr KernelTraits kAllStrided = {.strided = ~0U};
+
+constexpr KernelRow kKernels[] = {
+    {Op::reduce, reduce_kernel},
+    {Op::argmax, simple<argmax_task>},
+    {Op::softmax, simple<softmax_task>},
+    {Op::log_softmax, simple<softmax_task>},
+    {Op::logsumexp, simple<softmax_task>},
+    {Op::matmul, matmul_kernel, {.epilogue = true, .strided = 0b11}},
+    {Op::convolution, convolution_kernel, {.epilogue = true}},
+    {Op::convolution_input, convolution_kernel, {.epilogue = true}},
+    {Op::convolution_filter, simple<convolution_filter_task>},
+    {Op::pool, simple<pool_task>},
+    {Op::pool_backward, simple<pool_task>},
+    {Op::normalize, simple<normalize_task>},
+    {Op::normalize_backward, simple<normalize_task>},
+    {Op::attention, simple<attention_task>, {.strided = 0b111}},
+    {Op::attention_backward, simple<attention_task>, {.strided = 0b111}},
+    {Op::picked_product, simple<picked_task>},
+    {Op::picked_backward, simple<picked_task>},
+    {Op::rows, simple<rows_task>},
+    {Op::merge_rows, simple<merge_rows_task>},
+    {Op::update_rows, simple<update_rows_task>},
+    {Op::ctc, simple<ctc_task>},
+    {Op::iota, simple<iota_task>},
+    {Op::gather, simple<gather_task>, {.strided = 0b10}},
+    {Op::scatter_add, simple<scatter_task>, {.strided = 0b10}},
+    {Op::scatter, simple<scatter_task>},
+    {Op::argsort, simple<argsort_task>},
+    {Op::searchsorted, simple<searchsorted_task>},
+    {Op::cumulate, simple<cumulate_task>},
+    {Op::cholesky, by_dtype<cholesky_task<float>, cholesky_task<double>>, kAllStrided},
+    {Op::cholesky_backward, by_dtype<cholesky_backward_task<float>, cholesky_backward_task<double>>,
+     kAllStrided},
+    {Op::solve_triangular, by_dtype<solve_triangular_task<float>, solve_triangular_task<double>>,
+     kAllStrided},
+    {Op::solve, by_dtype<solve_task<float>, solve_task<double>>, kAllStrided},
+    {Op::slogdet, by_dtype<slogdet_task<float>, slogdet_task<double>>, kAllStrided},
+    {Op::qr, by_dtype<qr_task<float>, qr_task<double>>, kAllStrided},
+    {Op::eigh, by_dtype<eigh_task<float>, eigh_task<double>>, kAllStrided},
+    {Op::svd, by_dtype<svd_task<float>, svd_task<double>>, kAllStrided},
+    {Op::check, simple<check_task>},
+    {Op::print, simple<check_task>},
+    {Op::random, simple<random_task>},
+    {Op::scan, scan_kernel},
+    {Op::cond, cond_kernel},
+    {Op::raw_kernel, refuse_raw_kernel},
+    {Op::collective_start, simple<collective_task>},
+    {Op::collective_wait, simple<collective_task>},
+};
+
+}  // namespace
+
+KernelRow kernel_row(Op op) {
+  const auto* const row = std::ranges::find(kKernels, op, &KernelRow::op);
+  return row != std::end(kKernels) ? *row : KernelRow{op};
+}
+
+Kernel load_kernel(const Step& step, const Loader& loader) {
+  const Op op = step.node->op;
+  if (step.form == Step::Form::map)
+    return (op == Op::update_rows ? map_rows_kernel : map_kernel)(step, loader);
+  Load* const load = kernel_row(op).load;
+  if (load == nullptr) fail("{}: the CPU has no kernel for it.", to_string(op));
+  return load(step, loader);
+}
+
+std::vector<Kernel> load_kernels(const Plan& plan, const Machine& machine) {
+  const Loader loader{machine, &plan, plan.targets()};
+  std::vector<Kernel> kernels;
+  for (const Step& step : plan.steps) kernels.push_back(load_kernel(step, loader));
+  return kernels;
 }
 
 }  // namespace ingot::cpu

@@ -2,9 +2,9 @@
 
 namespace ingot::cpu {
 
-Kernel map_kernel(const Step& step, const Machine& machine) {
-  const auto bytecode = std::make_shared<const Bytecode>(make_bytecode(step, *machine.simd));
-  return [&step, machine, bytecode](const Sizes& sizes) -> Task {
+Kernel map_kernel(const Step& step, const Loader& loader) {
+  const auto bytecode = std::make_shared<const Bytecode>(make_bytecode(step, *loader.machine.simd));
+  return [&step, machine = loader.machine, bytecode](const Sizes& sizes) -> Task {
     const AxisSplit split = split_axes(step, sizes, {}, first_axes(step.formula.shape.size()));
     const BoundFormula formula(bytecode, step, *machine.simd, sizes, split);
     if (formula.rows() * formula.columns() == 0) return {};

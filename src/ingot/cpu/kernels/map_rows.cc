@@ -107,10 +107,10 @@ class RowMap {
 
 }  // namespace
 
-Kernel map_rows_kernel(const Step& step, const Machine& machine) {
+Kernel map_rows_kernel(const Step& step, const Loader& loader) {
   const auto map = std::make_shared<const Step>(with_own_buffers(step));
-  const auto bytecode = std::make_shared<const Bytecode>(make_bytecode(*map, *machine.simd));
-  return [&step, machine, map, bytecode](const Sizes& sizes) -> Task {
+  const auto bytecode = std::make_shared<const Bytecode>(make_bytecode(*map, *loader.machine.simd));
+  return [&step, machine = loader.machine, map, bytecode](const Sizes& sizes) -> Task {
     BoundFormula formula(bytecode, *map, *machine.simd, sizes, {{0}, {1}});
     if (formula.rows() * formula.columns() == 0) return {};
     return RowMap(step, std::move(formula), sizes).task();

@@ -206,9 +206,9 @@ class Reduction {
 
 }  // namespace
 
-Kernel reduce_kernel(const Step& step, const Machine& machine) {
-  const auto bytecode = std::make_shared<const Bytecode>(make_bytecode(step, *machine.simd));
-  return [&step, machine, bytecode](const Sizes& sizes) -> Task {
+Kernel reduce_kernel(const Step& step, const Loader& loader) {
+  const auto bytecode = std::make_shared<const Bytecode>(make_bytecode(step, *loader.machine.simd));
+  return [&step, machine = loader.machine, bytecode](const Sizes& sizes) -> Task {
     if (product(step.results[0].shape).evaluate(sizes) == 0) return {};
     const std::vector<std::int64_t> shape = evaluate(step.formula.shape, sizes);
     std::vector<int> kept;

@@ -10,6 +10,7 @@
 #include <cstring>
 
 #include "ingot/compiler/loop_bands.h"
+#include "ingot/cpu/kernels/kernel_table.h"
 #include "ingot/cpu/kernels/matmul/matmul.h"
 #include "ingot/cpu/runtime/body.h"
 
@@ -72,8 +73,8 @@ struct LoadedLoop {
     std::size_t next = 0;
     for (const Step& inner : plan.steps) {
       const bool packed = next < projections.size() && projections[next].step == std::ssize(loaded);
-      loaded.push_back(packed ? matmul_kernel(inner, machine, panels_entry(next++))
-                              : load_kernel(inner, machine));
+      loaded.push_back(packed ? packed_matmul_kernel(inner, machine, panels_entry(next++))
+                              : load_kernel(inner, {machine}));
     }
     return loaded;
   }
@@ -140,8 +141,10 @@ class BoundLoop {
     if (count < (whole_.shared() ? threads : 2)) return;
     if (!whole_.shared() && !worth_sharing(static_cast<double>(length_ * out_[0].bytes))) return;
     for (std::int64_t i = 0; i < count; ++i) {
+      const Range examples = part_of(batch, i, count);
       bands_.emplace_back(plan, loop_->band_kernels,
-                          sizes_for_band(sizes, part_of(batch, i, count)), std::ssize(packings_));
+                          sizes_for_band(sizes, examples.begin, examples.size()),
+                          std::ssize(packings_));
       band_bytes_ = std::max(band_bytes_, bands_.back().arena_bytes());
     }
   }
@@ -221,8 +224,8 @@ class BoundLoop {
 
 }  // namespace
 
-Kernel scan_kernel(const Step& step, const Machine& machine) {
-  return [loop = std::make_shared<const LoadedLoop>(step, machine)](const Sizes& sizes) {
+Kernel scan_kernel(const Step& step, const Loader& loader) {
+  return [loop = std::make_shared<const LoadedLoop>(step, loader.machine)](const Sizes& sizes) {
     return BoundLoop(*loop, sizes).task();
   };
 }

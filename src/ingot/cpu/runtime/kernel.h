@@ -85,33 +85,13 @@ constexpr bool worth_sharing(double cycles) { return cycles > 12'000; }
 
 using Kernel = std::function<Task(const Sizes&)>;
 
-/// The kernel for any step. The step must outlive it.
-Kernel load_kernel(const Step& step, const Machine& machine);
-
-// Each in the file of its name, or of its family.
-Kernel map_kernel(const Step& step, const Machine& machine);
-Kernel map_rows_kernel(const Step& step, const Machine& machine);
-Kernel reduce_kernel(const Step& step, const Machine& machine);
-Kernel matmul_kernel(const Step& step, const Machine& machine);
-Kernel scan_kernel(const Step& step, const Machine& machine);
-Kernel cond_kernel(const Step& step, const Machine& machine);
-Task softmax_task(const Step& step, const Machine& machine, const Sizes& sizes);
-Task argmax_task(const Step& step, const Machine& machine, const Sizes& sizes);
-Task iota_task(const Step& step, const Machine& machine, const Sizes& sizes);
-Task gather_task(const Step& step, const Machine& machine, const Sizes& sizes);
-Task scatter_task(const Step& step, const Machine& machine, const Sizes& sizes);
-Task check_task(const Step& step, const Machine& machine, const Sizes& sizes);
-Task random_task(const Step& step, const Machine& machine, const Sizes& sizes);
-Task argsort_task(const Step& step, const Machine& machine, const Sizes& sizes);
-Task searchsorted_task(const Step& step, const Machine& machine, const Sizes& sizes);
-Task cumulate_task(const Step& step, const Machine& machine, const Sizes& sizes);
-Task ctc_task(const Step& step, const Machine& machine, const Sizes& sizes);
-Task rows_task(const Step& step, const Machine& machine, const Sizes& sizes);
-Task merge_rows_task(const Step& step, const Machine& machine, const Sizes& sizes);
-Task update_rows_task(const Step& step, const Machine& machine, const Sizes& sizes);
-// These also serve their primitive's backward op.
-Task attention_task(const Step& step, const Machine& machine, const Sizes& sizes);
-Task pool_task(const Step& step, const Machine& machine, const Sizes& sizes);
-Task normalize_task(const Step& step, const Machine& machine, const Sizes& sizes);
+/// What a step is loaded with.
+struct Loader {
+  Machine machine;
+  /// The step's plan, and the variables that it updates. Given these, a kernel may keep a packed
+  /// copy of other weights from call to call.
+  const Plan* plan = nullptr;
+  std::vector<Storage*> targets;
+};
 
 }  // namespace ingot::cpu

@@ -4,8 +4,6 @@
 
 #include "ingot/base/memory.h"
 #include "ingot/compiler/footprint.h"
-#include "ingot/cpu/kernels/conv/convolution.h"
-#include "ingot/cpu/kernels/matmul/matmul.h"
 #include "ingot/cpu/runtime/float_mode.h"
 
 namespace ingot::cpu {
@@ -15,19 +13,6 @@ namespace {
 constexpr std::size_t kMostStepsWithoutBarrier = 128;
 
 }  // namespace
-
-std::vector<Kernel> load_kernels(const Plan& plan, const Machine& machine) {
-  std::vector<Kernel> kernels;
-  kernels.reserve(plan.steps.size());
-  const std::vector<Storage*> targets = plan.targets();
-  for (const Step& step : plan.steps) {
-    const std::shared_ptr<PanelKeeper> keeper = PanelKeeper::of(step, plan, targets);
-    kernels.push_back(!keeper                       ? load_kernel(step, machine)
-                      : step.node->op == Op::matmul ? kept_matmul_kernel(step, machine, keeper)
-                                                    : convolution_kernel(step, machine, keeper));
-  }
-  return kernels;
-}
 
 Sequence::Sequence(const Plan& plan, const std::vector<Kernel>& kernels, const Sizes& sizes)
     : plan_(&plan), sizes_(sizes), barrier_before_(kernels.size()) {

@@ -7,8 +7,6 @@
 
 namespace ingot::cpu {
 
-std::vector<Kernel> load_kernels(const Plan& plan, const Machine& machine);
-
 /// The steps of a plan, bound to sizes, with a barrier wherever one thread may touch memory that
 /// another is still using.
 class Sequence {

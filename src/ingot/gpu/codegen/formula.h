@@ -2,7 +2,7 @@
 
 // A fused formula as C. Sizes, strides and offsets become parameters, so one text serves them all.
 
-#include "ingot/gpu/runtime/task.h"
+#include "ingot/gpu/codegen/module.h"
 
 namespace ingot::gpu {
 

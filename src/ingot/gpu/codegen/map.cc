@@ -1,7 +1,5 @@
 #include "ingot/gpu/codegen/map.h"
 
-#include "ingot/gpu/kernels/kernel_table.h"
-
 namespace ingot::gpu {
 
 Map::Map(const Step& step, const Loader& loader) : count_(product(step.formula.shape)) {
@@ -12,14 +10,6 @@ Map::Map(const Step& step, const Loader& loader) : count_(product(step.formula.s
 void Map::add_to(Task& task, const Sizes& sizes) const {
   const std::int64_t count = count_.evaluate(sizes);
   task.launch(*kernel_, count, parameters_.bind({count}, sizes));
-}
-
-Kernel map_kernel(const Step& step, const Loader& loader) {
-  return [map = Map(step, loader)](const Sizes& sizes) {
-    Task task;
-    map.add_to(task, sizes);
-    return task;
-  };
 }
 
 }  // namespace ingot::gpu

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "ingot/gpu/runtime/gpu.h"
+#include "ingot/gpu/runtime/task.h"
 
 namespace ingot::gpu {
 
@@ -48,6 +48,15 @@ class Module {
   std::string source_;
   std::set<std::string> included_;
   std::map<std::string, Entry*> pending_;
+};
+
+/// What a step is loaded with.
+struct Loader {
+  Module& module;
+  const Plan& plan;
+  bool tf32 = false;
+  /// Whether the step commits, in a plan that can fail. It must then do nothing after a failure.
+  bool guarded = false;
 };
 
 }  // namespace ingot::gpu

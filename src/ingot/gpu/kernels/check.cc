@@ -1,6 +1,6 @@
 // check and print. Both pass their first operand on; the printing is the observer's.
 
-#include "ingot/gpu/kernels/kernel_table.h"
+#include "ingot/gpu/codegen/module.h"
 
 namespace ingot::gpu {
 

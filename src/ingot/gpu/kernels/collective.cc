@@ -1,7 +1,7 @@
 // These steps stay out of recordings, and so cut them: a start or a wait stands between two.
 
 #include "ingot/compiler/error_propagation.h"
-#include "ingot/gpu/kernels/kernel_table.h"
+#include "ingot/gpu/codegen/module.h"
 #include "ingot/gpu/runtime/inspection.h"
 #include "ingot/gpu/runtime/links.h"
 #include "ingot/graph/primitives/collectives.h"

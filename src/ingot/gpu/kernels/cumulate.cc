@@ -1,7 +1,7 @@
 #include <cmath>
 
 #include "ingot/compiler/lines.h"
-#include "ingot/gpu/kernels/kernel_table.h"
+#include "ingot/gpu/codegen/module.h"
 
 namespace ingot::gpu {
 namespace {

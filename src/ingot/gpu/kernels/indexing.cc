@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "ingot/compiler/lines.h"
-#include "ingot/gpu/kernels/kernel_table.h"
 #include "ingot/gpu/kernels/sort.h"
 
 namespace ingot::gpu {

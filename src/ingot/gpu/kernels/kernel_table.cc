@@ -1,3 +1,7 @@
+// The GPU's kernels. To add one, write its template and its function in files of their own; then
+// declare the function here, and give it a row. Elementwise ops need no row: a formula calls the
+// function of the op's name, from base/portable/ or from the template real.c.
+
 #include "ingot/gpu/kernels/kernel_table.h"
 
 #include <algorithm>
@@ -5,84 +9,115 @@
 #include "ingot/graph/primitives/collectives.h"
 
 namespace ingot::gpu {
+
+using Load = Kernel(const Step&, const Loader&);
+Load argmax_kernel, argsort_kernel, attention_kernel, check_kernel, collective_kernel, cond_kernel,
+    convolution_kernel, ctc_kernel, cumulate_kernel, gather_kernel, host_kernel, iota_kernel,
+    linalg_kernel, map_kernel, matmul_kernel, merge_rows_kernel, normalize_kernel, picked_kernel,
+    pool_kernel, random_kernel, raw_kernel, reduce_kernel, scan_kernel, scatter_kernel,
+    searchsorted_kernel, softmax_kernel, update_rows_kernel;
+KernelRow::Condition normalizes_positions;
+
 namespace {
 
-using Load = Kernel (*)(const Step&, const Loader&);
+bool always(const Node& /*node*/, const Capabilities& /*device*/) { return true; }
 
-Load loader_of(Op op) {
-  switch (op) {
-    case Op::reduce: return reduce_kernel;
-    case Op::argmax: return argmax_kernel;
-    case Op::softmax:
-    case Op::log_softmax:
-    case Op::logsumexp: return softmax_kernel;
-    case Op::matmul: return matmul_kernel;
-    case Op::convolution:
-    case Op::convolution_input:
-    case Op::convolution_filter: return convolution_kernel;
-    case Op::picked_product:
-    case Op::picked_backward: return picked_kernel;
-    case Op::pool:
-    case Op::pool_backward: return pool_kernel;
-    case Op::normalize:
-    case Op::normalize_backward: return normalize_kernel;
-    case Op::attention:
-    case Op::attention_backward: return attention_kernel;
-    case Op::ctc: return ctc_kernel;
-    case Op::iota: return iota_kernel;
-    case Op::gather: return gather_kernel;
-    case Op::scatter:
-    case Op::scatter_add: return scatter_kernel;
-    case Op::merge_rows: return merge_rows_kernel;
-    case Op::update_rows: return update_rows_kernel;
-    case Op::argsort: return argsort_kernel;
-    case Op::searchsorted: return searchsorted_kernel;
-    case Op::cumulate: return cumulate_kernel;
-    case Op::cholesky:
-    case Op::solve_triangular:
-    case Op::solve:
-    case Op::slogdet:
-    case Op::qr:
-    case Op::eigh:
-    case Op::svd: return linalg_kernel;
-    case Op::check:
-    case Op::print: return check_kernel;
-    case Op::random: return random_kernel;
-    case Op::scan: return scan_kernel;
-    case Op::cond: return cond_kernel;
-    case Op::raw_kernel: return raw_kernel;
-    case Op::collective_start:
-    case Op::collective_wait: return collective_kernel;
-    default: return nullptr;
-  }
+bool has_solver(const Node& /*node*/, const Capabilities& device) { return device.solves; }
+
+bool sends_through_host(const Node& node, const Capabilities& device) {
+  return Collective::shares_failures(node) || !device.pointers;
 }
 
-Load loader_of(const Step& step) {
-  return step.form == Step::Form::map ? map_kernel : loader_of(step.node->op);
-}
+constexpr KernelRow kKernels[] = {
+    {Op::reduce, reduce_kernel},
+    {Op::argmax, argmax_kernel},
+    {Op::softmax, softmax_kernel},
+    {Op::log_softmax, softmax_kernel},
+    {Op::logsumexp, softmax_kernel},
+    {Op::matmul, matmul_kernel, {.epilogue = true, .strided = 0b11}},
+    {Op::convolution, convolution_kernel, {.epilogue = true}},
+    {Op::convolution_input, convolution_kernel, {.epilogue = true}},
+    {Op::convolution_filter, convolution_kernel, {.epilogue = true}},
+    {Op::pool, pool_kernel},
+    {Op::pool_backward, pool_kernel},
+    {.op = Op::normalize, .load = normalize_kernel, .decomposes = normalizes_positions},
+    {.op = Op::normalize_backward, .load = normalize_kernel, .decomposes = normalizes_positions},
+    {Op::attention, attention_kernel, {.strided = 0b111}},
+    {Op::attention_backward, attention_kernel, {.strided = 0b111}},
+    {Op::picked_product, picked_kernel},
+    {Op::picked_backward, picked_kernel},
+    {Op::merge_rows, merge_rows_kernel},
+    {Op::update_rows, update_rows_kernel},
+    {Op::ctc, ctc_kernel},
+    {Op::iota, iota_kernel},
+    {Op::gather, gather_kernel},
+    {Op::scatter_add, scatter_kernel},
+    {Op::scatter, scatter_kernel},
+    {Op::argsort, argsort_kernel},
+    {Op::searchsorted, searchsorted_kernel},
+    {Op::cumulate, cumulate_kernel},
+    {.op = Op::cholesky, .load = linalg_kernel, .needs = &Capabilities::solves},
+    {.op = Op::solve_triangular, .load = linalg_kernel, .needs = &Capabilities::solves},
+    {.op = Op::solve, .load = linalg_kernel, .needs = &Capabilities::solves},
+    {.op = Op::slogdet, .load = linalg_kernel, .needs = &Capabilities::solves},
+    {.op = Op::qr, .load = linalg_kernel, .needs = &Capabilities::solves},
+    {.op = Op::eigh, .load = linalg_kernel, .needs = &Capabilities::solves},
+    {.op = Op::svd, .load = linalg_kernel, .needs = &Capabilities::solves},
+    // Without a solver, each of its parts would visit the host. Left whole, it does so once.
+    {.op = Op::cholesky_backward, .decomposes = has_solver},
+    {Op::check, check_kernel},
+    {Op::print, check_kernel},
+    {Op::random, random_kernel},
+    {.op = Op::scan, .load = scan_kernel, .any_dtype = true},
+    {.op = Op::cond, .load = cond_kernel, .any_dtype = true, .visits_host = always},
+    {.op = Op::raw_kernel, .load = raw_kernel, .any_dtype = true},
+    {.op = Op::collective_start,
+     .load = collective_kernel,
+     .any_dtype = true,
+     .visits_host = sends_through_host},
+    {.op = Op::collective_wait,
+     .load = collective_kernel,
+     .any_dtype = true,
+     .visits_host = sends_through_host},
+};
 
-bool computes_in_float64(const Step& step) {
-  if (!step.bodies.empty() || step.node->op == Op::raw_kernel || is_collective(step.node->op))
-    return false;
+bool uses_float64(const Step& step) {
   return std::ranges::count(step.operands, float64, &View::dtype) > 0 ||
          std::ranges::count(step.results, float64, &View::dtype) > 0 ||
          std::ranges::count(step.formula.code, float64, &Instruction::dtype) > 0;
 }
 
-}  // namespace
-
-bool has_kernel(Op op) { return loader_of(op) != nullptr; }
-
-bool has_kernel(const Step& step, const Capabilities& device) {
-  const Load load = loader_of(step);
-  return load != nullptr && (load != linalg_kernel || device.solves) &&
-         (device.float64 || !computes_in_float64(step));
+/// The row that runs the step on this device.
+KernelRow row_for(const Step& step, const Capabilities& device) {
+  const Op op = step.node->op;
+  const KernelRow row = step.form == Step::Form::map ? KernelRow{op, map_kernel} : kernel_row(op);
+  const bool runs = row.load != nullptr && (row.needs == nullptr || device.*row.needs) &&
+                    (device.float64 || row.any_dtype || !uses_float64(step));
+  return runs ? row : KernelRow{.op = op, .load = host_kernel, .visits_host = always};
 }
 
-Kernel load_kernel(const Step& step, const Loader& loader) {
-  const SiteScope scope(step.node->site);
-  const bool own = has_kernel(step, loader.module.capabilities());
-  return (own ? loader_of(step) : host_kernel)(step, loader);
+}  // namespace
+
+KernelRow kernel_row(Op op) {
+  const auto* const row = std::ranges::find(kKernels, op, &KernelRow::op);
+  return row != std::end(kKernels) ? *row : KernelRow{op};
+}
+
+bool visits_host(const Step& step, const Capabilities& device) {
+  const KernelRow row = row_for(step, device);
+  return row.visits_host != nullptr && row.visits_host(*step.node, device);
+}
+
+std::vector<Kernel> load_kernels(const Plan& plan, Module& module, bool tf32) {
+  const bool can_fail = plan.can_fail();
+  std::vector<Kernel> kernels;
+  for (const Step& step : plan.steps) {
+    const bool guarded = can_fail && kernels.size() >= plan.first_commit;
+    const SiteScope scope(step.node->site);
+    kernels.push_back(
+        row_for(step, module.capabilities()).load(step, {module, plan, tf32, guarded}));
+  }
+  return kernels;
 }
 
 }  // namespace ingot::gpu

@@ -1,50 +1,34 @@
 #pragma once
 
-// Which kernel runs which step. A step must outlive its kernel.
+// Which kernel runs which step on a GPU. The table itself is in kernel_table.cc.
 
-#include "ingot/gpu/runtime/task.h"
+#include "ingot/gpu/codegen/module.h"
 
 namespace ingot::gpu {
 
-/// Whether the device can run the step itself.
-bool has_kernel(const Step& step, const Capabilities& device);
-/// Whether the generator has one, whatever the device.
-bool has_kernel(Op op);
+struct KernelRow {
+  using Condition = bool(const Node&, const Capabilities&);
 
-/// The kernel for any step: its own, or the CPU's by way of the host.
-Kernel load_kernel(const Step& step, const Loader& loader);
+  Op op;
+  Kernel (*load)(const Step&, const Loader&) = nullptr;
+  KernelTraits traits;
+  /// A capability without which the step runs on the host.
+  bool Capabilities::* needs = nullptr;
+  /// It does no arithmetic of Ingot's own, so it can pass float64 along on any device.
+  bool any_dtype = false;
+  /// When to use the primitive's decomposition. The default is: if there is no `load`.
+  Condition* decomposes = nullptr;
+  /// When the kernel makes the host wait for values from the device. The default is never.
+  Condition* visits_host = nullptr;
+};
 
-/// Whether this is a normalization over positions, which `normalize_kernel` does not serve. Its
-/// composed form is long reductions, which fill the card, and maps that fuse with what follows.
-bool normalizes_by_parts(const Node& node);
+/// For an op that is not in the table, a row with no `load`.
+KernelRow kernel_row(Op op);
 
-// Each in the file of its name, or of its family.
-Kernel map_kernel(const Step& step, const Loader& loader);
-Kernel reduce_kernel(const Step& step, const Loader& loader);
-Kernel argmax_kernel(const Step& step, const Loader& loader);
-Kernel softmax_kernel(const Step& step, const Loader& loader);
-Kernel matmul_kernel(const Step& step, const Loader& loader);
-Kernel convolution_kernel(const Step& step, const Loader& loader);
-Kernel picked_kernel(const Step& step, const Loader& loader);
-Kernel pool_kernel(const Step& step, const Loader& loader);
-Kernel normalize_kernel(const Step& step, const Loader& loader);
-Kernel attention_kernel(const Step& step, const Loader& loader);
-Kernel ctc_kernel(const Step& step, const Loader& loader);
-Kernel iota_kernel(const Step& step, const Loader& loader);
-Kernel gather_kernel(const Step& step, const Loader& loader);
-Kernel scatter_kernel(const Step& step, const Loader& loader);
-Kernel merge_rows_kernel(const Step& step, const Loader& loader);
-Kernel update_rows_kernel(const Step& step, const Loader& loader);
-Kernel argsort_kernel(const Step& step, const Loader& loader);
-Kernel searchsorted_kernel(const Step& step, const Loader& loader);
-Kernel cumulate_kernel(const Step& step, const Loader& loader);
-Kernel linalg_kernel(const Step& step, const Loader& loader);
-Kernel check_kernel(const Step& step, const Loader& loader);
-Kernel random_kernel(const Step& step, const Loader& loader);
-Kernel scan_kernel(const Step& step, const Loader& loader);
-Kernel cond_kernel(const Step& step, const Loader& loader);
-Kernel raw_kernel(const Step& step, const Loader& loader);
-Kernel collective_kernel(const Step& step, const Loader& loader);
-Kernel host_kernel(const Step& step, const Loader& loader);
+/// Whether the host must wait for the device at this step, or run the step itself.
+bool visits_host(const Step& step, const Capabilities& device);
+
+/// A kernel for each step: the device's own, or else the CPU's. The plan must outlive them.
+std::vector<Kernel> load_kernels(const Plan& plan, Module& module, bool tf32);
 
 }  // namespace ingot::gpu

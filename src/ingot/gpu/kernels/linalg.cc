@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "ingot/gpu/kernels/kernel_table.h"
+#include "ingot/gpu/codegen/module.h"
 
 namespace ingot::gpu {
 namespace {

@@ -6,7 +6,6 @@
 
 #include "ingot/base/format.h"
 #include "ingot/gpu/codegen/epilogue.h"
-#include "ingot/gpu/kernels/kernel_table.h"
 
 namespace ingot::gpu {
 namespace {

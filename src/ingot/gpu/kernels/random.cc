@@ -1,4 +1,4 @@
-#include "ingot/gpu/kernels/kernel_table.h"
+#include "ingot/gpu/codegen/module.h"
 
 namespace ingot::gpu {
 

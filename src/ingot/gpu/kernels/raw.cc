@@ -2,7 +2,7 @@
 // there, an array that starts elsewhere passes through a buffer of its own.
 
 #include "ingot/base/format.h"
-#include "ingot/gpu/kernels/kernel_table.h"
+#include "ingot/gpu/codegen/module.h"
 #include "ingot/graph/raw_kernel.h"
 
 namespace ingot::gpu {

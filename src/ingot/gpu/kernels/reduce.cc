@@ -6,7 +6,6 @@
 #include "ingot/base/format.h"
 #include "ingot/gpu/codegen/formula.h"
 #include "ingot/gpu/codegen/reduction_layout.h"
-#include "ingot/gpu/kernels/kernel_table.h"
 #include "ingot/graph/primitives/prim.h"
 
 namespace ingot::gpu {

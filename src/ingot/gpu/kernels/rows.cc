@@ -1,8 +1,8 @@
-// merge_rows and update_rows. `rows` is composed from the two.
+// merge_rows and update_rows. `rows` is decomposed into the two.
 
 #include "ingot/graph/layers/rows.h"
 
-#include "ingot/gpu/kernels/kernel_table.h"
+#include "ingot/gpu/codegen/module.h"
 
 namespace ingot::gpu {
 

@@ -1,6 +1,5 @@
 #include "ingot/compiler/lines.h"
 #include "ingot/gpu/codegen/reduction_layout.h"
-#include "ingot/gpu/kernels/kernel_table.h"
 
 namespace ingot::gpu {
 

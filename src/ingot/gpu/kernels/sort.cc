@@ -3,7 +3,6 @@
 #include "ingot/gpu/kernels/sort.h"
 
 #include "ingot/compiler/lines.h"
-#include "ingot/gpu/kernels/kernel_table.h"
 
 namespace ingot::gpu {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ingot/gpu/runtime/task.h"
+#include "ingot/gpu/codegen/module.h"
 
 namespace ingot::gpu {
 

@@ -1,7 +1,6 @@
 #include "ingot/gpu/runtime/mirror.h"
 
 #include "ingot/cpu/backend.h"
-#include "ingot/gpu/kernels/kernel_table.h"
 
 namespace ingot::gpu {
 
@@ -27,19 +26,6 @@ std::optional<Failure> Mirror::run(const Step& step) {
   for (const View& view : step.operands) buffers[view.buffer] = (*this)[view.buffer];
   for (const View& view : step.results) buffers[view.buffer] = (*this)[view.buffer];
   return cpu::run_alone(step, sizes_, buffers.data());
-}
-
-Kernel host_kernel(const Step& step, const Loader& loader) {
-  return [&step, &plan = loader.plan, guarded = loader.guarded](const Sizes& sizes) {
-    Task task{{.recordable = false}};
-    task.add([&, sizes, guarded](const Context& context) {
-      if (guarded && context.failed()) return;
-      Mirror mirror(plan, sizes, context);
-      if (mirror.run(step)) context.raise_status();
-      for (const View& view : step.results) mirror.write_back(view.buffer);
-    });
-    return task;
-  };
 }
 
 }  // namespace ingot::gpu

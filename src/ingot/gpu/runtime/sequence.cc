@@ -1,19 +1,8 @@
 #include "ingot/gpu/runtime/sequence.h"
 
-#include "ingot/gpu/kernels/kernel_table.h"
 #include "ingot/gpu/runtime/inspection.h"
 
 namespace ingot::gpu {
-
-std::vector<Kernel> load_kernels(const Plan& plan, Module& module, bool tf32) {
-  const bool can_fail = plan.can_fail();
-  std::vector<Kernel> kernels;
-  for (const Step& step : plan.steps) {
-    const bool guarded = can_fail && kernels.size() >= plan.first_commit;
-    kernels.push_back(load_kernel(step, {module, plan, tf32, guarded}));
-  }
-  return kernels;
-}
 
 Sequence::Sequence(const Plan& plan, const std::vector<Kernel>& kernels, const Sizes& sizes)
     : plan_(&plan), sizes_(sizes) {

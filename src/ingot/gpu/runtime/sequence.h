@@ -5,8 +5,6 @@
 
 namespace ingot::gpu {
 
-std::vector<Kernel> load_kernels(const Plan& plan, Module& module, bool tf32);
-
 /// The steps of a plan, bound to sizes. In its contexts, the workspace is the arena.
 class Sequence {
  public:

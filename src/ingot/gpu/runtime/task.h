@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "ingot/compiler/backend.h"
-#include "ingot/gpu/codegen/module.h"
+#include "ingot/gpu/runtime/gpu.h"
 
 namespace ingot::gpu {
 
@@ -83,15 +83,6 @@ struct Task : Needs {
 };
 
 using Kernel = std::function<Task(const Sizes&)>;
-
-/// What a step is loaded with.
-struct Loader {
-  Module& module;
-  const Plan& plan;
-  bool tf32 = false;
-  /// Whether the step commits, in a plan that can fail. It must then heed the status.
-  bool guarded = false;
-};
 
 inline std::int64_t count_of(const View& view, const Sizes& sizes) {
   return product(view.shape).evaluate(sizes);

@@ -1,7 +1,5 @@
 // The convolution kernels: the weights, the threads' shares, the epilogue and the partial sums.
 
-#include "ingot/cpu/kernels/conv/convolution.h"
-
 #include <algorithm>
 #include <bit>
 #include <cstring>
@@ -11,6 +9,7 @@
 #include "ingot/cpu/formula/evaluator.h"
 #include "ingot/cpu/kernels/conv/method.h"
 #include "ingot/cpu/kernels/matmul/copy_matrix.h"
+#include "ingot/cpu/kernels/matmul/kept_panels.h"
 
 namespace ingot::cpu {
 namespace {
@@ -353,8 +352,10 @@ Task convolution_task(const Step& step, const Machine& machine, const Sizes& siz
 
 }  // namespace
 
-Kernel convolution_kernel(const Step& step, const Machine& machine,
-                          const std::shared_ptr<PanelKeeper>& keeper) {
+Kernel convolution_kernel(const Step& step, const Loader& loader) {
+  const Machine& machine = loader.machine;
+  // Without a keeper, the weights are packed in every call.
+  const std::shared_ptr<PanelKeeper> keeper = PanelKeeper::of(step.operands[1], loader);
   std::shared_ptr<const Bytecode> bytecode;
   if (step.form == Step::Form::epilogue)
     bytecode = std::make_shared<Bytecode>(make_bytecode(step, *machine.simd));

@@ -15,7 +15,4 @@ struct PickedSizes {
   std::int64_t width;
 };
 
-/// picked_product and picked_backward.
-Task picked_task(const Step& step, const Machine& machine, const Sizes& sizes);
-
 }  // namespace ingot::cpu

@@ -5,28 +5,6 @@
 #include "ingot/base/memory.h"
 
 namespace ingot::cpu {
-namespace {
-
-template <class T>
-Task task_of(const Step& step, const Machine& machine, const Sizes& sizes) {
-  switch (step.node->op) {
-    case Op::cholesky: return cholesky_task<T>(step, machine, sizes);
-    case Op::cholesky_backward: return cholesky_backward_task<T>(step, machine, sizes);
-    case Op::solve_triangular: return solve_triangular_task<T>(step, machine, sizes);
-    case Op::solve: return solve_task<T>(step, machine, sizes);
-    case Op::slogdet: return slogdet_task<T>(step, machine, sizes);
-    default: return orthogonal_task<T>(step, machine, sizes);
-  }
-}
-
-}  // namespace
-
-Task linalg_task(const Step& step, const Machine& machine, const Sizes& sizes) {
-  const auto is_empty = [&](const View& view) { return product(view.shape).evaluate(sizes) == 0; };
-  if (std::ranges::all_of(step.results, is_empty)) return {};
-  return step.results[0].dtype == float32 ? task_of<float>(step, machine, sizes)
-                                          : task_of<double>(step, machine, sizes);
-}
 
 Matrices::Matrices(const View& view, const Sizes& sizes)
     : count(product({view.shape.begin(), view.shape.end() - 2}).evaluate(sizes)),

@@ -1,6 +1,6 @@
 #pragma once
 
-// The kernels of linear algebra, and what they share: each runs over a batch of matrices.
+// What the kernels of linear algebra share. Each runs over a batch of matrices.
 
 #include <string>
 
@@ -8,26 +8,6 @@
 #include "ingot/cpu/runtime/matrix_view.h"
 
 namespace ingot::cpu {
-
-/// Whether `op` is one of them. They all read their operands through any strides.
-constexpr bool is_linalg(Op op) { return op >= Op::cholesky && op <= Op::svd; }
-
-Task linalg_task(const Step& step, const Machine& machine, const Sizes& sizes);
-
-// Each for one dtype, float or double.
-template <class T>
-Task cholesky_task(const Step& step, const Machine& machine, const Sizes& sizes);
-template <class T>
-Task cholesky_backward_task(const Step& step, const Machine& machine, const Sizes& sizes);
-template <class T>
-Task solve_triangular_task(const Step& step, const Machine& machine, const Sizes& sizes);
-template <class T>
-Task solve_task(const Step& step, const Machine& machine, const Sizes& sizes);
-template <class T>
-Task slogdet_task(const Step& step, const Machine& machine, const Sizes& sizes);
-/// qr, eigh or svd.
-template <class T>
-Task orthogonal_task(const Step& step, const Machine& machine, const Sizes& sizes);
 
 /// An operand or a result as `count` matrices, for given sizes.
 class Matrices {

@@ -70,6 +70,8 @@ Effort effort_for(const Matrices& a, std::int64_t others, double cycles_per_prod
           (elements + spare) * std::int64_t{sizeof(double)}};
 }
 
+}  // namespace
+
 template <class T>
 Task qr_task(const Step& step, const Machine& machine, const Sizes& sizes) {
   const Matrices a(step.operands[0], sizes);
@@ -127,17 +129,11 @@ Task svd_task(const Step& step, const Machine& machine, const Sizes& sizes) {
   });
 }
 
-}  // namespace
-
-template <class T>
-Task orthogonal_task(const Step& step, const Machine& machine, const Sizes& sizes) {
-  const Op op = step.node->op;
-  return (op == Op::qr     ? qr_task<T>
-          : op == Op::eigh ? eigh_task<T>
-                           : svd_task<T>)(step, machine, sizes);
-}
-
-template Task orthogonal_task<float>(const Step&, const Machine&, const Sizes&);
-template Task orthogonal_task<double>(const Step&, const Machine&, const Sizes&);
+template Task qr_task<float>(const Step&, const Machine&, const Sizes&);
+template Task qr_task<double>(const Step&, const Machine&, const Sizes&);
+template Task eigh_task<float>(const Step&, const Machine&, const Sizes&);
+template Task eigh_task<double>(const Step&, const Machine&, const Sizes&);
+template Task svd_task<float>(const Step&, const Machine&, const Sizes&);
+template Task svd_task<double>(const Step&, const Machine&, const Sizes&);
 
 }  // namespace ingot::cpu

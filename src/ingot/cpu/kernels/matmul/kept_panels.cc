@@ -7,9 +7,6 @@
 namespace ingot::cpu {
 namespace {
 
-/// A smaller matrix stays in the first-level cache, where a product reads it well as it lies.
-constexpr std::int64_t kLeastKeptMatrix = 4096;
-
 bool is_fixed_view(const View& view) {
   return view.offset.is_constant() && std::ranges::all_of(view.shape, &Dim::is_constant) &&
          std::ranges::all_of(view.strides, &Dim::is_constant);
@@ -32,22 +29,14 @@ const std::byte* KeptPanels::get(const Worker& worker,
   return panels_.get();
 }
 
-std::shared_ptr<PanelKeeper> PanelKeeper::of(const Step& step, const Plan& plan,
-                                             const std::vector<Storage*>& targets) {
-  const Op op = step.node->op;
-  if (step.form == Step::Form::map ||
-      (op != Op::matmul && op != Op::convolution && op != Op::convolution_input)) {
-    return nullptr;
-  }
-  const View& weights = step.operands[1];
-  const Buffer& buffer = plan.buffers[weights.buffer];
+std::shared_ptr<PanelKeeper> PanelKeeper::of(const View& weights, const Loader& loader) {
+  if (loader.plan == nullptr) return nullptr;
+  const Buffer& buffer = loader.plan->buffers[weights.buffer];
   if (buffer.role != Buffer::Role::leaf || !is_fixed_view(weights)) return nullptr;
   // The elements of overlapping windows or of a broadcast would take far more room than they do.
-  const std::int64_t count = product(weights.shape).value();
-  if (count > product(buffer.type.shape).value()) return nullptr;
-  if (op == Op::matmul && (weights.shape.size() != 2 || count < kLeastKeptMatrix)) return nullptr;
+  if (product(weights.shape).value() > product(buffer.type.shape).value()) return nullptr;
   const Storage* const source = storage_of(buffer.source.node());
-  if (std::ranges::find(targets, source) != targets.end()) return nullptr;
+  if (std::ranges::count(loader.targets, source) > 0) return nullptr;
   return std::make_shared<PanelKeeper>(source);
 }
 

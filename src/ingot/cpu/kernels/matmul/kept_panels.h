@@ -31,9 +31,8 @@ class PanelKeeper {
   /// Whatever tells one layout of the panels from another, where that depends on the sizes.
   using Form = std::vector<std::int64_t>;
 
-  /// Null unless the step is a matmul or a convolution, and the plan only reads its weights.
-  static std::shared_ptr<PanelKeeper> of(const Step& step, const Plan& plan,
-                                         const std::vector<Storage*>& targets);
+  /// Null unless the weights are data or a variable, of fixed sizes, that the plan only reads.
+  static std::shared_ptr<PanelKeeper> of(const View& weights, const Loader& loader);
   explicit PanelKeeper(const Storage* source) : source_(source) {}
 
   std::shared_ptr<KeptPanels> panels(std::int64_t bytes, Form form = {});

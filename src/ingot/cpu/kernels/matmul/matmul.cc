@@ -8,6 +8,7 @@
 #include "ingot/base/memory.h"
 #include "ingot/cpu/formula/evaluator.h"
 #include "ingot/cpu/kernels/matmul/gemm.h"
+#include "ingot/cpu/kernels/matmul/kept_panels.h"
 
 namespace ingot::cpu {
 namespace {
@@ -190,18 +191,20 @@ Packing packing(const Step& step, const Machine& machine, const Sizes& sizes) {
                             : packing_as<double>(b, *machine.simd, sizes);
 }
 
-Kernel matmul_kernel(const Step& step, const Machine& machine) {
-  return product_kernel(step, machine, [](const Sizes&) { return PanelSource(); });
-}
-
-Kernel matmul_kernel(const Step& step, const Machine& machine, int panels) {
+Kernel packed_matmul_kernel(const Step& step, const Machine& machine, int panels) {
   return product_kernel(step, machine, [panels](const Sizes&) {
     return [panels](const Context& context) { return context.buffers[panels]; };
   });
 }
 
-Kernel kept_matmul_kernel(const Step& step, const Machine& machine,
-                          const std::shared_ptr<PanelKeeper>& keeper) {
+Kernel matmul_kernel(const Step& step, const Loader& loader) {
+  // A smaller matrix stays in the first-level cache, where a product reads it well as it lies.
+  constexpr std::int64_t kLeastKeptMatrix = 4096;
+  const Machine& machine = loader.machine;
+  const std::shared_ptr<PanelKeeper> keeper = PanelKeeper::of(step.operands[1], loader);
+  const Shape& shape = step.operands[1].shape;
+  if (!keeper || shape.size() != 2 || product(shape).value() < kLeastKeptMatrix)
+    return product_kernel(step, machine, [](const Sizes&) { return PanelSource(); });
   return product_kernel(step, machine, [&step, machine, keeper](const Sizes& sizes) {
     const Packing pack = packing(step, machine, sizes);
     return [pack, kept = keeper->panels(pack.bytes)](const Context& context) {

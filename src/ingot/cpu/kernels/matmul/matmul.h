@@ -2,7 +2,7 @@
 
 // Products by a matrix that is packed once and used many times.
 
-#include "ingot/cpu/kernels/matmul/kept_panels.h"
+#include "ingot/cpu/runtime/kernel.h"
 
 namespace ingot::cpu {
 
@@ -17,10 +17,6 @@ Packing packing(const Step& step, const Machine& machine, const Sizes& sizes);
 
 /// The step's kernel, reading its right operand from the panels that entry `panels` of the buffer
 /// table points at. While that entry is null, the product is taken to be zero.
-Kernel matmul_kernel(const Step& step, const Machine& machine, int panels);
-
-/// The same, with panels that last from call to call.
-Kernel kept_matmul_kernel(const Step& step, const Machine& machine,
-                          const std::shared_ptr<PanelKeeper>& keeper);
+Kernel packed_matmul_kernel(const Step& step, const Machine& machine, int panels);
 
 }  // namespace ingot::cpu

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "ingot/base/format.h"
-#include "ingot/gpu/kernels/kernel_table.h"
+#include "ingot/gpu/codegen/module.h"
 
 namespace ingot::gpu {
 namespace {

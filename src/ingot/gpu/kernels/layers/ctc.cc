@@ -4,7 +4,6 @@
 #include <bit>
 
 #include "ingot/gpu/codegen/reduction_layout.h"
-#include "ingot/gpu/kernels/kernel_table.h"
 
 namespace ingot::gpu {
 

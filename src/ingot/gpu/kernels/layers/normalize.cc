@@ -2,7 +2,6 @@
 
 #include "ingot/gpu/codegen/formula.h"
 #include "ingot/gpu/codegen/reduction_layout.h"
-#include "ingot/gpu/kernels/kernel_table.h"
 #include "ingot/graph/layers/normalization.h"
 
 namespace ingot::gpu {
@@ -43,9 +42,10 @@ void launch_by_channels(Task& task, const Entry& kernel, const Step& step, const
 
 }  // namespace
 
-bool normalizes_by_parts(const Node& node) {
-  return (node.op == Op::normalize || node.op == Op::normalize_backward) &&
-         !prim::normalization_of(node.attributes).by_rows();
+/// The kernel serves only rows. Statistics over positions are better decomposed: into long
+/// reductions, which fill the card, and maps that fuse with what follows.
+bool normalizes_positions(const Node& node, const Capabilities& /*device*/) {
+  return !prim::normalization_of(node.attributes).by_rows();
 }
 
 Kernel normalize_kernel(const Step& step, const Loader& loader) {

@@ -1,7 +1,6 @@
 #include "ingot/cpu/kernels/layers/picked.h"
 
 #include "ingot/gpu/codegen/reduction_layout.h"
-#include "ingot/gpu/kernels/kernel_table.h"
 #include "ingot/graph/layers/windows.h"
 
 namespace ingot::gpu {

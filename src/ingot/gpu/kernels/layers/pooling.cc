@@ -1,7 +1,7 @@
 #include "ingot/graph/layers/pooling.h"
 
 #include "ingot/base/format.h"
-#include "ingot/gpu/kernels/kernel_table.h"
+#include "ingot/gpu/codegen/module.h"
 #include "ingot/graph/primitives/prim.h"
 
 namespace ingot::gpu {
