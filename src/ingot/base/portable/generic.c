@@ -1,13 +1,13 @@
-// The elementwise primitives that read the same in every lane. Each is OP_LANE(operands).
+// The elementwise primitives that read the same for integers and floats.
 
-DEVICE $T copy_$T($T x) { return x; }
-DEVICE $T stop_gradient_$T($T x) { return x; }
-DEVICE $T relu_$T($T x) { return x <= 0 ? 0 : x; }
-DEVICE $T sign_$T($T x) { return x > 0 ? 1 : x < 0 ? -1 : x; }
-DEVICE $T maximum_$T($T a, $T b) { return a > b || a != a ? a : b; }
-DEVICE $T minimum_$T($T a, $T b) { return a < b || a != a ? a : b; }
-DEVICE i64 equal_$T($T a, $T b) { return a == b; }
-DEVICE i64 not_equal_$T($T a, $T b) { return a != b; }
-DEVICE i64 less_$T($T a, $T b) { return a < b; }
-DEVICE i64 less_equal_$T($T a, $T b) { return a <= b; }
-DEVICE $T where_$T(i64 condition, $T a, $T b) { return condition != 0 ? a : b; }
+GENERIC Lane TYPED(copy)(Lane x) { return x; }
+GENERIC Lane TYPED(stop_gradient)(Lane x) { return x; }
+GENERIC Lane TYPED(relu)(Lane x) { return x <= 0 ? 0 : x; }
+GENERIC Lane TYPED(sign)(Lane x) { return x > 0 ? 1 : x < 0 ? -1 : x; }
+GENERIC Lane TYPED(maximum)(Lane a, Lane b) { return a > b || a != a ? a : b; }
+GENERIC Lane TYPED(minimum)(Lane a, Lane b) { return a < b || a != a ? a : b; }
+GENERIC i64 TYPED(equal)(Lane a, Lane b) { return a == b; }
+GENERIC i64 TYPED(not_equal)(Lane a, Lane b) { return a != b; }
+GENERIC i64 TYPED(less)(Lane a, Lane b) { return a < b; }
+GENERIC i64 TYPED(less_equal)(Lane a, Lane b) { return a <= b; }
+GENERIC Lane TYPED(where)(i64 condition, Lane a, Lane b) { return condition != 0 ? a : b; }

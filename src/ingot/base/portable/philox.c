@@ -1,19 +1,29 @@
-// Philox4x32-10, as in base/philox.h.
+// Philox4x32-10 (Salmon et al., "Parallel random numbers: as easy as 1, 2, 3", 2011): 128 random
+// bits as a pure function of a counter and a key.
 
-DEVICE void philox(u32* words, u64 low, u64 high, u64 key) {
-  u32 c0 = low, c1 = low >> 32, c2 = high, c3 = high >> 32;
-  u32 k0 = key, k1 = key >> 32;
+// Replaces the four words of a counter by its random bits.
+DEVICE void philox_in_place(u32* c, u64 key) {
+  u32 k0 = (u32)key;
+  u32 k1 = (u32)(key >> 32);
+  UNROLL
   for (int i = 0; i < 10; ++i, k0 += 0x9E3779B9u, k1 += 0xBB67AE85u) {
-    const u32 next0 = MULTIPLY_HIGH(0xCD9E8D57u, c2) ^ c1 ^ k0;
-    const u32 next2 = MULTIPLY_HIGH(0xD2511F53u, c0) ^ c3 ^ k1;
-    c1 = 0xCD9E8D57u * c2;
-    c3 = 0xD2511F53u * c0;
-    c0 = next0;
-    c2 = next2;
+    const u64 p0 = (u64)0xD2511F53u * c[0];
+    const u64 p1 = (u64)0xCD9E8D57u * c[2];
+    c[0] = (u32)(p1 >> 32) ^ c[1] ^ k0;
+    c[1] = (u32)p1;
+    c[2] = (u32)(p0 >> 32) ^ c[3] ^ k1;
+    c[3] = (u32)p0;
   }
-  words[0] = c0, words[1] = c1, words[2] = c2, words[3] = c3;
 }
 
+// The same for a counter that is given as two halves.
+DEVICE void philox(u32* words, u64 low, u64 high, u64 key) {
+  words[0] = (u32)low, words[1] = (u32)(low >> 32);
+  words[2] = (u32)high, words[3] = (u32)(high >> 32);
+  philox_in_place(words, key);
+}
+
+// A new key from a key and a number. Unlike `std::hash`, it is the same on every platform.
 DEVICE u64 derive_key(u64 key, u64 number) {
   u32 words[4];
   philox(words, number, 0, key);

@@ -1,154 +1,117 @@
-// Elementwise ops, one element at a time.
+// The CPU's table of elementwise ops, each computed one element at a time. A new op needs only a
+// row here. Common ops on floats have quicker forms, which take precedence: an opcode of the
+// interpreter (bytecode.cc), or a vector function (cpu/simd/math-inl.h).
 
 #include "ingot/cpu/formula/scalar.h"
 
-#include <algorithm>
 #include <cmath>
+#include <concepts>
 
 #include "ingot/base/format.h"
-#include "ingot/cpu/formula/special.h"
+#include "ingot/base/portable/functions.h"
 
 namespace ingot::cpu {
 namespace {
 
+namespace portable = ingot_portable;
 using Int = std::int64_t;
 
-/// The `Map` that applies `F`, a lambda of one, two or three values.
-template <class T, class F>
-Map each(F /*function*/) {
-  return [](const void* const* in, void* out, std::int64_t n) {
-    const auto operand = [&](int index) { return static_cast<const T*>(in[index]); };
-    T* const y = static_cast<T*>(out);
-    for (std::int64_t i = 0; i < n; ++i) {
-      if constexpr (std::invocable<F, T>) {
-        y[i] = static_cast<T>(F()(operand(0)[i]));
-      } else if constexpr (std::invocable<F, T, T>) {
-        y[i] = static_cast<T>(F()(operand(0)[i], operand(1)[i]));
-      } else {
-        y[i] = static_cast<T>(F()(operand(0)[i], operand(1)[i], operand(2)[i]));
-      }
+/// The `Map` that applies `f`, a function of one, two or three values.
+template <class T, auto f>
+void each(const void* const* in, void* out, std::int64_t n) {
+  const auto operand = [&](int index) { return static_cast<const T*>(in[index]); };
+  T* const y = static_cast<T*>(out);
+  for (std::int64_t i = 0; i < n; ++i) {
+    if constexpr (std::invocable<decltype(f), T>) {
+      y[i] = static_cast<T>(f(operand(0)[i]));
+    } else if constexpr (std::invocable<decltype(f), T, T>) {
+      y[i] = static_cast<T>(f(operand(0)[i], operand(1)[i]));
+    } else {
+      y[i] = static_cast<T>(f(operand(0)[i], operand(1)[i], operand(2)[i]));
     }
-  };
-}
-
-/// Unsigned arithmetic wraps, where signed overflow would be undefined.
-std::uint64_t wrapping(Int x) { return static_cast<std::uint64_t>(x); }
-
-/// A negative exponent gives the integer part of the true result.
-Int integer_power(Int base, Int exponent) {
-  if (exponent < 0 && base != 1 && base != -1) return 0;
-  std::uint64_t result = 1;
-  std::uint64_t square = wrapping(base);
-  for (std::uint64_t bits = wrapping(exponent); bits != 0; bits >>= 1, square *= square) {
-    if ((bits & 1) != 0) result *= square;
-  }
-  return static_cast<Int>(result);
-}
-
-/// As in NumPy, dividing by zero gives 0.
-Int floor_quotient(Int a, Int b) {
-  if (b == 0 || b == -1) return static_cast<Int>(wrapping(a) * wrapping(b));
-  return a / b - (a % b != 0 && (a < 0) != (b < 0) ? 1 : 0);
-}
-
-Int floor_remainder(Int a, Int b) {
-  return b == 0 ? 0 : static_cast<Int>(wrapping(a) - wrapping(floor_quotient(a, b)) * wrapping(b));
-}
-
-template <std::floating_point T>
-T floor_remainder(T a, T b) {
-  const T rest = std::fmod(a, b);
-  if (rest == 0) return std::copysign(T{0}, b);
-  return (rest < 0) == (b < 0) ? rest : rest + b;
-}
-
-/// Agrees with the remainder, where floor(a / b) would not: 1 / 0.1 rounds up to 10.
-template <std::floating_point T>
-T floor_quotient(T a, T b) {
-  if (b == 0) return a / b;
-  const T rest = std::fmod(a, b);
-  const T quotient = std::rint((a - rest) / b) - (rest != 0 && (rest < 0) != (b < 0) ? 1 : 0);
-  return quotient == 0 ? std::copysign(T{0}, a / b) : quotient;
-}
-
-constexpr auto kAdd = [](Int a, Int b) { return wrapping(a) + wrapping(b); };
-constexpr auto kMultiply = [](Int a, Int b) { return wrapping(a) * wrapping(b); };
-constexpr auto kMaximum = [](Int a, Int b) { return std::max(a, b); };
-constexpr auto kMinimum = [](Int a, Int b) { return std::min(a, b); };
-
-Map integer_map(Op op) {
-  switch (op) {
-    case Op::copy: return each<Int>([](Int x) { return x; });
-    case Op::negative: return each<Int>([](Int x) { return -wrapping(x); });
-    case Op::abs: return each<Int>([](Int x) { return x < 0 ? -wrapping(x) : wrapping(x); });
-    case Op::sign: return each<Int>([](Int x) { return std::clamp<Int>(x, -1, 1); });
-    case Op::relu: return each<Int>([](Int x) { return std::max<Int>(x, 0); });
-    case Op::add: return each<Int>(kAdd);
-    case Op::subtract: return each<Int>([](Int a, Int b) { return wrapping(a) - wrapping(b); });
-    case Op::multiply: return each<Int>(kMultiply);
-    case Op::pow: return each<Int>([](Int a, Int b) { return integer_power(a, b); });
-    case Op::maximum: return each<Int>(kMaximum);
-    case Op::minimum: return each<Int>(kMinimum);
-    case Op::equal: return each<Int>([](Int a, Int b) { return a == b; });
-    case Op::not_equal: return each<Int>([](Int a, Int b) { return a != b; });
-    case Op::less: return each<Int>([](Int a, Int b) { return a < b; });
-    case Op::less_equal: return each<Int>([](Int a, Int b) { return a <= b; });
-    case Op::floor_divide: return each<Int>([](Int a, Int b) { return floor_quotient(a, b); });
-    case Op::remainder: return each<Int>([](Int a, Int b) { return floor_remainder(a, b); });
-    case Op::bitwise_and: return each<Int>([](Int a, Int b) { return a & b; });
-    case Op::bitwise_or: return each<Int>([](Int a, Int b) { return a | b; });
-    case Op::bitwise_xor: return each<Int>([](Int a, Int b) { return a ^ b; });
-    case Op::shift_left:
-      return each<Int>([](Int a, Int b) { return wrapping(b) < 64 ? wrapping(a) << b : 0; });
-    case Op::shift_right:
-      return each<Int>([](Int a, Int b) { return a >> (wrapping(b) < 64 ? b : 63); });
-    case Op::where:
-      return each<Int>([](Int condition, Int a, Int b) { return condition != 0 ? a : b; });
-    default: return nullptr;
   }
 }
 
-template <class T>
-Map real_map(Op op) {
-  switch (op) {
-    case Op::floor: return each<T>([](T x) { return std::floor(x); });
-    case Op::ceil: return each<T>([](T x) { return std::ceil(x); });
-    case Op::round: return each<T>([](T x) { return std::rint(x); });
-    case Op::erf: return each<T>([](T x) { return std::erf(x); });
-    case Op::erfc: return each<T>([](T x) { return std::erfc(x); });
-    case Op::sin: return each<T>([](T x) { return std::sin(x); });
-    case Op::cos: return each<T>([](T x) { return std::cos(x); });
-    case Op::pow: return each<T>([](T a, T b) { return std::pow(a, b); });
-    case Op::tan: return each<T>([](T x) { return std::tan(x); });
-    case Op::asin: return each<T>([](T x) { return std::asin(x); });
-    case Op::acos: return each<T>([](T x) { return std::acos(x); });
-    case Op::sinh: return each<T>([](T x) { return std::sinh(x); });
-    case Op::cosh: return each<T>([](T x) { return std::cosh(x); });
-    case Op::asinh: return each<T>([](T x) { return std::asinh(x); });
-    case Op::acosh: return each<T>([](T x) { return std::acosh(x); });
-    case Op::atanh: return each<T>([](T x) { return std::atanh(x); });
-    case Op::atan2: return each<T>([](T a, T b) { return std::atan2(a, b); });
-    case Op::copysign: return each<T>([](T a, T b) { return std::copysign(a, b); });
-    case Op::nextafter: return each<T>([](T a, T b) { return std::nextafter(a, b); });
-    case Op::floor_divide: return each<T>([](T a, T b) { return floor_quotient(a, b); });
-    case Op::remainder: return each<T>([](T a, T b) { return floor_remainder(a, b); });
-    case Op::lgamma: return each<T>([](T x) { return log_gamma(x); });
-    case Op::polygamma:
-      return each<T>([](T order, T x) { return polygamma(static_cast<int>(order), x); });
-    case Op::log_ndtr: return each<T>([](T x) { return log_normal_cdf(x); });
-    default: return nullptr;
-  }
-}
+struct FloatMaps {
+  Map f32 = nullptr;
+  Map f64 = nullptr;
+};
 
 template <class F>
-Reducer folding(F /*combine*/) {
+constexpr FloatMaps floats(F /*lambda*/) {
+  return {each<float, F{}>, each<double, F{}>};
+}
+
+double log_gamma(double x) {
+  int sign = 0;  // std::lgamma would write it to a global, from every thread
+  return ::lgamma_r(x, &sign);
+}
+
+struct ElementwiseRow {
+  Op op;
+  FloatMaps floats;
+  Map integers = nullptr;
+};
+
+constexpr ElementwiseRow kElementwise[] = {
+    {Op::copy, {}, each<Int, portable::copy<Int>>},
+    {Op::sign, {}, each<Int, portable::sign<Int>>},
+    {Op::relu, {}, each<Int, portable::relu<Int>>},
+    {Op::maximum, {}, each<Int, portable::maximum<Int>>},
+    {Op::minimum, {}, each<Int, portable::minimum<Int>>},
+    {Op::equal, {}, each<Int, portable::equal<Int>>},
+    {Op::not_equal, {}, each<Int, portable::not_equal<Int>>},
+    {Op::less, {}, each<Int, portable::less<Int>>},
+    {Op::less_equal, {}, each<Int, portable::less_equal<Int>>},
+    {Op::where, {}, each<Int, portable::where<Int>>},
+    {Op::negative, {}, each<Int, portable::negative_i64>},
+    {Op::abs, {}, each<Int, portable::abs_i64>},
+    {Op::add, {}, each<Int, portable::add_i64>},
+    {Op::subtract, {}, each<Int, portable::subtract_i64>},
+    {Op::multiply, {}, each<Int, portable::multiply_i64>},
+    {Op::bitwise_and, {}, each<Int, portable::bitwise_and_i64>},
+    {Op::bitwise_or, {}, each<Int, portable::bitwise_or_i64>},
+    {Op::bitwise_xor, {}, each<Int, portable::bitwise_xor_i64>},
+    {Op::shift_left, {}, each<Int, portable::bitwise_left_shift_i64>},
+    {Op::shift_right, {}, each<Int, portable::bitwise_right_shift_i64>},
+    {Op::floor, floats([](auto x) { return std::floor(x); })},
+    {Op::ceil, floats([](auto x) { return std::ceil(x); })},
+    {Op::round, floats([](auto x) { return std::rint(x); })},
+    {Op::erf, floats([](auto x) { return std::erf(x); })},
+    {Op::erfc, floats([](auto x) { return std::erfc(x); })},
+    {Op::sin, floats([](auto x) { return std::sin(x); })},
+    {Op::cos, floats([](auto x) { return std::cos(x); })},
+    {Op::tan, floats([](auto x) { return std::tan(x); })},
+    {Op::asin, floats([](auto x) { return std::asin(x); })},
+    {Op::acos, floats([](auto x) { return std::acos(x); })},
+    {Op::sinh, floats([](auto x) { return std::sinh(x); })},
+    {Op::cosh, floats([](auto x) { return std::cosh(x); })},
+    {Op::asinh, floats([](auto x) { return std::asinh(x); })},
+    {Op::acosh, floats([](auto x) { return std::acosh(x); })},
+    {Op::atanh, floats([](auto x) { return std::atanh(x); })},
+    {Op::atan2, floats([](auto a, auto b) { return std::atan2(a, b); })},
+    {Op::copysign, floats([](auto a, auto b) { return std::copysign(a, b); })},
+    {Op::nextafter, floats([](auto a, auto b) { return std::nextafter(a, b); })},
+    {Op::pow, floats([](auto a, auto b) { return std::pow(a, b); }), each<Int, portable::pow_i64>},
+    {Op::floor_divide, floats([](auto a, auto b) { return portable::floor_divide(a, b); }),
+     each<Int, portable::floor_divide_i64>},
+    {Op::remainder, floats([](auto a, auto b) { return portable::remainder(a, b); }),
+     each<Int, portable::remainder_i64>},
+    // These compute float32 in float64 too, and round.
+    {Op::lgamma, floats([](double x) { return log_gamma(x); })},
+    {Op::polygamma, floats([](double order, double x) { return portable::polygamma(order, x); })},
+    {Op::log_ndtr, floats([](double x) { return portable::log_ndtr(x); })},
+};
+
+template <Int (*combine)(Int, Int)>
+Reducer reducer_of() {
   return {
       .rows =
           [](const void* in, std::int64_t stride, std::int64_t rows, std::int64_t n, void* out) {
             for (std::int64_t row = 0; row < rows; ++row) {
               const Int* x = static_cast<const Int*>(in) + row * stride;
               Int total = x[0];
-              for (std::int64_t i = 1; i < n; ++i) total = static_cast<Int>(F()(total, x[i]));
+              for (std::int64_t i = 1; i < n; ++i) total = combine(total, x[i]);
               static_cast<Int*>(out)[row] = total;
             }
           },
@@ -156,7 +119,7 @@ Reducer folding(F /*combine*/) {
           [](const void* in, std::int64_t stride, std::int64_t rows, std::int64_t n, void* total) {
             for (std::int64_t row = 0; row < rows; ++row) {
               const void* const operands[] = {total, static_cast<const Int*>(in) + row * stride};
-              each<Int>(F())(operands, total, n);
+              each<Int, combine>(operands, total, n);
             }
           },
   };
@@ -165,19 +128,19 @@ Reducer folding(F /*combine*/) {
 }  // namespace
 
 Map scalar_map(Op op, DType lane) {
-  const Map map = lane == int64     ? integer_map(op)
-                  : lane == float32 ? real_map<float>(op)
-                                    : real_map<double>(op);
-  if (map == nullptr) fail("{}: the CPU has no kernel for {}.", to_string(op), lane);
-  return map;
+  for (const auto& [row_op, floats, integers] : kElementwise) {
+    const Map map = lane == int64 ? integers : lane == float32 ? floats.f32 : floats.f64;
+    if (row_op == op && map != nullptr) return map;
+  }
+  fail("{}: the CPU has no kernel for {}.", to_string(op), lane);
 }
 
 Reducer integer_reducer(Op combine) {
   switch (combine) {
-    case Op::add: return folding(kAdd);
-    case Op::multiply: return folding(kMultiply);
-    case Op::maximum: return folding(kMaximum);
-    default: return folding(kMinimum);
+    case Op::add: return reducer_of<portable::add_i64>();
+    case Op::multiply: return reducer_of<portable::multiply_i64>();
+    case Op::maximum: return reducer_of<portable::maximum<Int>>();
+    default: return reducer_of<portable::minimum<Int>>();
   }
 }
 

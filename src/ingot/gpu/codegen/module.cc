@@ -55,7 +55,9 @@ void Module::include(std::string_view file, const Blanks& blanks) {
 
 Blanks Module::use(DType dtype, Blanks more) {
   const Blanks lane = {{"T", lane_of(dtype)}};
+  include("lane", lane);
   include("generic", lane);
+  if (is_floating(dtype)) include("special", lane);
   include(is_floating(dtype) ? "real" : "integer", lane);
   more.insert({{"T", lane_of(dtype)}, {"D", std::string(to_string(dtype))}});
   return more;
