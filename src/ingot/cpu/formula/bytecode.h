@@ -2,9 +2,10 @@
 
 // A fused formula in the form that the CPU runs, one tile of elements at a time.
 //
-// Every value lives in a slot, in a lane type: float32, float64 or int64. Booleans are 0 and 1 in
-// whichever lane their reader uses. Runs of short float operations are interpreted with their
-// values in registers; anything else is a call that sweeps the tile.
+// Every value lives in a slot, in a lane type: float32, float64 or int64. (A "lane type" is the
+// type in which a dtype is computed.) A boolean is 0 or 1, in the lane type of whatever reads it.
+// Runs of short float operations are interpreted with their values in registers; anything else is a
+// call that sweeps the tile.
 
 #include <vector>
 
@@ -19,7 +20,7 @@ inline constexpr std::int64_t kTile = 2048;
 struct Slot {
   enum class Source : std::uint8_t {
     operand,   // the step's operand `index`
-    uniform,   // the same, where all its elements are one
+    uniform,   // the same, broadcast from a single element
     constant,  // `node`, a constant or a size
     product,   // the result of the step's own op
     computed,
@@ -32,7 +33,7 @@ struct Slot {
   int result = -1;
   /// Whether it needs room for one block only, and not for a tile.
   bool one_block = false;
-  /// Its room in scratch memory, for when it is not read or written in place.
+  /// Its offset in scratch memory, for when it is not read or written in place.
   std::int64_t offset = 0;
 };
 

@@ -27,8 +27,8 @@ struct AxisSplit {
   std::vector<int> column_axes;
 };
 
-/// Makes columns of as many trailing `candidates` as have one stride in every view of the formula.
-/// The rows are `leading`, then the candidates left over.
+/// Makes the columns from as many trailing `candidates` as are evenly spaced in every operand and
+/// result. The rows are `leading`, then the candidates left over.
 AxisSplit split_axes(const Step& step, const Sizes& sizes, std::vector<int> leading,
                      std::vector<int> candidates);
 
@@ -83,8 +83,8 @@ class Evaluator {
 
   Evaluator(const BoundFormula& formula, const Context& context, std::byte* scratch);
 
-  /// Computes a rectangle of any size. `product` holds that rectangle of the step's own op,
-  /// densely.
+  /// Computes a rectangle of any size. For an epilogue, `product` holds the same rectangle of the
+  /// matmul's or convolution's result, densely.
   void sweep(Rect rect, const std::byte* product = nullptr);
   /// The same for a reduction, whose values go to `sink` tile by tile.
   void sweep(const Rect& rect, const Sink& sink);

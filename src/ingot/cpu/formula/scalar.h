@@ -35,7 +35,7 @@ Map narrowing(DType dtype);
 /// Into the float32 lane, with one rounding.
 Map float64_to_float16();
 
-/// An elementwise op in a lane type. Floats have those that `Simd` lacks.
+/// The loop for an elementwise op in a lane type. It throws if the table in scalar.cc has none.
 Map scalar_map(Op op, DType lane);
 
 Reducer integer_reducer(Op combine);

@@ -15,13 +15,14 @@
 
 namespace ingot::cpu {
 
+/// The instruction set and the number of threads that a function was compiled for.
 struct Machine {
   const Simd* simd;
   int threads;
 };
 
-/// Whether a check has failed in this call. Of several failures it keeps the same one, however the
-/// threads were timed. It also takes the call's observer down into bodies.
+/// Records whether a check has failed in this call. Of several failures it keeps that of the oldest
+/// node, so the message does not depend on the threads' timing. It also holds the call's observer.
 class Status {
  public:
   explicit Status(Observer* observer = nullptr) : observer_(observer) {}
@@ -46,7 +47,7 @@ class Status {
   std::string cause_;
 };
 
-/// The start of a view, for given sizes.
+/// Where a view starts, for given sizes: a buffer of the plan, and an offset into it.
 struct Place {
   Place(const View& view, const Sizes& sizes)
       : buffer(view.buffer), bytes(view.offset.evaluate(sizes) * size_of(view.dtype)) {}
@@ -59,9 +60,9 @@ struct Place {
 struct Context {
   Worker worker;
   std::byte* const* buffers;
-  /// Shared by the workers, for this step alone.
+  /// `Task::workspace_bytes` of memory that all workers share during this step.
   std::byte* workspace;
-  /// This worker's own.
+  /// `Task::scratch_bytes` of memory for this worker alone.
   std::byte* scratch;
   Status* status;
 
@@ -74,7 +75,7 @@ struct Context {
 struct Task {
   /// Empty if there is nothing to do.
   std::function<void(const Context&)> run;
-  /// If so, every worker runs it and takes a share. If not, the first runs it alone.
+  /// If set, every worker calls `run` and takes a share of the work. If not, only the first does.
   bool shared = false;
   std::int64_t workspace_bytes = 0;
   std::int64_t scratch_bytes = 0;

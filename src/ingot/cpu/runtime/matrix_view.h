@@ -7,8 +7,8 @@
 
 namespace ingot::cpu {
 
-/// A view, for given sizes, as a matrix: some of its axes together make the rows, and the others,
-/// which must have one stride between them, the columns.
+/// A view, for given sizes, read as a matrix. `row_axes` together make the rows. The other axes
+/// make the columns, and must be evenly spaced in memory, as if they were one axis.
 class MatrixView {
  public:
   MatrixView(const View& view, const Sizes& sizes, std::span<const int> row_axes,

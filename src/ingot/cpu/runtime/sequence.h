@@ -13,7 +13,7 @@ class Sequence {
  public:
   Sequence(const Plan& plan, const std::vector<Kernel>& kernels, const Sizes& sizes);
 
-  /// Whether any step is shared among threads.
+  /// Whether any step divides its work among threads.
   bool shared() const { return shared_; }
   std::int64_t arena_bytes() const { return layout_.bytes; }
   std::int64_t scratch_bytes() const { return scratch_bytes_; }

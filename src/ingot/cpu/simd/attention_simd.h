@@ -27,11 +27,12 @@ struct ScoreBlock {
 
 template <class T>
 struct AttentionKernels {
-  /// Makes the products into weights, relative to each query's `highest` score so far, and adds
-  /// them to `totals`. What earlier blocks gave must be multiplied by `rescales`.
+  /// One step of the online softmax: turns the products into weights, relative to each query's
+  /// `highest` score so far, and adds them to `totals`. What earlier blocks gave must be multiplied
+  /// by `rescales`.
   void (*forward)(const ScoreBlock<T>& block, T* highest, T* totals, T* rescales);
-  /// Makes the products into the final weights, and `gradients` from the gradients of those into
-  /// the gradients of the products.
+  /// Turns the products into the final weights. `gradients` holds the weights' gradients on entry,
+  /// and the products' gradients on return.
   void (*backward)(const ScoreBlock<T>& block, const T* log_totals, const T* means, T* gradients);
 };
 

@@ -38,8 +38,8 @@ struct PixelSquare {
   std::int64_t column_stride;
 };
 
-/// Memory that will be needed next. The tiles ask for a little of it each, so that it arrives while
-/// they compute: copying a window, or storing a result, has no arithmetic to hide a wait behind.
+/// A queue of memory to prefetch. Each register tile prefetches a few cache lines of it, so that
+/// the later copy of a window, or store of a result, does not stall.
 class Lookahead {
  public:
   void add(const std::byte* data, std::int64_t bytes) {

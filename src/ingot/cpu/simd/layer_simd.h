@@ -32,7 +32,7 @@ struct PoolRow {
   std::int64_t channels;
 };
 
-/// Dense rows of `n` channels. `seed` is null in a forward pass.
+/// Dense rows of `n` channels. `seed` is the result's gradient, or null in a forward pass.
 template <class T>
 struct NormalizedRows {
   const T* x;
@@ -65,7 +65,8 @@ struct LayerKernels {
   void (*pool_sums)(const PoolRow& row, const T* in, T* out);
   /// `taps` is laid out as `out`.
   void (*pool_maxima)(const PoolRow& row, const T* in, T* out, T* taps);
-  /// Sums the seeds of the windows that each pixel won. `taps` is laid out as `seed`.
+  /// Max pooling's backward pass: each pixel sums the gradients (`seed`) of the windows whose
+  /// maximum it was. `taps` is laid out as `seed`.
   void (*pool_max_backward)(const PoolRow& row, const T* seed, const T* taps, T* out);
 
   /// With d = x - center, and u the seed or else d: adds u to `sums` and u * d to `products`.

@@ -70,7 +70,7 @@ struct Code {
 /// out[i] = f(in[0][i], ...) for i < n. It may go on to the end of the block.
 using Map = void (*)(const void* const* in, void* out, std::int64_t n);
 
-/// One way to combine values. Both functions keep the element type.
+/// The loops of one reduction, such as sum or maximum. They accumulate in the element type.
 struct Reducer {
   /// out[r] = the combination of the `n` values in row r, where n > 0. The stride counts elements.
   void (*rows)(const void* in, std::int64_t stride, std::int64_t rows, std::int64_t n, void* out);
@@ -123,7 +123,7 @@ struct RealKernels {
   /// Runs the codes over `rows` rows of `width` elements, a multiple of kBlock.
   void (*interpret)(std::span<const Code> codes, const Cursor* slots, std::int64_t rows,
                     std::int64_t width);
-  /// The vector form of a function that is too long to interpret; null if there is none.
+  /// The vector form of an op that has no opcode, such as exp; null if there is none.
   Map (*map)(Op op);
   /// For add, multiply, maximum or minimum.
   Reducer (*reducer)(Op combine);

@@ -1,12 +1,13 @@
 #pragma once
 
-// For the kernels that can end in a formula, and the library calls that cannot.
+// An epilogue is an elementwise formula on the result of a matmul or a convolution. A generated
+// kernel computes it before storing; after a library call, it takes a launch of its own.
 
 #include "ingot/gpu/codegen/map.h"
 
 namespace ingot::gpu {
 
-/// The step itself; or, if it is whole, the same with an epilogue that only stores the result.
+/// If the step has no epilogue, gives it one that only stores the result.
 Step with_epilogue(Step step);
 
 /// The step's epilogue by itself, which finds the node's result in `produced`.

@@ -31,7 +31,7 @@ class Parameters {
   std::vector<std::variant<View, Dim>> values_;
 };
 
-/// Where one element lies in each of several views of one shape.
+/// Writes the index arithmetic that finds one element in each of several views of one shape.
 class Cursor {
  public:
   Cursor(Shape shape, std::vector<View> views);

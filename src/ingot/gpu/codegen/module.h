@@ -1,6 +1,7 @@
 #pragma once
 
-// Filling in the templates under kernels/, and building what comes of it.
+// Generates the source of kernels, and compiles it. A template is a C file under templates/ or
+// base/portable/, in which `$name` is a blank to fill. It is named by its file's stem.
 
 #include <map>
 #include <mutex>

@@ -17,7 +17,7 @@
 
 namespace ingot::gpu {
 
-/// The threads in a group, for every generated kernel.
+/// The threads in a work-group (a block, in CUDA), for every generated kernel.
 inline constexpr std::int64_t kGroup = 256;
 
 struct Address {
@@ -30,9 +30,9 @@ struct Address {
 
 /// A kernel's argument: a buffer or a 64-bit integer.
 using Word = std::uint64_t;
-/// A point in the queue.
+/// A point in the device's queue, which can be waited for.
 using Event = std::shared_ptr<void>;
-/// Work that can be put in the queue again as a whole.
+/// Work that can be put in the queue again as a whole: a CUDA graph.
 using Recording = std::shared_ptr<void>;
 
 struct Capabilities {
@@ -160,7 +160,7 @@ class Driver {
   virtual void replay(const Recording& /*recording*/) {}
   virtual Event mark(bool timed) = 0;
 
-  // These pass the queue by: they wait for `after`, and return when they are done.
+  // These do not use the queue: they wait for `after`, and return when they are done.
 
   virtual void send(const std::byte* from, Address to, std::int64_t bytes, const Event& after) = 0;
   virtual void fetch(Address from, std::byte* to, std::int64_t bytes, const Event& after) = 0;
@@ -178,7 +178,7 @@ class Driver {
   virtual void hold_back(std::uintptr_t /*stream*/) {}
 };
 
-/// What Ingot lends to a plugin.
+/// The functions of Ingot's that a plugin may call.
 struct Services {
   /// Throws an `Error`.
   void (*fail)(const std::string& cause);

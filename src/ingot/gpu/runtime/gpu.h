@@ -40,8 +40,8 @@ class Gpu : public Accelerator {
   /// A block of another library's, which `owner` keeps alive.
   std::shared_ptr<Block> adopt(void* handle, std::shared_ptr<void> owner);
 
-  /// Calls a library that allocates for itself before it does anything else; if that fails, once
-  /// more with the allocator's idle buffers released.
+  /// Makes a library call that may run out of device memory. If it fails, this releases the idle
+  /// buffers and tries once more, so the call must allocate before it has any other effect.
   void with_room(const std::function<void()>& call);
 
   void upload(const std::byte* from, const Block& to, std::int64_t bytes) override {

@@ -5,8 +5,8 @@
 
 namespace ingot::gpu {
 
-/// NCCL, where each rank has a CUDA card of its own; otherwise the way through the host. The first
-/// call for a device and a group connects them, so every rank must make it.
+/// NCCL, where each rank has a CUDA card of its own; otherwise a link that copies through the host.
+/// The first call for a device and a group connects them, so every rank must make it.
 Link& link_of(Gpu& gpu, const std::shared_ptr<Communicator>& ranks);
 
 }  // namespace ingot::gpu

@@ -4,13 +4,13 @@
 
 namespace ingot::gpu {
 
-/// Some consecutive steps of a sequence. From their second call on, runs of them go into the queue
-/// as recordings, in which steps that touch different memory may overlap.
+/// Some consecutive steps of a sequence. From the second call on, they are launched as recordings
+/// (CUDA graphs), in which steps that touch different memory may overlap.
 class Replay {
  public:
   Replay(const Sequence& sequence, std::size_t begin, std::size_t end);
 
-  /// Makes the recordings that are due. One holds addresses, so it goes when a buffer moves.
+  /// Makes any missing recordings. They hold addresses, so they are dropped when a buffer moves.
   void prepare(const Context& context);
   void run(const Context& context) const;
 

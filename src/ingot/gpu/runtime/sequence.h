@@ -14,10 +14,10 @@ class Sequence {
   const std::vector<Task>& tasks() const { return tasks_; }
   const ArenaLayout& layout() const { return layout_; }
 
-  /// Those of all the steps together.
+  /// The needs of all the steps together.
   Needs needs() const;
 
-  /// The address of each buffer, so far only of the temporaries.
+  /// An address for each buffer. Only the temporaries' are valid; the caller fills in the rest.
   std::vector<Address> place_temporaries(Address arena) const;
 
   void run_step(std::size_t index, const Context& context) const;

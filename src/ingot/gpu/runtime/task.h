@@ -12,7 +12,7 @@
 
 namespace ingot::gpu {
 
-/// A position in one of the plan's buffers, or in one of two others.
+/// A position in one of the plan's buffers, in the step's workspace, or in the status.
 struct Place {
   static constexpr int kWorkspace = -1;
   static constexpr int kStatus = -2;
@@ -49,14 +49,14 @@ struct Context {
   Inspection* inspection = nullptr;
 };
 
-/// In the order of a template's parameters; a place is one of its arrays.
+/// In the order of a template's parameters. A `Place` goes to an IN or OUT parameter.
 using Arguments = std::vector<std::variant<Place, std::int64_t>>;
 
-/// What some work asks of whoever puts it in the queue.
+/// What a task, or a sequence of them, needs in order to run.
 struct Needs {
   std::int64_t launches = 0;
   std::int64_t workspace_bytes = 0;
-  /// False if it waits for the device, or may.
+  /// Whether it can be part of a CUDA graph. It cannot if it may wait for the device.
   bool recordable = true;
   /// Calls to the matrix library share its workspace, so they cannot overlap.
   bool uses_library = false;

@@ -84,7 +84,8 @@ class ConvolutionMethod {
   virtual void correlate(BoxJob<T>& job, const PanelRun& run, const T* y, T* panels,
                          bool accumulate) const = 0;
 
-  /// Between the plain form of a panel and the method's own, unless those are the same.
+  /// Conversions between a panel's plain form and the method's own, such as Winograd's transformed
+  /// filters.
   virtual bool has_own_form() const { return false; }
   virtual void to_own_form(const T* /*plain*/, T* /*panel*/) const {}
   virtual void to_plain_form(const T* /*panel*/, T* /*plain*/) const {}

@@ -67,11 +67,11 @@ struct Stencil {
 
   Sliding sliding;
   std::vector<Phase> phases;
-  /// A depthwise convolution counts as one group with one channel, which is another for each
-  /// filter.
+  /// A depthwise convolution is treated as one group with one channel, but each filter reads a
+  /// different channel of the source.
   bool depthwise;
   std::int64_t groups;
-  /// The source's and the target's, in one group.
+  /// The channels of the source and of the target, in one group.
   std::int64_t channels;
   std::int64_t filters;
   std::int64_t taps;

@@ -22,13 +22,13 @@ struct NormalizeStep {
   std::int64_t channels;
   Place x;
   Place weight;
-  /// The bias going forward, and the seed going back.
+  /// The bias in the forward pass, and y's gradient in the backward pass.
   Place third;
   /// y, or the gradient of x.
   Place out;
   Place mean;
   Place variance;
-  /// Going back, the gradients of the weight and the bias.
+  /// In the backward pass, the gradients of the weight and the bias.
   Place of_weight;
   Place of_bias;
   std::optional<Place> mask;

@@ -4,7 +4,8 @@
 
 namespace ingot::cpu {
 
-/// The sizes of a picked product, from a step that computes it or one of its gradients.
+/// The sizes of a `picked_product`, which multiplies each filter with one window of x. They come
+/// from a step that computes it or one of its gradients.
 struct PickedSizes {
   PickedSizes(const Step& step, const Sizes& sizes);
 

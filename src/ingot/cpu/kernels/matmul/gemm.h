@@ -17,8 +17,9 @@ const MatmulKernels<T>& matmul_kernels(const Simd& simd) {
   }
 }
 
-/// The rows of a left operand that are evenly spaced only within runs, as the windows of a batch of
-/// sequences are. All the runs then share one packing of the right operand.
+/// Describes a left operand whose rows are evenly spaced only within runs of `rows`: for example,
+/// the sliding windows of a batch of sequences, with a run for each sequence. All the runs then
+/// share one packing of the right operand.
 struct Runs {
   std::int64_t rows = INT64_MAX;
   /// From one run to the next, in elements.
