@@ -23,6 +23,7 @@ using u32 = std::uint32_t;
 #define GENERIC template <class Lane>
 #define TYPED(name) name
 #define REAL(x) Lane(x)
+#define MULTIPLY_WIDE(a, b) (u64{a} * (b))
 #define UNROLL _Pragma("GCC unroll 10")
 #include "ingot/base/portable/generic.c"
 #include "ingot/base/portable/integer.c"
@@ -32,6 +33,7 @@ using u32 = std::uint32_t;
 #undef GENERIC
 #undef TYPED
 #undef REAL
+#undef MULTIPLY_WIDE
 #undef UNROLL
 
 }  // namespace ingot_portable

@@ -7,8 +7,8 @@ DEVICE void philox_in_place(u32* c, u64 key) {
   u32 k1 = (u32)(key >> 32);
   UNROLL
   for (int i = 0; i < 10; ++i, k0 += 0x9E3779B9u, k1 += 0xBB67AE85u) {
-    const u64 p0 = (u64)0xD2511F53u * c[0];
-    const u64 p1 = (u64)0xCD9E8D57u * c[2];
+    const u64 p0 = MULTIPLY_WIDE(0xD2511F53u, c[0]);
+    const u64 p1 = MULTIPLY_WIDE(0xCD9E8D57u, c[2]);
     c[0] = (u32)(p1 >> 32) ^ c[1] ^ k0;
     c[1] = (u32)p1;
     c[2] = (u32)(p0 >> 32) ^ c[3] ^ k1;

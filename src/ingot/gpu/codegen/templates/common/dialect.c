@@ -19,6 +19,7 @@
 #define THREAD ((int)get_local_id(0))
 #define BLOCK ((i64)get_group_id(0))
 #define RAISE(flag) atomic_or(flag, 1)
+#define MULTIPLY_HIGH mul_hi
 #define BITS_OF_f32 as_uint
 #define BITS_OF_f64 as_ulong
 #define FROM_BITS as_float
@@ -35,6 +36,7 @@
 #define THREAD ((int)threadIdx.x)
 #define BLOCK ((i64)blockIdx.x)
 #define RAISE(flag) atomicOr(flag, 1)
+#define MULTIPLY_HIGH __umulhi
 #define BITS_OF_f32 __float_as_uint
 #define BITS_OF_f64 (u64) __double_as_longlong
 #define FROM_BITS __uint_as_float
@@ -52,6 +54,8 @@ typedef unsigned int u32;
 // For base/portable/. GPU compilers unroll its loops unasked.
 #define GENERIC DEVICE
 #define UNROLL
+// All 64 bits of the product of two u32, without a 64-bit multiplication.
+#define MULTIPLY_WIDE(a, b) ((u64)MULTIPLY_HIGH(a, b) << 32 | (a) * (b))
 
 // For an array in local memory, so that four neighbours can be read at once.
 #define ALIGNED __attribute__((aligned(16)))
