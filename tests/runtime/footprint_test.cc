@@ -43,14 +43,14 @@ TEST_F(Footprint, AThousandSizesCompileOnceAndKeepFewBindings) {
   const Tensor x = input("x", {"n", 2});
   const Tensor y = sum(softmax(matmul(x, ones({2, 3}))));
   int loads = 0;
-  const Function f(std::make_shared<Executable>(Graph{{x}, {y}}, std::vector<Variable>(),
-                                                std::make_unique<CountingBackend>(loads),
-                                                PlanOptions()));
+  Executable executable(Graph{{x}, {y}}, std::vector<Variable>(),
+                        std::make_unique<CountingBackend>(loads), PlanOptions());
   const std::vector<float> values(2000, 1);
   std::int64_t settled = 0;
   for (int n = 1000; n > 0; --n) {
     if (n == 800) settled = heap_bytes();
-    ASSERT_TRUE(holds(f(asarray(std::span(values).first(2 * n), {n, 2}))[0], {1.0 * n}, 1e-5));
+    const Tensors arguments = {asarray(std::span(values).first(2 * n), {n, 2})};
+    ASSERT_TRUE(holds(executable.run(arguments)[0], {1.0 * n}, 1e-5));
   }
   EXPECT_EQ(loads, 1);
   EXPECT_LT(heap_bytes(), settled + kSlack);
