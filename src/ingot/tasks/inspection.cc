@@ -14,7 +14,6 @@
 #include "ingot/tasks/fine_tuning/start.h"
 #include "ingot/tasks/inspection_text.h"
 #include "ingot/tasks/pretrained/contents.h"
-#include "ingot/tasks/pretrained/pretrained.h"
 #include "ingot/tasks/storage/run_folder.h"
 
 namespace ingot::tasks {

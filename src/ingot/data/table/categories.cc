@@ -3,7 +3,6 @@
 #include <cmath>
 
 #include "ingot/base/format.h"
-#include "ingot/base/text.h"
 #include "ingot/data/text/scanner.h"
 #include "ingot/data/text/tokens.h"
 

@@ -1,7 +1,6 @@
 #include "ingot/data/table/cells.h"
 
 #include <algorithm>
-#include <cmath>
 
 #include "ingot/base/text.h"
 #include "ingot/data/text/scanner.h"

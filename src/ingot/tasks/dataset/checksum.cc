@@ -2,10 +2,10 @@
 
 #include <zlib.h>
 
+#include "ingot/base/format.h"
+
 namespace ingot::tasks {
 namespace {
-
-bool holds_paths(const Field& field) { return field.kind == "image" || field.kind == "audio"; }
 
 /// A file that cannot be read is for its encoder to name.
 std::string name_and_size(const std::filesystem::path& file) {
@@ -20,6 +20,10 @@ std::uint32_t checksum_of(std::string_view bytes, std::uint32_t before) {
   return crc32_z(before, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
 }
 
+std::string checksum_text(std::string_view bytes) {
+  return fmt::format("{:08x}", checksum_of(bytes));
+}
+
 std::uint32_t checksum_of(const Records& records) {
   std::uint32_t sum = 0;
   const auto add_text = [&](const std::string& text) {
@@ -27,7 +31,7 @@ std::uint32_t checksum_of(const Records& records) {
   };
   for (const Field& field : records.inputs) {
     for (const std::string& text : field.texts)
-      add_text(holds_paths(field) ? name_and_size(text) : text);
+      add_text(field.is_media() ? name_and_size(text) : text);
     for (const Column& column : field.columns) {
       const Tensor values = column.values();
       const std::span<const std::byte> bytes = values.bytes();

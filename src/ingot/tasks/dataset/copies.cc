@@ -4,7 +4,6 @@
 #include <cmath>
 #include <fstream>
 #include <future>
-#include <unordered_map>
 #include <unordered_set>
 
 #include "ingot/base/format.h"
@@ -144,13 +143,11 @@ Hashes hash_matrix(const Column& matrix) {
   return hashes;
 }
 
-bool is_media(const Field& field) { return field.kind == "image" || field.kind == "audio"; }
-
 Hashes hash_as_written(const Field& field) {
   if (field.texts.empty()) return hash_arrays(field);  // or else any columns were made of them
   Hashes hashes;
   for (const std::string& text : field.texts)
-    hashes.push_back(is_media(field) ? hash_of_start(text) : hash_of(text));
+    hashes.push_back(field.is_media() ? hash_of_start(text) : hash_of(text));
   return hashes;
 }
 
@@ -222,6 +219,17 @@ RowIds without_copies(const Records& records, const RowIds& rows) {
     if (count <= kMostCopies) count = 0;
   }
   return kept;
+}
+
+Overlap::Overlap(const Records& test) {
+  for (const std::uint64_t print : fingerprints(test)) ++unseen_[print];
+}
+
+void Overlap::look_in(const Records& training) {
+  if (unseen_.empty()) return;
+  for (const std::uint64_t print : fingerprints(training)) {
+    if (const auto found = unseen_.extract(print)) count_ += found.mapped();
+  }
 }
 
 }  // namespace ingot::tasks

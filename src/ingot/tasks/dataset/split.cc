@@ -1,7 +1,6 @@
 #include "ingot/tasks/dataset/split.h"
 
 #include <algorithm>
-#include <cmath>
 #include <unordered_map>
 
 #include "ingot/base/format.h"

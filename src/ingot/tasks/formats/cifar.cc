@@ -3,8 +3,6 @@
 
 #include "ingot/data/cifar.h"
 
-#include <algorithm>
-
 #include "ingot/base/format.h"
 #include "ingot/base/log.h"
 #include "ingot/data/text/tokens.h"

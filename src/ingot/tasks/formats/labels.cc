@@ -1,7 +1,6 @@
 #include "ingot/tasks/formats/labels.h"
 
 #include <algorithm>
-#include <set>
 #include <unordered_map>
 
 #include "ingot/base/format.h"

@@ -1,6 +1,6 @@
 #pragma once
 
-// From the labels that a file has to classes, in the same way for every format.
+// Turns a file's column of answers into classes or numbers, in the same way for every format.
 
 #include <map>
 
@@ -31,5 +31,11 @@ void set_labels(const Field& column, const Source& source, Records& records);
 /// Throws an `InputError` if bytes that did not decode could make different things one: in a target
 /// or a category that the model would learn, or in more than a few texts.
 void refuse_undecoded(const Source& source, const Records& records);
+
+/// Makes a column's cells the targets of the records, whose inputs are there already. Amounts
+/// become plain numbers, and labels classes. An empty `task` is settled by the cells and the
+/// column's name; whole numbers that could as well be classes as amounts are an `InputError`.
+void set_targets(const Field& column, std::string_view task, const Source& source,
+                 Records& records);
 
 }  // namespace ingot::tasks

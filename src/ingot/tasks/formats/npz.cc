@@ -9,7 +9,7 @@
 #include "ingot/base/format.h"
 #include "ingot/data/image.h"
 #include "ingot/tasks/formats/column_names.h"
-#include "ingot/tasks/formats/targets.h"
+#include "ingot/tasks/formats/labels.h"
 #include "ingot/tasks/parts/cell_values.h"
 #include "ingot/tasks/parts/parts.h"
 

@@ -1,8 +1,6 @@
 // One running text, for a language model. It is cut into windows, each of which has as its target
 // the same characters one further on. So every character but the first is predicted once.
 
-#include <algorithm>
-
 #include "ingot/base/format.h"
 #include "ingot/tasks/formats/labels.h"
 #include "ingot/tasks/parts/alphabet.h"

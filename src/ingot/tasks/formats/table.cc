@@ -15,7 +15,6 @@
 #include "ingot/tasks/dataset/split.h"
 #include "ingot/tasks/formats/column_names.h"
 #include "ingot/tasks/formats/labels.h"
-#include "ingot/tasks/formats/targets.h"
 #include "ingot/tasks/parts/cell_values.h"
 
 namespace ingot::tasks {

@@ -1,4 +1,3 @@
-#include "ingot/tasks/formats/targets.h"
 
 #include <algorithm>
 #include <cmath>

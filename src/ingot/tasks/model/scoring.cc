@@ -1,6 +1,5 @@
 #include "ingot/tasks/model/scoring.h"
 
-#include <algorithm>
 #include <cmath>
 #include <nlohmann/json.hpp>
 

@@ -1,7 +1,5 @@
 // Layers that mix neighbouring positions of [batch, spatial..., channels].
 
-#include <algorithm>
-
 #include "ingot/base/format.h"
 #include "ingot/graph/elementwise.h"
 #include "ingot/nn/normalization.h"

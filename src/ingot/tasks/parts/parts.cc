@@ -1,6 +1,11 @@
 #include "ingot/tasks/parts/parts.h"
 
+#include <algorithm>
+#include <set>
+
 #include "ingot/base/format.h"
+#include "ingot/graph/elementwise.h"
+#include "ingot/nn/losses.h"
 #include "ingot/tasks/config/suggestion.h"
 
 namespace ingot::tasks {
@@ -76,6 +81,34 @@ Config learn_task(const Task::Kind& task, const Records& records, const RowIds& 
   return task.learn(
       Config().with("name", std::string(task.name)).with("target", records.target_name), records,
       rows);
+}
+
+std::vector<Column> Encoder::encode_given(Field field, std::span<const Given> values,
+                                          const Records& records) const {
+  for (const Given& value : values) {
+    const auto* const text = std::get_if<std::string>(&value);
+    if (text == nullptr) {
+      records.reject(std::ssize(field.texts),
+                     fmt::format("'{}' should be a string", printable(field.name)));
+    }
+    field.texts.push_back(*text);
+  }
+  return encode(field, records);
+}
+
+Tensor Loss::mean() const { return nn::mean_per(total, count); }
+
+std::span<const double> Predictions::numbers_of(std::size_t row) const {
+  const std::size_t width = numbers.size() / texts.size();
+  return std::span(numbers).subspan(row * width, width);
+}
+
+bool Task::covers(const Task& other) const {
+  const auto labels = [](const Task& task) {
+    const Strings names = task.classes();
+    return std::set(names.begin(), names.end());
+  };
+  return std::ranges::includes(labels(*this), labels(other));
 }
 
 }  // namespace ingot::tasks

@@ -120,6 +120,8 @@ struct Field {
   bool is_learned_from = false;
 
   std::int64_t size() const { return columns.empty() ? std::ssize(texts) : columns[0].size(); }
+  /// Whether it holds images or recordings, in which case any `texts` are their paths.
+  bool is_media() const { return kind == "image" || kind == "audio"; }
 };
 
 struct Records {

@@ -1,7 +1,5 @@
 #include "ingot/tasks/pretrained/pretrained.h"
 
-#include <algorithm>
-
 #include "ingot/base/format.h"
 #include "ingot/base/os/system.h"
 #include "ingot/graph/elementwise.h"
@@ -43,10 +41,6 @@ format::File with_weights(format::File file, const nn::Weights& weights) {
     }
   }
   return file;
-}
-
-std::string checksum_text(std::string_view bytes) {
-  return fmt::format("{:08x}", checksum_of(bytes));
 }
 
 std::string read_skeleton(const std::filesystem::path& path, std::string_view checksum) {

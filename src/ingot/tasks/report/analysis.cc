@@ -1,7 +1,6 @@
 #include "ingot/tasks/report/analysis.h"
 
 #include <algorithm>
-#include <numeric>
 
 #include "ingot/base/philox.h"
 #include "ingot/tasks/report/log_loss.h"

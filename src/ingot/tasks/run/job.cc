@@ -8,7 +8,6 @@
 #include "ingot/base/memory.h"
 #include "ingot/tasks/dataset/checksum.h"
 #include "ingot/tasks/dataset/copies.h"
-#include "ingot/tasks/dataset/overlap.h"
 #include "ingot/tasks/dataset/split.h"
 #include "ingot/tasks/fine_tuning/forgetting.h"
 #include "ingot/tasks/fine_tuning/freezing.h"

@@ -22,27 +22,25 @@ constexpr std::int64_t kTrainingVersion = 2;
 constexpr const char* kModelFileEntry = "the model file's checksum";
 constexpr const char* kConfigEntry = "the preprocessing's checksum";
 
-std::string hex_of(std::uint32_t sum) { return fmt::format("{:08x}", sum); }
-
 std::string or_none(std::optional<std::int64_t> n) { return n ? std::to_string(*n) : "none"; }
 
 /// A cause stands before what follows from it, so that the first difference is the one to tell.
 Notes fingerprint_of(const Job& job, const TrainSettings& settings) {
   const Recipe& recipe = job.recipe;
-  Notes entries = {{"the data's checksum", hex_of(job.data_checksum)},
-                   {kModelFileEntry, hex_of(checksum_of(job.model.file().text))},
+  Notes entries = {{"the data's checksum", fmt::format("{:08x}", job.data_checksum)},
+                   {kModelFileEntry, checksum_text(job.model.file().text)},
                    {"--task", std::string(job.model.task_kind().name)}};
   for (const auto& flag : fingerprinted_flags(settings)) entries.emplace_back(flag);
   entries.insert(entries.end(),
                  {{"the number held out", std::to_string(job.validation_rows.size())},
-                  {"the split's checksum", hex_of(checksum_of(join(job.validation_rows)))},
+                  {"the split's checksum", checksum_text(join(job.validation_rows))},
                   {"--batch", std::to_string(recipe.batch)},
                   {"the number of steps", or_none(recipe.steps)},
                   {"--lr", fmt::format("{}", recipe.lr)},
                   {"--balance", recipe.loss.balance ? "on" : "off"},
                   {"--patience", or_none(recipe.patience)},
                   {"--average", fmt::format("{}", recipe.average.value_or(0))},
-                  {kConfigEntry, hex_of(checksum_of(job.model.config().to_json()))}});
+                  {kConfigEntry, checksum_text(job.model.config().to_json())}});
   return entries;
 }
 
@@ -72,8 +70,8 @@ void check_same_run(const fs::path& folder, const Config& file, const Notes& fin
   Config saved = file.part("settings");
   if (file.count("format_version") == 1) {  // whose checksums cover paths that are now left out
     const Config model = read_config(folder);
-    saved = saved.with(kModelFileEntry, hex_of(checksum_of(model.part("network").text("text"))))
-                .with(kConfigEntry, hex_of(checksum_of(model.to_json())));
+    saved = saved.with(kModelFileEntry, checksum_text(model.part("network").text("text")))
+                .with(kConfigEntry, checksum_text(model.to_json()));
   }
   for (const auto& [flag, usual] : fingerprinted_flags({})) {
     if (!saved.has(flag)) saved = saved.with(flag, usual);  // the run is older than the flag

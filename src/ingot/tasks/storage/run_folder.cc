@@ -46,14 +46,10 @@ Config model_in(const Config& file) {
   return model.with("network", ModelFile::from(model.part("network")).describe());
 }
 
-std::string weights_checksum(std::string_view bytes) {
-  return fmt::format("{:08x}", checksum_of(bytes));
-}
-
 void compare_checksum(const fs::path& folder, const Config& file) {
   if (file.count("format_version") == kOldestFormatVersion) return;
   const fs::path path = folder / kWeightsFile;
-  if (std::ranges::count(file.texts(kChecksumsEntry), weights_checksum(map_file(path).all)) > 0)
+  if (std::ranges::count(file.texts(kChecksumsEntry), checksum_text(map_file(path).all)) > 0)
     return;
   throw InputError(
       fmt::format("{}: it does not go with {}: by its checksum, it is damaged or another run's.",
@@ -102,9 +98,9 @@ void save_config(const fs::path& folder, const Pipeline& model) { write_config(f
 void save_run(const fs::path& folder, const Pipeline& model) {
   const fs::path path = folder / kWeightsFile;
   const std::string weights = to_safetensors({model.weights().begin(), model.weights().end()});
-  Strings checksums = {weights_checksum(weights)};
+  Strings checksums = {checksum_text(weights)};
   // Weights that are being replaced stay valid, in case of a crash between the two files.
-  if (fs::exists(path)) checksums.push_back(weights_checksum(map_file(path).all));
+  if (fs::exists(path)) checksums.push_back(checksum_text(map_file(path).all));
   checksums.erase(std::unique(checksums.begin(), checksums.end()), checksums.end());
   write_config(folder, model, checksums);
   write_file(path, weights);
