@@ -10,7 +10,7 @@
 
 namespace ingot {
 
-/// Numbers of examples.
+/// Indices of examples.
 using RowIds = std::vector<std::int64_t>;
 
 /// From `begin` up to `end`, in order.

@@ -1,6 +1,6 @@
 #pragma once
 
-// From all that a file holds to the 8 opaque bits a channel of an `Image`.
+// Reduces 16-bit or transparent pixels to an `Image`, which is opaque with 8 bits a channel.
 
 #include <array>
 #include <cstdint>

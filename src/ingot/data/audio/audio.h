@@ -20,7 +20,7 @@ struct Audio {
 /// Where they would cancel, it is the loudest. A damaged file is an `InputError`.
 Audio read_audio(const std::filesystem::path& path);
 
-/// The same sound at another rate, without what that cannot carry.
+/// Resamples to another rate, filtering out the frequencies that it cannot represent.
 Audio resample(const Audio& audio, std::int64_t rate);
 
 struct MelOptions {

@@ -11,13 +11,12 @@
 
 namespace ingot {
 
-/// The form in which spellings are equal that surely name one thing. They differ in white space or
-/// Unicode form; as 1, +1, 1.0 and 1e+00 do; or as True and TRUE do.
+/// A key shared by spellings that certainly mean the same: those that differ only in white space or
+/// Unicode form; 1, +1, 1.0 and 1e+00; True and TRUE.
 std::string value_key(std::string_view cell, DecimalMark mark = DecimalMark::point);
 
-/// The form in which spellings are equal that may name one thing or two. They differ in case; as
-/// x² and x2, 020 and 20, or 1.5 and 1.50 do; as True, yes and 1 do; or as two ways to write a date
-/// do.
+/// A looser key, shared by spellings that may or may not mean the same: those that differ in case;
+/// x² and x2; 020 and 20; 1.5 and 1.50; True, yes and 1; or two ways to write a date.
 std::string likeness_key(std::string_view cell, DecimalMark mark = DecimalMark::point);
 
 /// Finds a cell among the categories or classes that a model knows.

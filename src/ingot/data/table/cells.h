@@ -13,14 +13,14 @@ namespace ingot {
 /// Whether a cell is empty, or says so: NA, N/A, NaN, null, ? or an error such as #DIV/0!.
 bool is_missing(std::string_view cell);
 
-/// The same among names, where Na is sodium and Nan a person.
+/// As `is_missing`, for a column of names, where Na is sodium and Nan a person.
 bool is_missing_name(std::string_view cell);
 
 /// True or false, in any case.
 std::optional<bool> parse_truth(std::string_view cell);
 
-/// The form in which words are equal that differ only in case, white space or Unicode form, or as 3
-/// and 3.0 do.
+/// A key shared by words that differ only in case, white space or Unicode form, and by numbers such
+/// as 3 and 3.0.
 std::string folded_key(std::string_view cell);
 
 /// The same for the names of columns, in which "Body Mass (g)" equals "body_mass_g".
@@ -30,7 +30,7 @@ std::string column_key(std::string_view name);
 /// "update" does not.
 bool has_word(std::string_view name, std::initializer_list<std::string_view> words);
 
-/// Its square must fit a double, many times over.
+/// The largest magnitude accepted, so that sums of squares still fit a double.
 inline constexpr double kLargestNumber = 1e100;
 
 enum class DecimalMark : std::uint8_t { unknown, point, comma };
@@ -62,7 +62,7 @@ bool is_compact_date(std::string_view cell);
 /// `order` matters only to the likes of 01/02/2024, which without one is no date.
 std::optional<double> parse_date(std::string_view cell, DateOrder order);
 
-/// What names are that differ only as "Apple" and "apple", or 020 and 20 do.
+/// Whether names that differ only as "Apple" and "apple", or 020 and 20, are one value or two.
 enum class Alike : std::uint8_t { unknown, same, distinct };
 
 /// How one column writes its values.

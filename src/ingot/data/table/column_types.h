@@ -20,8 +20,8 @@ enum class ColumnType : std::uint8_t {
 
 std::string_view to_string(ColumnType type);
 
-/// For each column, `given` with what it leaves open taken from that column's cells, or else from
-/// the other columns. What no cell tells stays unknown.
+/// Each column's spelling: `given`, completed from that column's cells, or else from the other
+/// columns. What no cell shows, such as the order of 01/02/2024, stays unknown.
 std::vector<Spelling> infer_spellings(const Table& table, const Spelling& given = {});
 
 /// A few stray cells do not keep a column from being one of numbers or dates.

@@ -8,9 +8,9 @@
 
 namespace ingot {
 
-/// The lines of those among a table's `rows`, which are without its header. They hold a label and
-/// otherwise only numbers. A label such as "Total" is not enough, since it may be a name: the row
-/// must also have a gap, or a column's sum. With both, the last row needs no such label.
+/// The line numbers of the `rows` (without the header) that are totals. Such a row has one label
+/// and otherwise only numbers. "Total" alone may be a name, so the row also needs an empty cell or
+/// a column's sum. The last row counts under any label if it has both.
 std::vector<std::int64_t> lines_of_totals(std::span<const CsvRow> rows);
 
 }  // namespace ingot

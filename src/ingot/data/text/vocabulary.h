@@ -17,8 +17,8 @@ struct VocabularyOptions {
   std::int64_t min_texts = 1;
 };
 
-/// Numbers tokens from 2. Below them are the ids for padding, which is also CTC's blank, and for
-/// every token that it lacks.
+/// Gives each token an id, from 2 up. Id 0 is padding, which is also CTC's blank, and id 1 stands
+/// for every unknown token.
 class Vocabulary {
  public:
   static constexpr std::int64_t kPadding = 0;

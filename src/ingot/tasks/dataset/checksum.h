@@ -6,13 +6,12 @@
 
 namespace ingot::tasks {
 
-/// Of `bytes`, after those that gave `before`.
+/// A CRC-32. Pass an earlier result as `before` to continue it.
 std::uint32_t checksum_of(std::string_view bytes, std::uint32_t before = 0);
 /// As eight hexadecimal digits.
 std::string checksum_text(std::string_view bytes);
 
-/// Of the inputs and targets. An image or a recording counts by its name and size, wherever it
-/// lies.
+/// Of the inputs and targets. A media file counts only by its name and size, so it may be moved.
 std::uint32_t checksum_of(const Records& records);
 
 }  // namespace ingot::tasks

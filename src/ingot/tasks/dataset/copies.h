@@ -8,7 +8,7 @@
 
 namespace ingot::tasks {
 
-/// Inputs that come more often than this may be common ones, and no copies.
+/// An input that occurs more often than this is taken for a common value, and not for a copy.
 inline constexpr std::int64_t kMostCopies = 10;
 
 /// A hash of each example's inputs, as their values: numbers and dates parsed, texts cut into
@@ -16,13 +16,13 @@ inline constexpr std::int64_t kMostCopies = 10;
 /// images are decoded on all cores.
 std::vector<std::uint64_t> fingerprints(const Records& records, int threads = 0);
 
-/// The same as a run of version 3 had them: of the cells' bytes, and of each file's size and start.
+/// Fingerprints as format version 3 had them: of the cells' bytes, and of a file's size and start.
 std::vector<std::uint64_t> written_fingerprints(const Records& records);
 
 /// Whether some input is no category and has many values, so that rows seldom repeat by chance.
 bool has_varied_input(const Records& records);
 
-/// The `rows`, but for the later copies of each. Inputs that are common, or of few kinds, all stay.
+/// `rows` with only the first of each set of copies. Nothing is dropped unless `has_varied_input`.
 RowIds without_copies(const Records& records, const RowIds& rows);
 
 /// Counts the test examples whose inputs are also in the training data, which may come in pieces.

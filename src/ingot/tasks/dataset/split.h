@@ -24,7 +24,7 @@ struct SplitOptions {
   /// Whether the targets are classes, which a random split then keeps in proportion.
   bool stratify = false;
   std::uint64_t seed = 0;
-  /// For resuming a run that began so: copies have equal bytes, and do not repeat often.
+  /// Find copies as format version 3 did, by their bytes, so that such a run can resume.
   bool old_copy_rule = false;
 };
 

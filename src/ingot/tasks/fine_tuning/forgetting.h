@@ -1,6 +1,6 @@
 #pragma once
 
-// A run of version 3 stored what single rows had. One that starts from it must not pass that on.
+// Runs of format version 3 stored values that only one row had. --init must not pass those on.
 
 #include "ingot/tasks/model/pipeline.h"
 

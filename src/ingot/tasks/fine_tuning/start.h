@@ -22,8 +22,8 @@ Start start_from(const ModelFile& file, const Records& records, const RowIds& ro
 Start continue_from(const Pipeline& earlier, const Records& records, const RowIds& rows,
                     const Task::Kind& task, std::uint64_t seed);
 
-/// What `start_from` gave the run that stored this model, but for the values of the weights.
-/// `freeze` is the flag's.
+/// Repeats the `start_from` of the run that stored this model, for a resume whose weights come from
+/// a checkpoint. `freeze` is the value of --freeze.
 Start start_again(const Pipeline& stored, const Strings& freeze, std::uint64_t seed);
 
 }  // namespace ingot::tasks

@@ -15,8 +15,8 @@ struct Wiring {
   Notes notes;
 };
 
-/// Also makes `inputs` declare what they will be given: a batch of any size, and images of the size
-/// that was chosen.
+/// Also rewrites the shapes of `inputs`, to take a batch of any size and images of the size that
+/// was chosen.
 Wiring wire(const Records& records, const ModelFile& file,
             std::vector<onnx::format::Value>& inputs);
 

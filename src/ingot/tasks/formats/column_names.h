@@ -20,8 +20,8 @@ class ColumnNames {
   /// The one of that name; or else the one whose name differs only in case, spaces or marks between
   /// its words. None, or several, is an `InputError`.
   std::size_t at(const std::string& name) const;
-  /// The same for each of the `wanted`. What has one of these names exactly, or one of the
-  /// `others`, serves for no other name, and none serves for two.
+  /// As `at`, for each of `wanted`. No column is matched twice, and one whose name is exactly in
+  /// `wanted` or `others` matches no other name.
   std::vector<std::size_t> each_of(const Strings& wanted, const Strings& others = {}) const;
   /// As `at`; but with no name, the only one called as targets usually are.
   std::size_t target(const std::string& name) const;

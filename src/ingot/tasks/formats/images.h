@@ -6,8 +6,8 @@
 
 namespace ingot::tasks {
 
-/// A model that learned from images in one format takes them in any other. So a format's `read`
-/// starts with this, which reads new data that another of them recognizes.
+/// A model trained on one image format accepts all the others. Each one's `read` calls this first,
+/// and returns its result if another image format recognizes the source.
 std::optional<Records> read_other_images(const Source& source, const Format& own);
 
 }  // namespace ingot::tasks

@@ -8,7 +8,7 @@ namespace ingot::tasks {
 
 /// What the options tell of a table's header.
 HeaderOptions header_options(const ReadOptions& options);
-/// A prediction is owed for every row, so for that purpose the odd ones are kept.
+/// Drops empty rows and totals, except for `Purpose::predict`, where every row needs an answer.
 Table table_in(const Source& source, const HeaderOptions& header);
 ColumnNames names_in(const Table& table, std::string origin, std::string remedy = {});
 

@@ -16,9 +16,9 @@ struct ModelFile {
   /// Throws an `InputError` with `name`, the line, and the valid word nearest to a misspelt one.
   static ModelFile parse(std::string text, std::string name);
   static ModelFile read(const std::filesystem::path& path);
-  /// One that fine-tunes the model in an ONNX file.
+  /// The default model file for fine-tuning this ONNX file.
   static ModelFile around(const std::filesystem::path& onnx);
-  /// From what `describe` gave.
+  /// `describe` gives the form that a run stores, and `from` reads it back.
   static ModelFile from(const Config& settings);
   Config describe() const;
   /// `options`, completed so that training data is read as this file needs it.

@@ -10,16 +10,16 @@ class Pretrained;
 /// Pairs of a topic and a text.
 using Notes = std::vector<std::pair<std::string, std::string>>;
 
-/// All that takes records to predictions: an encoder for each input, a network, a task, and
-/// weights. Copies share their weights.
+/// Turns records into predictions: an encoder for each input, a network, a task, and the weights.
+/// Copies share their weights. `ingot::Model` is the public wrapper around it.
 class Pipeline {
  public:
-  /// The config of a new model. Its encoders learn from `rows` alone. They start from
-  /// what the file asks of them, or else from `encoders`, which has an entry for each.
+  /// Learns a new model's config from the training `rows`. Each encoder starts from the model
+  /// file's [input] table, or from its own entry in `encoders` if that is not empty.
   static Config learn(const Records& records, const RowIds& rows, const Format& format,
                       const Task::Kind& task, const ModelFile& file,
                       const std::vector<Config>& encoders = {});
-  /// There is a `pretrained` network exactly if the model file names one.
+  /// `pretrained` must be given if, and only if, the model file names an ONNX file.
   Pipeline(Config config, nn::Weights weights, std::shared_ptr<const Pretrained> pretrained = {});
   /// With weights of its own.
   Pipeline clone() const { return {config_, weights_.clone(), pretrained_}; }
@@ -68,7 +68,7 @@ class Pipeline {
     /// Defined if the examples have targets.
     Loss loss;
   };
-  /// For batches of examples like these.
+  /// Builds the graph for batches that have the column types of `examples`.
   Graph graph(const nn::Scope& scope, const Examples& examples, const LossSettings& loss = {},
               Hooks hooks = {}) const;
   /// The outputs for one batch of each input's columns.

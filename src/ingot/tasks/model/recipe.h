@@ -35,7 +35,7 @@ struct Recipe {
   /// The same for the weights from an ONNX file, which large steps would only spoil.
   double pretrained_rate = 0.05;
   std::optional<double> clip_norm;
-  /// The file's patterns; and the parameters that they, or the flag's, came to in a model.
+  /// The patterns in the model file; and the parameters that they, or those of --freeze, matched.
   Strings freeze;
   Strings frozen;
 

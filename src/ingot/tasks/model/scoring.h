@@ -10,7 +10,7 @@ struct Scores {
   std::int64_t examples = 0;
   double loss = 0;
   std::vector<Measure> metrics;
-  /// As the task has it.
+  /// From `Task::scored_class`.
   std::string scored_class;
 };
 
@@ -20,11 +20,11 @@ struct PredictOptions {
   std::int64_t beam = 1;
   /// If true, all ranks make the same calls, and divide the batches among them.
   bool on_all_ranks = false;
-  /// By default the loss is plain, without what training changes about it.
+  /// By default the loss has no label smoothing and no class weights.
   LossSettings loss;
 };
 
-/// All that a model makes of some examples, in their order.
+/// A model's results for some examples, in their order.
 struct Outcome {
   Predictions predictions;
   /// If the examples have targets: the mean loss of each, and the scores of all.

@@ -17,7 +17,7 @@ namespace ingot::tasks {
 
 class Section;
 
-/// What one layer came to, for one shape of input.
+/// A row of `ingot inspect`: one layer's output shape and parameter count.
 struct LayerTrace {
   /// The scope of its weights, such as "repeat1.0.linear1".
   std::string name;

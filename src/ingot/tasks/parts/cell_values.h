@@ -7,27 +7,27 @@
 
 namespace ingot::tasks {
 
-/// `settings` with what is known of the spelling, and back.
+/// Store a column's spelling in `settings`, and read it back.
 Config with_spelling(const Config& settings, const Spelling& spelling);
 Spelling spelling_in(const Config& settings);
 
-/// What the options say of every column. A word that they cannot have is an `InputError`.
+/// The spelling that the flags give to every column. An unknown word is an `InputError`.
 Spelling spelling_in(const TableOptions& options);
 
-/// As much of it as matters to categories and classes.
+/// Only the part of a spelling that matters to categories and classes.
 Spelling spelling_of_names(const Spelling& spelling);
 
-/// A program's one number as a file would have it: with all the digits of an integer, and no more
-/// than tell a float from the others of its dtype.
+/// Formats a scalar as a cell: an integer in full, and a float with the fewest digits that identify
+/// it in its dtype.
 std::string number_text(const Tensor& number);
 
 /// The field's cells as numbers or dates, with NaN for each that gives none. As numbers, true and
 /// false are 1 and 0.
 std::vector<double> cell_values(const Field& field, ColumnType type);
 
-/// The same, after a check of the cells that are not missing and yet give none. One that another
-/// decimal mark or order would read is an `InputError`. So are the others if they are several and
-/// the majority, or if `strict`; or else they get a warning.
+/// The same, but checks the cells that are neither missing nor readable. It throws an `InputError`
+/// if another decimal mark or date order would read one, if they are several and the majority, or
+/// if `strict`. Otherwise it logs a warning.
 std::vector<double> checked_values(const Field& field, ColumnType type, const Records& records,
                                    bool strict = false);
 

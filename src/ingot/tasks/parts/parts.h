@@ -1,11 +1,11 @@
 #pragma once
 
-// The three kinds of part from which a model for a user's files is put together. A format reads
-// records; an encoder makes one of their inputs into features; a task says what the network's
-// outputs mean. Each part is one file, in the folder of its kind, and a row in parts.cc.
+// The three kinds of part that a `Pipeline` is built from. A format reads a file into records; an
+// encoder turns one input into features; a task defines the targets, the loss and the scores. Each
+// part is one file in formats/, encoders/ or task_kinds/, and one row in parts.cc.
 //
-// What a part learns from the training data is a `Config`, and it is built from that alone. So
-// a model that was just trained and one that was loaded cannot differ.
+// A part saves all that it learns from the training data in a `Config`, and is constructed from
+// that alone. So a model that was just trained and one that was loaded cannot differ.
 
 #include <memory>
 #include <span>
@@ -39,7 +39,7 @@ struct Feed {
   DType dtype;
   Shape step;
   bool ragged = false;
-  /// Tells it from the same encoder's other feeds.
+  /// A suffix for its name, if the encoder has several feeds.
   std::string part;
 };
 
@@ -47,9 +47,9 @@ class Encoder {
  public:
   struct Kind {
     std::string_view name;
-    /// Adds to `settings` what it learns from the given rows. They hold the input's "name" and
-    /// "kind", the name of the "task", and what the model file gives of "height", "width" and
-    /// "context"; and for a pretrained network, what that asks for.
+    /// Returns `settings` plus what it learns from `rows`. `settings` has the input's "name" and
+    /// "kind", the name of the "task", any "height", "width" and "context" from the model file, and
+    /// whatever a pretrained network requires of this input.
     Config (*learn)(const Config& settings, const Field& field, const RowIds& rows);
     std::unique_ptr<Encoder> (*make)(const Config& settings);
   };
@@ -64,8 +64,8 @@ class Encoder {
   /// Floats from a batch of those columns. An embedding, if it needs one, is `width` wide.
   virtual Padded features(const nn::Scope& scope, std::span<const Padded> columns,
                           std::int64_t width) const = 0;
-  /// What an exported graph takes, if not just the columns; and as much of `encode` as a graph can
-  /// do, from a batch of that to the columns.
+  /// For ONNX export. `feeds` gives the graph's inputs, if they differ from the encoded columns.
+  /// `columns_from` turns those into the columns, doing the part of `encode` that a graph can.
   virtual std::vector<Feed> feeds() const { return {}; }
   virtual std::vector<Padded> columns_from(std::vector<Padded> fed) const { return fed; }
 };
@@ -79,7 +79,7 @@ struct Loss {
   Tensor count;
 };
 
-/// What training changes about the loss. Both concern targets that are classes.
+/// Options of the training loss. Both apply only to targets that are classes.
 struct LossSettings {
   /// This share of each target is spread evenly over all classes.
   double smoothing = 0;
@@ -88,7 +88,7 @@ struct LossSettings {
 };
 
 struct Decoding {
-  /// Above 1, it asks for a search, where there is one.
+  /// The width of a beam search, for tasks that have one. 1 decodes greedily.
   std::int64_t beam = 1;
 };
 
@@ -110,7 +110,7 @@ struct Predictions {
 class Task {
  public:
   struct Kind {
-    /// As --task has it.
+    /// The value of --task.
     std::string_view name;
     /// The name of the first of its `score`s, which by default decides which epoch is best.
     std::string_view metric;
@@ -135,13 +135,13 @@ class Task {
   virtual std::string scored_class() const { return {}; }
   /// Whether it can give every answer that `other`, a task of the same kind, can.
   virtual bool covers(const Task& other) const;
-  /// The targets. `steps` has the number of answers that the network gives for each example.
+  /// Encodes the targets. `steps` has the number of outputs that the network gives each example.
   virtual Column encode(const Records& records, std::span<const std::int64_t> steps) const = 0;
   virtual Loss loss(const Padded& outputs, const Padded& targets,
                     const LossSettings& settings) const = 0;
-  /// From outputs that hold their values.
+  /// Decodes outputs that have already been computed.
   virtual Predictions predict(const Padded& outputs, const Decoding& decoding) const = 0;
-  /// train/metric_names.h says of each name which way is better, and how it is shown.
+  /// Each metric needs an entry in train/metric_names.h, which says which way is better.
   virtual std::vector<Measure> score(const Strings& targets,
                                      const Predictions& predictions) const = 0;
 };
@@ -154,7 +154,7 @@ std::unique_ptr<Base> make_part(const Config& settings) {
 
 // An unknown name is an `InputError` that lists the known ones.
 
-/// The one that the options name, or else the first that recognizes the source.
+/// The format that the options name, or else the first that recognizes the source.
 const Format& format_of(const Source& source);
 const Format& format_named(std::string_view name);
 const Encoder::Kind& encoder_named(std::string_view name);

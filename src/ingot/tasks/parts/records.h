@@ -1,6 +1,6 @@
 #pragma once
 
-// A user's examples as their files have them, before anything is learned from them.
+// A user's examples as a format reads them, before anything is learned from them.
 
 #include <filesystem>
 #include <map>
@@ -13,7 +13,7 @@
 
 namespace ingot::tasks {
 
-/// What the user says of a table, where it should not be inferred.
+/// The flags that override what is inferred about a table.
 struct TableOptions {
   /// The names of columns to read as each type, and to leave out.
   Strings number;
@@ -29,8 +29,8 @@ struct TableOptions {
   std::string date_order;
   /// The line with the columns' names. With 0 there is none, and they are numbered from 1.
   std::optional<std::int64_t> header;
-  /// "same" or "distinct": what labels and categories are that differ only as "Apple" and "apple"
-  /// do.
+  /// "same" or "distinct": whether labels and categories that differ only in spelling, such as
+  /// "Apple" and "apple", are one value or two.
   std::string spellings;
 };
 
@@ -51,8 +51,8 @@ struct Schema {
   Strings classes;
 };
 
-/// How to read the data, under the names of the flags. What is empty is inferred, or taken from the
-/// run.
+/// How to read the data, under the names of the flags. An empty option is inferred from the data,
+/// or taken from the trained model.
 struct ReadOptions {
   /// Whether they choose the inputs or their types.
   bool chooses_inputs() const;
@@ -70,9 +70,9 @@ struct ReadOptions {
   TableOptions table;
   /// For a network that was trained elsewhere: a table's columns are numbers, in the order given.
   bool raw = false;
-  /// For resuming a run of version 3, which must get the examples that it began with.
+  /// Read as format version 3 did, so that such a run resumes with the examples that it began with.
   bool old_rules = false;
-  /// Whether the text is a piece of a file whose columns are known, though it may not name all.
+  /// Whether the text is one piece of a streamed file, and so may lack some of its columns.
   bool is_piece = false;
   /// That of the model that the data is for. Empty if the model is yet to be learned.
   Schema schema;
@@ -110,13 +110,13 @@ class Source {
 /// One input, for every example.
 struct Field {
   std::string name;
-  /// The name of its encoder, which says which of the others it uses.
+  /// The name of its encoder, which decides whether the values are in `texts` or in `columns`.
   std::string kind;
   Strings texts;
   std::vector<Column> columns;
   /// If the texts are a table's cells, what is known of how they are written.
   Spelling spelling;
-  /// Whether the model's encoder is learned from these, so that none of their values is news.
+  /// Whether the encoder is learned from these values, in which case it warns of none as unseen.
   bool is_learned_from = false;
 
   std::int64_t size() const { return columns.empty() ? std::ssize(texts) : columns[0].size(); }
@@ -130,7 +130,7 @@ struct Records {
   /// Where each example starts in it, if it has lines.
   std::vector<std::int64_t> lines;
   std::vector<Field> inputs;
-  /// The right answers, `tidied` as predictions are. They need not be read for a prediction.
+  /// The right answers, `tidied` as predictions are. May be empty for `Purpose::predict`.
   Strings targets;
   std::string target_name;
   /// How a table wrote them.
@@ -147,7 +147,7 @@ struct Records {
   std::vector<double> split_keys;
   /// Whether the examples are the pieces of one text, in order.
   bool consecutive = false;
-  /// The `fingerprints`, where they are kept for several uses.
+  /// A cache of `fingerprints(*this)`, or empty.
   std::vector<std::uint64_t> fingerprints;
 
   std::int64_t size() const { return inputs.empty() ? 0 : inputs[0].size(); }

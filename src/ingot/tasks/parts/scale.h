@@ -8,7 +8,7 @@
 
 namespace ingot::tasks {
 
-/// The mean and the standard deviation of some values, by which they are brought near 0 and 1.
+/// The mean and the standard deviation by which some values are standardized.
 struct Scale {
   /// The deviation is 1 if they are all alike.
   static Scale of(std::span<const double> values);
@@ -16,8 +16,8 @@ struct Scale {
   Config add_to(const Config& settings) const;
 
   double standardize(double value) const { return (value - mean) / stddev; }
-  /// The same within a few deviations. Beyond them it grows as a logarithm does, so that a slip of
-  /// the keyboard does not swamp all other columns.
+  /// Like `standardize` within a few deviations, and logarithmic beyond them, so that one mistyped
+  /// value does not swamp all other columns.
   float feature(double value) const;
   /// `feature` in a graph, of values that are standardized already.
   static Tensor features(const Tensor& z);
@@ -29,8 +29,8 @@ struct Scale {
 /// The values in the given rows, without NaN.
 std::vector<double> present_values(std::span<const double> values, const RowIds& rows);
 
-/// A number to two digits of a `distance` that it keeps from others. That serves as well as the
-/// number itself, and does not tell whose it was.
+/// Rounds `value` to two significant digits of `distance`, its gap to its neighbours. A model can
+/// store the result without revealing any one row's value.
 double blurred(double value, double distance);
 
 /// The rising edges of some bins, with each rare one `blurred` by the width of the narrower bin.

@@ -36,8 +36,8 @@ class Pretrained {
   onnx::Model network_;
 };
 
-// ONNX does not say what an input is for, so these go by the customs of exporters. A stored run is
-// read by them too: a new custom must be decided at training, and kept in the run's config.
+// ONNX does not say what an input is for, so these functions guess from exporters' conventions.
+// Stored runs depend on them: decide any new convention at training, and store it in the config.
 
 /// The size of an axis, if the file fixes it.
 std::optional<std::int64_t> fixed_size(const onnx::format::Value& input, std::size_t axis);

@@ -1,6 +1,6 @@
 #pragma once
 
-// What is done to an ONNX graph before it is given a new task.
+// Edits that prepare an ONNX graph for a new task.
 
 #include <optional>
 #include <string>
@@ -9,7 +9,7 @@
 
 namespace ingot::tasks {
 
-/// How a graph's answer comes about: its output "logits", or else its first.
+/// The layers that produce a graph's output "logits", or else its first output.
 struct Ending {
   /// The value that its last linear layer reads. Without such a layer, the output itself, or what
   /// a softmax made it from.

@@ -1,6 +1,6 @@
 #pragma once
 
-// A report is passed on, so of the examples that it quotes it shows only what training rows share.
+// Reports get shared, so a quoted example shows only the tokens that several training rows have.
 
 #include <unordered_map>
 

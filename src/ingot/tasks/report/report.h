@@ -10,7 +10,7 @@
 
 namespace ingot::tasks {
 
-/// One share of a run's data. All but the training share may be empty.
+/// The training, validation or test examples of a run. The last two may be empty.
 struct Share {
   /// With their targets.
   Pipeline::Examples examples;

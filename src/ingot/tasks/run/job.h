@@ -16,7 +16,7 @@ struct Job {
   Pipeline model;
   /// The model file's, with the user's settings put in. Its `steps` are set.
   Recipe recipe;
-  /// Of a file that streams, these are a sample, and so are the training examples.
+  /// For a streamed file, these and `train` hold only a sample.
   Records records;
   RowIds train_rows;
   RowIds validation_rows;
@@ -29,7 +29,7 @@ struct Job {
   std::uint32_t data_checksum = 0;
   /// The test examples whose inputs are in the training data too.
   std::int64_t overlap = 0;
-  /// Those of the checkpoint that the run goes on from, if there is one.
+  /// The settings in the checkpoint that the run resumes from, if there is one.
   Checkpoint::Settings resumed;
   /// What was found and chosen that the model's summary does not say.
   Notes notes;

@@ -18,8 +18,8 @@ namespace ingot::tasks {
 
 /// What training leaves out of a file.
 struct HeldOut {
-  /// These `rows` of a sample. If it has no copy of any among its other rows, then copies are what
-  /// its split keeps together, and those in the rest of the file are left out too.
+  /// Holds out these `rows` of the sample. If the split kept all their copies with them, copies in
+  /// the rest of the file are held out too.
   HeldOut(const Records& sample, const RowIds& rows);
 
   /// Whether each row of a piece is left to train on.

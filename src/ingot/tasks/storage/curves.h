@@ -14,8 +14,8 @@ class Curves {
   explicit Curves(const std::filesystem::path& folder)
       : folder_(folder), events_(folder, {.replace = true}) {}
 
-  /// Adds the epochs that are new to it. While they come quickly, the table waits for several,
-  /// unless `now`.
+  /// Writes the epochs that it has not yet seen. To save time, metrics.csv is rewritten only now
+  /// and then, unless `now` is set.
   void update(const std::vector<EpochRecord>& history, bool now);
 
  private:

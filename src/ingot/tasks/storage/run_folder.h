@@ -27,9 +27,9 @@ void save_config(const std::filesystem::path& folder, const Pipeline& model);
 /// Writes the config, and then the weights, which mark a run as done.
 void save_run(const std::filesystem::path& folder, const Pipeline& model);
 
-/// That of the model.
+/// The stored model's config, without loading its weights.
 Config read_config(const std::filesystem::path& folder);
-/// Whether it is of version 3, whose vocabularies have every token of the training rows.
+/// Whether the run has format version 3, whose vocabularies keep every token of the training rows.
 bool keeps_rare_tokens(const std::filesystem::path& folder);
 /// Throws an `InputError` unless the weights' file is the one that the run wrote.
 void check_checksum(const std::filesystem::path& folder);

@@ -1,7 +1,7 @@
 #pragma once
 
-// All that the analysis learns about a run, and all that the page may know of it. Texts are the
-// user's, as they are.
+// What the analysis finds about a run, and the page's only input. Texts from the user's data are
+// not yet escaped.
 
 #include <optional>
 
@@ -21,8 +21,8 @@ std::string_view name_of(Yardstick yardstick);
 std::optional<double> score_named(std::string_view name, const Scores& scores);
 double score_by(Yardstick yardstick, const Scores& scores);
 
-/// The share of the error of the score `base` that `score` is rid of: 1 is perfect, and 0 no gain.
-/// For numbers that is the squared error, and for a language the cross-entropy.
+/// The share of `base`'s error that `score` removes: 1 is perfect, and 0 is no gain. For regression
+/// the error is the squared error, and for a language model the cross-entropy.
 double gain(Yardstick yardstick, double score, double base);
 
 struct ShareScores {
@@ -138,7 +138,7 @@ struct Findings {
   std::string task;
   std::string target;
   Yardstick yardstick = Yardstick::accuracy;
-  /// The first is the fairest, and the one that the next three are about.
+  /// The test scores come first if there are any. The next three members describe the first.
   std::vector<ShareScores> shares;
   /// The test examples whose inputs are in the training data too.
   std::int64_t overlap = 0;
