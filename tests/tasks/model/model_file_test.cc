@@ -234,5 +234,18 @@ TEST(ModelFile, TrainsAsItsTableSays) {
   }
 }
 
+TEST(Presets, TheDefaultFollowsFromTheInputsAndTheTask) {
+  const auto preset = [](std::vector<tasks::Field> inputs, std::string_view task = "classify") {
+    return tasks::preset_for({.inputs = std::move(inputs)}, tasks::task_named(task));
+  };
+  EXPECT_EQ(preset({{.kind = "text"}, {.kind = "text"}}), "textcnn");
+  EXPECT_EQ(preset({{.kind = "text"}, {.kind = "date"}}), "table");
+  EXPECT_EQ(preset({{.kind = "image"}}), "cnn");
+  EXPECT_EQ(preset({{.kind = "image"}}, "transcribe"), "crnn");
+  EXPECT_EQ(preset({{.kind = "numbers", .columns = {ragged(zeros({2, 3}), RowIds{1, 1})}}}), "mlp");
+  EXPECT_EQ(preset({{.kind = "numbers", .columns = {ragged(zeros({3, 3}), RowIds{1, 2})}}}),
+            "lstm");
+}
+
 }  // namespace
 }  // namespace ingot::testing
