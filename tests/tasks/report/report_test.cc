@@ -3,6 +3,7 @@
 #include "ingot/tasks/report/page/charts.h"
 #include "ingot/tasks/report/page/numbers.h"
 #include "ingot/tasks/report/page/page.h"
+#include "ingot/tasks/run/command_line.h"
 #include "support/testing.h"
 
 namespace ingot::testing {
@@ -110,7 +111,7 @@ report::Findings findings_with(const std::string& text, Yardstick yardstick) {
           .notices = {{"input", text}},
           .layers = {{text, text}},
           .model_file = text,
-          .command = "ingot " + text};
+          .command = tasks::shell_line({"ingot", text})};
 }
 
 TEST(ReportPage, UsersTextAddsNoMarkup) {
