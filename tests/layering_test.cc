@@ -1,36 +1,72 @@
 #include <algorithm>
 #include <fstream>
+#include <map>
 #include <regex>
+#include <set>
 
 #include "support/testing.h"
 
 namespace ingot::testing {
 namespace {
 
-// Data flows down this list, and a folder includes only folders above it.
-const std::vector<std::string> kFolders = {
-    "base", "graph", "ops",   "rewrite", "autodiff", "compiler",    "cpu",   "gpu",  "runtime",
-    "io",   "nn",    "optim", "onnx",    "data",     "distributed", "train", "tasks"};
+namespace fs = std::filesystem;
 
-TEST(Layering, FoldersIncludeOnlyThoseAboveThem) {
-  const std::filesystem::path root = INGOT_SOURCE_DIR "/src/ingot";
-  const auto place = [](const std::string& path) {
-    return std::ranges::find(kFolders, path.substr(0, path.find('/'))) - kFolders.begin();
+const fs::path kSource = INGOT_SOURCE_DIR "/src/ingot";
+
+// A folder includes only those before it, and those in the same string.
+// clang-format off
+const std::vector<std::string> kLayers = {
+    "base/portable", "base base/os",
+    "graph", "graph/primitives", "graph/layers", "graph/loops",
+    "ops", "rewrite", "autodiff",
+    "compiler", "compiler/graph_passes", "compiler/plan_passes",
+    "cpu/simd", "cpu/runtime", "cpu/formula", "cpu/kernels/matmul", "cpu/kernels/conv",
+    "cpu/kernels/layers", "cpu/kernels/linalg", "cpu/kernels", "cpu",
+    "gpu/runtime", "gpu/cuda", "gpu/nccl", "gpu/opencl", "gpu/codegen", "gpu/kernels/layers",
+    "gpu/kernels", "gpu",
+    "runtime", "io", "nn nn/support", "optim",
+    "onnx onnx/operators", "onnx/export",
+    "data", "data/audio", "data/text", "data/table", "data/image_codecs",
+    "distributed", "distributed/mpi", "train",
+    "tasks/config", "tasks/parts", "tasks/dataset", "tasks/formats", "tasks/encoders",
+    "tasks/task_kinds", "tasks/network", "tasks/pretrained", "tasks/model", "tasks/fine_tuning",
+    "tasks/storage", "tasks/report/page", "tasks/report", "tasks/run", "tasks"};
+// clang-format on
+
+std::ptrdiff_t layer_of(const fs::path& file) {
+  const std::string folder = " " + file.parent_path().generic_string() + " ";
+  const auto holds = [&](const std::string& layer) {
+    return (" " + layer + " ").find(folder) != std::string::npos;
   };
+  return std::ranges::find_if(kLayers, holds) - kLayers.begin();
+}
+
+TEST(Layering, FoldersIncludeOnlyThoseBeforeThem) {
   int includes = 0;
-  for (const auto& entry : std::filesystem::recursive_directory_iterator(root)) {
-    if (entry.is_directory() || entry.path().parent_path() == root) continue;
-    const std::string file = entry.path().lexically_relative(root);
-    EXPECT_LT(place(file), std::ssize(kFolders)) << file << " is in no known folder";
+  for (const auto& entry : fs::recursive_directory_iterator(kSource)) {
+    const fs::path file = entry.path().lexically_relative(kSource);
+    if (!file.has_parent_path() || (file.extension() != ".h" && file.extension() != ".cc"))
+      continue;
+    EXPECT_LT(layer_of(file), std::ssize(kLayers)) << file << " is in no known folder";
     std::ifstream text(entry.path());
     for (std::string line; std::getline(text, line);) {
       constexpr std::string_view kInclude = "#include \"ingot/";
       if (!line.starts_with(kInclude)) continue;
-      EXPECT_LE(place(line.substr(kInclude.size())), place(file)) << file << ": " << line;
+      const std::string included = line.substr(kInclude.size(), line.rfind('"') - kInclude.size());
+      EXPECT_LE(layer_of(included), layer_of(file)) << file << ": " << line;
       ++includes;
     }
   }
   EXPECT_GT(includes, 100);
+}
+
+TEST(Layering, NoFolderHasMoreThan25Units) {
+  std::map<fs::path, std::set<fs::path>> units;
+  for (const auto& entry : fs::recursive_directory_iterator(kSource)) {
+    if (!entry.is_directory()) units[entry.path().parent_path()].insert(entry.path().stem());
+  }
+  EXPECT_GT(units.size(), 10U);
+  for (const auto& [folder, names] : units) EXPECT_LE(names.size(), 25U) << folder;
 }
 
 TEST(Layering, OnlyBaseOsIncludesTheSystemsHeaders) {

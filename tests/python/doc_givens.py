@@ -57,7 +57,7 @@ extern std::int64_t batch_size;
 SURROUNDINGS = {
     "kernel void": "@",
     '#include "bind.h"': "@",
-    "/// x * sigmoid(x)": "namespace ingot { @ }",
+    "/// x * tanh(softplus(x))": "namespace ingot { @ }",
     '{"swish"': "ig::testing::OpCase op_rows[] = { @ };",
     '{"Gather"': "namespace ingot::onnx { Operators rows = { @ }; }",
 }

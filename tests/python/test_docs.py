@@ -109,6 +109,14 @@ def test_python_fragments_use_real_names(page):
                 functools.reduce(getattr, name.split(".")[1:], ig)
 
 
+def test_the_architecture_page_prints_what_ingot_prints():
+    page = ROOT / "docs/architecture.md"
+    names = {}
+    exec(compile(blocks(page, "python")[0], "model.py", "exec"), names)
+    printed = [ig.graph_text([names["loss"]]), ig.graph_text([names["gradient"]]), names["step"].plan()]
+    assert [text.strip() for text in printed] == [text.strip() for text in blocks(page, "text")[1:4]]
+
+
 def test_the_readmes_cxx_is_run():
     source = (ROOT / "tests/nn/readme_test.cc").read_text()
     (code,) = blocks(ROOT / "README.md", "cpp")
