@@ -75,6 +75,12 @@ class ThreadRank : public Communicator {
     if (const auto round = place_.rounds.extract(ticket)) deliver_round(round.mapped());
   }
 
+  /// These ranks never drop out of a step, so one channel serves.
+  bool run_control(const Transfer& transfer, std::optional<double> /*seconds*/) noexcept override {
+    wait(begin(transfer));
+    return true;
+  }
+
  private:
   Ticket begin(const Transfer& transfer) noexcept override {
     progress();

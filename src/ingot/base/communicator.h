@@ -1,9 +1,11 @@
 #pragma once
 
-// What kernels ask of a group of processes.
+// A group of processes, or ranks, as the rest of Ingot sees it. The MPI plugin implements it.
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 
 #include "ingot/base/dtype.h"
 
@@ -23,10 +25,24 @@ struct Transfer {
   /// For `sum` and `max`, one of int32, int64, float32 and float64. The others only move bytes.
   DType dtype;
   std::int64_t count;
-  /// They do not overlap, and both stay untouched until the transfer has been waited for.
+  /// They do not overlap, and both stay untouched until the transfer has been waited for. A
+  /// broadcast reads `from` on its root only.
   const std::byte* from;
   std::byte* to;
   int root = 0;
+};
+
+/// What base/handshake.cc remembers between two handshakes.
+struct HandshakeState {
+  enum class Last : std::uint8_t {
+    completed,
+    propagated,  // it gave every rank an error, which they are now throwing
+    rank_ended,
+    timed_out,  // this rank can never talk to the others again
+  };
+  Last last = Last::completed;
+  /// They are kept here because a transfer that has timed out may still write to them.
+  std::array<std::int64_t, 4> sent{}, largest{};
 };
 
 /// Every rank starts the same transfers in the same order, and gets the same bits from a `sum`.
@@ -51,10 +67,16 @@ class Communicator {
 
   void run(const Transfer& transfer) { wait(start(transfer)); }
 
+  /// Runs a `max` or a `broadcast` on the control channel, which carries all that is not a tensor.
+  /// It is apart from `start`, so a rank that has dropped out of a step can still be heard. With
+  /// `seconds`, the thread may sleep, and returns false if the others take longer than that.
+  virtual bool run_control(const Transfer& transfer, std::optional<double> seconds) noexcept = 0;
+  HandshakeState handshakes;
+
   /// What this rank has had to send so far: for a sum, 2 (size - 1) / size of its bytes, as in a
   /// ring. The network's own headers are not counted.
   std::int64_t bytes_sent() const { return bytes_sent_; }
-  /// Adds to that, for a transfer that takes another way.
+  /// Adds to that, for a transfer that does not go through `start`, such as one by NCCL.
   void count(const Transfer& transfer) {
     const std::int64_t to_others = transfer.count * size_of(transfer.dtype) * (size() - 1);
     switch (transfer.pattern) {

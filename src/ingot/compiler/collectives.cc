@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "ingot/base/format.h"
+#include "ingot/base/philox.h"
 
 namespace ingot {
 namespace {
@@ -62,6 +63,45 @@ void share_failures(Plan& plan) {
   const NodePtr node = make_node(Op::collective_wait, {}, first->node->attributes);
   const auto place = static_cast<std::ptrdiff_t>(plan.first_commit++);
   plan.steps.insert(plan.steps.begin() + place, {Step::Form::whole, node, {}, {}, {}, {}});
+}
+
+std::int64_t digest_of_transfers(const Plan& plan, const Sizes& sizes) {
+  std::uint64_t digest = 0;
+  for (const Step& step : plan.steps) {
+    if (!is_collective(step.node->op)) continue;
+    digest = derive_key(digest, step.visits_host ? 1 : 0);  // which tells the kinds of device apart
+    if (step.node->op != Op::collective_start) continue;
+    const Transfer transfer = Collective::transfer_of(*step.node, sizes);
+    digest = derive_key(digest, static_cast<int>(transfer.pattern));
+    digest = derive_key(digest, static_cast<int>(transfer.dtype));
+    digest = derive_key(derive_key(digest, transfer.count), transfer.root);
+  }
+  return static_cast<std::int64_t>(digest >> 1);
+}
+
+std::string describe_transfers(const Plan& plan, const Sizes& sizes) {
+  std::string lines;
+  for (const Step& step : plan.steps) {
+    if (step.node->op != Op::collective_start) continue;
+    const Transfer transfer = Collective::transfer_of(*step.node, sizes);
+    lines +=
+        fmt::format("a {} of {}[{}]", step.node->attributes.text, transfer.dtype, transfer.count);
+    if (transfer.pattern == Pattern::broadcast)
+      lines += fmt::format(" from root {}", transfer.root);
+    lines += '\n';
+  }
+  return lines;
+}
+
+std::optional<std::string> describe_failure(
+    const std::function<std::optional<Failure>()>& outcome) {
+  try {
+    const std::optional<Failure> failure = outcome();
+    if (!failure) return {};
+    return Error(failure->cause, {}, failure->node->site).what();
+  } catch (const std::exception& objection) {
+    return objection.what();
+  }
 }
 
 }  // namespace ingot

@@ -1,6 +1,7 @@
 #include "ingot/distributed/group.h"
 
 #include "ingot/base/format.h"
+#include "ingot/base/handshake.h"
 #include "ingot/base/os/launch.h"
 #include "ingot/base/os/plugin_loader.h"
 #include "ingot/distributed/launched.h"
@@ -21,7 +22,8 @@ Launched* join_ranks() {
     refuse_launch(fmt::format("the MPI plugin cannot be loaded ({})", obstacle),
                   "Build Ingot where MPI is installed (libopenmpi-dev).");
   }
-  Launched* const joined = entry([](const std::string& cause) { throw Error(cause); });
+  Launched* const joined =
+      entry([](const std::string& cause) { throw Error(cause); }, answer_until_all_end);
   if (joined->communicator().size() == 1) {
     refuse_launch("MPI finds no others",
                   "Use the mpirun of the MPI that Ingot was built with, or srun --mpi=pmix.");

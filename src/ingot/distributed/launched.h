@@ -2,18 +2,14 @@
 
 // What the MPI plugin gives the library.
 
-#include <cstdint>
-#include <optional>
 #include <string>
 #include <string_view>
 
 #include "ingot/base/communicator.h"
-#include "ingot/base/handshake.h"
 
 namespace ingot::distributed {
 
-/// The processes of one launch. What they say here never pairs with a transfer of their
-/// communicator, so a rank that has dropped out of a step can still be heard.
+/// The processes that a launcher started together.
 class Launched {
  public:
   virtual ~Launched() = default;
@@ -23,10 +19,7 @@ class Launched {
   /// The cores that this rank may run on, each divided among all the ranks that may.
   virtual int cores() const = 0;
 
-  /// The largest of all ranks' answers; or nothing, if some have not come within `seconds`. The
-  /// ranks are then out of step for good, and this one's exit ends them all.
-  virtual std::optional<RollCall> largest(const RollCall& answer, double seconds) = 0;
-  virtual void broadcast(std::string& bytes, int root) = 0;
+  /// From one rank to one other, on the communicator's control channel.
   virtual void send(std::string_view bytes, int to) = 0;
   virtual std::string receive(int from) = 0;
 };
@@ -36,8 +29,8 @@ Launched* launched();
 
 }  // namespace ingot::distributed
 
-/// The plugin's one symbol, which reports errors through `fail`. The number changes with this
-/// header, communicator.h and roll_call.h.
-#define INGOT_MPI_ENTRY ingot_mpi_2
+/// The plugin's one symbol. It reports errors through `fail`, and calls `leave` when MPI ends: see
+/// `answer_until_all_end`. Raise the number when this header or communicator.h changes.
+#define INGOT_MPI_ENTRY ingot_mpi_3
 extern "C" [[gnu::visibility("default")]] ingot::distributed::Launched* INGOT_MPI_ENTRY(
-    void (*fail)(const std::string& cause));
+    void (*fail)(const std::string& cause), bool (*leave)(ingot::Communicator& ranks));

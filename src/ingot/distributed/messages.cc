@@ -1,106 +1,57 @@
 #include "ingot/distributed/messages.h"
 
-#include <cmath>
-
 #include "ingot/base/format.h"
+#include "ingot/base/handshake.h"
 #include "ingot/distributed/group.h"
 #include "ingot/distributed/launched.h"
 #include "ingot/graph/leaves.h"
 #include "ingot/graph/node.h"
-#include "ingot/runtime/function.h"
 
 namespace ingot::distributed {
 namespace {
 
-/// How long a rank that has failed waits to tell the others. They may be inside a step, waiting for
-/// it, where only the end of the job can reach them.
-constexpr double kPatience = 5;
-
-// A failure outranks every vote, and one that began on a rank outranks its echoes. The rank is
-// subtracted, so that the first of them speaks.
-constexpr std::int64_t kEcho = std::int64_t{1} << 32;
-constexpr std::int64_t kFailure = 2 * kEcho;
-
-/// What the others know of the error that is being thrown on this rank.
-enum class News : std::uint8_t { untold, told, undeliverable };
-News news = News::untold;
-
-int speaker_of(std::int64_t outcome) { return static_cast<int>((kFailure - outcome) % kEcho); }
-
-/// The speaker's error. Its first letter says whether it is an `InputError`.
-std::string hear(std::int64_t outcome, std::string mine) {
-  launched()->broadcast(mine, speaker_of(outcome));
-  news = News::told;
-  return mine;
-}
-
-[[noreturn]] void repeat(std::int64_t outcome, std::string_view error) {
-  const std::string cause = fmt::format("On rank {}: {}", speaker_of(outcome), error.substr(1));
-  if (error[0] == 'i') throw InputError(cause);
-  throw Error(cause, {}, Site());
-}
-
-/// Returns if this rank's own error is the one to throw.
-void announce(const std::exception& error) {
-  if (news != News::untold) return;
-  const bool echo = dynamic_cast<const FailedElsewhere*>(&error) != nullptr;
-  const std::optional<RollCall> roll =
-      launched()->largest({0, (echo ? kEcho : kFailure) - rank()}, echo ? HUGE_VAL : kPatience);
-  if (!roll || absence_in(*roll, size())) {
-    news = News::undeliverable;
-    return;
-  }
-  const std::int64_t outcome = (*roll)[1];
-  const char* const kind = dynamic_cast<const InputError*>(&error) != nullptr ? "i" : "e";
-  const std::string first = hear(outcome, kind + std::string(error.what()));
-  if (echo && outcome > kEcho) repeat(outcome, first);
-}
+/// Null until the ranks are joined, since the error to be reported may be that they cannot be.
+HandshakeState* handshakes = nullptr;
 
 }  // namespace
 
 void propagate_errors(const std::function<void()>& work) {
   if (!launched()) return work();
-  if (news == News::told) news = News::untold;
+  handshakes = &world()->handshakes;
+  // What an earlier call propagated has been caught, so the next error is news again.
+  if (error_was_propagated()) handshakes->last = HandshakeState::Last::completed;
   try {
     work();
   } catch (const std::exception& error) {
-    announce(error);
+    propagate(*world(), error);
     throw;
   }
   barrier();
 }
 
-bool error_was_propagated() { return news == News::told; }
+bool error_was_propagated() {
+  return handshakes != nullptr && handshakes->last == HandshakeState::Last::propagated;
+}
 
-std::uint8_t all_reduce_max(std::uint8_t vote) {
-  if (!launched()) return vote;
-  const std::optional<RollCall> roll = launched()->largest({0, vote}, HUGE_VAL);
-  if (!roll) fail("This rank has been out of step with the others since its last error.");
-  if (const std::optional<std::string> absence = absence_in(*roll, size())) {
-    news = News::undeliverable;
-    throw Error(*absence, {}, Site());
-  }
-  const std::int64_t outcome = (*roll)[1];
-  if (outcome > UINT8_MAX) repeat(outcome, hear(outcome, {}));
-  news = News::untold;
-  return static_cast<std::uint8_t>(outcome);
+std::uint8_t all_reduce_max(std::uint8_t value) {
+  return launched() ? handshake(*world(), value) : value;
 }
 
 void barrier() { all_reduce_max(0); }
 
 std::string broadcast_bytes(std::string bytes) {
+  if (!launched()) return bytes;
   barrier();
-  if (launched()) launched()->broadcast(bytes, 0);
-  return bytes;
+  return bytes_of_root(*world(), bytes, 0);
 }
 
 bool broadcast_flag(bool flag) { return all_reduce_max(flag && rank() == 0 ? 1 : 0) != 0; }
 
 std::vector<std::string> all_gather_bytes(std::string mine) {
+  if (!launched()) return {std::move(mine)};
   barrier();
   std::vector<std::string> all(size());
-  all[rank()] = std::move(mine);
-  for (int root = 0; launched() && root < size(); ++root) launched()->broadcast(all[root], root);
+  for (int root = 0; root < size(); ++root) all[root] = bytes_of_root(*world(), mine, root);
   return all;
 }
 

@@ -1,9 +1,9 @@
 #include "ingot/runtime/runner.h"
 
 #include "ingot/base/format.h"
+#include "ingot/base/handshake.h"
 #include "ingot/base/interrupt.h"
 #include "ingot/compiler/collectives.h"
-#include "ingot/runtime/agreement.h"
 #include "ingot/runtime/blame.h"
 #include "ingot/runtime/function.h"
 
@@ -47,7 +47,7 @@ const Runner::Bound& Runner::bound_to(const std::vector<std::int64_t>& sizes) {
 }
 
 void Runner::refuse(const Error& error) const {
-  if (ranks_) refuse_to_call(*ranks_, error);
+  if (ranks_) share_failure(*ranks_, error.what());
 }
 
 Tensors Runner::run(std::span<const Tensor> arguments, const std::vector<std::int64_t>& sizes,
@@ -55,7 +55,8 @@ Tensors Runner::run(std::span<const Tensor> arguments, const std::vector<std::in
   const Bound& bound = bound_to(sizes);
   Bystander bystander;
   const auto describe = [&] { return describe_transfers(plan_, signature_.sizes(sizes)); };
-  if (ranks_ && agree_to_call(*ranks_, bound.digest, observer != nullptr, std::cref(describe)) &&
+  if (ranks_ &&
+      handshake_for_call(*ranks_, bound.digest, observer != nullptr, std::cref(describe)) &&
       observer == nullptr)
     observer = &bystander;
   // The other ranks would wait for ever for one that backed out.

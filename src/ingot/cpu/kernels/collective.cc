@@ -2,8 +2,8 @@
 
 #include "ingot/cpu/kernels/collective.h"
 
+#include "ingot/base/handshake.h"
 #include "ingot/compiler/collectives.h"
-#include "ingot/compiler/error_propagation.h"
 
 namespace ingot::cpu {
 namespace {
@@ -13,7 +13,7 @@ Task share_failures_task(const Node& node, Communicator& ranks, int threads) {
     context.worker.barrier();  // so that every worker's checks have run
     if (context.worker.index != 0) return;
     const std::optional<std::string> first =
-        first_complaint(ranks, complaint_about([&] { return context.status->outcome(); }));
+        share_failure(ranks, describe_failure([&] { return context.status->outcome(); }));
     if (first && !context.status->failed()) context.status->fail(node, 0, [&] { return *first; });
   };
   return {run, /*shared=*/threads > 1};

@@ -2,8 +2,6 @@
 // failed or ended.
 
 #include <algorithm>
-#include <chrono>
-#include <thread>
 
 #include "ingot/base/immortal.h"
 #include "ingot/base/os/process.h"
@@ -13,10 +11,7 @@
 namespace ingot::mpi {
 namespace {
 
-/// A rank that has waited this long, as for rank 0 to write a file, stops spinning.
-constexpr double kSecondsToSpin = 0.02;
-
-bool abandoned = false;
+bool (*leave_ranks)(Communicator&) = nullptr;
 /// The process that started MPI, and not a fork of it.
 int starter = 0;
 
@@ -56,30 +51,11 @@ int piece_at(std::size_t first, std::size_t bytes) {
   return static_cast<int>(std::min<std::size_t>(kPiece, bytes - first));
 }
 
-/// A roll call under way. MPI holds its address.
-struct Roll {
-  void begin(const RollCall& answer, MPI_Comm comm) {
-    own = answer;
-    MPI_Iallreduce(own.data(), largest.data(), std::tuple_size_v<RollCall>, MPI_INT64_T, MPI_MAX,
-                   comm, &request);
-  }
-
-  bool done() {
-    int flag = 0;
-    MPI_Test(&request, &flag, MPI_STATUS_IGNORE);
-    return flag != 0;
-  }
-
-  RollCall own{};
-  RollCall largest{};
-  MPI_Request request = MPI_REQUEST_NULL;
-};
-
 class Job final : public distributed::Launched {
  public:
   Job() {
     MPI_Comm host = MPI_COMM_NULL;
-    MPI_Comm_split_type(aside_, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &host);
+    MPI_Comm_split_type(control_, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &host);
     local_rank_ = ask(MPI_Comm_rank, host);
     cores_ = share_of_cores(host);
     MPI_Comm_free(&host);
@@ -94,83 +70,43 @@ class Job final : public distributed::Launched {
   int local_rank() const override { return local_rank_; }
   int cores() const override { return cores_; }
 
-  std::optional<RollCall> largest(const RollCall& answer, double seconds) override {
-    if (abandoned) return std::nullopt;
-    meeting_.begin(answer, aside_);
-    const auto begun = std::chrono::steady_clock::now();
-    while (!abandoned) {
-      if (meeting_.done()) return meeting_.largest;
-      const std::chrono::duration<double> waited = std::chrono::steady_clock::now() - begun;
-      if (waited.count() > kSecondsToSpin)
-        std::this_thread::sleep_for(std::chrono::microseconds(200));
-      abandoned = waited.count() > seconds;
-    }
-    return std::nullopt;
-  }
-
-  void broadcast(std::string& bytes, int root) override {
-    std::uint64_t size = bytes.size();
-    MPI_Bcast(&size, 1, MPI_UINT64_T, root, aside_);
-    bytes.resize(size);
-    for (std::size_t first = 0; first < size; first += kPiece)
-      MPI_Bcast(&bytes[first], piece_at(first, size), MPI_BYTE, root, aside_);
-  }
-
   void send(std::string_view bytes, int to) override {
     const std::uint64_t size = bytes.size();
-    MPI_Send(&size, 1, MPI_UINT64_T, to, 0, aside_);
+    MPI_Send(&size, 1, MPI_UINT64_T, to, 0, control_);
     for (std::size_t first = 0; first < size; first += kPiece)
-      MPI_Send(&bytes[first], piece_at(first, size), MPI_BYTE, to, 0, aside_);
+      MPI_Send(&bytes[first], piece_at(first, size), MPI_BYTE, to, 0, control_);
   }
 
   std::string receive(int from) override {
     std::uint64_t size = 0;
-    MPI_Recv(&size, 1, MPI_UINT64_T, from, 0, aside_, MPI_STATUS_IGNORE);
+    MPI_Recv(&size, 1, MPI_UINT64_T, from, 0, control_, MPI_STATUS_IGNORE);
     std::string bytes(size, '\0');
     for (std::size_t first = 0; first < size; first += kPiece)
-      MPI_Recv(&bytes[first], piece_at(first, size), MPI_BYTE, from, 0, aside_, MPI_STATUS_IGNORE);
+      MPI_Recv(&bytes[first], piece_at(first, size), MPI_BYTE, from, 0, control_,
+               MPI_STATUS_IGNORE);
     return bytes;
   }
 
  private:
   static int at_finalize(MPI_Comm /*comm*/, int /*key*/, void* job, void* /*extra*/) {
-    if (abandoned) return MPI_Abort(MPI_COMM_WORLD, 1);
-    static_cast<Job*>(job)->answer_until_all_end();
-    return MPI_SUCCESS;
-  }
-
-  /// The others may come to a meeting or to a call, and may catch the error and come again.
-  void answer_until_all_end() const {
-    const RollCall answer = answer_of_ended(transfers_.rank(), transfers_.size());
-    const auto is_over = [&](Roll& roll, MPI_Comm comm) {
-      if (!roll.done()) return false;
-      if (all_have_ended(roll.largest)) return true;
-      roll.begin(answer, comm);
-      return false;
-    };
-    Roll meeting;
-    Roll call;
-    while (true) {
-      const bool meetings_over = is_over(meeting, aside_);
-      if (is_over(call, transfers_.comm()) && meetings_over) return;
-      std::this_thread::sleep_for(std::chrono::milliseconds(1));
-    }
+    return leave_ranks(static_cast<Job*>(job)->transfers_) ? MPI_SUCCESS
+                                                           : MPI_Abort(MPI_COMM_WORLD, 1);
   }
 
   Transfers transfers_;
-  MPI_Comm aside_ = new_world();
+  MPI_Comm control_ = transfers_.control();
   int local_rank_ = 0;
   int cores_ = 1;
-  /// It outlives a call of `largest` that gives up.
-  Roll meeting_;
 };
 
 }  // namespace
 }  // namespace ingot::mpi
 
-ingot::distributed::Launched* INGOT_MPI_ENTRY(void (*fail)(const std::string& cause)) {
+ingot::distributed::Launched* INGOT_MPI_ENTRY(void (*fail)(const std::string& cause),
+                                              bool (*leave)(ingot::Communicator& ranks)) {
   if (ingot::mpi::holds(MPI_Finalized))
     fail("The ranks cannot be joined, since the program has ended MPI.");
+  ingot::mpi::leave_ranks = leave;
   ingot::mpi::start();
   return &ingot::immortal<ingot::mpi::Job>();
 }

@@ -1,12 +1,29 @@
 #include "ingot/distributed/mpi/transfers.h"
 
 #include <algorithm>
+#include <chrono>
 #include <climits>
 #include <cstdio>
 #include <cstring>
+#include <thread>
 
 namespace ingot::mpi {
 namespace {
+
+/// A rank that has waited this long, as for rank 0 to write a file, stops spinning.
+constexpr double kSecondsToSpin = 0.02;
+
+bool ends_within(MPI_Request& request, double seconds) {
+  const auto begun = std::chrono::steady_clock::now();
+  for (int done = 0;;) {
+    MPI_Test(&request, &done, MPI_STATUS_IGNORE);
+    if (done != 0) return true;
+    const std::chrono::duration<double> waited = std::chrono::steady_clock::now() - begun;
+    if (waited.count() > seconds) return false;
+    if (waited.count() > kSecondsToSpin)
+      std::this_thread::sleep_for(std::chrono::microseconds(200));
+  }
+}
 
 /// A type that is only moved becomes an integer of its size.
 MPI_Datatype datatype_of(DType dtype) {
@@ -28,23 +45,34 @@ Transfers::Ticket Transfers::begin(const Transfer& transfer) noexcept {
     begin_parts(transfer);
   } else {
     for (std::int64_t first = 0; first < transfer.count; first += kPiece)
-      begin_piece(transfer, first);
+      begin_piece(transfer, first, comm_, new_request());
   }
   return issued_;
 }
 
-void Transfers::begin_piece(const Transfer& whole, std::int64_t first) {
+bool Transfers::run_control(const Transfer& transfer, std::optional<double> seconds) noexcept {
+  for (std::int64_t first = 0; first < transfer.count; first += kPiece) {
+    MPI_Request request = MPI_REQUEST_NULL;
+    begin_piece(transfer, first, control_, &request);
+    if (seconds && !ends_within(request, *seconds)) return false;
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+  }
+  return true;
+}
+
+void Transfers::begin_piece(const Transfer& whole, std::int64_t first, MPI_Comm comm,
+                            MPI_Request* request) const {
   const auto count = static_cast<int>(std::min(kPiece, whole.count - first));
   const std::int64_t offset = first * size_of(whole.dtype);
   MPI_Datatype datatype = datatype_of(whole.dtype);
   if (whole.pattern != Pattern::broadcast) {
     MPI_Iallreduce(whole.from + offset, whole.to + offset, count, datatype,
-                   whole.pattern == Pattern::sum ? MPI_SUM : MPI_MAX, comm_, new_request());
+                   whole.pattern == Pattern::sum ? MPI_SUM : MPI_MAX, comm, request);
     return;
   }
   if (rank_ == whole.root)
     std::memcpy(whole.to + offset, whole.from + offset, count * size_of(whole.dtype));
-  MPI_Ibcast(whole.to + offset, count, datatype, whole.root, comm_, new_request());
+  MPI_Ibcast(whole.to + offset, count, datatype, whole.root, comm, request);
 }
 
 void Transfers::begin_parts(const Transfer& transfer) {

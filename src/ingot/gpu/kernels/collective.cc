@@ -1,6 +1,7 @@
 // These steps stay out of recordings, and so cut them: a start or a wait stands between two.
 
-#include "ingot/compiler/error_propagation.h"
+#include "ingot/base/handshake.h"
+#include "ingot/compiler/collectives.h"
 #include "ingot/gpu/codegen/module.h"
 #include "ingot/gpu/runtime/inspection.h"
 #include "ingot/gpu/runtime/links.h"
@@ -14,11 +15,11 @@ namespace {
 void share_status(const Node& node, Communicator& ranks, const Context& context) {
   std::optional<std::string> own;
   if (context.inspection != nullptr) {
-    own = complaint_about([&] { return context.inspection->outcome(); });
+    own = describe_failure([&] { return context.inspection->outcome(); });
   } else if (context.failed()) {
     own = "a check did not pass";
   }
-  const std::optional<std::string> first = first_complaint(ranks, own);
+  const std::optional<std::string> first = share_failure(ranks, own);
   if (!first) return;
   context.raise_status();
   if (context.inspection != nullptr && !own) context.inspection->fail({&node, *first});
