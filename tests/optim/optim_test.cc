@@ -27,7 +27,7 @@ struct Problem {
 TEST(Optimizer, AUserCanWriteOneBesideTheWholeLibrary) {
   struct SignDescent : optim::Optimizer {
     SignDescent() : Optimizer(0.25, 0, false, Site::here()) {}
-    Tensor apply(optim::Step& step) const override {
+    Tensor apply(optim::ParameterStep& step) const override {
       return step.weight - step.factor(step.lr) * sign(step.gradient);
     }
   };

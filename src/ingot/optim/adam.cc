@@ -14,7 +14,7 @@ Adam::Adam(AdamOptions options, const Site& site)
   add_switch("decoupled weight decay", false);
 }
 
-Tensor Adam::descent(Step& step, const Tensor& g) const {
+Tensor Adam::descent(ParameterStep& step, const Tensor& g) const {
   const double beta1 = options_.beta1;
   const double beta2 = options_.beta2;
   const Tensor mean =
@@ -28,7 +28,7 @@ Tensor Adam::descent(Step& step, const Tensor& g) const {
   return mean / (sqrt(power) + step.factor(options_.eps * correction)) * step.factor(rate);
 }
 
-Tensor Adam::apply(Step& step) const {
+Tensor Adam::apply(ParameterStep& step) const {
   return step.weight - descent(step, step.decayed_gradient());
 }
 
@@ -39,7 +39,7 @@ AdamW::AdamW(AdamWOptions options, const Site& site)
   add_switch("decoupled weight decay", true);
 }
 
-Tensor AdamW::apply(Step& step) const {
+Tensor AdamW::apply(ParameterStep& step) const {
   return step.weight * step.factor(1 - step.lr * step.weight_decay) - descent(step, step.gradient);
 }
 

@@ -21,10 +21,10 @@ class Adam : public Optimizer {
 
  protected:
   /// What a step with the gradient `g` takes from the weight.
-  Tensor descent(Step& step, const Tensor& g) const;
+  Tensor descent(ParameterStep& step, const Tensor& g) const;
 
  private:
-  Tensor apply(Step& step) const override;
+  Tensor apply(ParameterStep& step) const override;
 
   AdamOptions options_;
 };
@@ -45,7 +45,7 @@ class AdamW : public Adam {
   explicit AdamW(AdamWOptions options = {}, const Site& site = Site::here());
 
  private:
-  Tensor apply(Step& step) const override;
+  Tensor apply(ParameterStep& step) const override;
 };
 
 }  // namespace ingot::optim

@@ -7,7 +7,7 @@ namespace ingot::optim {
 namespace {
 
 /// The moving average `name` after it has seen `x`. It keeps the share `keep` of its old value.
-Tensor average(Step& step, std::string_view name, const Tensor& x, double keep) {
+Tensor average(ParameterStep& step, std::string_view name, const Tensor& x, double keep) {
   return step.advance(name, [&](const Tensor& old) { return x * (1 - keep) + keep * old; });
 }
 
@@ -21,7 +21,7 @@ Adagrad::Adagrad(AdagradOptions options, const Site& site)
   add_constant("eps", options.eps);
 }
 
-Tensor Adagrad::apply(Step& step) const {
+Tensor Adagrad::apply(ParameterStep& step) const {
   const Tensor g = step.decayed_gradient();
   const auto add_square = [&](const Tensor& old) { return g * g + old; };
   const Tensor squares = step.advance("sum", add_square, options_.initial_accumulator_value);
@@ -36,7 +36,7 @@ Adadelta::Adadelta(AdadeltaOptions options, const Site& site)
   add_constant("eps", options.eps);
 }
 
-Tensor Adadelta::apply(Step& step) const {
+Tensor Adadelta::apply(ParameterStep& step) const {
   const Tensor g = step.decayed_gradient();
   const Tensor power = average(step, "square_avg", g * g, options_.rho);
   const Tensor delta = sqrt((step.recall("acc_delta") + options_.eps) / (power + options_.eps)) * g;
@@ -52,7 +52,7 @@ RMSProp::RMSProp(RMSPropOptions options, const Site& site)
   add_constant("momentum", options.momentum, 0, 1);
 }
 
-Tensor RMSProp::apply(Step& step) const {
+Tensor RMSProp::apply(ParameterStep& step) const {
   const Tensor g = step.decayed_gradient();
   Tensor power = average(step, "square_avg", g * g, options_.alpha);
   if (options_.centered) {

@@ -23,7 +23,7 @@ class Adagrad : public Optimizer {
   explicit Adagrad(AdagradOptions options = {}, const Site& site = Site::here());
 
  private:
-  Tensor apply(Step& step) const override;
+  Tensor apply(ParameterStep& step) const override;
   bool rests_at_zero() const override { return true; }
 
   AdagradOptions options_;
@@ -43,7 +43,7 @@ class Adadelta : public Optimizer {
   explicit Adadelta(AdadeltaOptions options = {}, const Site& site = Site::here());
 
  private:
-  Tensor apply(Step& step) const override;
+  Tensor apply(ParameterStep& step) const override;
 
   AdadeltaOptions options_;
 };
@@ -65,7 +65,7 @@ class RMSProp : public Optimizer {
   explicit RMSProp(RMSPropOptions options = {}, const Site& site = Site::here());
 
  private:
-  Tensor apply(Step& step) const override;
+  Tensor apply(ParameterStep& step) const override;
 
   RMSPropOptions options_;
 };

@@ -38,16 +38,16 @@ void check_groups(const std::vector<Group>& groups, const std::vector<std::strin
   }
 }
 
-void clip(std::vector<Step>& steps, const StepOptions& options) {
+void clip(std::vector<ParameterStep>& steps, const StepOptions& options) {
   Tensors gradients;
-  for (const Step& step : steps) gradients.push_back(step.gradient);
+  for (const ParameterStep& step : steps) gradients.push_back(step.gradient);
   if (options.clip_value != kNoLimit) gradients = clip_by_value(gradients, options.clip_value);
   if (options.clip_norm != kNoLimit) gradients = clip_by_norm(gradients, options.clip_norm);
   for (std::size_t i = 0; i < steps.size(); ++i) steps[i].gradient = gradients[i];
 }
 
 /// Throws if there are limits, and none is on a parameter that has rows.
-void check_max_norms(const std::vector<Step>& steps, const std::vector<double>& limits) {
+void check_max_norms(const std::vector<ParameterStep>& steps, const std::vector<double>& limits) {
   bool asked = false;
   for (std::size_t i = 0; i < steps.size(); ++i) {
     if (limits[i] == kNoLimit) continue;
@@ -264,12 +264,12 @@ Updates Optimizer::step_along(const std::vector<Variable>& weights, const Tensor
 
   // What `lazy` computes depends on which gradients are rows, so that cannot wait for the compiler.
   const Tensors carried = rewrite(gradients, RewriteSet(row_rewrites(), {}));
-  std::vector<Step> steps;
+  std::vector<ParameterStep> steps;
   std::vector<double> max_norms;
   for (std::size_t i = 0; i < weights.size(); ++i) {
     const Settings settings = settings_for(names[i], options);
     if (settings.frozen) continue;
-    Step& step = steps.emplace_back(weights[i], gradients[i], root / names[i]);
+    ParameterStep& step = steps.emplace_back(weights[i], gradients[i], root / names[i]);
     step.lr = settings.lr_scale == 1 ? lr : lr * settings.lr_scale;
     step.count = count;
     step.weight_decay = settings.weight_decay;

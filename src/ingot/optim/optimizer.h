@@ -11,7 +11,7 @@
 
 namespace ingot::optim {
 
-class Step;
+class ParameterStep;
 
 /// Turns a loss into updates. The learning rate and the step count are variables, so changing them
 /// compiles nothing.
@@ -45,7 +45,7 @@ class Optimizer {
   Optimizer(double lr, double weight_decay, bool lazy, const Site& site);
 
   /// The new value of `step.weight`. optim/step.h has what a rule works with.
-  virtual Tensor apply(Step& step) const = 0;
+  virtual Tensor apply(ParameterStep& step) const = 0;
   /// Whether, without weight decay, a gradient of zero changes nothing. Then being lazy is exact.
   virtual bool rests_at_zero() const { return false; }
 

@@ -15,7 +15,7 @@ SGD::SGD(SGDOptions options, const Site& site)
     throw Error("SGD: nesterov needs a momentum above 0.");
 }
 
-Tensor SGD::apply(Step& step) const {
+Tensor SGD::apply(ParameterStep& step) const {
   Tensor g = step.decayed_gradient();
   if (options_.momentum != 0) {
     const Tensor velocity =

@@ -19,7 +19,7 @@ class SGD : public Optimizer {
   explicit SGD(SGDOptions options = {}, const Site& site = Site::here());
 
  private:
-  Tensor apply(Step& step) const override;
+  Tensor apply(ParameterStep& step) const override;
   bool rests_at_zero() const override { return options_.momentum == 0; }
 
   SGDOptions options_;

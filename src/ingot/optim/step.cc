@@ -9,40 +9,42 @@
 
 namespace ingot::optim {
 
-Step::Step(const Variable& parameter, const Tensor& its_gradient, nn::Scope memory)
+ParameterStep::ParameterStep(const Variable& parameter, const Tensor& its_gradient,
+                             nn::Scope memory)
     : weight(parameter),
       gradient(marked(Mark::gradient, its_gradient, parameter)),
       parameter_(parameter),
       memory_(std::move(memory)) {}
 
-Tensor Step::decayed_gradient() const {
+Tensor ParameterStep::decayed_gradient() const {
   return weight_decay == 0 ? gradient : gradient + weight_decay * weight;
 }
 
-Tensor Step::factor(const Operand& scalar) const { return astype(scalar, weight.dtype()); }
+Tensor ParameterStep::factor(const Operand& scalar) const { return astype(scalar, weight.dtype()); }
 
-Variable Step::remembered(std::string_view name, const Shape& shape, double initial) const {
+Variable ParameterStep::remembered(std::string_view name, const Shape& shape,
+                                   double initial) const {
   return memory_.state(name, shape, nn::init::constant(initial), parameter_.dtype());
 }
 
-Update Step::written(const Variable& variable, const Tensor& value) const {
+Update ParameterStep::written(const Variable& variable, const Tensor& value) const {
   if (rows_) return {variable, rows_->with(value).put(variable)};
   return {variable, changes_.defined() ? where(changes_, value, variable) : value};
 }
 
-Tensor Step::recall(std::string_view name, double initial) const {
+Tensor ParameterStep::recall(std::string_view name, double initial) const {
   const Tensor whole = remembered(name, parameter_.shape(), initial);
   return rows_ ? rows_->pick(whole) : whole;
 }
 
-Tensor Step::advance(std::string_view name, const std::function<Tensor(const Tensor&)>& rule,
-                     double initial) {
+Tensor ParameterStep::advance(std::string_view name,
+                              const std::function<Tensor(const Tensor&)>& rule, double initial) {
   const Tensor next = rule(recall(name, initial));
   state_.add(written(remembered(name, parameter_.shape(), initial), next));
   return next;
 }
 
-void Step::keep_to(const Rows& rows) {
+void ParameterStep::keep_to(const Rows& rows) {
   Rows merged = rows.merged();
   merged.ids = marked(Mark::row_ids, merged.ids, parameter_);
   merged.values = marked(Mark::row_values, merged.values, parameter_);
@@ -52,7 +54,8 @@ void Step::keep_to(const Rows& rows) {
   rows_ = merged;
 }
 
-void Step::accumulate(std::int64_t calls, const Tensor& due, const std::optional<Rows>& rows) {
+void ParameterStep::accumulate(std::int64_t calls, const Tensor& due,
+                               const std::optional<Rows>& rows) {
   const Variable so_far = remembered("gradient", parameter_.shape(), 0);
   gradient = so_far + gradient / calls;
   state_.add({so_far, where(due, 0, gradient)});
@@ -66,17 +69,17 @@ void Step::accumulate(std::int64_t calls, const Tensor& due, const std::optional
   changes_ = logical_and(due, present_);
 }
 
-void Step::skip_unused_rows() {
+void ParameterStep::skip_unused_rows() {
   present_ = any(gradient != 0, 1, {.keepdims = true});
   changes_ = changes_.defined() ? logical_and(changes_, present_) : present_;
 }
 
-void Step::penalize(const Tensor& slope) {
+void ParameterStep::penalize(const Tensor& slope) {
   gradient = gradient + (present_.defined() ? where(present_, slope, 0) : slope);
 }
 
 // With the weight first, the state's new rows are computed in its kernel and not in their own.
-Updates Step::finish(const Tensor& next) const {
+Updates ParameterStep::finish(const Tensor& next) const {
   return Updates{written(parameter_, next)} | state_;
 }
 

@@ -11,10 +11,10 @@ namespace ingot::optim {
 
 /// One parameter's part in a step. An optimizer's rule works element by element, and so need not
 /// know whether it has all of the parameter or only the rows that were looked up.
-class Step {
+class ParameterStep {
  public:
   /// `memory` is where the parameter's state is kept.
-  Step(const Variable& parameter, const Tensor& its_gradient, nn::Scope memory);
+  ParameterStep(const Variable& parameter, const Tensor& its_gradient, nn::Scope memory);
 
   // For the rule.
 

@@ -3,8 +3,8 @@
 #include <optional>
 
 #include "ingot/distributed/block_momentum.h"
+#include "ingot/distributed/data_parallel_step.h"
 #include "ingot/distributed/options.h"
-#include "ingot/distributed/parallel_step.h"
 #include "ingot/train/training_step.h"
 
 namespace ingot {
@@ -52,7 +52,7 @@ class Stepper {
   /// The fewest examples for which a rank is put to work.
   std::int64_t least_;
   std::int64_t block_steps_;
-  std::optional<distributed::ParallelStep> parallel_;
+  std::optional<distributed::DataParallelStep> parallel_;
   std::optional<distributed::BlockMomentum> momentum_;
   Block block_;
 };

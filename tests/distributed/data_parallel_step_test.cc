@@ -1,4 +1,4 @@
-#include "ingot/distributed/parallel_step.h"
+#include "ingot/distributed/data_parallel_step.h"
 
 #include <map>
 #include <mutex>
@@ -9,8 +9,8 @@
 namespace ingot::testing {
 namespace {
 
+using distributed::DataParallelStep;
 using distributed::Exchange;
-using distributed::ParallelStep;
 using distributed::Share;
 using Group = std::shared_ptr<Communicator>;
 
@@ -58,7 +58,7 @@ Tensors batch_of(std::size_t step) {
 /// For each step, the number of examples on each rank.
 using Splits = std::vector<std::vector<std::int64_t>>;
 
-double run_part(const ParallelStep& step, std::size_t number, const Splits& splits, int rank) {
+double run_part(const DataParallelStep& step, std::size_t number, const Splits& splits, int rank) {
   Share share{0, splits[number][rank], kExamples};
   for (int other = 0; other < rank; ++other) share.first += splits[number][other];
   // A rank without examples passes some that must leave no trace.
@@ -92,7 +92,7 @@ Ending train_together(const Scenario& scenario, const Splits& splits,
     const Replica replica(scenario);
     CompileOptions options = device;
     options.updates = replica.updates;
-    const ParallelStep step(replica.inputs, replica.loss, options, ranks, exchange);
+    const DataParallelStep step(replica.inputs, replica.loss, options, ranks, exchange);
     Ending& ending = endings[ranks->rank()];
     for (std::size_t i = 0; i < splits.size(); ++i)
       ending.losses.push_back(run_part(step, i, splits, ranks->rank()));
@@ -155,7 +155,7 @@ Updates sgd(const Tensor& loss, const nn::Scope& net) {
   return optim::SGD({.lr = 0.5}).minimize(loss, net);
 }
 
-TEST(ParallelStep, MatchesOneProcess) {
+TEST(DataParallelStep, MatchesOneProcess) {
   expect_as_one_process({"adam", perceptron, adam({}, {.clip_norm = 0.1, .l2 = 0.01})});
   expect_as_one_process({"accumulation", perceptron, adam({}, {.accumulate = 2})});
   const Rule by_hand = [](const Tensor& loss, const nn::Scope& net) {
@@ -166,7 +166,7 @@ TEST(ParallelStep, MatchesOneProcess) {
   expect_as_one_process({"by hand", perceptron, by_hand});
 }
 
-TEST(ParallelStep, SumsOverTheWholeBatch) {
+TEST(DataParallelStep, SumsOverTheWholeBatch) {
   using Combine = std::function<Tensor(const Tensor& losses, const Tensor& penalty)>;
   const auto in_loop = [](const Tensor& losses, const Tensor& /*penalty*/) {
     const auto step = [&](const Tensor& total, const Tensor& share) {
@@ -192,12 +192,12 @@ TEST(ParallelStep, SumsOverTheWholeBatch) {
   }
 }
 
-TEST(ParallelStep, RefusesASumWhoseGradientItCannotScale) {
+TEST(DataParallelStep, RefusesASumWhoseGradientItCannotScale) {
   on_ranks(2, [](const Group& ranks) {
     const Tensor x = input("x", {"batch"});
     const Variable w = variable(ones({}));
     const Tensor loss = sum(w * x);
-    EXPECT_ERROR(ParallelStep({x}, loss, {.updates = {{w, w - grad(loss, {w})[0]}}}, ranks),
+    EXPECT_ERROR(DataParallelStep({x}, loss, {.updates = {{w, w - grad(loss, {w})[0]}}}, ranks),
                  "the loss sums over the batch");
   });
 }
@@ -214,7 +214,7 @@ Updates with_memory(const Tensor& loss, const nn::Scope& net, bool adaptive) {
   return updates;
 }
 
-TEST(ParallelStep, TakesAHandWrittenRuleOnlyIfItIsLinear) {
+TEST(DataParallelStep, TakesAHandWrittenRuleOnlyIfItIsLinear) {
   expect_as_one_process({"momentum", perceptron, [](const Tensor& loss, const nn::Scope& net) {
                            return with_memory(loss, net, false);
                          }});
@@ -222,13 +222,13 @@ TEST(ParallelStep, TakesAHandWrittenRuleOnlyIfItIsLinear) {
     const nn::Weights weights;
     const Tensor x = input("x", {"batch", 2});
     const Tensor loss = mean(square(nn::linear(weights.training(), x, 1)));
-    EXPECT_ERROR(
-        ParallelStep({x}, loss, {.updates = with_memory(loss, weights.training(), true)}, ranks),
-        "not linear in its gradient");
+    EXPECT_ERROR(DataParallelStep({x}, loss,
+                                  {.updates = with_memory(loss, weights.training(), true)}, ranks),
+                 "not linear in its gradient");
   });
 }
 
-TEST(ParallelStep, CountsOverTheWholeBatch) {
+TEST(DataParallelStep, CountsOverTheWholeBatch) {
   const Network network = [](const nn::Scope& net, const Tensor& ids, const Tensor& labels) {
     const auto count = [&](const char* name, const Operand& more) {
       const Variable so_far = net.state(name, {}, nn::init::constant(0), int64);
@@ -242,7 +242,7 @@ TEST(ParallelStep, CountsOverTheWholeBatch) {
   expect_as_one_process({"counters", network, sgd});
 }
 
-TEST(ParallelStep, DividesByTheWholeBatchsWeights) {
+TEST(DataParallelStep, DividesByTheWholeBatchsWeights) {
   const Network weighted = [](const nn::Scope& net, const Tensor& ids, const Tensor& labels) {
     const Tensor logits = nn::linear(net / "head", features_of(ids), kClasses);
     const Tensor counted = ids < 15;
@@ -254,7 +254,7 @@ TEST(ParallelStep, DividesByTheWholeBatchsWeights) {
   expect_as_one_process({"weighted", weighted, sgd});
 }
 
-TEST(ParallelStep, DrawsWhatOneProcessDraws) {
+TEST(DataParallelStep, DrawsWhatOneProcessDraws) {
   const Network noisy = [](const nn::Scope& net, const Tensor& ids, const Tensor& labels) {
     const Tensor tokens = reshape(features_of(ids), {ids.size(), 1});
     const Tensor flat = nn::dropout(net / "flat", nn::linear(net / "in", tokens, 4), 0.3);
@@ -271,7 +271,7 @@ TEST(ParallelStep, DrawsWhatOneProcessDraws) {
   expect_as_one_process({"noisy", noisy, sgd});
 }
 
-TEST(ParallelStep, MatchesOneProcessOnRows) {
+TEST(DataParallelStep, MatchesOneProcessOnRows) {
   expect_as_one_process({"sgd", bag_of_words, sgd});
   expect_as_one_process({"dense rule", bag_of_words, adam()});
   expect_as_one_process({"lazy", bag_of_words,
@@ -280,7 +280,7 @@ TEST(ParallelStep, MatchesOneProcessOnRows) {
   expect_as_one_process({"lazy sums", bag_of_words, adam({.lazy = true}, {.accumulate = 2})});
 }
 
-TEST(ParallelStep, SendsRowsAndNotTheTable) {
+TEST(DataParallelStep, SendsRowsAndNotTheTable) {
   const Network large = [](const nn::Scope& net, const Tensor& ids, const Tensor& labels) {
     return classified(net, sum(nn::embedding(net / "words", ids, {.rows = 5000, .width = 4}), 1),
                       labels);
@@ -288,7 +288,8 @@ TEST(ParallelStep, SendsRowsAndNotTheTable) {
   for (const Rule& rule : {Rule(sgd), adam(), adam({.lazy = true}, {.clip_norm = 1})}) {
     on_ranks(2, [&](const Group& ranks) {
       const Replica replica({"", large, rule});
-      const ParallelStep step(replica.inputs, replica.loss, {.updates = replica.updates}, ranks);
+      const DataParallelStep step(replica.inputs, replica.loss, {.updates = replica.updates},
+                                  ranks);
       run_part(step, 0, {{2, 4}}, ranks->rank());
       constexpr std::int64_t kRowBytes = 16 * (8 + 4 * 4);
       EXPECT_GT(ranks->bytes_sent(), kRowBytes);
@@ -297,7 +298,7 @@ TEST(ParallelStep, SendsRowsAndNotTheTable) {
   }
 }
 
-TEST(ParallelStep, AveragesRunningStatistics) {
+TEST(DataParallelStep, AveragesRunningStatistics) {
   const Network normalized = [](const nn::Scope& net, const Tensor& ids, const Tensor& labels) {
     return classified(net, nn::batch_norm(net / "norm", features_of(ids)), labels);
   };
@@ -313,10 +314,10 @@ TEST(ParallelStep, AveragesRunningStatistics) {
   ADD_FAILURE() << "there is no running mean";
 }
 
-TEST(ParallelStep, StartsABucketBeforeTheBackwardPassEnds) {
+TEST(DataParallelStep, StartsABucketBeforeTheBackwardPassEnds) {
   on_ranks(2, [&](const Group& ranks) {
     const Replica replica({"", wide_perceptron, sgd});
-    const ParallelStep step(replica.inputs, replica.loss, {.updates = replica.updates}, ranks);
+    const DataParallelStep step(replica.inputs, replica.loss, {.updates = replica.updates}, ranks);
     const std::string plan = step.function().plan();
     EXPECT_LT(plan.find("collective_start"), plan.rfind("matmul(")) << plan;
     EXPECT_LT(plan.rfind("collective_start"), plan.find("collective_wait")) << plan;
@@ -324,14 +325,14 @@ TEST(ParallelStep, StartsABucketBeforeTheBackwardPassEnds) {
   });
 }
 
-TEST(ParallelStep, CanTrainAlone) {
+TEST(DataParallelStep, CanTrainAlone) {
   const Scenario scenario{"", perceptron, sgd};
   std::vector<double> losses(3);
   on_ranks(3, [&](const Group& ranks) {
     const Replica replica(scenario);
     const Tensor before = replica.weights["head.bias"].value();
-    const ParallelStep step(replica.inputs, replica.loss, {.updates = replica.updates}, ranks,
-                            Exchange::none);
+    const DataParallelStep step(replica.inputs, replica.loss, {.updates = replica.updates}, ranks,
+                                Exchange::none);
     losses[ranks->rank()] = run_part(step, 0, {{2, 4, 0}}, ranks->rank());
     EXPECT_EQ(ranks->bytes_sent(), 0);
     EXPECT_EQ(step.trained().size(), 4U);
@@ -399,7 +400,7 @@ void expect_plain_one_bit(int size, const CompileOptions& device) {
     const Tensor loss = assert_finite(mean(sum(x * w, 1)));
     CompileOptions options = device;
     options.updates = optim::SGD({.lr = 1}).minimize(loss, {w});
-    const ParallelStep step({x}, loss, options, ranks, Exchange::one_bit);
+    const DataParallelStep step({x}, loss, options, ranks, Exchange::one_bit);
     const int rank = ranks->rank();
     for (int i = 0; i < kSteps; ++i) {
       const Tensor own = gradient(i, rank);
@@ -427,8 +428,8 @@ TEST(OneBit, KeepsTheRanksEqualAndLosesNothing) {
   std::map<std::string, Tensor> values;
   on_ranks(3, [&](const Group& ranks) {
     const Replica replica(scenario);
-    const ParallelStep step(replica.inputs, replica.loss, {.updates = replica.updates}, ranks,
-                            Exchange::one_bit);
+    const DataParallelStep step(replica.inputs, replica.loss, {.updates = replica.updates}, ranks,
+                                Exchange::one_bit);
     run_part(step, 0, {{1, 2, 3}}, ranks->rank());
     const std::scoped_lock lock(mutex);
     for (const Update& update : replica.updates)
@@ -449,8 +450,8 @@ TEST(OneBit, SendsFarFewerBytes) {
   for (const Exchange exchange : {Exchange::exact, Exchange::one_bit}) {
     on_ranks(2, [&](const Group& ranks) {
       const Replica replica({"", wide_perceptron, sgd});
-      const ParallelStep step(replica.inputs, replica.loss, {.updates = replica.updates}, ranks,
-                              exchange);
+      const DataParallelStep step(replica.inputs, replica.loss, {.updates = replica.updates}, ranks,
+                                  exchange);
       run_part(step, 0, {{3, 3}}, ranks->rank());
       if (ranks->rank() == 0) bytes[exchange] = ranks->bytes_sent();
     });
@@ -458,9 +459,9 @@ TEST(OneBit, SendsFarFewerBytes) {
   EXPECT_GT(bytes[Exchange::exact], 25 * bytes[Exchange::one_bit]);
 }
 
-INGOT_DEVICE_SUITE(DeviceParallelStep);
+INGOT_DEVICE_SUITE(DeviceDataParallelStep);
 
-TEST_P(DeviceParallelStep, MatchesOneProcess) {
+TEST_P(DeviceDataParallelStep, MatchesOneProcess) {
   expect_as_one_process({"sgd", bag_of_words, sgd}, on_device());
 }
 

@@ -1,4 +1,4 @@
-#include "ingot/distributed/parallel_step.h"
+#include "ingot/distributed/data_parallel_step.h"
 
 #include "ingot/base/format.h"
 #include "ingot/distributed/exchange.h"
@@ -7,9 +7,11 @@
 
 namespace ingot::distributed {
 
-ParallelStep::ParallelStep(const Tensors& inputs, const Tensor& loss, CompileOptions options,
-                           std::shared_ptr<Communicator> ranks, Exchange exchange) {
-  if (loss.size() != 1) fail("ParallelStep: expected one mean as the loss, got {}.", loss.shape());
+DataParallelStep::DataParallelStep(const Tensors& inputs, const Tensor& loss,
+                                   CompileOptions options, std::shared_ptr<Communicator> ranks,
+                                   Exchange exchange) {
+  if (loss.size() != 1)
+    fail("DataParallelStep: expected one mean as the loss, got {}.", loss.shape());
   const Tensor first = input("first example", {}, int64);
   const Tensor share = input("share of the batch", {}, float64);
   const auto rows = std::make_shared<RowExchange>(inputs, ranks);
@@ -30,10 +32,10 @@ ParallelStep::ParallelStep(const Tensors& inputs, const Tensor& loss, CompileOpt
   function_ = compile(joined({inputs, {first, share}, rows->inputs()}), {graph.loss()}, options);
 }
 
-double ParallelStep::run(const Tensors& batch, const Share& share) const {
+double DataParallelStep::run(const Tensors& batch, const Share& share) const {
   const auto [first, count, total] = share;
   if (first < 0 || count < 0 || total < 1 || first + count > total)
-    fail("ParallelStep: {} examples from number {} on are no part of {}.", count, first, total);
+    fail("DataParallelStep: {} examples from number {} on are no part of {}.", count, first, total);
   const double fraction = static_cast<double>(count) / static_cast<double>(total);
   const Tensors place = {asarray({first}, {}), asarray({fraction}, {})};
   return function_.call(joined({batch, place, rows_->arguments(batch)}))[0].item<double>();

@@ -30,10 +30,10 @@ struct Share {
 
 /// A step that was written for one process, with the batch as the first axis of `inputs`.
 /// Variables that start equal on all ranks keep identical bits.
-class ParallelStep {
+class DataParallelStep {
  public:
-  ParallelStep(const Tensors& inputs, const Tensor& loss, CompileOptions options,
-               std::shared_ptr<Communicator> ranks, Exchange exchange = Exchange::exact);
+  DataParallelStep(const Tensors& inputs, const Tensor& loss, CompileOptions options,
+                   std::shared_ptr<Communicator> ranks, Exchange exchange = Exchange::exact);
 
   /// Every rank calls it, and gets the whole batch's loss; with `Exchange::none`, its own. If it
   /// fails on one rank, it throws on all and changes no variable on any.
