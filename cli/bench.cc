@@ -10,7 +10,7 @@
 #include "ingot/base/os/system.h"
 #include "ingot/distributed/group.h"
 #include "ingot/distributed/messages.h"
-#include "ingot/train/stepper.h"
+#include "ingot/distributed/strategy.h"
 #include "workloads/workloads.h"
 
 namespace ingot::cli {

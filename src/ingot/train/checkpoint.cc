@@ -6,12 +6,12 @@
 #include "ingot/base/format.h"
 #include "ingot/base/os/system.h"
 #include "ingot/base/text.h"
+#include "ingot/distributed/exchange_state.h"
 #include "ingot/distributed/group.h"
 #include "ingot/distributed/messages.h"
 #include "ingot/graph/leaves.h"
 #include "ingot/graph/node.h"
 #include "ingot/train/digest.h"
-#include "ingot/train/residuals.h"
 #include "ingot/train/state_record.h"
 
 namespace ingot {

@@ -8,16 +8,16 @@
 #include "ingot/base/log.h"
 #include "ingot/base/memory.h"
 #include "ingot/base/philox.h"
+#include "ingot/distributed/consistency_check.h"
 #include "ingot/distributed/group.h"
 #include "ingot/distributed/messages.h"
+#include "ingot/distributed/strategy.h"
 #include "ingot/train/average.h"
 #include "ingot/train/checkpoint.h"
-#include "ingot/train/consistency_check.h"
 #include "ingot/train/digest.h"
 #include "ingot/train/metric_names.h"
 #include "ingot/train/prefetch.h"
 #include "ingot/train/state_record.h"
-#include "ingot/train/stepper.h"
 
 namespace ingot {
 namespace {

@@ -1,4 +1,4 @@
-#include "ingot/train/residuals.h"
+#include "ingot/distributed/exchange_state.h"
 
 #include "ingot/distributed/group.h"
 #include "ingot/distributed/messages.h"

@@ -1,4 +1,4 @@
-#include "ingot/train/stepper.h"
+#include "ingot/distributed/strategy.h"
 
 #include <algorithm>
 #include <cstring>

@@ -1,4 +1,4 @@
-#include "ingot/train/consistency_check.h"
+#include "ingot/distributed/consistency_check.h"
 
 #include <algorithm>
 
