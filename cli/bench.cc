@@ -11,6 +11,7 @@
 #include "ingot/distributed/group.h"
 #include "ingot/distributed/messages.h"
 #include "ingot/distributed/strategy.h"
+#include "ingot/train/training_step.h"
 #include "workloads/workloads.h"
 
 namespace ingot::cli {
@@ -38,9 +39,9 @@ std::function<double()> step_on(const Function& function, const Tensors& batch, 
   const int ranks = distributed::size();
   if (ranks == 1) return [=] { return function.call(batch)[0].item<double>(); };
   const std::int64_t total = ranks * batch[0].dim(0).value();
-  return [=, stepper = Stepper(function, total, {.one_bit = one_bit})]() mutable {
-    return stepper.take(batch, total, 1, /*last=*/true).value_or(0);
-  };
+  const std::shared_ptr<distributed::Strategy> strategy =
+      distributed::make_strategy(TrainingStep(function).function(), total, {.one_bit = one_bit});
+  return [=] { return strategy->step(batch, total, /*ends_epoch=*/true).value_or(0); };
 }
 
 /// The peak memory is the process's, so it says nothing of a workload that does not run `alone`.

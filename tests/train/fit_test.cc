@@ -6,6 +6,7 @@
 #include <set>
 
 #include "ingot/base/os/system.h"
+#include "ingot/distributed/exchange_state.h"
 #include "ingot/train/checkpoint.h"
 #include "support/testing.h"
 
@@ -235,8 +236,9 @@ TEST(Checkpoints, GiveEachParameterItsOwnStateOfTheExchange) {
   const std::vector<Variable> residuals = {named("b"), named("c")};
   Checkpoint saved(INGOT_SOURCE_DIR "/tests/fixtures/checkpoint-v2.safetensors", {{"batch", "4"}});
   saved.add("state", weight);
-  saved.add_exchange(momenta, residuals);
-  EXPECT_EQ(saved.load({.epochs = 1, .steps = 5}).step, 3);
+  NamedTensors exchange;
+  EXPECT_EQ(saved.load({.epochs = 1, .steps = 5}, exchange).step, 3);
+  distributed::ExchangeState{momenta, residuals}.restore(exchange);
   EXPECT_TRUE(holds(weight.value(), {7, 8}));
   EXPECT_TRUE(holds(momenta[0].value(), {0, 0}));
   EXPECT_TRUE(holds(momenta[1].value(), {5, 6}));

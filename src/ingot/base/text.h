@@ -24,6 +24,14 @@ std::string amount_of(std::int64_t count, std::string_view noun);
 /// The pieces between runs of ASCII white space.
 std::vector<std::string_view> split_at_spaces(std::string_view text);
 
+/// `name`, or if the map has that key already, the first of "name#2", "name#3", ... that it lacks.
+template <class Map>
+std::string unused_key(const Map& map, const std::string& name) {
+  std::string key = name;
+  for (int copy = 2; map.contains(key); ++copy) key = name + '#' + std::to_string(copy);
+  return key;
+}
+
 /// A number as programs write it, if the text is one and nothing more.
 template <class Number>
 std::optional<Number> number_from(std::string_view text) {

@@ -3,11 +3,10 @@
 #include <algorithm>
 
 #include "ingot/base/format.h"
-#include "ingot/distributed/group.h"
 #include "ingot/distributed/messages.h"
 #include "ingot/graph/node.h"
 
-namespace ingot {
+namespace ingot::distributed {
 namespace {
 
 using Digests = std::vector<std::uint64_t>;
@@ -17,9 +16,9 @@ std::uint64_t digest_of(std::span<const std::byte> bytes) {
 }
 
 /// The places at which rank 0 has another digest, or none.
-std::vector<std::size_t> unlike_first(const Digests& own) {
+std::vector<std::size_t> differences_from_rank_0(const Digests& own) {
   const std::string bytes(reinterpret_cast<const char*>(own.data()), std::span(own).size_bytes());
-  const std::string first = distributed::broadcast_bytes(bytes);
+  const std::string first = broadcast_bytes(bytes);
   constexpr std::size_t kWidth = sizeof(std::uint64_t);
   std::vector<std::size_t> places;
   for (std::size_t i = 0, at = 0; i < own.size(); ++i, at += kWidth) {
@@ -32,9 +31,9 @@ std::vector<std::size_t> unlike_first(const Digests& own) {
 }  // namespace
 
 void check_same_data(std::int64_t size, std::optional<std::uint32_t> checksum) {
-  if (distributed::size() == 1) return;
-  distributed::propagate_errors([&] {
-    if (unlike_first({static_cast<std::uint64_t>(size), checksum.value_or(0)}).empty()) return;
+  propagate_errors([&] {
+    if (differences_from_rank_0({static_cast<std::uint64_t>(size), checksum.value_or(0)}).empty())
+      return;
     throw InputError(
         "fit: the examples are not the same as on rank 0.",
         "Give every rank all the data, in the same order, and do not shard it: fit divides each "
@@ -43,12 +42,11 @@ void check_same_data(std::int64_t size, std::optional<std::uint32_t> checksum) {
 }
 
 void check_same_values(const std::vector<Variable>& variables, std::int64_t step) {
-  if (distributed::size() == 1) return;
-  distributed::propagate_errors([&] {
+  propagate_errors([&] {
     Digests digests;
     for (const Variable& variable : variables)
       digests.push_back(digest_of(variable.value().bytes()));
-    const std::vector<std::size_t> places = unlike_first(digests);
+    const std::vector<std::size_t> places = differences_from_rank_0(digests);
     if (places.empty()) return;
     // The smallest, such as a learning rate, is the likeliest to have spoiled the others.
     const Variable& smallest = variables[std::ranges::min(
@@ -64,4 +62,4 @@ void check_same_values(const std::vector<Variable>& variables, std::int64_t step
   });
 }
 
-}  // namespace ingot
+}  // namespace ingot::distributed

@@ -1,13 +1,23 @@
 #include "ingot/distributed/exchange_state.h"
 
+#include "ingot/base/text.h"
 #include "ingot/distributed/group.h"
 #include "ingot/distributed/messages.h"
 #include "ingot/graph/elementwise.h"
 #include "ingot/graph/leaves.h"
+#include "ingot/graph/node.h"
 #include "ingot/ops/reduction.h"
 
-namespace ingot {
+namespace ingot::distributed {
 namespace {
+
+std::map<std::string, Variable> named(const std::string& group,
+                                      const std::vector<Variable>& variables) {
+  std::map<std::string, Variable> all;
+  for (const Variable& variable : variables)
+    all.emplace(unused_key(all, "exchange/" + group + "/" + variable.name()), variable);
+  return all;
+}
 
 std::string bytes_of(const Tensor& value) {
   const std::span<const std::byte> bytes = value.bytes();
@@ -21,7 +31,7 @@ Shape stacked_shape(const Dim& ranks, const Variable& residual) {
 }
 
 std::vector<std::string> parts_for_ranks(const Tensor& stacked, const Variable& residual) {
-  const int ranks = distributed::size();
+  const int ranks = size();
   const bool fits = stacked.defined() && stacked.rank() > 0 &&
                     stacked.dtype() == residual.dtype() &&
                     stacked.shape() == stacked_shape(stacked.dim(0), residual);
@@ -38,18 +48,32 @@ std::vector<std::string> parts_for_ranks(const Tensor& stacked, const Variable& 
 
 }  // namespace
 
-Tensor collect_residual(const Variable& residual) {
-  std::string all;
-  for (const std::string& part : distributed::gather_bytes(bytes_of(residual.value()))) all += part;
-  if (distributed::rank() > 0) return {};
-  return from_bytes(std::as_bytes(std::span(all)), stacked_shape(distributed::size(), residual),
-                    residual.dtype());
+NamedTensors ExchangeState::gather() const {
+  NamedTensors tensors;
+  for (const auto& [name, momentum] : named("momentum", momenta)) {
+    if (rank() == 0) tensors[name] = momentum.value();
+  }
+  for (const auto& [name, residual] : named("residual", residuals)) {
+    std::string all;
+    for (const std::string& part : gather_bytes(bytes_of(residual.value()))) all += part;
+    if (rank() > 0) continue;
+    tensors[name] = from_bytes(std::as_bytes(std::span(all)), stacked_shape(size(), residual),
+                               residual.dtype());
+  }
+  return tensors;
 }
 
-void deal_residual(const Tensor& stacked, const Variable& residual) {
-  const std::string mine = distributed::scatter_bytes(
-      distributed::rank() == 0 ? parts_for_ranks(stacked, residual) : std::vector<std::string>());
-  residual.assign(from_bytes(std::as_bytes(std::span(mine)), residual.shape(), residual.dtype()));
+void ExchangeState::restore(NamedTensors saved) const {
+  for (const auto& [name, momentum] : named("momentum", momenta)) {
+    const Tensor& value = saved[name];
+    if (value.defined() && type_of(value) == type_of(momentum)) momentum.assign(value);
+  }
+  broadcast_variables(momenta);
+  for (const auto& [name, residual] : named("residual", residuals)) {
+    const std::string mine = scatter_bytes(rank() == 0 ? parts_for_ranks(saved[name], residual)
+                                                       : std::vector<std::string>());
+    residual.assign(from_bytes(std::as_bytes(std::span(mine)), residual.shape(), residual.dtype()));
+  }
 }
 
-}  // namespace ingot
+}  // namespace ingot::distributed

@@ -1,16 +1,26 @@
 #pragma once
 
-// What 1-bit gradients still owe a parameter is each rank's own, and a checkpoint holds them all.
+#include <vector>
 
 #include "ingot/graph/variable.h"
+#include "ingot/io/files.h"
 
-namespace ingot {
+namespace ingot::distributed {
 
-/// On rank 0, all ranks' values, stacked on a new first axis.
-Tensor collect_residual(const Variable& residual);
+/// What block momentum and 1-bit gradients carry from step to step, and a checkpoint therefore
+/// holds under "exchange/". Each variable bears its parameter's name. Every rank makes each call.
+struct ExchangeState {
+  /// The same on all ranks.
+  std::vector<Variable> momenta;
+  /// Each rank's own.
+  std::vector<Variable> residuals;
 
-/// The reverse, from rank 0's `stacked`. If that is from another number of ranks, each gets an
-/// equal part of the sum, which is what counts. If it is missing or does not fit, they get zeros.
-void deal_residual(const Tensor& stacked, const Variable& residual);
+  /// On rank 0, the tensors to save. The ranks' residuals are stacked on a new first axis.
+  NamedTensors gather() const;
+  /// The reverse, from rank 0's tensors. They may come from a run with other options, so what is
+  /// missing or does not fit starts from zero. If they come from another number of ranks, each rank
+  /// gets an equal part of the residuals' sum, since only the sum matters.
+  void restore(NamedTensors saved) const;
+};
 
-}  // namespace ingot
+}  // namespace ingot::distributed

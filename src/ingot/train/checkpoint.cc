@@ -6,9 +6,6 @@
 #include "ingot/base/format.h"
 #include "ingot/base/os/system.h"
 #include "ingot/base/text.h"
-#include "ingot/distributed/exchange_state.h"
-#include "ingot/distributed/group.h"
-#include "ingot/distributed/messages.h"
 #include "ingot/graph/leaves.h"
 #include "ingot/graph/node.h"
 #include "ingot/train/digest.h"
@@ -27,16 +24,6 @@ constexpr std::string_view kExchangeGroup = "exchange/";
 [[noreturn]] void reject_checkpoint(const std::filesystem::path& path, std::string_view cause) {
   throw InputError(fmt::format("{}: not a checkpoint of this run: {}.", path.string(), cause),
                    "Resume with the same model and settings, or remove the file to start afresh.");
-}
-
-/// Returns the name that it got.
-std::string enter_uniquely(std::map<std::string, Variable>& variables, std::string_view group,
-                           const Variable& variable) {
-  const std::string plain = fmt::format("{}/{}", group, variable.name());
-  std::string name = plain;
-  for (int copy = 2; !variables.emplace(name, variable).second; ++copy)
-    name = fmt::format("{}#{}", plain, copy);
-  return name;
 }
 
 bool is_learning_rate(const Variable& variable) {
@@ -102,7 +89,8 @@ struct SavedRun {
 
 void Checkpoint::add(std::string_view group, const Variable& variable) {
   if (!ids_.insert(variable.id()).second) return;
-  const std::string name = enter_uniquely(variables_, group, variable);
+  const std::string name = unused_key(variables_, fmt::format("{}/{}", group, variable.name()));
+  variables_.emplace(name, variable);
   if (group == "state" && is_learning_rate(variable)) first_rates_[name] = variable.item<double>();
 }
 
@@ -110,57 +98,28 @@ void Checkpoint::add(std::string_view group, const nn::Weights& weights) {
   for (const auto& [name, weight] : weights) add(group, weight);
 }
 
-void Checkpoint::add_exchange(const std::vector<Variable>& momenta,
-                              const std::vector<Variable>& residuals) {
-  for (const Variable& momentum : momenta) enter_uniquely(momenta_, "exchange/momentum", momentum);
-  for (const Variable& residual : residuals)
-    enter_uniquely(residuals_, "exchange/residual", residual);
+std::vector<Variable> Checkpoint::variables() const {
+  std::vector<Variable> all;
+  for (const auto& [name, variable] : variables_) all.push_back(variable);
+  return all;
 }
 
-bool Checkpoint::exists() const {
-  return distributed::broadcast_flag(distributed::rank() == 0 && std::filesystem::exists(path_));
+void Checkpoint::save(const FitState& state, NamedTensors exchange) const {
+  NamedTensors tensors = std::move(exchange);
+  for (const auto& [name, variable] : variables_) tensors[name] = variable.value();
+  Json record = state_to_json(state);
+  record.update({{"format_version", kCheckpointVersion},
+                 {"checksum", crc_of_all(tensors)},
+                 {"settings", settings_},
+                 {"data", data_ ? Json(*data_) : Json()},
+                 {"first_rates", first_rates_},
+                 {"optimizers", as_text(optimizers_)}});
+  const std::string text = record.dump();
+  tensors[kRecordName] = from_bytes(std::as_bytes(std::span(text)), {std::ssize(text)}, uint8);
+  write_file(path_, to_safetensors(tensors));
 }
 
-void Checkpoint::save(const FitState& state) const {
-  NamedTensors tensors;
-  for (const auto& [name, residual] : residuals_) tensors[name] = collect_residual(residual);
-  if (distributed::rank() == 0) {
-    for (const auto& [name, variable] : variables_) tensors[name] = variable.value();
-    for (const auto& [name, momentum] : momenta_) tensors[name] = momentum.value();
-    Json record = state_to_json(state);
-    record.update({{"format_version", kCheckpointVersion},
-                   {"checksum", crc_of_all(tensors)},
-                   {"settings", settings_},
-                   {"data", data_ ? Json(*data_) : Json()},
-                   {"first_rates", first_rates_},
-                   {"optimizers", as_text(optimizers_)}});
-    const std::string text = record.dump();
-    tensors[kRecordName] = from_bytes(std::as_bytes(std::span(text)), {std::ssize(text)}, uint8);
-    write_file(path_, to_safetensors(tensors));
-  }
-  distributed::barrier();
-}
-
-FitState Checkpoint::load(const Progress& planned) {
-  NamedTensors exchange;
-  FitState state =
-      state_of_first_rank(distributed::rank() == 0 ? read(planned, exchange) : FitState());
-  state.epochs = planned.epochs;
-  state.steps = planned.steps;
-
-  std::vector<Variable> shared;
-  for (const auto& [name, momentum] : momenta_) {
-    const Tensor& saved = exchange[name];
-    if (saved.defined() && type_of(saved) == type_of(momentum)) momentum.assign(saved);
-    shared.push_back(momentum);
-  }
-  for (const auto& [name, variable] : variables_) shared.push_back(variable);
-  distributed::broadcast_variables(shared);
-  for (const auto& [name, residual] : residuals_) deal_residual(exchange[name], residual);
-  return state;
-}
-
-FitState Checkpoint::read(const Progress& planned, NamedTensors& rest) {
+FitState Checkpoint::load(const Progress& planned, NamedTensors& exchange) {
   SavedRun saved(path_);
   for (const auto& [name, value] : settings_) {
     if (saved.settings[name] == value) continue;
@@ -173,7 +132,7 @@ FitState Checkpoint::read(const Progress& planned, NamedTensors& rest) {
   }
   for (const auto& [name, value] : saved.tensors) {
     if (name.starts_with(kExchangeGroup)) {
-      rest[name] = value;
+      exchange[name] = value;
     } else if (!variables_.contains(name)) {
       reject_checkpoint(path_, fmt::format("this run has no '{}'", printable(name)));
     }

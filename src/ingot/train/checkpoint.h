@@ -1,7 +1,6 @@
 #pragma once
 
-// One file with all that a run needs to go on. docs/command/formats.md describes it. Of several
-// ranks, all make the same calls here, and only rank 0 touches the file.
+// One file with all that a run needs to resume. docs/command/formats.md describes it.
 
 #include <filesystem>
 #include <map>
@@ -26,24 +25,19 @@ class Checkpoint {
   /// Includes variables, as "group/name". One that is included already keeps its first place.
   void add(std::string_view group, const Variable& variable);
   void add(std::string_view group, const nn::Weights& weights);
-  /// Includes the state of block momentum, and this rank's of 1-bit gradients, which bear their
-  /// parameters' names. A run may change its ranks or its way of exchange, so the file need not
-  /// have these, or may have others.
-  void add_exchange(const std::vector<Variable>& momenta, const std::vector<Variable>& residuals);
   /// Includes the optimizers' settings. Those that the file has too must agree.
   void add_optimizers(std::map<std::string, double> settings) { optimizers_ = std::move(settings); }
 
-  bool exists() const;
-  /// Replaces the file atomically.
-  void save(const FitState& state) const;
-  /// Restores the variables, and gives `planned` as far as the saved run had come. If the file is
-  /// damaged or from another run, it throws an `InputError` and changes nothing.
-  FitState load(const Progress& planned);
+  std::vector<Variable> variables() const;
+
+  /// Replaces the file atomically. `exchange` is the state of the run's `distributed::Strategy`.
+  void save(const FitState& state, NamedTensors exchange) const;
+  /// Restores the variables, and returns how far the saved run had come, which may not be beyond
+  /// what is `planned`. The strategy's tensors go to `exchange`. If the file is damaged or from
+  /// another run, it throws an `InputError` and changes no variable.
+  FitState load(const Progress& planned, NamedTensors& exchange);
 
  private:
-  /// Rank 0's part of `load`. It leaves the tensors of the exchange in `rest`.
-  FitState read(const Progress& planned, NamedTensors& rest);
-
   std::filesystem::path path_;
   Settings settings_;
   std::optional<std::uint32_t> data_;
@@ -52,8 +46,6 @@ class Checkpoint {
   std::map<std::string, double> optimizers_;
   std::map<std::string, Variable> variables_;
   std::set<std::uint64_t> ids_;
-  std::map<std::string, Variable> momenta_;
-  std::map<std::string, Variable> residuals_;
 };
 
 /// Those of the run that wrote the file; or none, if there is no such file.

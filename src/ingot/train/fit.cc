@@ -8,8 +8,6 @@
 #include "ingot/base/log.h"
 #include "ingot/base/memory.h"
 #include "ingot/base/philox.h"
-#include "ingot/distributed/consistency_check.h"
-#include "ingot/distributed/group.h"
 #include "ingot/distributed/messages.h"
 #include "ingot/distributed/strategy.h"
 #include "ingot/train/average.h"
@@ -22,20 +20,19 @@
 namespace ingot {
 namespace {
 
+using distributed::Vote;
+
 constexpr double kLeastSecondsBetweenSaves = 2;
 constexpr double kMostShareForSaves = 0.02;
-/// Comparing the ranks' variables takes about as long as a step, and an epoch may be just one.
-constexpr std::int64_t kLeastStepsBetweenComparisons = 100;
 
 double seconds_now() {
   return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
 }
 
-/// The batch size, no larger than the data.
-std::int64_t checked_batch(std::string_view function, std::int64_t examples, std::int64_t batch) {
+BatchBounds checked_bounds(std::string_view function, std::int64_t examples, std::int64_t batch) {
   if (examples < 1) fail("{}: there are no examples.", function);
   if (batch < 1) fail("{}: a batch needs at least one example, got {}.", function, batch);
-  return std::min(batch, examples);
+  return {examples, std::min(batch, examples)};
 }
 
 /// An option that would have no effect is a mistake.
@@ -90,36 +87,6 @@ bool goes_on(const Callback& callback, const FitState& state) {
   return !callback || callback(state);
 }
 
-/// Rank 0's, so that a difference in rounding cannot make ranks choose different epochs.
-std::vector<Measure> first_ranks(std::vector<Measure> measures) {
-  if (distributed::size() == 1) return measures;
-  const FitState carrier{.history = {{.validation = std::move(measures)}}};
-  return state_of_first_rank(carrier).history[0].validation;
-}
-
-/// What a rank wants to happen next. The highest vote wins.
-enum Vote : std::uint8_t { kGoOn, kSave, kStop };
-
-/// A rank that did not ask to stop would not know why it does.
-void name_who_stops(bool this_one, std::int64_t step) {
-  const std::vector<std::string> wishes = distributed::all_gather_bytes(this_one ? "stop" : "");
-  if (distributed::rank() > 0 || std::ranges::count(wishes, "stop") == std::ssize(wishes)) return;
-  log_message(LogLevel::info,
-              fmt::format("Rank {} stops the run after step {}.",
-                          std::ranges::find(wishes, "stop") - wishes.begin(), step));
-}
-
-Vote decide(Vote mine, std::int64_t step) {
-  const auto vote = static_cast<Vote>(distributed::all_reduce_max(mine));
-  if (vote == kStop) name_who_stops(mine == kStop, step);
-  return vote;
-}
-
-template <class Callback>
-bool all_go_on(const Callback& callback, const FitState& state) {
-  return decide(goes_on(callback, state) ? kGoOn : kStop, state.step) == kGoOn;
-}
-
 /// One run. Its position is `state_.step` and the length of the history, and nothing else.
 class Trainer {
  public:
@@ -128,18 +95,17 @@ class Trainer {
         source_(source),
         options_(options),
         maximizes_(maximizes(options.validation)),
-        batch_(checked_batch("fit", source.size, options.batch)),
-        per_epoch_(steps_per_epoch(source.size, batch_)),
-        stepper_(step, batch_, options.exchange) {
+        bounds_(checked_bounds("fit", source.size, options.batch)),
+        per_epoch_(bounds_.count()),
+        strategy_(distributed::make_strategy(step.function(), bounds_.batch, options.exchange)) {
     state_.steps = options.steps ? *options.steps : (Dim(options.epochs) * per_epoch_).value();
     state_.epochs = ceil_div(state_.steps, per_epoch_);
     if (options.epochs != FitOptions().epochs && options.epochs != state_.epochs) {
       fail("fit: {} steps make {} epochs, and not {}. Give `steps` or `epochs`.", state_.steps,
            state_.epochs, options.epochs);
     }
-    if (distributed::size() > 1 || !options.checkpoint.path.empty())
-      data_checksum_ = crc_of(source, batches_of(1));
-    if (distributed::size() > 1) start_alike();
+    if (!options.checkpoint.path.empty()) data_checksum_ = crc_of(source, batches_of(1));
+    strategy_->start(description());
     if (options.average != 0) average_.emplace(*options.weights, options.average, step.device());
     if (options.weights && options.validation.measure && options.validation.keep_best != false)
       best_ = options.weights->clone();
@@ -149,12 +115,12 @@ class Trainer {
   }
 
   FitState run() {
-    bool going = all_go_on(options_.at_start, state_);
+    bool going = all_go_on(options_.at_start);
     if (!state_.finished) {
       while (going && !state_.finished) going = take_steps() && end_epoch();
-      // A stop is saved in any case: an interrupt may have cut one rank's callback short.
+      // A stop is saved in any case: an interrupt may have cut one process's callback short.
       if (!going) save();
-      compare_ranks();
+      strategy_->check_consistency(state_.step, /*always=*/true);
       if (going) save();
     }
     if (best_ && state_.best_epoch > 0) {
@@ -167,13 +133,13 @@ class Trainer {
 
  private:
   BatchOptions batches_of(std::int64_t epoch) const {
-    return {batch_, options_.bucket, derive_key(options_.seed, epoch)};
+    return {bounds_.batch, options_.bucket, derive_key(options_.seed, epoch)};
   }
 
   Checkpoint::Settings settings() const {
     const ValidationOptions& validation = options_.validation;
     return {{"examples", std::to_string(source_.size)},
-            {"batch", std::to_string(batch_)},
+            {"batch", std::to_string(bounds_.batch)},
             {"steps", std::to_string(state_.steps)},
             {"seed", std::to_string(options_.seed)},
             {"bucket", std::to_string(options_.bucket)},
@@ -183,27 +149,27 @@ class Trainer {
             {"patience", validation.patience ? std::to_string(*validation.patience) : "none"}};
   }
 
-  void start_alike() {
-    Checkpoint::Settings all = settings();
-    all["one_bit"] = fmt::format("{}", options_.exchange.one_bit);
-    all["block_momentum"] = std::to_string(options_.exchange.block_momentum.value_or(0));
-    all["checkpoint"] = options_.checkpoint.path.empty() ? "off" : "on";
-    all.erase("examples");  // the data's check has the better advice
-    for (const auto& [name, value] : all)
-      distributed::check_consistent("the setting " + name, value);
-    check_same_data(source_.size, data_checksum_);
-    shared_ = step_.variables();
-    std::set<std::uint64_t> ids;
-    for (const Variable& variable : shared_) ids.insert(variable.id());
-    for (const auto& [name, weight] : options_.weights.value_or(nn::Weights())) {
-      if (!ids.contains(weight.id())) shared_.push_back(weight);
-    }
-    distributed::broadcast_variables(shared_);
+  distributed::RunDescription description() const {
+    const bool saves = !options_.checkpoint.path.empty();
+    distributed::RunDescription run{
+        settings(), source_.size,
+        [=, this] { return saves ? data_checksum_ : crc_of(source_, batches_of(1)); },
+        step_.variables()};
+    run.settings["checkpoint"] = saves ? "on" : "off";
+    run.settings.erase("examples");  // the data's check has the better advice
+    for (const auto& [name, weight] : options_.weights.value_or(nn::Weights()))
+      run.variables.push_back(weight);
+    return run;
   }
 
-  void compare_ranks() {
-    check_same_values(shared_, state_.step);
-    compared_at_ = state_.step;
+  bool all_go_on(const std::function<bool(const FitState&)>& callback) const {
+    const Vote own = goes_on(callback, state_) ? Vote::go_on : Vote::stop;
+    return strategy_->decide(own, state_.step) == Vote::go_on;
+  }
+
+  /// Every process gets the state that `make` gives in one of them.
+  FitState made_once(const std::function<FitState()>& make) const {
+    return state_from_bytes(strategy_->once([&] { return state_to_bytes(make()); }));
   }
 
   void open_checkpoint() {
@@ -214,22 +180,32 @@ class Trainer {
     if (average_) checkpoint_->add("average", average_->weights());
     for (const Variable& variable : step_.variables()) checkpoint_->add("state", variable);
     for (const nn::Weights& more : options_.checkpoint.also) checkpoint_->add("state", more);
-    checkpoint_->add_exchange(stepper_.momenta(), stepper_.residuals());
 
-    if (checkpoint_->exists()) {
-      state_ = checkpoint_->load(state_);
+    const auto look = [&] {
+      return std::filesystem::exists(options_.checkpoint.path) ? "yes" : "";
+    };
+    if (strategy_->once(look).empty()) {
+      write_checkpoint();  // a disk that is too small should show now
     } else {
-      checkpoint_->save(state_);  // a disk that is too small should show now
+      NamedTensors exchange;
+      FitState saved = made_once([&] { return checkpoint_->load(state_, exchange); });
+      saved.epochs = state_.epochs;
+      saved.steps = state_.steps;
+      state_ = std::move(saved);
+      strategy_->restore(checkpoint_->variables(), exchange);
     }
     next_save_ = seconds_now() + kLeastSecondsBetweenSaves;
   }
 
-  /// Where batch `index` of an epoch starts.
-  std::int64_t position(std::int64_t index) const {
-    return index < per_epoch_ ? index * batch_ : source_.size;
+  void write_checkpoint() const {
+    const NamedTensors exchange = strategy_->state_to_save();
+    strategy_->once([&] {
+      checkpoint_->save(state_, exchange);
+      return "";
+    });
   }
 
-  /// Those that are left of this epoch. False if a callback stopped the run.
+  /// Takes the steps that are left of this epoch. Returns false if a callback stopped the run.
   bool take_steps() {
     const std::int64_t ended = std::ssize(state_.history);
     const std::int64_t begin = state_.step - ended * per_epoch_;
@@ -240,33 +216,32 @@ class Trainer {
     state_.epoch = ended + 1;
     const DataSource::Epoch epoch = source_.epoch(batches_of(state_.epoch));
     const auto make = [&](std::int64_t i) {
-      const auto [first, count] = stepper_.part_of(position(i + 1) - position(i));
-      return epoch(position(i) + first, count);
+      const auto [first, count] = strategy_->part_of(bounds_.start(i + 1) - bounds_.start(i));
+      return epoch(bounds_.start(i) + first, count);
     };
     Prefetcher batches(make, begin, end, source_.ahead);
 
-    // A batch is fetched before the ranks meet, so that none enters a step which another cannot.
+    // Each batch is fetched before a vote, so that no process enters a step which another cannot.
     Tensors batch = begin < end ? batches.next() : Tensors();
-    distributed::barrier();
+    strategy_->decide(Vote::go_on, state_.step);
     bool going = true;
     for (std::int64_t i = begin, settled = begin; i < end; ++i) {
-      const std::int64_t count = position(i + 1) - position(i);
-      const std::optional<double> loss = stepper_.take(batch, count, state_.step + 1, i + 1 == end);
+      const std::int64_t count = bounds_.start(i + 1) - bounds_.start(i);
+      const std::optional<double> loss = step_.watch(
+          batch, state_.step + 1, [&] { return strategy_->step(batch, count, i + 1 == end); });
       state_.examples += count;
       ++state_.step;
       if (loss) take_in(*loss, settled, i + 1);
-      if (!loss && state_.step == 1) state_.loss = stepper_.loss_in_block();
+      if (!loss && state_.step == 1) state_.loss = strategy_->pending_loss();
       going = goes_on(options_.after_step, state_) && going;
       if (i + 1 < end && (going || !loss)) batch = batches.next();
       if (!loss) continue;
 
-      const Vote vote = decide(!going                         ? kStop
-                               : save_is_due(i + 1 - settled) ? kSave
-                                                              : kGoOn,
-                               state_.step);
-      if (vote == kStop) return false;
-      if (vote == kSave) {
-        compare_ranks();
+      const Vote unless_stopped = save_is_due(i + 1 - settled) ? Vote::save : Vote::go_on;
+      const Vote vote = strategy_->decide(going ? unless_stopped : Vote::stop, state_.step);
+      if (vote == Vote::stop) return false;
+      if (vote == Vote::save) {
+        strategy_->check_consistency(state_.step, /*always=*/true);
         save();
       }
       settled = i + 1;
@@ -276,15 +251,15 @@ class Trainer {
 
   /// Accounts for the epoch's steps from `begin` up to `end`, which had this mean loss.
   void take_in(double loss, std::int64_t begin, std::int64_t end) {
-    const double share =
-        static_cast<double>(position(end) - position(begin)) / static_cast<double>(position(end));
+    const double share = static_cast<double>(bounds_.start(end) - bounds_.start(begin)) /
+                         static_cast<double>(bounds_.start(end));
     state_.loss = (1 - share) * state_.loss + share * loss;
     for (std::int64_t i = begin + 1; average_ && i <= end; ++i)
       average_->update(state_.step - (end - i));
   }
 
   bool end_epoch() {
-    if (state_.step - compared_at_ >= kLeastStepsBetweenComparisons) compare_ranks();
+    strategy_->check_consistency(state_.step, /*always=*/false);
     state_.history.push_back({state_.epoch, state_.step, state_.loss});
     if (options_.validation.measure && average_) {
       // The validation was compiled for the weights themselves.
@@ -297,11 +272,13 @@ class Trainer {
     }
     note_if_finished();
     state_.seconds = seconds_now() - started_;
-    return all_go_on(options_.after_epoch, state_);
+    return all_go_on(options_.after_epoch);
   }
 
   void validate() {
-    state_.history.back().validation = first_ranks(options_.validation.measure());
+    // One process's measures count for all, or rounding could make them choose different epochs.
+    const FitState own{.history = {{.validation = options_.validation.measure()}}};
+    state_.history.back().validation = made_once([&] { return own; }).history[0].validation;
     const double now = badness(state_.epoch);
     if (!std::isfinite(now) || (state_.best_epoch > 0 && now > badness(state_.best_epoch))) return;
     state_.best_epoch = state_.epoch;
@@ -328,7 +305,7 @@ class Trainer {
   /// After `steps` steps in which there was no chance to save.
   bool save_is_due(std::int64_t steps) const {
     const std::optional<std::int64_t>& every = options_.checkpoint.every;
-    if (!checkpoint_ || distributed::rank() > 0) return false;
+    if (!checkpoint_) return false;
     return every ? state_.step % *every < steps : seconds_now() >= next_save_;
   }
 
@@ -337,7 +314,7 @@ class Trainer {
     const double begun = seconds_now();
     state_.seconds = begun - started_;
     if (state_.step > 0) step_.check_variables(state_.step);
-    if (checkpoint_) checkpoint_->save(state_);
+    if (checkpoint_) write_checkpoint();
     next_save_ =
         begun + std::max(kLeastSecondsBetweenSaves, (seconds_now() - begun) / kMostShareForSaves);
   }
@@ -346,18 +323,15 @@ class Trainer {
   const DataSource& source_;
   const FitOptions& options_;
   bool maximizes_;
-  std::int64_t batch_;
+  BatchBounds bounds_;
   std::int64_t per_epoch_;
-  Stepper stepper_;
+  std::unique_ptr<distributed::Strategy> strategy_;
 
   FitState state_;
   std::optional<WeightAverage> average_;
   std::optional<nn::Weights> best_;
   std::optional<Checkpoint> checkpoint_;
   std::optional<std::uint32_t> data_checksum_;
-  /// What all ranks hold alike.
-  std::vector<Variable> shared_;
-  std::int64_t compared_at_ = 0;
   double started_ = 0;
   double next_save_ = 0;
 };
@@ -366,8 +340,7 @@ class Trainer {
 
 std::int64_t steps_per_epoch(std::int64_t examples, std::int64_t batch, const Site& site) {
   const SiteScope scope(site);
-  batch = checked_batch("steps_per_epoch", examples, batch);
-  return examples / batch + (examples % batch > 1 ? 1 : 0);
+  return checked_bounds("steps_per_epoch", examples, batch).count();
 }
 
 FitState fit(const TrainingStep& step, const DataSource& source, const FitOptions& options,

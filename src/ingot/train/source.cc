@@ -55,8 +55,8 @@ DataSource keyed_source(std::int64_t size,
   return {size, [size, draw = std::move(draw)](const BatchOptions& options) -> DataSource::Epoch {
             return [=](std::int64_t first, std::int64_t count) {
               // A last example that is left over belongs to the batch before.
-              const std::int64_t start =
-                  std::clamp<std::int64_t>(size - 2, 0, first) / options.batch * options.batch;
+              const std::int64_t start = std::clamp<std::int64_t>(size - kSmallestBatch, 0, first) /
+                                         options.batch * options.batch;
               std::vector<std::uint64_t> keys;
               for (std::int64_t i = first; i < first + count; ++i)
                 keys.push_back(derive_key(batch_key(options, start), i - start));

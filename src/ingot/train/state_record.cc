@@ -3,9 +3,6 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "ingot/distributed/group.h"
-#include "ingot/distributed/messages.h"
-
 namespace ingot {
 namespace {
 
@@ -58,11 +55,14 @@ FitState state_from_json(const Json& record) {
   return state;
 }
 
-FitState state_of_first_rank(const FitState& state) {
-  if (distributed::size() == 1) return state;
+std::string state_to_bytes(const FitState& state) {
   std::string bytes;
   Json::to_cbor(state_to_json(state), bytes);
-  return state_from_json(Json::from_cbor(distributed::broadcast_bytes(std::move(bytes))));
+  return bytes;
+}
+
+FitState state_from_bytes(const std::string& bytes) {
+  return state_from_json(Json::from_cbor(bytes));
 }
 
 }  // namespace ingot

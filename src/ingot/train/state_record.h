@@ -1,6 +1,6 @@
 #pragma once
 
-// Where a run stands, in the form in which it is saved and sent to other ranks.
+// Where a run stands, in the form in which it is saved, and sent to other processes.
 
 #include <nlohmann/json_fwd.hpp>
 
@@ -12,7 +12,8 @@ nlohmann::json state_to_json(const FitState& state);
 /// Throws a `nlohmann::json::exception` if the record is damaged.
 FitState state_from_json(const nlohmann::json& record);
 
-/// Rank 0's state, as far as that form holds it. Every rank calls it.
-FitState state_of_first_rank(const FitState& state);
+/// The same record in binary, which keeps every number exactly.
+std::string state_to_bytes(const FitState& state);
+FitState state_from_bytes(const std::string& bytes);
 
 }  // namespace ingot

@@ -75,20 +75,21 @@ optim::NamedSettings TrainingStep::optimizer_settings(std::int64_t steps) const 
 }
 
 double TrainingStep::run(const Tensors& batch, std::int64_t number) const {
-  return watch(batch, number, [&] { return function_.call(batch)[0].item<double>(); });
+  return watch(batch, number, [&] { return function_.call(batch)[0].item<double>(); }).value_or(0);
 }
 
-double TrainingStep::watch(const Tensors& batch, std::int64_t number,
-                           const std::function<double()>& take) const {
-  double loss = 0;
+std::optional<double> TrainingStep::watch(
+    const Tensors& batch, std::int64_t number,
+    const std::function<std::optional<double>()>& take) const {
+  std::optional<double> loss;
   try {
     loss = take();
   } catch (const Error& error) {
     if (error.kind() == ErrorKind::loss_not_finite) explain(batch, number);
     throw;
   }
-  if (std::isfinite(loss)) return loss;
-  throw Error(fmt::format("Training stopped: the loss is {} at step {}.", loss, number),
+  if (!loss || std::isfinite(*loss)) return loss;
+  throw Error(fmt::format("Training stopped: the loss is {} at step {}.", *loss, number),
               kLowerTheRate);
 }
 
@@ -113,7 +114,7 @@ void TrainingStep::explain(const Tensors& batch, std::int64_t number) const {
     cause += fmt::format("\n  The input '{}' holds NaN or an infinity.",
                          function_.inputs()[i].node().attributes.text);
   }
-  // The other ranks have left the step, so this one cannot take it again if it needs them.
+  // A loss that communicates cannot be computed again by this process alone.
   const auto needs_others = [](const NodePtr& node) { return is_collective(node->op); };
   if (std::ranges::any_of(topological_order({loss_}), needs_others))
     throw Error(cause, kLowerTheRate, Site());

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -31,15 +32,13 @@ class TrainingStep {
 
   /// Takes the step with this `number`, and returns the loss. Throws if that is not finite.
   double run(const Tensors& batch, std::int64_t number) const;
+  /// The same, but `take` takes the step in its own way. It may return no loss.
+  std::optional<double> watch(const Tensors& batch, std::int64_t number,
+                              const std::function<std::optional<double>()>& take) const;
   /// Throws if the steps up to `number` have left NaN or an infinity in a variable.
   void check_variables(std::int64_t number) const;
 
  private:
-  friend class Stepper;  // which takes the step on several ranks
-
-  /// As `run`, but `take` takes the step and gives its loss.
-  double watch(const Tensors& batch, std::int64_t number,
-               const std::function<double()>& take) const;
   [[noreturn]] void explain(const Tensors& batch, std::int64_t number) const;
 
   Function function_;

@@ -11,7 +11,6 @@
 #include "ingot/tasks/dataset/checksum.h"
 #include "ingot/tasks/run/command_line.h"
 #include "ingot/tasks/storage/run_folder.h"
-#include "ingot/train/state_record.h"
 
 namespace ingot::tasks {
 namespace {
@@ -175,7 +174,8 @@ FitState finished_state(const Job& job, const TrainSettings& settings) {
   const fs::path path = settings.out / kCheckpointFile;
   const bool reads = distributed::rank() == 0;
   if (!distributed::broadcast_flag(reads && fs::exists(path))) return {.finished = true};
-  FitState state = state_of_first_rank(reads ? state_in_checkpoint(path) : FitState());
+  FitState state = state_from_bytes(
+      distributed::broadcast_bytes(reads ? state_to_bytes(state_in_checkpoint(path)) : ""));
   state.epochs = job.recipe.epochs;
   state.steps = *job.recipe.steps;
   state.finished = true;
