@@ -10,9 +10,10 @@
 
 namespace ingot::distributed {
 
-/// Ranks train alone for a block of steps, and then average all that the steps changed. An average
-/// moves about as far as one rank did, where one process would have moved as far as all of them.
-/// So each block starts further along the last one's way, by a momentum of 1 - 1 / ranks.
+/// Ranks train alone for a block of steps, and then average every variable that the steps changed.
+/// The average moves the weights only as far as one rank did, while a single process would have
+/// taken the steps of all ranks. To make up for that, each block starts with a jump in the
+/// direction of the block before, with a momentum of 1 - 1 / ranks.
 ///
 /// The optimizer's state is averaged too, so that between blocks all ranks hold the same bits.
 class BlockMomentum {
@@ -22,7 +23,8 @@ class BlockMomentum {
                 const std::shared_ptr<Communicator>& ranks, const Device& device);
 
   void begin_block() const { begin_(); }
-  /// `share` is this rank's part of the block's examples. Returns the mean of the ranks' losses.
+  /// `share` is this rank's fraction of the block's examples. Returns the weighted mean of all
+  /// ranks' losses.
   double end_block(double share, double loss) const { return end_(share, loss)[0].item<double>(); }
 
   /// How far each parameter moved in the last block.

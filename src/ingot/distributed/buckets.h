@@ -1,6 +1,6 @@
 #pragma once
 
-// Summing many tensors over the ranks in a few transfers.
+// Gradient bucketing: many small tensors are summed over the ranks in a few large transfers.
 
 #include <memory>
 #include <vector>
@@ -10,14 +10,15 @@
 
 namespace ingot::distributed {
 
-/// The places of some tensors of one dtype, which travel together.
+/// The indices of some tensors of one dtype, which are sent in one transfer.
 using Bucket = std::vector<std::size_t>;
 
-/// For tensors of fixed sizes, in the order in which they become known. A bucket comes when its
-/// last tensor does. A tensor that would fill one has it to itself, and so need not be copied.
+/// Groups tensors of fixed sizes, given in the order in which the step computes them. Buckets are
+/// ordered by their last tensors. A tensor large enough to fill a bucket gets its own, which saves
+/// copying it.
 std::vector<Bucket> fill_buckets(const Tensors& tensors, int ranks);
 
-/// The sum of each over the ranks. They are float32 or float64.
+/// Sums each tensor over the ranks. They must be float32 or float64.
 Tensors sum_in_buckets(const Tensors& tensors, const std::shared_ptr<Communicator>& ranks);
 
 }  // namespace ingot::distributed

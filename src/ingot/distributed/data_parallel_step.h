@@ -13,23 +13,23 @@ namespace ingot::distributed {
 
 class RowExchange;
 
-/// How the gradients travel.
+/// How the ranks exchange gradients.
 enum class Exchange : std::uint8_t {
   exact,    // as they are
   one_bit,  // as signs; what that loses is added to the next step's
   none,     // not at all: each rank trains alone, and only its random draws know of the others
 };
 
-/// A rank's examples in a batch of `total`: `count` of them, from number `first` on. With a count
-/// of 0 the rank still passes some examples, which then weigh nothing.
+/// A rank's examples in a batch of `total`: `count` of them, from number `first` on. A rank with a
+/// count of 0 must still pass some examples, which get a weight of zero.
 struct Share {
   std::int64_t first;
   std::int64_t count;
   std::int64_t total;
 };
 
-/// A step that was written for one process, with the batch as the first axis of `inputs`.
-/// Variables that start equal on all ranks keep identical bits.
+/// Compiles a step that was written for one process, with the batch as the first axis of `inputs`,
+/// for one rank among several. Variables that start equal on all ranks keep identical bits.
 class DataParallelStep {
  public:
   DataParallelStep(const Tensors& inputs, const Tensor& loss, CompileOptions options,
@@ -39,8 +39,8 @@ class DataParallelStep {
   /// fails on one rank, it throws on all and changes no variable on any.
   double run(const Tensors& batch, const Share& share) const;
 
-  /// What `Exchange::one_bit` still owes each parameter, with its shape and name. Each rank has
-  /// its own. Their sum over the ranks is what counts, so it may be divided among other ranks.
+  /// With `Exchange::one_bit`, the quantization error that will be added to each parameter's next
+  /// gradient. Each has its parameter's shape and name, and each rank has its own.
   const std::vector<Variable>& residuals() const { return residuals_; }
   /// The variables that an optimizer changes.
   const std::vector<Variable>& trained() const { return trained_; }

@@ -1,6 +1,7 @@
 #pragma once
 
-// From the graph of a step for one process to that of one rank among several.
+// Rewrites a training step that was written for one process into that of one rank among several. It
+// works on the marks (graph/marks.h) that optimizers and losses leave in the graph.
 
 #include <memory>
 #include <vector>
@@ -10,26 +11,28 @@
 
 namespace ingot::distributed {
 
-/// A step under conversion. Call the conversions that you want in the order in which they stand.
+/// The graph while it is rewritten. Call the rewrites that you need in the order of their
+/// declarations.
 class StepGraph {
  public:
   /// `share` is a float64 scalar: this rank's fraction of the batch's examples.
   StepGraph(const Tensors& inputs, const Tensor& loss, const Updates& updates, Tensor share,
             std::shared_ptr<Communicator> ranks);
 
-  /// Draws that have a row for each example go on from example `first`, an int64 scalar. Any other
-  /// draw is the same on every rank, as it is one for the whole batch.
+  /// Gives each example the random numbers that it would get in one process: a draw with a row for
+  /// each example starts at row `first`, an int64 scalar. Other draws are the same on every rank.
   void offset_draws(const Tensor& first);
-  /// Sums over the batch, in the loss and so in its gradients, stand for those of the whole batch.
-  /// Throws if there are gradients of such a loss that `minimize` did not take.
+  /// Scales up the terms of the loss that sum over examples, and their gradients, from this rank's
+  /// part to the whole batch. Throws if the gradients of such a loss do not come from `minimize`.
   void scale_sums();
-  /// For ranks that train alone: one without examples has a gradient of zero.
+  /// For ranks that do not exchange gradients: a rank that has no examples gets zero gradients.
   void rest_without_examples();
-  /// Means over tokens, or with weights, divide by what the whole batch has of those.
+  /// Makes a mean over tokens, or a weighted mean, divide by the whole batch's count or weight.
   void share_divisors();
-  /// The optimizers get the whole batch's gradients.
+  /// Replaces each optimizer's gradients by their weighted sums over the ranks.
   void exchange_gradients(RowExchange& rows, bool one_bit);
-  /// The loss, and whatever else would differ between ranks, becomes its mean over them.
+  /// Averages over the ranks the loss, and every update that would still differ between them, such
+  /// as running statistics.
   void average_the_rest();
 
   const Tensor& loss() const { return roots_[0]; }
@@ -40,11 +43,12 @@ class StepGraph {
  private:
   /// Throws at a hand-written rule, such as Adam, whose mean over the ranks is not that rule.
   void check_averageable() const;
-  /// Zero on a rank without examples, even if `x` is not finite.
+  /// `x` times this rank's share. It is zero on a rank without examples, even if `x` is not finite.
   Tensor weighted(const Tensor& x) const;
-  /// Both are merged.
+  /// All ranks' rows of a sparse gradient. `own` must have no repeated ids, and the result has
+  /// none.
   Rows exchanged(RowExchange& exchange, const Rows& own) const;
-  /// What replaces the marks of steps that keep to their rows.
+  /// Replacements for the marked ids and values of optimizers that update only some rows.
   ById<Tensor> exchanged_entries(RowExchange& rows) const;
   Tensors summed(const std::vector<NodePtr>& marks) const;
   Tensors summed_in_one_bit(const std::vector<NodePtr>& marks);

@@ -1,7 +1,7 @@
 #pragma once
 
-// A sparse gradient travels as its rows. Each rank has its own number of them, and a transfer has
-// one size, so all fill theirs up with blanks to the largest.
+// A sparse gradient is all-gathered as its rows. Ranks have different numbers of rows, but a
+// transfer needs one size, so each pads its list with blank rows to the longest.
 
 #include <functional>
 #include <memory>
@@ -23,9 +23,11 @@ class RowExchange {
   /// The entries of all ranks, one rank after another.
   Rows gather(const Rows& own);
 
-  /// Further inputs, without elements, which give the step those largest numbers as sizes.
+  /// Extra inputs for the step. They hold no elements: their shapes carry those longest lengths as
+  /// named sizes.
   const Tensors& inputs() const { return inputs_; }
-  /// Their values for a batch. Every rank calls it.
+  /// The arguments for those inputs. Every rank must call it, since the ranks compare their
+  /// lengths.
   Tensors arguments(const Tensors& batch) const;
 
  private:

@@ -16,8 +16,8 @@ class ParameterStep;
 /// Turns a loss into updates. The learning rate and the step count are variables, so changing them
 /// compiles nothing.
 ///
-/// Each optimizer has an option `lazy`. With it, a step leaves alone the rows of an embedding that
-/// were not looked up: their weights do not decay or coast, and their averages do not fade. That
+/// Each optimizer has an option `lazy`. With it, a step skips the rows of an embedding that were
+/// not looked up: weight decay and momentum do not move them, and their averages do not decay. That
 /// is a different algorithm, whose cost does not grow with the table.
 class Optimizer {
  public:
@@ -30,11 +30,12 @@ class Optimizer {
   /// One step for these variables.
   Updates minimize(const Operand& loss, const std::vector<Variable>& variables,
                    const StepOptions& options = {}) const;
-  /// The same, with gradients of the caller's.
+  /// One step with gradients that the caller has computed.
   Updates descend(const std::vector<Variable>& variables, const Tensors& gradients,
                   const StepOptions& options = {}, const Site& site = Site::here()) const;
 
-  /// All that it remembers, by name. Save it beside the model's weights to resume.
+  /// The optimizer's state, such as its momenta and step count. Save it beside the model's weights
+  /// to resume.
   const nn::Weights& state() const { return state_; }
 
   /// The rate that schedules and groups scale.
@@ -46,7 +47,8 @@ class Optimizer {
 
   /// The new value of `step.weight`. optim/step.h has what a rule works with.
   virtual Tensor apply(ParameterStep& step) const = 0;
-  /// Whether, without weight decay, a gradient of zero changes nothing. Then being lazy is exact.
+  /// Whether a gradient of zero changes nothing, given no weight decay. If so, skipping unused rows
+  /// is exact, and is done even without `lazy`.
   virtual bool rests_at_zero() const { return false; }
 
   /// Throws unless `low` <= `value` < `high`.

@@ -19,7 +19,7 @@ inline constexpr double kNoLimit = std::numeric_limits<double>::infinity();
 /// called once, to build part of the graph. optim/schedules.h has the usual ones.
 using Schedule = std::function<Tensor(const Tensor& step)>;
 
-/// Other settings for some parameters. What it leaves empty stays as it was.
+/// Overrides settings for the parameters that match a pattern. Empty fields override nothing.
 struct Group {
   /// A parameter's name or a scope's, with `*` for any text: "head", "*.bias".
   std::string pattern;
@@ -30,7 +30,7 @@ struct Group {
   std::optional<double> l2;
   std::optional<double> max_norm;
   std::optional<bool> lazy;
-  /// If true, they are left out: of the step, and of the norm that is clipped.
+  /// If true, the parameters do not change, and do not count in the norm that is clipped.
   std::optional<bool> frozen;
 };
 
@@ -47,7 +47,8 @@ struct StepOptions {
   /// The limit on the length of w[i], in parameters of two or more axes: of one unit's incoming
   /// weights, or one word's vector.
   double max_norm = kNoLimit;
-  /// One call in this many takes a step, with the mean of their gradients.
+  /// Gradient accumulation: one call in this many changes the parameters, by the mean of their
+  /// gradients.
   std::int64_t accumulate = 1;
   Schedule schedule;
   /// Where two disagree, the later wins. One that matches no parameter is an error.

@@ -1,7 +1,8 @@
 #pragma once
 
-// What a step's optimizers were told, so that a checkpoint can know them again. It rides on marks
-// in the updates. It describes what the user asked for, which no change to the compiler alters.
+// The settings that a step's optimizers were given, so that a checkpoint can refuse to resume with
+// others. They are stored as marks in the updates. They describe what the user asked for, so a
+// change to the compiler does not alter them.
 
 #include <cstdint>
 #include <map>
@@ -13,11 +14,11 @@ namespace ingot::optim {
 
 using NamedSettings = std::map<std::string, double>;
 
-/// `x`, which now also tells these settings.
+/// `x`, marked with these settings.
 Tensor with_settings(const Tensor& x, const NamedSettings& settings);
 
-/// Those of each optimizer behind the updates. A schedule is known by some of its values in a run
-/// of so many `steps`.
+/// The settings of every optimizer behind the updates. A schedule is represented by a few of its
+/// values in a run of so many `steps`.
 NamedSettings settings_in(const Updates& updates, std::int64_t steps);
 
 }  // namespace ingot::optim

@@ -74,8 +74,8 @@ void ParameterStep::skip_unused_rows() {
   changes_ = changes_.defined() ? logical_and(changes_, present_) : present_;
 }
 
-void ParameterStep::penalize(const Tensor& slope) {
-  gradient = gradient + (present_.defined() ? where(present_, slope, 0) : slope);
+void ParameterStep::penalize(const Tensor& term) {
+  gradient = gradient + (present_.defined() ? where(present_, term, 0) : term);
 }
 
 // With the weight first, the state's new rows are computed in its kernel and not in their own.

@@ -9,8 +9,9 @@
 
 namespace ingot::optim {
 
-/// One parameter's part in a step. An optimizer's rule works element by element, and so need not
-/// know whether it has all of the parameter or only the rows that were looked up.
+/// One parameter's part in an optimizer's step: what its rule reads, and the state that it updates.
+/// A rule works element by element, so it need not know whether it has the whole parameter or only
+/// the rows that an embedding looked up.
 class ParameterStep {
  public:
   /// `memory` is where the parameter's state is kept.
@@ -27,11 +28,12 @@ class ParameterStep {
 
   /// gradient + weight_decay * weight.
   Tensor decayed_gradient() const;
-  /// A float64 scalar in the weight's dtype.
+  /// Converts a float64 scalar, such as `lr`, to the weight's dtype.
   Tensor factor(const Operand& scalar) const;
-  /// The old value of a remembered tensor like the weight, which starts as `initial`.
+  /// The value before this step of a state tensor, such as a momentum. It has the weight's shape,
+  /// and starts as `initial`.
   Tensor recall(std::string_view name, double initial = 0) const;
-  /// Gives that tensor a new value from its old one, and returns it.
+  /// Updates that state tensor to `rule(old value)`, and returns the new value.
   Tensor advance(std::string_view name, const std::function<Tensor(const Tensor&)>& rule,
                  double initial = 0);
 
@@ -39,14 +41,15 @@ class ParameterStep {
 
   /// Narrows the step to the rows of its gradient.
   void keep_to(const Rows& rows);
-  /// Makes the gradient the mean over `calls` calls, and the step wait for the one that is `due`.
-  /// With `rows`, it will change only those that any of the calls looked up.
+  /// Gradient accumulation: the gradient becomes the mean over `calls` calls, and the parameter
+  /// changes only in a call where `due` is true. With `rows`, only the rows that any of those calls
+  /// looked up change.
   void accumulate(std::int64_t calls, const Tensor& due, const std::optional<Rows>& rows);
   /// For a table whose gradient is dense: leaves alone the rows in which that is zero.
   void skip_unused_rows();
   /// Adds a term to the gradient, in the rows that the step changes.
-  void penalize(const Tensor& slope);
-  /// All that changes, given the weight's new value.
+  void penalize(const Tensor& term);
+  /// The updates of the parameter and its state, given the weight's new value.
   Updates finish(const Tensor& next) const;
 
  private:
@@ -58,7 +61,7 @@ class ParameterStep {
   Updates state_;
   /// The rows that `weight` and `gradient` hold, if not all.
   std::optional<Rows> rows_;
-  /// If there are any: which of them were looked up, and whether this call changes them.
+  /// With rows: which of them were looked up, and whether this call changes them.
   Tensor present_;
   Tensor changes_;
 };

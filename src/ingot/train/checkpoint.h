@@ -15,17 +15,18 @@ namespace ingot {
 
 class Checkpoint {
  public:
-  /// By name, what a run must share with the one that it resumes.
+  /// The settings, by name, that must be the same when the run resumes.
   using Settings = std::map<std::string, std::string>;
 
   /// `data` is a checksum of the examples, if they have one.
   Checkpoint(std::filesystem::path path, Settings settings, std::optional<std::uint32_t> data = {})
       : path_(std::move(path)), settings_(std::move(settings)), data_(data) {}
 
-  /// Includes variables, as "group/name". One that is included already keeps its first place.
+  /// Adds variables, under the names "group/name". A variable that was added before keeps its first
+  /// name.
   void add(std::string_view group, const Variable& variable);
   void add(std::string_view group, const nn::Weights& weights);
-  /// Includes the optimizers' settings. Those that the file has too must agree.
+  /// Adds the optimizers' settings. On loading, each must equal the saved one, if the file has it.
   void add_optimizers(std::map<std::string, double> settings) { optimizers_ = std::move(settings); }
 
   std::vector<Variable> variables() const;
@@ -48,7 +49,7 @@ class Checkpoint {
   std::set<std::uint64_t> ids_;
 };
 
-/// Those of the run that wrote the file; or none, if there is no such file.
+/// The settings of the run that wrote the file. Empty if the file does not exist.
 Checkpoint::Settings settings_in_checkpoint(const std::filesystem::path& path);
 /// How far the run had come. The file does not hold the planned `epochs` and `steps`.
 FitState state_in_checkpoint(const std::filesystem::path& path);

@@ -1,6 +1,7 @@
 #pragma once
 
-// CRC-32s, by which a checkpoint knows its data and its own tensors, and ranks compare their data.
+// CRC-32 checksums. They tell whether a run resumes on the same data, whether its processes have
+// the same data, and whether a checkpoint is damaged.
 
 #include <optional>
 
@@ -8,14 +9,14 @@
 
 namespace ingot {
 
-/// Of the tensors' values, after whatever gave `before`.
+/// The checksum of the tensors' values, continuing from the checksum `before`.
 std::uint32_t crc_of(const Tensors& tensors, std::uint32_t before = 0);
 
-/// Of a column that is made on demand, it takes a few examples only.
+/// The checksum of a data set. Columns that are made on demand are only sampled.
 std::uint32_t crc_of(const Dataset& examples);
 
-/// The source's own `checksum`, or else that of an epoch's first and last batches. Nothing if those
-/// come out differently each time, since they then tell nothing about the data.
+/// The source's own `checksum`, or else that of an epoch's first and last batches. Returns nothing
+/// if those batches differ from call to call, since they then cannot identify the data.
 std::optional<std::uint32_t> crc_of(const DataSource& source, const BatchOptions& options);
 
 }  // namespace ingot

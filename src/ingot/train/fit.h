@@ -18,7 +18,7 @@
 namespace ingot {
 
 struct ValidationOptions {
-  /// Scores the weights as they are, after each epoch.
+  /// Called after each epoch, to score the current weights.
   std::function<std::vector<Measure>()> measure;
   /// The name of the measure that decides which epoch is best. A tie goes to the later one.
   std::string monitor = "loss";
@@ -34,8 +34,8 @@ struct ValidationOptions {
 struct CheckpointOptions {
   /// The file. If it exists, the run goes on from it, and must have the same data and settings.
   std::filesystem::path path;
-  /// The steps between two saves. By default, saves come every 2 s, or as much more rarely as
-  /// keeps them to a fiftieth of the time. The start and the end are always saved.
+  /// The steps between two saves. By default it saves every 2 s, or less often if saving would take
+  /// more than 2% of the time. The start and the end are always saved.
   std::optional<std::int64_t> every;
   /// More to save than the variables of the step, such as the state that a `Plateau` adds.
   std::vector<nn::Weights> also;
@@ -45,21 +45,23 @@ struct FitOptions {
   std::int64_t epochs = 1;
   /// If set, the run takes this many steps, and `epochs` must be left out or agree.
   std::optional<std::int64_t> steps;
-  /// An epoch's last batch may be smaller. If it would hold one example, which batch norm cannot
-  /// normalize, that joins the batch before.
+  /// The examples in a step. An epoch's last batch may be smaller, or one larger: see
+  /// `BatchBounds`.
   std::int64_t batch = 64;
   /// Decides the order of the examples in each epoch.
   std::uint64_t seed = 0;
-  /// A callback returns false to stop the run. The first comes after a resume, before any step.
+  /// A callback returns false to stop the run. `at_start` is called before the first step, after
+  /// any checkpoint has been loaded.
   std::function<bool(const FitState&)> at_start;
   std::function<bool(const Progress&)> after_step;
   std::function<bool(const FitState&)> after_epoch;
   /// For ragged examples: how many batches are sorted by length together.
   std::int64_t bucket = BatchOptions().bucket;
 
-  /// The model's, to keep the best of, and to average.
+  /// The model's weights. `keep_best` and `average` need them.
   std::optional<nn::Weights> weights;
-  /// Above 0, the decay of a moving average of the weights, which is what is validated and kept.
+  /// If above 0, the decay of a moving average of the weights. The run then validates the average,
+  /// and ends with it in `weights`.
   double average = 0;
   ValidationOptions validation;
   CheckpointOptions checkpoint;

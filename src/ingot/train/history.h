@@ -38,11 +38,11 @@ struct EpochRecord {
 struct FitState : Progress {
   /// The epochs that have ended, those before a resume too.
   std::vector<EpochRecord> history;
-  /// The one that validated best; or 0.
+  /// The epoch with the best validation score, or 0 if there is none yet.
   std::int64_t best_epoch = 0;
   /// Whether all steps are taken, or patience has run out. A callback's stop leaves it false.
   bool finished = false;
-  /// Spent in training and validating, before a resume too.
+  /// The time spent on training and validation, including that before a resume.
   double seconds = 0;
 };
 

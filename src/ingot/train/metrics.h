@@ -23,7 +23,7 @@ double top_k_accuracy(const Operand& targets, const Operand& scores, std::int64_
 Tensor confusion_matrix(const Operand& targets, const Operand& predictions,
                         std::optional<std::int64_t> classes = {});
 
-/// How one label fared. A share of nothing is 0.
+/// The counts for one label. A score whose denominator is 0 is 0.
 struct ClassCounts {
   double precision() const;
   double recall() const;
@@ -36,7 +36,7 @@ struct ClassCounts {
   std::int64_t right = 0;
 };
 
-/// For each label that occurs in either tensor, rising.
+/// The counts for each label that occurs in either tensor, in ascending order.
 std::vector<ClassCounts> class_counts(const Operand& targets, const Operand& predictions);
 
 /// By default, a score is the plain mean over the labels that occur: the macro average.
@@ -56,16 +56,15 @@ double f1(const Operand& targets, const Operand& predictions, ClassOptions optio
 
 /// The chance that an example of a class scores higher for it than another example does, with ties
 /// as half. Scores shaped like the targets are those of label 1 against label 0. With scores
-/// [..., classes], it is the mean over the classes that occur. NaN if all targets are alike.
+/// [..., classes], it is the mean over the classes that occur. NaN if all targets are equal.
 double roc_auc(const Operand& targets, const Operand& scores);
 
 /// The root of the mean squared error.
 double rmse(const Operand& targets, const Operand& predictions);
 /// The mean absolute error.
 double mae(const Operand& targets, const Operand& predictions);
-/// 1 less the squared error as a share of that of the targets' mean. If all targets are alike, it
-/// is 1 for a perfect prediction and otherwise 0. Targets of [..., columns] give the mean of their
-/// columns' scores.
+/// 1 minus the ratio of the squared error to that of always predicting the targets' mean. If all
+/// targets are equal, it is 1 for a perfect prediction and otherwise 0.
 double r_squared(const Operand& targets, const Operand& predictions);
 
 /// e to the mean cross-entropy of targets [...] under raw logits [..., classes].

@@ -8,7 +8,8 @@
 
 namespace ingot {
 
-/// Gives `make(begin)` to `make(end - 1)` in order, of which a thread keeps `ahead` ready.
+/// Returns `make(begin)` to `make(end - 1)` in order. A background thread keeps `ahead` of them
+/// ready.
 class Prefetcher {
  public:
   Prefetcher(std::function<Tensors(std::int64_t)> make, std::int64_t begin, std::int64_t end,
@@ -18,7 +19,7 @@ class Prefetcher {
   /// Waits for the batch that is being made.
   ~Prefetcher();
 
-  /// What `make` threw is thrown here, in that batch's turn.
+  /// The next batch. If `make` threw while making it, this throws that exception.
   Tensors next();
 
  private:

@@ -22,8 +22,8 @@ struct DataSource {
   std::function<Epoch(const BatchOptions& options)> epoch;
   /// How many batches another thread keeps ready. With 0, each is made when it is needed.
   std::int64_t ahead = 4;
-  /// Tells this data from any other, for a checkpoint and among ranks. By default, `fit` goes by a
-  /// few batches.
+  /// Identifies the data, so that `fit` can refuse a checkpoint of other data, or ranks whose data
+  /// differ. By default it takes the checksum of two batches.
   std::function<std::uint32_t()> checksum;
 };
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// Where a run stands, in the form in which it is saved, and sent to other processes.
+// Serializes a `FitState`, for checkpoints and for the other processes of a run.
 
 #include <nlohmann/json_fwd.hpp>
 
