@@ -168,8 +168,8 @@ TEST(Nccl, OnCudaWithOneRank) {
     EXPECT_TRUE(has(typeid(link).name(), "NcclLink"));
     const Tensor x = input("x", {1, "n"});
     Tensor y = x;
-    for (const Pattern pattern :
-         {Pattern::sum, Pattern::max, Pattern::broadcast, Pattern::scatter, Pattern::gather}) {
+    for (const Pattern pattern : {Pattern::sum, Pattern::max, Pattern::broadcast,
+                                  Pattern::all_to_all, Pattern::all_gather}) {
       y = prim::collective(pattern, y + max(y), ranks);  // several kernels, which are recorded
     }
     const Function f = compile({x}, {min(y), max(y)}, {.device = "cuda"});

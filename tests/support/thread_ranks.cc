@@ -43,7 +43,7 @@ void deliver_round(const Round& round) {
     } else if (own.pattern == Pattern::sum || own.pattern == Pattern::max) {
       combine_round(round, own.to);
     } else {
-      const std::int64_t offset = own.pattern == Pattern::scatter ? rank * bytes : 0;
+      const std::int64_t offset = own.pattern == Pattern::all_to_all ? rank * bytes : 0;
       for (const auto& [sender, other] : round)
         std::copy_n(other.from + offset, bytes, own.to + sender * bytes);
     }

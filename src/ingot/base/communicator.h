@@ -13,11 +13,11 @@ namespace ingot {
 
 /// What the ranks do with their values. A part is `Transfer::count` elements.
 enum class Pattern : std::uint8_t {
-  sum,        // one part from each, and their sum to all
-  max,        // the same with the largest
-  broadcast,  // the root's one part to all
-  gather,     // one part from each, and all of those to all, in the order of the ranks
-  scatter,    // a part for each from each: part j of rank i becomes part i of rank j
+  sum,         // one part from each, and their sum to all
+  max,         // the same with the largest
+  broadcast,   // the root's one part to all
+  all_gather,  // one part from each, and all of those to all, in the order of the ranks
+  all_to_all,  // a part for each from each: part j of rank i becomes part i of rank j
 };
 
 struct Transfer {
@@ -83,8 +83,8 @@ class Communicator {
       case Pattern::sum:
       case Pattern::max: bytes_sent_ += 2 * to_others / size(); break;
       case Pattern::broadcast: bytes_sent_ += to_others / size(); break;
-      case Pattern::gather:
-      case Pattern::scatter: bytes_sent_ += to_others; break;
+      case Pattern::all_gather:
+      case Pattern::all_to_all: bytes_sent_ += to_others; break;
     }
   }
 

@@ -48,7 +48,7 @@ Tensor all_gather(const Operand& x, std::shared_ptr<Communicator> ranks) {
   if (!ranks) return x;
   Shape joined = x.shape();
   joined[0] = joined[0] * ranks->size();
-  return reshape(prim::collective(Pattern::gather, x, ranks), joined);
+  return reshape(prim::collective(Pattern::all_gather, x, ranks), joined);
 }
 
 Tensor broadcast(const Operand& x, int root, std::shared_ptr<Communicator> ranks) {

@@ -74,7 +74,7 @@ Rows RowExchange::gather(const Rows& own) {
     shape[0] = room - shape[0];
     const Tensor filled = shape[0] == 0 ? x : concat({x, full(shape, blank, x.dtype())});
     shape[0] = room * ranks_->size();
-    return reshape(prim::collective(Pattern::gather, filled, ranks_), shape);
+    return reshape(prim::collective(Pattern::all_gather, filled, ranks_), shape);
   };
   return {gathered(own.ids, own.count.value()), gathered(own.values, 0), own.count};
 }

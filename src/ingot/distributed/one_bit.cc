@@ -70,7 +70,7 @@ class StripedSum {
       : tensors_(tensors), bucket_(std::move(bucket)), ranks_(std::move(ranks)) {
     lay_out();
     code_ = SignCode::of(values_, lengths_);
-    received_ = code_.sent(Pattern::scatter, ranks_);
+    received_ = code_.sent(Pattern::all_to_all, ranks_);
   }
 
   /// Sums this rank's stripe, and collects all the others.
@@ -80,7 +80,7 @@ class StripedSum {
     const Tensor terms = where(is_own, values_, received_.decoded());
     const Tensor stripe = where(astype(prim::iota(kGroupSize), lengths.dtype()) < lengths,
                                 sum(terms, 0, {.keepdims = true}), 0);
-    const Tensor sums = SignCode::of(stripe, lengths).sent(Pattern::gather, ranks_).decoded();
+    const Tensor sums = SignCode::of(stripe, lengths).sent(Pattern::all_gather, ranks_).decoded();
     take_apart(sums, result.sums);
     take_apart(where(is_own, stripe - sums, values_ - code_.mean_for(values_ > 0)), result.errors);
   }

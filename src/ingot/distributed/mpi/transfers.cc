@@ -41,7 +41,7 @@ MPI_Datatype datatype_of(DType dtype) {
 
 Transfers::Ticket Transfers::begin(const Transfer& transfer) noexcept {
   ++issued_;
-  if (transfer.pattern == Pattern::gather || transfer.pattern == Pattern::scatter) {
+  if (transfer.pattern == Pattern::all_gather || transfer.pattern == Pattern::all_to_all) {
     begin_parts(transfer);
   } else {
     for (std::int64_t first = 0; first < transfer.count; first += kPiece)
@@ -83,7 +83,7 @@ void Transfers::begin_parts(const Transfer& transfer) {
   }
   const auto count = static_cast<int>(transfer.count);
   MPI_Datatype datatype = datatype_of(transfer.dtype);
-  const auto start = transfer.pattern == Pattern::gather ? MPI_Iallgather : MPI_Ialltoall;
+  const auto start = transfer.pattern == Pattern::all_gather ? MPI_Iallgather : MPI_Ialltoall;
   start(transfer.from, count, datatype, transfer.to, count, datatype, comm_, new_request());
 }
 

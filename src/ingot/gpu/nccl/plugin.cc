@@ -116,9 +116,9 @@ class NcclLink : public Link {
       case Pattern::broadcast:
         return INGOT_CHECKED(ncclBroadcast, from, to, bytes, ncclUint8, transfer.root, comm_,
                              stream_);
-      case Pattern::gather:
+      case Pattern::all_gather:
         return INGOT_CHECKED(ncclAllGather, from, to, bytes, ncclUint8, comm_, stream_);
-      case Pattern::scatter:
+      case Pattern::all_to_all:
         INGOT_CHECKED(ncclGroupStart, );
         for (int peer = 0; peer < ranks_.size(); ++peer) {
           INGOT_CHECKED(ncclSend, from + peer * bytes, bytes, ncclUint8, peer, comm_, stream_);

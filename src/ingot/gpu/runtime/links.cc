@@ -18,10 +18,10 @@ class HostLink : public Link {
 
   void start(const Transfer& transfer, Address from, Address to) override {
     const std::int64_t part = transfer.count * size_of(transfer.dtype);
-    const bool scatters = transfer.pattern == Pattern::scatter;
-    const std::int64_t sent = part * (scatters ? ranks_.size() : 1);
+    const bool to_each = transfer.pattern == Pattern::all_to_all;
+    const std::int64_t sent = part * (to_each ? ranks_.size() : 1);
     const std::int64_t received =
-        part * (scatters || transfer.pattern == Pattern::gather ? ranks_.size() : 1);
+        part * (to_each || transfer.pattern == Pattern::all_gather ? ranks_.size() : 1);
     Staged staged{to, allocate(sent), allocate(received), received};
     gpu_.read(from, staged.sent.get(), sent);
     Transfer on_host = transfer;
@@ -68,7 +68,7 @@ const LinkPlugin* load_nccl() {
 /// NCCL refuses two ranks on one card. A rank without NCCL gives the id of no card.
 bool all_have_own_cards(Communicator& ranks, const CardId& own) {
   std::vector<CardId> cards(ranks.size());
-  ranks.run({Pattern::gather, uint8, std::ssize(own), own.data(), cards[0].data()});
+  ranks.run({Pattern::all_gather, uint8, std::ssize(own), own.data(), cards[0].data()});
   const std::set<CardId> distinct(cards.begin(), cards.end());
   return distinct.size() == cards.size() && !distinct.contains(CardId());
 }

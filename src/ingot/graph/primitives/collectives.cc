@@ -16,7 +16,8 @@ namespace {
 void infer_start(Inference& in) {
   const Collective collective(in.attributes);
   Shape shape = in.operands[0].shape();
-  if (collective.pattern == Pattern::gather) shape.insert(shape.begin(), collective.ranks->size());
+  if (collective.pattern == Pattern::all_gather)
+    shape.insert(shape.begin(), collective.ranks->size());
   in.result(in.operands[0].dtype(), std::move(shape));
   in.result(int64, {});
 }
@@ -34,9 +35,10 @@ Tensor gradient_of_sent(const Backward& b) {
   const Tensor& sent = b.x(2);
   switch (collective.pattern) {
     case Pattern::sum: return over_ranks(Pattern::sum, b.g());
-    case Pattern::scatter: return over_ranks(Pattern::scatter, b.g());
-    case Pattern::gather:
-      return reshape(prim::reduce(Op::add, over_ranks(Pattern::scatter, b.g()), 0), sent.shape());
+    case Pattern::all_to_all: return over_ranks(Pattern::all_to_all, b.g());
+    case Pattern::all_gather:
+      return reshape(prim::reduce(Op::add, over_ranks(Pattern::all_to_all, b.g()), 0),
+                     sent.shape());
     case Pattern::max: {
       const Tensor won = astype(sent == b.y(), sent.dtype());
       const Tensor winners = over_ranks(Pattern::sum, won);
@@ -74,7 +76,7 @@ Collective::Collective(const Attributes& attributes)
 Transfer Collective::transfer_of(const Node& node, const Sizes& sizes) {
   const Collective collective(node.attributes);
   const Tensor& sent = node.operands.back();
-  const int parts = collective.pattern == Pattern::scatter ? collective.ranks->size() : 1;
+  const int parts = collective.pattern == Pattern::all_to_all ? collective.ranks->size() : 1;
   return {.pattern = collective.pattern,
           .dtype = sent.dtype(),
           .count = sent.size().evaluate(sizes) / parts,
