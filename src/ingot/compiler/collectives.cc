@@ -4,7 +4,6 @@
 #include <limits>
 
 #include "ingot/base/format.h"
-#include "ingot/base/philox.h"
 
 namespace ingot {
 namespace {
@@ -66,17 +65,11 @@ void share_failures(Plan& plan) {
 }
 
 std::int64_t digest_of_transfers(const Plan& plan, const Sizes& sizes) {
-  std::uint64_t digest = 0;
+  std::string text = describe_transfers(plan, sizes);
   for (const Step& step : plan.steps) {
-    if (!is_collective(step.node->op)) continue;
-    digest = derive_key(digest, step.visits_host ? 1 : 0);  // which tells the kinds of device apart
-    if (step.node->op != Op::collective_start) continue;
-    const Transfer transfer = Collective::transfer_of(*step.node, sizes);
-    digest = derive_key(digest, static_cast<int>(transfer.pattern));
-    digest = derive_key(digest, static_cast<int>(transfer.dtype));
-    digest = derive_key(derive_key(digest, transfer.count), transfer.root);
+    if (is_collective(step.node->op)) text += step.visits_host ? 'h' : 'd';  // tells devices apart
   }
-  return static_cast<std::int64_t>(digest >> 1);
+  return static_cast<std::int64_t>(std::hash<std::string>()(text) >> 1);
 }
 
 std::string describe_transfers(const Plan& plan, const Sizes& sizes) {

@@ -19,11 +19,6 @@ std::map<std::string, Variable> named(const std::string& group,
   return all;
 }
 
-std::string bytes_of(const Tensor& value) {
-  const std::span<const std::byte> bytes = value.bytes();
-  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
-}
-
 Shape stacked_shape(const Dim& ranks, const Variable& residual) {
   Shape shape = residual.shape();
   shape.insert(shape.begin(), ranks);
@@ -37,12 +32,13 @@ std::vector<std::string> parts_for_ranks(const Tensor& stacked, const Variable& 
                     stacked.shape() == stacked_shape(stacked.dim(0), residual);
   std::vector<std::string> parts;
   if (!fits || stacked.dim(0) != ranks) {
-    parts.assign(ranks, bytes_of(eval(fits ? sum(stacked, 0) / ranks : zeros_like(residual))));
+    const Tensor each = eval(fits ? sum(stacked, 0) / ranks : zeros_like(residual));
+    parts.assign(ranks, std::string(chars_of(each)));
     return parts;
   }
-  const std::string all = bytes_of(stacked);
+  const std::string_view all = chars_of(stacked);
   const std::size_t each = all.size() / ranks;
-  while (std::ssize(parts) < ranks) parts.push_back(all.substr(parts.size() * each, each));
+  while (std::ssize(parts) < ranks) parts.emplace_back(all.substr(parts.size() * each, each));
   return parts;
 }
 
@@ -55,7 +51,8 @@ NamedTensors ExchangeState::gather() const {
   }
   for (const auto& [name, residual] : named("residual", residuals)) {
     std::string all;
-    for (const std::string& part : gather_bytes(bytes_of(residual.value()))) all += part;
+    for (const std::string& part : gather_bytes(std::string(chars_of(residual.value()))))
+      all += part;
     if (rank() > 0) continue;
     tensors[name] = from_bytes(std::as_bytes(std::span(all)), stacked_shape(size(), residual),
                                residual.dtype());

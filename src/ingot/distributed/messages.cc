@@ -68,12 +68,8 @@ void broadcast_variables(const std::vector<Variable>& variables) {
   check_consistent("the number of variables", std::to_string(variables.size()));
   for (const Variable& variable : variables) {
     check_consistent(fmt::format("'{}'", printable(variable.name())), to_string(type_of(variable)));
-    std::string bytes;
-    if (rank() == 0) {
-      const Tensor value = variable.value();
-      bytes.assign(reinterpret_cast<const char*>(value.bytes().data()), value.bytes().size());
-    }
-    bytes = broadcast_bytes(std::move(bytes));
+    const std::string bytes =
+        broadcast_bytes(rank() == 0 ? std::string(chars_of(variable.value())) : "");
     if (rank() > 0) {
       variable.assign(
           from_bytes(std::as_bytes(std::span(bytes)), variable.shape(), variable.dtype()));

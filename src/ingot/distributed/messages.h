@@ -27,6 +27,11 @@ void barrier();
 /// The largest of all ranks' values.
 std::uint8_t all_reduce_max(std::uint8_t value);
 
+/// The bytes of a tensor that holds a value, for as long as it lives.
+inline std::string_view chars_of(const Tensor& value) {
+  return {reinterpret_cast<const char*>(value.bytes().data()), value.bytes().size()};
+}
+
 /// Every rank gets what rank 0 passed.
 std::string broadcast_bytes(std::string bytes);
 bool broadcast_flag(bool flag);

@@ -1,25 +1,56 @@
 #include "ingot/distributed/strategy.h"
 
 #include <algorithm>
-#include <cstring>
 #include <set>
 #include <utility>
 
 #include "ingot/base/format.h"
 #include "ingot/base/log.h"
+#include "ingot/base/text.h"
 #include "ingot/data/batches.h"
 #include "ingot/distributed/block_momentum.h"
-#include "ingot/distributed/consistency_check.h"
 #include "ingot/distributed/data_parallel_step.h"
 #include "ingot/distributed/exchange_state.h"
 #include "ingot/distributed/group.h"
 #include "ingot/distributed/messages.h"
+#include "ingot/graph/node.h"
 
 namespace ingot::distributed {
 namespace {
 
 /// Comparing the ranks' variables takes about as long as a step, and an epoch may be just one.
 constexpr std::int64_t kLeastStepsBetweenChecks = 100;
+
+void check_same_data(const std::string& own) {
+  if (broadcast_bytes(own) == own) return;
+  throw InputError("fit: the examples are not the same as on rank 0.",
+                   "Give every rank all the data, in the same order, and do not shard it: fit "
+                   "divides each batch.");
+}
+
+void check_same_values(const std::vector<Variable>& variables, std::int64_t step) {
+  constexpr std::size_t kWidth = 16;
+  std::string own;
+  for (const Variable& variable : variables)
+    own += fmt::format("{:{}x}", std::hash<std::string_view>()(chars_of(variable.value())), kWidth);
+  const std::string first = broadcast_bytes(own);
+  std::vector<Variable> drifted;
+  for (std::size_t at = 0; at < own.size(); at += kWidth) {
+    if (first.compare(at, kWidth, own, at, kWidth) != 0) drifted.push_back(variables[at / kWidth]);
+  }
+  if (drifted.empty()) return;
+  // The smallest, such as a learning rate, is the likeliest to have spoiled the others.
+  const Variable smallest =
+      std::ranges::min(drifted, {}, [](const Variable& x) { return x.size().value(); });
+  throw Error(
+      fmt::format(
+          "fit: the ranks have drifted apart: after step {}, the {} variable '{}' is not "
+          "the same as on rank 0{}.",
+          step, to_string(type_of(smallest)), printable(smallest.name()),
+          drifted.size() > 1 ? fmt::format(", along with {} more", drifted.size() - 1) : ""),
+      "What a callback sets, it must set alike on every rank. Hosts with unlike processors need "
+      "the same INGOT_ISA.");
+}
 
 /// Every rank takes a part of each batch, and they exchange gradients in each step.
 class DataParallel : public Strategy {
@@ -39,7 +70,7 @@ class DataParallel : public Strategy {
     run.settings["one_bit"] = fmt::format("{}", options_.one_bit);
     run.settings["block_momentum"] = std::to_string(options_.block_momentum.value_or(0));
     for (const auto& [name, value] : run.settings) check_consistent("the setting " + name, value);
-    check_same_data(run.examples, checksum);
+    check_same_data(fmt::format("{} {}", run.examples, checksum.value_or(0)));
     std::set<std::uint64_t> ids;
     for (const Variable& variable : run.variables) {
       if (ids.insert(variable.id()).second) replicated_.push_back(variable);
@@ -77,7 +108,8 @@ class DataParallel : public Strategy {
 
   void check_consistency(std::int64_t step, bool always) override {
     if (!always && step - checked_at_ < kLeastStepsBetweenChecks) return;
-    check_same_values(replicated_, step);
+    // No rank may go on to save until all have passed.
+    propagate_errors([&] { check_same_values(replicated_, step); });
     checked_at_ = step;
   }
 
@@ -145,12 +177,8 @@ class Blockwise final : public DataParallel {
 
   double pending_loss() const override {
     double total = 0;
-    for (const std::string& bytes :
-         all_gather_bytes({reinterpret_cast<const char*>(&block_.own_loss), sizeof(double)})) {
-      double loss = 0;
-      std::memcpy(&loss, bytes.data(), sizeof(loss));
-      total += loss;
-    }
+    for (const std::string& loss : all_gather_bytes(fmt::format("{}", block_.own_loss)))
+      total += number_from<double>(loss).value_or(0);
     return total / static_cast<double>(block_.examples);
   }
 

@@ -13,6 +13,10 @@
 
 namespace ingot {
 
+/// What a checkpoint keeps of a state, in a binary form that can be sent to other processes.
+std::string state_to_bytes(const FitState& state);
+FitState state_from_bytes(const std::string& bytes);
+
 class Checkpoint {
  public:
   /// The settings, by name, that must be the same when the run resumes.

@@ -10,12 +10,12 @@
 #include "ingot/base/philox.h"
 #include "ingot/distributed/messages.h"
 #include "ingot/distributed/strategy.h"
+#include "ingot/optim/settings.h"
 #include "ingot/train/average.h"
 #include "ingot/train/checkpoint.h"
 #include "ingot/train/digest.h"
 #include "ingot/train/metric_names.h"
 #include "ingot/train/prefetch.h"
-#include "ingot/train/state_record.h"
 
 namespace ingot {
 namespace {
@@ -174,7 +174,8 @@ class Trainer {
 
   void open_checkpoint() {
     checkpoint_.emplace(options_.checkpoint.path, settings(), data_checksum_);
-    checkpoint_->add_optimizers(step_.optimizer_settings(state_.steps));
+    checkpoint_->add_optimizers(
+        optim::settings_in(step_.function().options().updates, state_.steps));
     if (options_.weights) checkpoint_->add("weights", *options_.weights);
     if (best_) checkpoint_->add("best", *best_);
     if (average_) checkpoint_->add("average", average_->weights());
@@ -227,8 +228,9 @@ class Trainer {
     bool going = true;
     for (std::int64_t i = begin, settled = begin; i < end; ++i) {
       const std::int64_t count = bounds_.start(i + 1) - bounds_.start(i);
-      const std::optional<double> loss = step_.watch(
-          batch, state_.step + 1, [&] { return strategy_->step(batch, count, i + 1 == end); });
+      std::optional<double> loss;
+      step_.watch(batch, state_.step + 1,
+                  [&] { loss = strategy_->step(batch, count, i + 1 == end); });
       state_.examples += count;
       ++state_.step;
       if (loss) take_in(*loss, settled, i + 1);

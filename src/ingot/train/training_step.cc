@@ -11,7 +11,6 @@
 #include "ingot/graph/leaves.h"
 #include "ingot/graph/primitives/collectives.h"
 #include "ingot/graph/walk.h"
-#include "ingot/optim/settings.h"
 
 namespace ingot {
 namespace {
@@ -51,17 +50,16 @@ TrainingStep::TrainingStep(const Function& compiled, const Site& site)
     : TrainingStep(step_of(compiled, site)) {}
 
 TrainingStep::TrainingStep(const Tensors& inputs, const Tensor& loss, CompileOptions options,
-                           const Site& site)
-    : options_(std::move(options)) {
+                           const Site& site) {
   const SiteScope scope(site);
-  loss_ = checked_loss(loss);
-  options_.updates = with_implied_updates({loss_}, options_.updates);
-  function_ = compile(inputs, {loss_}, options_);
+  const Tensor checked = checked_loss(loss);
+  options.updates = with_implied_updates({checked}, options.updates);
+  function_ = compile(inputs, {checked}, options);
 }
 
 std::vector<Variable> TrainingStep::variables() const {
-  Tensors roots = {loss_};
-  for (const auto& [variable, value] : options_.updates)
+  Tensors roots = function_.outputs();
+  for (const auto& [variable, value] : function_.options().updates)
     roots.insert(roots.end(), {variable, value});
   std::vector<Variable> found;
   for (const NodePtr& node : topological_order(roots)) {
@@ -70,31 +68,24 @@ std::vector<Variable> TrainingStep::variables() const {
   return found;
 }
 
-optim::NamedSettings TrainingStep::optimizer_settings(std::int64_t steps) const {
-  return optim::settings_in(options_.updates, steps);
-}
-
 double TrainingStep::run(const Tensors& batch, std::int64_t number) const {
-  return watch(batch, number, [&] { return function_.call(batch)[0].item<double>(); }).value_or(0);
+  double loss = 0;
+  watch(batch, number, [&] { loss = function_.call(batch)[0].item<double>(); });
+  return loss;
 }
 
-std::optional<double> TrainingStep::watch(
-    const Tensors& batch, std::int64_t number,
-    const std::function<std::optional<double>()>& take) const {
-  std::optional<double> loss;
+void TrainingStep::watch(const Tensors& batch, std::int64_t number,
+                         const std::function<void()>& take) const {
   try {
-    loss = take();
+    take();
   } catch (const Error& error) {
     if (error.kind() == ErrorKind::loss_not_finite) explain(batch, number);
     throw;
   }
-  if (!loss || std::isfinite(*loss)) return loss;
-  throw Error(fmt::format("Training stopped: the loss is {} at step {}.", *loss, number),
-              kLowerTheRate);
 }
 
 void TrainingStep::check_variables(std::int64_t number) const {
-  for (const auto& [variable, value] : options_.updates) {
+  for (const auto& [variable, value] : function_.options().updates) {
     if (all_finite(variable.value())) continue;
     throw Error(
         fmt::format("Training stopped: '{}' is not finite after step {}, whose loss still was.",
@@ -116,13 +107,13 @@ void TrainingStep::explain(const Tensors& batch, std::int64_t number) const {
   }
   // A loss that communicates cannot be computed again by this process alone.
   const auto needs_others = [](const NodePtr& node) { return is_collective(node->op); };
-  if (std::ranges::any_of(topological_order({loss_}), needs_others))
+  if (std::ranges::any_of(topological_order(function_.outputs()), needs_others))
     throw Error(cause, kLowerTheRate, Site());
   CompileOptions guarded = compile_options(device());
-  guarded.rewrites = options_.rewrites;
+  guarded.rewrites = function_.options().rewrites;
   guarded.nan_guard = true;
   try {
-    compile(function_.inputs(), {loss_}, guarded).call(arguments);
+    compile(function_.inputs(), function_.outputs(), guarded).call(arguments);
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::loss_not_finite) cause.append("\n  ").append(error.what());
   }

@@ -2,9 +2,6 @@
 
 #include <cstdint>
 #include <functional>
-#include <map>
-#include <optional>
-#include <string>
 #include <vector>
 
 #include "ingot/runtime/function.h"
@@ -26,15 +23,12 @@ class TrainingStep {
   const Function& function() const { return function_; }
   /// All that the graph reads or updates, in an order that the graph alone determines.
   std::vector<Variable> variables() const;
-  /// What its optimizers were told, by name, for a run of so many steps.
-  std::map<std::string, double> optimizer_settings(std::int64_t steps) const;
-  Device device() const { return device_of(options_); }
+  Device device() const { return device_of(function_.options()); }
 
   /// Takes the step with this `number`, and returns the loss. Throws if that is not finite.
   double run(const Tensors& batch, std::int64_t number) const;
-  /// The same, but `take` takes the step in its own way. It may return no loss.
-  std::optional<double> watch(const Tensors& batch, std::int64_t number,
-                              const std::function<std::optional<double>()>& take) const;
+  /// Calls `take`, which takes that step in its own way, and explains a loss that is not finite.
+  void watch(const Tensors& batch, std::int64_t number, const std::function<void()>& take) const;
   /// Throws if the steps up to `number` have left NaN or an infinity in a variable.
   void check_variables(std::int64_t number) const;
 
@@ -42,8 +36,6 @@ class TrainingStep {
   [[noreturn]] void explain(const Tensors& batch, std::int64_t number) const;
 
   Function function_;
-  Tensor loss_;
-  CompileOptions options_;
 };
 
 }  // namespace ingot
