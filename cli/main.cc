@@ -6,19 +6,47 @@
 #include <algorithm>
 #include <csignal>
 #include <cstdio>
+#include <exception>
+#include <functional>
 #include <iterator>
+#include <string_view>
 
 #include "commands.h"
 #include "ingot/base/error.h"
 #include "ingot/base/log.h"
 #include "ingot/data/table/csv.h"
+#include "ingot/distributed/group.h"
+#include "ingot/distributed/messages.h"
 #include "ingot/runtime/devices.h"
 #include "ingot/tasks/run/setting_table.h"
-#include "ranks.h"
 #include "terminal.h"
 
 namespace ingot::cli {
 namespace {
+
+/// Under mpirun several processes run the command. They print once, and fail together.
+/// Returns the result of `run`. For `train` and `bench`, only rank 0 has a standard output, and an
+/// error on one rank is thrown on all.
+int on_ranks(std::string_view command, const std::function<int()>& run) {
+  if (command != "train" && command != "bench") return run();
+  int status = 0;
+  distributed::propagate_errors([&] {
+    if (distributed::rank() > 0 && std::freopen("/dev/null", "w", stdout) == nullptr)
+      throw Error("Standard output cannot be closed.");
+    status = run();
+  });
+  return status;
+}
+
+/// Prints an error that came out of `on_ranks`, unless another rank does.
+void show_failure(const std::exception& error) {
+  const bool shared = distributed::error_was_propagated();
+  if (!shared || distributed::rank() == 0)
+    std::fprintf(stderr, "ingot: %s\n", inert(error.what()).c_str());
+  // The launcher kills all ranks once one has left with an error, so none leaves before that is
+  // said.
+  if (shared) distributed::barrier();
+}
 
 using tasks::Range;
 

@@ -1,13 +1,215 @@
 #include "workloads/workloads.h"
 
 #include <array>
-
-#include "workloads/gpt.h"
-#include "workloads/images.h"
-#include "workloads/recurrent.h"
+#include <cstdint>
 
 namespace ingot::cli {
 namespace {
+
+struct Gpt {
+  int batch;
+  int context;
+  int vocab;
+  int width;
+  int heads;
+  int layers;
+
+  double flops() const {
+    // As for the peers, this counts the scores that the causal mask hides.
+    return 6.0 * batch * context * width * (layers * (12 * width + 2 * context) + vocab);
+  }
+
+  Tensors random_batch() const {
+    const auto draw = [&] { return random::integers({batch, context}, 0, vocab); };
+    return evaluate({draw(), draw()});
+  }
+
+  Function build(const nn::Scope& net, CompileOptions options) const {
+    const Tensor x = input("x", {"batch", context}, int64);
+    const Tensor y = input("y", {"batch", context}, int64);
+    const Tensor position = net.parameter("position", {context, width}, nn::init::normal(0, 0.02));
+    Tensor state = nn::embedding(net / "table", x, {.rows = vocab, .width = width}) + position;
+    for (int i = 0; i < layers; ++i) {
+      const nn::Scope block = net / std::to_string(i);
+      // Only to make their parameters first, as the peer's block does.
+      for (const char* norm : {"norm1", "norm2"}) nn::layer_norm(block / norm, state);
+      state = nn::transformer_block(block, state, {.heads = heads, .causal = true});
+    }
+    const Tensor logits = nn::linear(net / "head", nn::layer_norm(net / "norm", state), vocab);
+    const Tensor loss = nn::cross_entropy(logits, y);
+    options.updates = optim::AdamW({.lr = 1e-3}).minimize(loss, net);
+    return compile({x, y}, {loss}, options);
+  }
+};
+
+Tensors random_images(const Shape& shape, std::int64_t classes) {
+  return evaluate({random::normal(shape), random::integers({shape[0]}, 0, classes)});
+}
+
+Tensor conv_pool(const nn::Scope& scope, const Tensor& x, int filters) {
+  return relu(nn::max_pool(nn::conv2d(scope, x, filters, 3, {.padding = 1}), 2));
+}
+
+/// The multiply-adds of one image in a residual block, which has `side` pixels a side.
+double block_products(int side, int before, int after) {
+  return 1.0 * side * side * after * (9 * before + 9 * after + (before == after ? 0 : before));
+}
+
+Tensor conv_norm(const nn::Scope& scope, const Tensor& x, int filters, int size, int stride) {
+  const Tensor y = nn::conv2d(scope / "conv", x, filters, size,
+                              {.stride = stride, .padding = size / 2, .bias = false});
+  return nn::batch_norm(scope / "norm", y, {.track_running_stats = false});
+}
+
+Tensor basic_block(const nn::Scope& scope, const Tensor& x, int filters, int stride) {
+  const Tensor first = swish(conv_norm(scope / "first", x, filters, 3, stride));
+  const Tensor second = conv_norm(scope / "second", first, filters, 3, 1);
+  return swish(second + (stride > 1 ? conv_norm(scope / "skip", x, filters, 1, stride) : x));
+}
+
+struct Cnn {
+  int batch;
+  int side;
+  std::array<int, 3> channels;
+  int hidden;
+  int classes;
+
+  double flops() const {
+    const auto pixels = [&](int shrunk) { return (side / shrunk) * (side / shrunk); };
+    return 2.0 * batch *
+           (2 * pixels(1) * 9 * channels[0] * channels[1] +
+            3 * (pixels(2) * 9 * channels[1] * channels[2] +
+                 (pixels(4) * channels[2] + classes) * hidden));
+  }
+
+  Tensors random_batch() const { return random_images({batch, side, side, channels[0]}, classes); }
+
+  Function build(const nn::Scope& net, CompileOptions options) const {
+    const Tensor x = input("x", {"batch", side, side, channels[0]});
+    const Tensor y = input("y", {"batch"}, int64);
+    const Tensor first = conv_pool(net / "first", x, channels[1]);
+    const Tensor second = conv_pool(net / "second", first, channels[2]);
+    const Tensor features = relu(nn::linear(net / "hidden", nn::flatten(second), hidden));
+    const Tensor loss = nn::cross_entropy(nn::linear(net / "head", features, classes), y);
+    options.updates = optim::Adam({.lr = 1e-3}).minimize(loss, net);
+    return compile({x, y}, {loss}, options);
+  }
+};
+
+struct ResNet {
+  int batch;
+  int side;
+  std::array<int, 3> channels;
+  int classes;
+
+  double flops() const {
+    return 2.0 * batch *
+           (2 * side * side * 27 * channels[0] +
+            3 * (block_products(side, channels[0], channels[0]) +
+                 block_products((side + 1) / 2, channels[0], channels[1]) +
+                 block_products((side + 3) / 4, channels[1], channels[2])));
+  }
+
+  Tensors random_batch() const { return random_images({batch, side, side, 3}, classes); }
+
+  Function build(const nn::Scope& net, CompileOptions options) const {
+    const Tensor x = input("x", {"batch", side, side, 3});
+    const Tensor y = input("y", {"batch"}, int64);
+    Tensor features = swish(conv_norm(net / "stem", x, channels[0], 3, 1));
+    for (int i = 0; i < std::ssize(channels); ++i)
+      features = basic_block(net / std::to_string(i), features, channels[i], i == 0 ? 1 : 2);
+    const Tensor logits = nn::linear(net / "head", nn::global_avg_pool(features), classes);
+    const Tensor loss = nn::cross_entropy(logits, y);
+    options.updates = optim::SGD({.lr = 1e-2, .momentum = 0.9}).minimize(loss, net);
+    return compile({x, y}, {loss}, options);
+  }
+};
+
+enum class Cell : std::uint8_t {
+  tanh,
+  gru,
+  /// A gate and a candidate under one layer norm, which no library has as a layer.
+  hand_written,
+};
+
+/// The peers' batches are time first, and their cells have one bias.
+Tensor swap_batch_and_time(const Tensor& x) { return permute_dims(x, {1, 0, 2}); }
+
+Tensor run_hand_written(const nn::Scope& scope, const Tensor& x, int hidden) {
+  const auto step = [&](const Tensor& h, const Tensor& projected) {
+    const Tensor mixed = projected + nn::linear(scope / "hidden", h, 2 * hidden, {.bias = false});
+    const Tensor both = nn::layer_norm(scope / "norm", mixed);
+    const Tensor gate = sigmoid(slice(both, 1, {0, hidden}));
+    const Tensor next = h + gate * (tanh(slice(both, 1, {hidden})) - h);
+    return std::pair(next, next);
+  };
+  return scan(step, zeros({x.dim(1), hidden}), nn::linear(scope / "input", x, 2 * hidden)).second;
+}
+
+/// The state at every step, time first like `x`.
+Tensor run_cell(Cell cell, const nn::Scope& scope, const Tensor& x, int hidden) {
+  if (cell == Cell::hand_written) return run_hand_written(scope, x, hidden);
+  const auto layer = cell == Cell::gru ? nn::gru : nn::rnn;
+  return swap_batch_and_time(
+      layer(scope, swap_batch_and_time(x), hidden, {.hidden_bias = false}).outputs);
+}
+
+struct Rnn {
+  Cell cell;
+  int batch;
+  int steps;
+  int inputs;
+  int hidden;
+
+  double flops() const {
+    const int gates = cell == Cell::gru ? 3 : cell == Cell::hand_written ? 2 : 1;
+    return 2.0 * batch * steps * gates * hidden * (2 * inputs + 3 * hidden);
+  }
+
+  Tensors random_batch() const {
+    return evaluate({random::normal({steps, batch, inputs}), random::normal({steps, batch, 1})});
+  }
+
+  Function build(const nn::Scope& net, CompileOptions options) const {
+    const Tensor x = input("x", {"time", "batch", inputs});
+    const Tensor y = input("y", {"time", "batch", 1});
+    const Tensor states = run_cell(cell, net / "cell", x, hidden);
+    const Tensor loss = nn::mse_loss(nn::linear(net / "head", states, 1), y);
+    options.updates = optim::Adam({.lr = 1e-3}).minimize(loss, net);
+    return compile({x, y}, {loss}, options);
+  }
+};
+
+struct Ctc {
+  int batch;
+  int steps;
+  int inputs;
+  int hidden;
+  int symbols;
+  int labels;
+
+  double flops() const {
+    return 4.0 * batch * steps * hidden * (2 * 4 * inputs + 3 * (4 * hidden + symbols));
+  }
+
+  Tensors random_batch() const {
+    return evaluate(
+        {random::normal({steps, batch, inputs}), random::integers({batch, labels}, 1, symbols)});
+  }
+
+  Function build(const nn::Scope& net, CompileOptions options) const {
+    const Tensor x = input("x", {"time", "batch", inputs});
+    const Tensor y = input("y", {"batch", "labels"}, int64);
+    const nn::Recurrent read = nn::lstm(net / "lstm", swap_batch_and_time(x), hidden,
+                                        {.direction = nn::Direction::both, .hidden_bias = false});
+    const Tensor logits = nn::linear(net / "head", swap_batch_and_time(read.outputs), symbols);
+    const auto each = [&](const Dim& length) { return broadcast_to(length, {y.dim(0)}); };
+    const Tensor loss =
+        nn::ctc_loss(swap_batch_and_time(logits), y, each(x.dim(0)), each(y.dim(1)));
+    options.updates = optim::Adam({.lr = 1e-3}).minimize(loss, net);
+    return compile({x, y}, {loss}, options);
+  }
+};
 
 struct Mlp {
   int batch;

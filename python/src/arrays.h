@@ -28,4 +28,12 @@ Tensor fresh_copy(const Tensor& x);
 /// Whether it is one datetime64 or timedelta64. Its buffer has no strides, which nanobind reads.
 bool is_numpy_time(nb::handle object);
 
+// DLPack for arrays on CUDA. nanobind passes the memory, and this synchronizes the streams.
+
+/// Nothing, if `object` is not an array on CUDA.
+std::optional<Tensor> import_cuda_array(nb::handle object, Copy copy);
+
+/// An array over the memory of a value on `card`, safe to read on DLPack's `stream`.
+nb::object export_cuda_array(const Tensor& value, int card, nb::handle stream);
+
 }  // namespace ingot::python

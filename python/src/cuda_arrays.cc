@@ -1,7 +1,6 @@
-#include "cuda_arrays.h"
-
 #include <algorithm>
 
+#include "arrays.h"
 #include "bind.h"
 #include "ingot/base/format.h"
 #include "ingot/graph/elementwise.h"

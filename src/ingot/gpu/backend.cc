@@ -1,10 +1,272 @@
+// One call on a device: where its arguments and results lie, and how long the caller waits.
+//
+// The caller waits only for the summary: the status and the small results. In a training step those
+// are known after the forward pass, so the host prepares the next call during the backward pass.
+
 #include "ingot/gpu/backend.h"
 
+#include <algorithm>
+#include <cstring>
+#include <list>
+#include <utility>
+
+#include "ingot/base/format.h"
+#include "ingot/compiler/collectives.h"
 #include "ingot/gpu/kernels/kernel_table.h"
-#include "ingot/gpu/program.h"
+#include "ingot/gpu/runtime/inspection.h"
+#include "ingot/gpu/runtime/replay.h"
+#include "ingot/graph/leaves.h"
 
 namespace ingot::gpu {
 namespace {
+
+/// A result of up to this size, such as a loss, comes to the host with the status.
+constexpr std::int64_t kSmallResult = 256;
+/// Copying this much on the device takes less time than one launch.
+constexpr std::int64_t kBytesPerLaunch = 1 << 20;
+/// The matrix library is quickest on operands that start at a multiple of this.
+constexpr std::int64_t kSlotAlignment = 256;
+
+using Blocks = std::vector<std::shared_ptr<Block>>;
+
+/// What all bindings of a plan share.
+struct GpuProgram : Program {
+  GpuProgram(const Plan& plan, Gpu& gpu, bool tf32)
+      : plan(plan), gpu(gpu), targets(plan.targets()) {
+    Module module(gpu);
+    kernels = load_kernels(plan, module, tf32);
+    module.build();
+    for (int i = 0; i < std::ssize(plan.buffers); ++i) {
+      const Buffer& buffer = plan.buffers[i];
+      if (buffer.role != Buffer::Role::leaf) continue;
+      const Attributes& leaf = buffer.source.node().attributes;
+      Storage* const own = storage_of(buffer.source.node());
+      const std::int64_t bytes = bytes_of(buffer.type).value();
+      leaves.emplace_back(i, own != nullptr ? own : &constants.emplace_back(leaf.data, bytes));
+    }
+  }
+
+  std::unique_ptr<Binding> bind(const Sizes& sizes) override;
+
+  void shrink_to(std::int64_t bytes) override {
+    if (arena_bytes <= bytes) return;
+    arena.reset();
+    arena_bytes = -1;
+    tenant = nullptr;
+  }
+
+  void reserve(std::int64_t bytes) {
+    if (!summary) summary = gpu.allocate(kAlignment + kSmallResult * std::ssize(plan.results));
+    if (bytes <= arena_bytes) return;
+    shrink_to(-1);
+    arena = gpu.allocate(bytes);
+    arena_bytes = bytes;
+  }
+
+  const Plan& plan;
+  Gpu& gpu;
+  std::vector<Kernel> kernels;
+  std::vector<Storage*> targets;
+  std::vector<std::pair<int, Storage*>> leaves;
+  std::list<Storage> constants;
+
+  std::shared_ptr<Block> arena;
+  std::int64_t arena_bytes = -1;
+  /// The binding whose arguments are in the arena.
+  const Binding* tenant = nullptr;
+  std::shared_ptr<Block> summary;
+  bool status_is_clear = false;
+};
+
+class GpuBinding : public Binding {
+ public:
+  GpuBinding(GpuProgram& program, const Sizes& sizes)
+      : program_(program),
+        gpu_(program.gpu),
+        sequence_(program.plan, program.kernels, sizes),
+        types_(program.plan.result_types(sizes)),
+        arguments_(ports(program.plan.parameters, sizes)),
+        results_(ports(program.plan.results, sizes)),
+        arena_bytes_(sequence_.layout().bytes) {
+    for (Port& port : results_) {
+      if (port.bytes > kSmallResult) continue;
+      port.in_summary = summary_bytes_;
+      summary_bytes_ += round_up(port.bytes, kAlignment);
+    }
+    give_slots();
+    if (sequence_.needs().uses_library)
+      gpu_.with_room([&] { gpu_.driver().prepare_to_multiply(); });
+    const std::size_t awaited = count_awaited_steps();
+    waits_ = awaited > 0;
+    early_.emplace(sequence_, 0, awaited);
+    late_.emplace(sequence_, awaited, program.plan.steps.size());
+  }
+
+  Outcome run(std::span<const Tensor> arguments, Observer* observer) override {
+    program_.reserve(arena_bytes_);
+    const Address arena{program_.arena->handle};
+    const Address summary{program_.summary->handle};
+    std::vector<Address> buffers = sequence_.place_temporaries(arena);
+    for (const auto& [buffer, storage] : program_.leaves) {
+      buffers[buffer] = {storage->on(gpu_)->handle};
+    }
+    const Blocks borrowed = place_arguments(arguments, buffers);
+    const Blocks results = place_results(buffers);
+    if (!std::exchange(program_.status_is_clear, false)) gpu_.driver().zero(summary, sizeof(int));
+    for (Storage* target : program_.targets) target->changed_on(&gpu_);
+
+    const Context context{gpu_, buffers, arena, summary};
+    const Memory fetched = allocate(summary_bytes_);
+    if (observer != nullptr || !run_at_speed(context, fetched.get())) {
+      if (auto failure = inspect(context, observer)) return {{}, std::move(failure)};
+      gpu_.read(summary, fetched.get(), summary_bytes_);
+    }
+    program_.status_is_clear = true;
+    return {collect(results, buffers, fetched), {}};
+  }
+
+ private:
+  /// An argument or a result.
+  struct Port {
+    int buffer;
+    std::int64_t bytes;
+    /// Its offset in the summary or its fixed slot in the arena, if it has either.
+    std::optional<std::int64_t> in_summary;
+    std::optional<std::int64_t> slot;
+    /// The id of the tensor that the slot holds, if that cannot have changed since.
+    std::uint64_t held = 0;
+  };
+
+  std::vector<Port> ports(const std::vector<int>& buffers, const Sizes& sizes) const {
+    std::vector<Port> all;
+    for (const int buffer : buffers) {
+      all.push_back({buffer, bytes_of(program_.plan.buffers[buffer].type).evaluate(sizes)});
+    }
+    return all;
+  }
+
+  /// A recording needs the same addresses on every call. That costs a copy of the arguments and the
+  /// results, which pays if the plan is bound by its launches rather than by memory.
+  void give_slots() {
+    std::int64_t traffic = 0;
+    for (const Port& port : arguments_) traffic += port.bytes + kBytesPerLaunch / 2;
+    for (const Port& port : results_) traffic += port.bytes;
+    if (traffic >= (sequence_.needs().launches - 1) * kBytesPerLaunch) return;
+    for (std::vector<Port>* side : {&arguments_, &results_}) {
+      for (Port& port : *side) {
+        if (port.in_summary) continue;
+        port.slot = round_up(arena_bytes_, kSlotAlignment);
+        arena_bytes_ = *port.slot + port.bytes;
+      }
+    }
+  }
+
+  std::size_t count_awaited_steps() const {
+    const auto is_summarized = [&](const View& view) {
+      const auto port = std::ranges::find(results_, view.buffer, &Port::buffer);
+      return port != results_.end() && port->in_summary;
+    };
+    const std::vector<Step>& steps = program_.plan.steps;
+
+    return steps.rend() - std::find_if(steps.rbegin(), steps.rend(), [&](const Step& step) {
+             return step.can_fail() || std::ranges::any_of(step.results, is_summarized);
+           });
+  }
+
+  /// Returns the blocks that must live until the call is in the queue.
+  Blocks place_arguments(std::span<const Tensor> arguments, std::vector<Address>& buffers) {
+    if (std::exchange(program_.tenant, this) != this) {
+      for (Port& port : arguments_) port.held = 0;
+    }
+    Blocks blocks;
+    for (std::size_t i = 0; i < arguments.size(); ++i) {
+      const Node& node = arguments[i].node();
+      Port& port = arguments_[i];
+      Storage* const storage = storage_of(node);
+      if (storage != nullptr || !port.slot) {
+        blocks.push_back(storage != nullptr ? storage->on(gpu_) : gpu_.allocate(port.bytes));
+      }
+      const Address place =
+          port.slot ? Address{program_.arena->handle, *port.slot} : Address{blocks.back()->handle};
+      buffers[port.buffer] = place;
+
+      const bool immutable = home_of(node) != nullptr && !blocks.back()->shared;
+      const bool in_place = std::exchange(port.held, 0) == node.id && immutable;
+      if (storage == nullptr) {
+        gpu_.write(node.attributes.data.get(), place, port.bytes);
+      } else if (port.slot && !in_place && port.bytes > 0) {
+        gpu_.driver().copy({blocks.back()->handle}, place, port.bytes);
+      }
+      if (immutable) port.held = node.id;
+    }
+    return blocks;
+  }
+
+  /// Returns a block for each result, but for those in the summary.
+  Blocks place_results(std::vector<Address>& buffers) {
+    Blocks blocks;
+    for (const Port& port : results_) {
+      blocks.push_back(port.in_summary ? nullptr : gpu_.allocate(port.bytes));
+      buffers[port.buffer] = port.in_summary ? Address{program_.summary->handle, *port.in_summary}
+                             : port.slot     ? Address{program_.arena->handle, *port.slot}
+                                             : Address{blocks.back()->handle};
+    }
+    return blocks;
+  }
+
+  /// Returns whether every check passed.
+  bool run_at_speed(const Context& context, std::byte* summary) {
+    early_->prepare(context);
+    late_->prepare(context);
+    early_->run(context);
+    const Event known = waits_ ? gpu_.driver().mark(false) : Event();
+    late_->run(context);
+    if (!waits_) return true;
+    gpu_.driver().fetch(context.status, summary, summary_bytes_, known);
+    int status = 0;
+    std::memcpy(&status, summary, sizeof status);
+    return status == 0;
+  }
+
+  std::optional<Failure> inspect(Context context, Observer* observer) const {
+    gpu_.driver().zero(context.status, sizeof(int));
+    Inspection inspection(observer, /*to_the_end=*/ranks_of(program_.plan) != nullptr);
+    context.inspection = &inspection;
+    sequence_.run(context, context.buffers);
+    return inspection.outcome();
+  }
+
+  Tensors collect(const Blocks& blocks, const std::vector<Address>& buffers,
+                  const Memory& summary) const {
+    Tensors tensors;
+    for (std::size_t i = 0; i < results_.size(); ++i) {
+      const Port& port = results_[i];
+      if (port.slot) gpu_.driver().copy(buffers[port.buffer], {blocks[i]->handle}, port.bytes);
+      auto storage = port.in_summary
+                         ? std::make_shared<Storage>(
+                               Memory(summary, summary.get() + *port.in_summary), port.bytes, &gpu_)
+                         : std::make_shared<Storage>(blocks[i], port.bytes, gpu_);
+      tensors.push_back(from_storage(std::move(storage), types_[i].shape, types_[i].dtype));
+    }
+    return tensors;
+  }
+
+  GpuProgram& program_;
+  Gpu& gpu_;
+  Sequence sequence_;
+  std::vector<Type> types_;
+  std::vector<Port> arguments_;
+  std::vector<Port> results_;
+  std::int64_t arena_bytes_;
+  std::int64_t summary_bytes_ = kAlignment;  // the status comes first
+  bool waits_ = false;
+  std::optional<Replay> early_;
+  std::optional<Replay> late_;
+};
+
+std::unique_ptr<Binding> GpuProgram::bind(const Sizes& sizes) {
+  return std::make_unique<GpuBinding>(*this, sizes);
+}
 
 class GpuBackend : public Backend {
  public:
@@ -26,7 +288,7 @@ class GpuBackend : public Backend {
   bool visits_host(const Step& step) const override { return gpu::visits_host(step, device_); }
 
   std::unique_ptr<Program> load(const Plan& plan) const override {
-    return load_program(plan, gpu_, tf32_);
+    return std::make_unique<GpuProgram>(plan, gpu_, tf32_);
   }
 
  private:

@@ -1,14 +1,15 @@
 #include "ingot/nn/weights.h"
 
 #include <algorithm>
+#include <atomic>
 #include <map>
 #include <set>
 
 #include "ingot/base/format.h"
 #include "ingot/graph/body.h"
 #include "ingot/graph/implied_updates.h"
+#include "ingot/graph/node.h"
 #include "ingot/graph/walk.h"
-#include "ingot/nn/support/loaded_names.h"
 
 namespace ingot::nn {
 
@@ -20,6 +21,90 @@ std::string names_of(const Weights& weights) {
 
 bool is_within(const std::string& name, const std::string& scope) {
   return name == scope || name.starts_with(scope + '.');
+}
+
+// Whether the weights from a file find their layers. Layers ask for weights one by one, and nobody
+// says when the last has. Nor is every weight that stays behind a mistake: an old head does. So
+// what is refused is a new weight beside an unused one that could have been meant for it.
+
+class LoadedNames {
+ public:
+  void add(const std::string& name, const Type& type, bool used);
+  /// Any thread may call it.
+  void note_use(std::string_view name);
+
+  /// Throws if `name` was loaded and is unused.
+  void check_omitted(const std::string& name) const;
+  /// For a weight that is being made, while later layers may still ask for any of the others:
+  /// throws if an unused one has its type, and its name with more or fewer scopes in front.
+  void check_new(const std::string& name, const Type& type) const;
+  /// For a weight of a finished model. If it was not loaded, this throws if an unused one could
+  /// take its place, or if none is used.
+  void check_trained(const std::string& name, const Type& type) const;
+
+  /// Where weights were last loaded from, if they were.
+  std::string origin;
+
+ private:
+  struct Entry {
+    Entry(Type type, bool used) : type(std::move(type)), used(used) {}
+
+    Type type;
+    std::atomic<bool> used;
+  };
+
+  [[noreturn]] void reject(const std::string& fresh, const std::string& unused) const;
+
+  std::map<std::string, Entry, std::less<>> entries_;
+};
+
+/// Whether `name` is `inner`, a layer's weight, in further scopes.
+bool wraps(const std::string& name, const std::string& inner) {
+  return inner.find('.') != inner.npos && name.ends_with('.' + inner);
+}
+
+std::string_view last_part(std::string_view name) { return name.substr(name.rfind('.') + 1); }
+
+void LoadedNames::add(const std::string& name, const Type& type, bool used) {
+  entries_.try_emplace(name, type, used);
+}
+
+void LoadedNames::note_use(std::string_view name) {
+  if (const auto found = entries_.find(name); found != entries_.end()) found->second.used = true;
+}
+
+void LoadedNames::check_omitted(const std::string& name) const {
+  const auto found = entries_.find(name);
+  if (found == entries_.end() || found->second.used) return;
+  throw InputError(
+      fmt::format("{}: it has '{}', which the layer's options leave out.", origin, printable(name)),
+      "Build the layer as it was saved, or name that weight in `ignore` when loading.");
+}
+
+void LoadedNames::check_new(const std::string& name, const Type& type) const {
+  for (const auto& [other, entry] : entries_) {
+    if (!entry.used && entry.type == type && (wraps(other, name) || wraps(name, other)))
+      reject(name, other);
+  }
+}
+
+void LoadedNames::check_trained(const std::string& name, const Type& type) const {
+  if (entries_.empty() || entries_.contains(name)) return;
+  for (const auto& [other, entry] : entries_) {
+    // Vectors of one size are too common to go by that alone.
+    const bool alike = type.shape.size() > 1 || last_part(other) == last_part(name);
+    if (!entry.used && entry.type == type && alike) reject(name, other);
+  }
+  if (std::ranges::none_of(entries_, [](const auto& pair) { return pair.second.used.load(); }))
+    reject(name, entries_.begin()->first);
+}
+
+void LoadedNames::reject(const std::string& fresh, const std::string& unused) const {
+  throw InputError(
+      fmt::format("{}: no layer uses its '{}', while '{}' would start afresh.", origin,
+                  printable(unused), printable(fresh)),
+      "Give the layers the file's names. If they are meant to be new, name what they replace in "
+      "`ignore` when loading.");
 }
 
 }  // namespace

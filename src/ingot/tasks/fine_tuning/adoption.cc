@@ -1,4 +1,4 @@
-#include "ingot/tasks/fine_tuning/adoption.h"
+// Starting a run from an ONNX file.
 
 #include <algorithm>
 
@@ -11,6 +11,7 @@
 #include "ingot/onnx/pytorch.h"
 #include "ingot/tasks/config/suggestion.h"
 #include "ingot/tasks/fine_tuning/freezing.h"
+#include "ingot/tasks/fine_tuning/start.h"
 #include "ingot/tasks/fine_tuning/wiring.h"
 #include "ingot/tasks/parts/scale.h"
 #include "ingot/tasks/pretrained/pretrained.h"

@@ -1,10 +1,9 @@
-#include "ingot/tasks/fine_tuning/forgetting.h"
-
 #include <set>
 
 #include "ingot/base/format.h"
 #include "ingot/base/held_log.h"
 #include "ingot/tasks/dataset/copies.h"
+#include "ingot/tasks/fine_tuning/start.h"
 #include "ingot/tasks/parts/scale.h"
 
 namespace ingot::tasks {

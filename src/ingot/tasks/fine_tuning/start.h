@@ -26,4 +26,14 @@ Start continue_from(const Pipeline& earlier, const Records& records, const RowId
 /// a checkpoint. `freeze` is the value of --freeze.
 Start start_again(const Pipeline& stored, const Strings& freeze, std::uint64_t seed);
 
+/// A model for `records` around the network that `file` names, with a head that is new or has the
+/// weights of that network's own.
+Start adopt(const Records& records, const RowIds& rows, const Format& format,
+            const Task::Kind& task, const ModelFile& file, std::uint64_t seed);
+
+/// Runs of format version 3 stored values that only one row had. --init must not pass those on.
+/// So this returns `earlier` with placeholders for its rarest tokens, unless the training `rows`
+/// share them, and with the edges of its bins rounded. The weights stay as they are.
+Pipeline without_rare_tokens(const Pipeline& earlier, const Records& records, const RowIds& rows);
+
 }  // namespace ingot::tasks

@@ -1,14 +1,17 @@
 // The examples that a model gets most wrong, with what a reader needs to recognize them.
 
 #include <algorithm>
+#include <set>
+#include <unordered_map>
 
 #include "ingot/base/format.h"
 #include "ingot/base/text.h"
 #include "ingot/data/image_file.h"
+#include "ingot/data/text/tokens.h"
 #include "ingot/tasks/dataset/copies.h"
+#include "ingot/tasks/encoders/tokens.h"
 #include "ingot/tasks/parts/scale.h"
 #include "ingot/tasks/report/analysis.h"
-#include "ingot/tasks/report/redaction.h"
 #include "ingot/tasks/storage/portable_path.h"
 
 namespace ingot::tasks::report {
@@ -68,6 +71,67 @@ Mistake illustrated(Miss miss, const std::vector<std::size_t>& inputs) {
                       : records->place(row);
   for (const std::size_t input : inputs) mistake.cells.push_back(records->inputs[input].texts[row]);
   return mistake;
+}
+
+/// Reports get shared, so a quoted example shows only the tokens that several training rows have.
+class Redaction {
+ public:
+  /// `rows` are the training rows among the `texts`. Prose is judged word by word, and any other
+  /// text as a whole.
+  Redaction(const Strings& texts, const RowIds& rows, bool is_prose);
+
+  /// With a mark in place of each token that too few training rows have.
+  std::string operator()(std::string_view text) const;
+  /// For a model's answer, whose misspellings are in no row and tell of none.
+  std::string sparing_unseen(std::string_view text) const;
+  bool hides_any_of(std::string_view text) const;
+
+ private:
+  std::string redacted(std::string_view text, bool spare_unseen) const;
+
+  bool is_prose_;
+  std::unordered_map<std::string, std::int64_t> rows_with_;
+};
+
+constexpr std::string_view kHiddenMark = "▒";
+
+Redaction::Redaction(const Strings& texts, const RowIds& rows, bool is_prose)
+    : is_prose_(is_prose) {
+  for (const std::int64_t row : rows) {
+    const Strings tokens = is_prose ? split_words(texts[row]) : Strings{texts[row]};
+    for (const std::string& token : std::set(tokens.begin(), tokens.end())) ++rows_with_[token];
+  }
+}
+
+std::string Redaction::operator()(std::string_view text) const {
+  return redacted(text, /*spare_unseen=*/false);
+}
+
+std::string Redaction::sparing_unseen(std::string_view text) const {
+  return redacted(text, /*spare_unseen=*/true);
+}
+
+bool Redaction::hides_any_of(std::string_view text) const {
+  return (*this)(text).find(kHiddenMark) != std::string::npos;
+}
+
+std::string Redaction::redacted(std::string_view text, bool spare_unseen) const {
+  const auto shown = [&](std::string_view token, const std::string& key) {
+    const auto found = rows_with_.find(key);
+    const bool is_safe =
+        found == rows_with_.end() ? spare_unseen : found->second >= kLeastRowsOfToken;
+    return is_safe || token.empty() ? token : kHiddenMark;
+  };
+  if (!is_prose_) return std::string(shown(text, std::string(text)));
+  std::string result;
+  const char* written = text.data();
+  for (const std::string_view piece : split_at_spaces(text)) {
+    result.append(written, piece.data());
+    for (const std::string& word : split_words(piece, {.fold_case = false}))
+      result += shown(word, fold_case(word));
+    written = piece.data() + piece.size();
+  }
+  return result;
 }
 
 /// A number that is hidden still shows its size, to two digits.

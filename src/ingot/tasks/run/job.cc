@@ -1,23 +1,24 @@
 #include "ingot/tasks/run/job.h"
 
 #include <algorithm>
+#include <cstring>
 #include <utility>
 
 #include "ingot/base/format.h"
 #include "ingot/base/held_log.h"
 #include "ingot/base/memory.h"
+#include "ingot/graph/leaves.h"
 #include "ingot/tasks/dataset/checksum.h"
 #include "ingot/tasks/dataset/copies.h"
 #include "ingot/tasks/dataset/split.h"
-#include "ingot/tasks/fine_tuning/forgetting.h"
 #include "ingot/tasks/fine_tuning/freezing.h"
 #include "ingot/tasks/fine_tuning/start.h"
 #include "ingot/tasks/run/effects.h"
 #include "ingot/tasks/run/resume.h"
 #include "ingot/tasks/run/stream.h"
-#include "ingot/tasks/run/windows.h"
 #include "ingot/tasks/storage/run_folder.h"
 #include "ingot/train/fit.h"
+#include "ingot/train/source.h"
 
 namespace ingot::tasks {
 namespace {
@@ -107,6 +108,30 @@ Records read_test(const Job& job, const TrainSettings& settings) {
   Records records = job.model.read(*test, settings.read, Purpose::score);
   records.fingerprints = fingerprints(records, settings.device.threads);
   return records;
+}
+
+/// For examples that are the consecutive windows of one text, in order: as many windows an epoch,
+/// but starting anywhere, so that a character is not always seen at the same place.
+DataSource random_windows(const Dataset& examples) {
+  Tensors texts;
+  for (const Column& column : examples.columns()) texts.push_back(column.values());
+  const std::int64_t length = examples.columns()[0].length(0);
+  const std::uint64_t starts = texts[0].size().value() - length + 1;
+  return keyed_source(examples.size(), [=](std::span<const std::uint64_t> keys) {
+    const std::int64_t count = std::ssize(keys);
+    Tensors batch;
+    for (const Tensor& text : texts) {
+      const std::int64_t step = size_of(text.dtype());
+      Memory windows = allocate(count * length * step);
+      for (std::int64_t i = 0; i < count; ++i) {
+        const std::uint64_t start = keys[i] % starts;
+        std::memcpy(windows.get() + i * length * step, &text.bytes()[start * step], length * step);
+      }
+      batch.push_back(from_memory(std::move(windows), {count, length}, text.dtype()));
+      batch.push_back(asarray(std::vector<std::int64_t>(count, length)));
+    }
+    return batch;
+  });
 }
 
 Job job_in_memory(const Source& source, const Origin& origin, const TrainSettings& settings) {
