@@ -4,7 +4,6 @@
 #include <cstring>
 
 #include "bind.h"
-#include "cuda_arrays.h"
 #include "ingot/base/format.h"
 #include "ingot/graph/elementwise.h"
 #include "ingot/graph/leaves.h"

@@ -2,7 +2,6 @@
 
 #include "bind.h"
 #include "ingot/data/audio/audio.h"
-#include "ingot/data/batches.h"
 #include "ingot/data/text/ctf.h"
 #include "ingot/data/text/labelled_text.h"
 #include "ingot/data/text/tokens.h"

@@ -4,7 +4,6 @@
 // so it holds text. The text is made once for each distinct stack: after that, taking a site is a
 // walk over a few frames and one look-up.
 
-#include <algorithm>
 #include <array>
 #include <map>
 

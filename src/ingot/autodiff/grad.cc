@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <unordered_set>
-#include <utility>
 
 #include "ingot/autodiff/gradient_sum.h"
 #include "ingot/autodiff/mask_rules.h"

@@ -1,7 +1,6 @@
 #include "ingot/base/lock.h"
 
 #include <atomic>
-#include <utility>
 #include <vector>
 
 #include "ingot/base/immortal.h"

@@ -4,7 +4,6 @@
 
 #include "ingot/graph/implied_updates.h"
 
-#include <algorithm>
 #include <map>
 #include <set>
 

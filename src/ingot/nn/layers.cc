@@ -4,7 +4,6 @@
 
 #include "ingot/base/format.h"
 #include "ingot/graph/elementwise.h"
-#include "ingot/graph/leaves.h"
 #include "ingot/graph/node.h"
 #include "ingot/nn/support/default_init.h"
 #include "ingot/nn/support/optional_bias.h"

@@ -4,7 +4,6 @@
 #include "ingot/graph/checks.h"
 #include "ingot/graph/custom.h"
 #include "ingot/graph/elementwise.h"
-#include "ingot/graph/leaves.h"
 #include "ingot/graph/primitives/prim.h"
 #include "ingot/nn/lengths.h"
 #include "ingot/ops/indexing.h"

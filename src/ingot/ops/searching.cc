@@ -1,7 +1,5 @@
 #include "ingot/ops/searching.h"
 
-#include <algorithm>
-
 #include "ingot/base/format.h"
 #include "ingot/graph/elementwise.h"
 #include "ingot/graph/leaves.h"

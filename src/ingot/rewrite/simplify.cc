@@ -1,6 +1,5 @@
 // Rewrites that save work. Apart from the rounding of a power, they change no value.
 
-#include <algorithm>
 #include <cmath>
 
 #include "ingot/graph/elementwise.h"

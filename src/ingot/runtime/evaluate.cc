@@ -1,7 +1,6 @@
 // Reading tensors goes through the compiler. Plans are cached by the structure of the graph: its
 // data, its variables and most of its numbers are arguments.
 
-#include <algorithm>
 #include <cmath>
 #include <set>
 

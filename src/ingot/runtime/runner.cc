@@ -5,7 +5,6 @@
 #include "ingot/base/interrupt.h"
 #include "ingot/compiler/collectives.h"
 #include "ingot/runtime/blame.h"
-#include "ingot/runtime/function.h"
 
 namespace ingot {
 namespace {

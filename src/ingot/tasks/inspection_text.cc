@@ -5,7 +5,6 @@
 
 #include "ingot/base/format.h"
 #include "ingot/graph/node.h"
-#include "ingot/onnx/model.h"
 #include "ingot/tasks/report/page/numbers.h"
 
 namespace ingot::tasks {

@@ -1,6 +1,5 @@
 #include "ingot/tasks/trained_model.h"
 
-#include <algorithm>
 #include <mutex>
 
 #include "ingot/base/format.h"

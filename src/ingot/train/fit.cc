@@ -5,7 +5,6 @@
 #include <cmath>
 
 #include "ingot/base/format.h"
-#include "ingot/base/log.h"
 #include "ingot/base/memory.h"
 #include "ingot/base/philox.h"
 #include "ingot/distributed/messages.h"

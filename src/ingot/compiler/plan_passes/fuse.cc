@@ -5,7 +5,6 @@
 // twice.
 
 #include <algorithm>
-#include <limits>
 
 #include "ingot/compiler/passes.h"
 #include "ingot/graph/primitive.h"

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <map>
-#include <optional>
 
 #include "ingot/base/memory.h"
 #include "ingot/cpu/formula/scalar.h"

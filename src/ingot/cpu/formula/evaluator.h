@@ -5,7 +5,6 @@
 
 #include <functional>
 #include <memory>
-#include <optional>
 
 #include "ingot/cpu/formula/bytecode.h"
 #include "ingot/cpu/formula/scalar.h"

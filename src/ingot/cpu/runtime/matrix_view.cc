@@ -1,7 +1,5 @@
 #include "ingot/cpu/runtime/matrix_view.h"
 
-#include <numeric>
-
 namespace ingot::cpu {
 
 MatrixView::MatrixView(const View& view, const Sizes& sizes, std::span<const int> row_axes,

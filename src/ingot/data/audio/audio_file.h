@@ -3,7 +3,6 @@
 // Recordings as their files have them, channel by channel.
 
 #include <filesystem>
-#include <span>
 #include <vector>
 
 #include "ingot/data/audio/audio.h"

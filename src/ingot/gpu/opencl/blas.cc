@@ -6,7 +6,6 @@
 #include <clblast.h>
 
 #include <algorithm>
-#include <cmath>
 #include <limits>
 
 namespace ingot::gpu::opencl {

@@ -6,7 +6,6 @@
 #include <numeric>
 
 #include "ingot/graph/elementwise.h"
-#include "ingot/graph/leaves.h"
 #include "ingot/graph/primitive.h"
 #include "ingot/graph/primitives/prim.h"
 

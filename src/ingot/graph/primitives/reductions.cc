@@ -1,7 +1,6 @@
 // reduce: `ints` are the axes, and `value` is the elementwise op that combines.
 
 #include "ingot/graph/elementwise.h"
-#include "ingot/graph/leaves.h"
 #include "ingot/graph/primitive.h"
 #include "ingot/graph/primitives/prim.h"
 

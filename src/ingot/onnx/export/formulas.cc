@@ -1,6 +1,5 @@
 // The elementwise functions that ONNX lacks, in forms that keep their accuracy.
 
-#include <cmath>
 #include <numbers>
 
 #include "ingot/graph/elementwise.h"

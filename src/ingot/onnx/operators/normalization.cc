@@ -5,7 +5,6 @@
 #include "ingot/graph/elementwise.h"
 #include "ingot/graph/layers/pooling.h"
 #include "ingot/graph/leaves.h"
-#include "ingot/graph/primitives/prim.h"
 #include "ingot/onnx/operators/layers.h"
 #include "ingot/ops/manipulation.h"
 #include "ingot/ops/reduction.h"

@@ -1,11 +1,9 @@
 // RNN, GRU and LSTM. As in nn/recurrent.cc, a cell is the formula for one step, and the compiler
 // makes the scan over it fast. ONNX orders the gates differently, and has more options.
 
-#include <cmath>
 #include <deque>
 
 #include "ingot/base/format.h"
-#include "ingot/base/text.h"
 #include "ingot/graph/checks.h"
 #include "ingot/graph/elementwise.h"
 #include "ingot/graph/leaves.h"

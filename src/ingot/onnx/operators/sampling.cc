@@ -1,7 +1,5 @@
 // Reading images at places that are computed, and so may be differentiated against.
 
-#include <cmath>
-
 #include "ingot/base/format.h"
 #include "ingot/graph/checks.h"
 #include "ingot/graph/elementwise.h"

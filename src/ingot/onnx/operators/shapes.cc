@@ -4,7 +4,6 @@
 
 #include "ingot/base/format.h"
 #include "ingot/graph/leaves.h"
-#include "ingot/graph/node.h"
 #include "ingot/onnx/limits.h"
 #include "ingot/onnx/operators/table.h"
 #include "ingot/onnx/sizes.h"

@@ -1,7 +1,6 @@
 #include "ingot/tasks/fine_tuning/start.h"
 
 #include "ingot/base/format.h"
-#include "ingot/tasks/fine_tuning/adoption.h"
 #include "ingot/tasks/fine_tuning/freezing.h"
 #include "ingot/tasks/network/network.h"
 

@@ -5,7 +5,6 @@
 #include "ingot/base/format.h"
 #include "ingot/base/held_log.h"
 #include "ingot/graph/leaves.h"
-#include "ingot/graph/movement.h"
 #include "ingot/nn/pooling.h"
 #include "ingot/tasks/dataset/copies.h"
 #include "ingot/tasks/parts/cell_values.h"

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "ingot/data/batches.h"
 #include "ingot/runtime/function.h"
 #include "ingot/tasks/model/pipeline.h"
 

@@ -9,7 +9,6 @@
 #include "ingot/graph/elementwise.h"
 #include "ingot/nn/ctc.h"
 #include "ingot/nn/error_rates.h"
-#include "ingot/ops/reduction.h"
 #include "ingot/tasks/parts/parts.h"
 
 namespace ingot::tasks {

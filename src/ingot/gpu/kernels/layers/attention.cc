@@ -2,8 +2,6 @@
 
 #include "ingot/graph/layers/attention.h"
 
-#include <algorithm>
-
 #include "ingot/base/format.h"
 #include "ingot/gpu/codegen/module.h"
 

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "ingot/tasks/report/page/numbers.h"
 #include "ingot/train/metric_names.h"
 
 namespace ingot::tasks::report {
