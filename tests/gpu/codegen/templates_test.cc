@@ -198,7 +198,7 @@ TEST(TemplatesInCuda, CompileThroughNvrtc) {
     const Tensors inputs = inputs_for(test);
     const std::string source = compile_for_cuda(inputs, test.apply(inputs));
     // Past the definitions that every program starts with, nothing may be in float64.
-    const std::string own = source.substr(source.find("copy_"));
+    const std::string own = source.substr(source.find("#define Lane "));
     EXPECT_EQ(own.find("f64"), std::string::npos);
     EXPECT_EQ(own.find("double"), std::string::npos);
   }
