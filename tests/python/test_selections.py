@@ -192,6 +192,12 @@ def test_relu_discards_an_infinite_row_through_a_product(select):
         np.testing.assert_allclose(slope(lambda w, x=x: select(x @ w), np.ones((2, 3))), [[2] * 3, [3] * 3])
 
 
+def test_relu_after_a_written_out_normalization_costs_no_masks():
+    x, w = ig.input("x", ("batch", 4)), ig.variable(np.ones((4, 4), np.float32))
+    scaled = x / ig.sqrt(ig.mean(x * x, -1, keepdims=True) + 1e-5)
+    assert ig.compile([x], ig.grad(ig.sum(ig.relu(scaled @ w)), [w])).plan().count("where") == 1
+
+
 def test_a_discarded_column_adds_zero_through_a_product():
     w = ig.variable(np.array([[NAN, 2], [1, 3]]))
     np.testing.assert_array_equal(slope(lambda x: ig.where([False, True], x @ w, 0), np.ones((2, 2))), [[2, 3]] * 2)

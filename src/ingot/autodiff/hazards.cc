@@ -16,8 +16,20 @@ const Node& beneath_views(const Tensor& x) {
   return *node;
 }
 
+/// Whether it is `y + eps` or the root of that, as in a normalization that is written out.
+bool avoids_zero(const Tensor& x) {
+  const Node* node = &beneath_views(x);
+  if (node->op == Op::sqrt) node = &beneath_views(node->operands[0]);
+  return node->op == Op::add && std::ranges::any_of(node->operands, [](const Tensor& term) {
+           const std::optional<Scalar> value = Matcher().constant(term);
+           return value && value->real() > 0 && value->real() < 0.1;
+         });
+}
+
 /// Whether finite operands of an ordinary size can give it a value or a derivative that is not.
 bool is_singular(const Node& node) {
+  if ((node.op == Op::sqrt || node.op == Op::pow) && avoids_zero(node.operands[0])) return false;
+  if (node.op == Op::divide && avoids_zero(node.operands[1])) return false;
   constexpr Op kSingular[] = {Op::sqrt,
                               Op::exp,
                               Op::expm1,
