@@ -65,11 +65,12 @@ class DataParallel : public Strategy {
         state_{.residuals = parallel_.residuals()},
         least_(batch / size() >= kSmallestBatch ? kSmallestBatch : 1) {}
 
-  void start(RunDescription run) override {
+  void start(const RunDescription& run) override {
     const std::optional<std::uint32_t> checksum = run.checksum();
-    run.settings["one_bit"] = fmt::format("{}", options_.one_bit);
-    run.settings["block_momentum"] = std::to_string(options_.block_momentum.value_or(0));
-    for (const auto& [name, value] : run.settings) check_consistent("the setting " + name, value);
+    auto settings = run.settings;
+    settings["one_bit"] = fmt::format("{}", options_.one_bit);
+    settings["block_momentum"] = std::to_string(options_.block_momentum.value_or(0));
+    for (const auto& [name, value] : settings) check_consistent("the setting " + name, value);
     check_same_data(fmt::format("{} {}", run.examples, checksum.value_or(0)));
     std::set<std::uint64_t> ids;
     for (const Variable& variable : run.variables) {

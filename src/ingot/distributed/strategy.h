@@ -36,7 +36,7 @@ class Strategy {
   virtual ~Strategy() = default;
 
   /// Throws if the processes describe different runs, and gives their variables the same values.
-  virtual void start(RunDescription /*run*/) {}
+  virtual void start(const RunDescription& /*run*/) {}
 
   struct Part {
     std::int64_t first;
