@@ -20,7 +20,7 @@ Lambda custom_gradient(Lambda function, GradientRule rule);
 enum class Linearity : std::uint8_t {
   linear,
   nonlinear,  // as one that clips them
-  offset,     // it has a term of its own, such as a penalty's slope, and so makes zeros nonzero
+  offset,     // it has a term of its own, such as a penalty's gradient, and so makes zeros nonzero
 };
 
 /// Of a `custom_gradient` node.

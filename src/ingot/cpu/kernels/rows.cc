@@ -7,6 +7,8 @@
 #include <cstring>
 #include <utility>
 
+#include "ingot/cpu/runtime/kernel.h"
+
 namespace ingot::cpu {
 namespace {
 

@@ -12,10 +12,10 @@ namespace ingot::gpu {
 
 using Load = Kernel(const Step&, const Loader&);
 Load argmax_kernel, argsort_kernel, attention_kernel, check_kernel, collective_kernel, cond_kernel,
-    convolution_kernel, ctc_kernel, cumulate_kernel, gather_kernel, host_kernel, iota_kernel,
-    linalg_kernel, map_kernel, matmul_kernel, merge_rows_kernel, normalize_kernel, picked_kernel,
-    pool_kernel, random_kernel, raw_kernel, reduce_kernel, scan_kernel, scatter_kernel,
-    searchsorted_kernel, softmax_kernel, update_rows_kernel;
+    convolution_kernel, ctc_kernel, cumulate_kernel, gather_kernel, iota_kernel, linalg_kernel,
+    map_kernel, matmul_kernel, merge_rows_kernel, normalize_kernel, picked_kernel, pool_kernel,
+    random_kernel, raw_kernel, reduce_kernel, scan_kernel, scatter_kernel, searchsorted_kernel,
+    softmax_kernel, update_rows_kernel;
 KernelRow::Condition normalizes_positions;
 
 namespace {

@@ -28,6 +28,9 @@ KernelRow kernel_row(Op op);
 /// Whether the host must wait for the device at this step, or run the step itself.
 bool visits_host(const Step& step, const Capabilities& device);
 
+/// Runs the CPU's kernel for a step, on copies of its operands.
+Kernel host_kernel(const Step& step, const Loader& loader);
+
 /// A kernel for each step: the device's own, or else the CPU's. The plan must outlive them.
 std::vector<Kernel> load_kernels(const Plan& plan, Module& module, bool tf32);
 

@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "ingot/gpu/codegen/module.h"
+#include "ingot/gpu/kernels/kernel_table.h"
 
 namespace ingot::gpu {
 namespace {

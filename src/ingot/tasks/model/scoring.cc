@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "ingot/base/error.h"
+#include "ingot/base/format.h"
 #include "ingot/distributed/group.h"
 #include "ingot/distributed/messages.h"
 #include "ingot/graph/elementwise.h"

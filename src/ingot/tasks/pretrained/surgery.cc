@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include "ingot/base/error.h"
 #include "ingot/graph/leaves.h"
 #include "ingot/onnx/model.h"
 #include "ingot/onnx/prepare.h"
